@@ -1,0 +1,1 @@
+"""Models: arrays in, arrays out. They know nothing of time, columns or files."""

@@ -1,0 +1,99 @@
+"""The least-squares support vector machine, over a moving window of samples."""
+
+from dataclasses import field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sublance.arrays import Floats, Ints, empty
+from sublance.models.base import RecursiveModel
+from sublance.models.kernel import Kernel
+from sublance.numerics.linear import backward, cholesky, forward, prefix_solutions
+from sublance.store import stored
+
+_ROWS_AT_ONCE = 64  # so that a slab of kernel values stays in the processor's cache
+
+
+class _Factored(NamedTuple):
+    """The settled samples, with L L' = K + I/C."""
+
+    factor: Floats
+    ones: Floats  # L⁻¹1
+    targets: Floats  # L⁻¹y
+    recent: Floats  # L⁻¹k(x), a row for each sample since
+
+
+@stored
+class WindowedLSSVM(RecursiveModel):
+    """Solves (K + I/C) a + b = y with sum(a) = 0 over the latest samples.
+
+    Each new sample enters the solution exactly. After `period` of them the oldest are dropped,
+    down to `window`, and the factor is renewed, so rounding cannot build up.
+    """
+
+    kernel: Kernel
+    C: float = 10.0
+    window: int = 1000
+    period: int = 128
+    X_: Floats = field(default_factory=empty)
+    y_: Floats = field(default_factory=empty)
+    settled_: int = 0
+    dual_: Floats = field(default_factory=empty)
+    intercept_: float = 0.0
+    _factored: _Factored | None = None
+
+    def fit(self, X: Floats, y: Floats) -> Self:
+        self.X_, self.y_ = X, y
+        self._renew()
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        return self._expand(X, self.dual_[None], np.zeros(len(X), np.int64)) + self.intercept_
+
+    def _expand(self, X: Floats, duals: Floats, which: Ints) -> Floats:
+        """The kernel sum of row i under the weights `duals[which[i]]`."""
+        sums = np.empty(len(X))
+        for start in range(0, len(X), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            sums[rows] = np.einsum("ij,ij->i", self.kernel(X[rows], self.X_), duals[which[rows]])
+        return sums
+
+    def _room(self) -> int:
+        return self.settled_ + self.period - len(self.y_)
+
+    def _gram(self, X: Floats) -> Floats:
+        gram = self.kernel(X, X)
+        gram[np.diag_indices(len(X))] += 1 / self.C
+        return gram
+
+    def _factor(self) -> _Factored:
+        factor = cholesky(self._gram(self.X_[: self.settled_]))
+        ones, targets = forward(factor, np.stack([np.ones(len(factor)), self.y_[: len(factor)]]))
+        return _Factored(factor, ones, targets, np.empty((0, len(factor))))
+
+    def _renew(self) -> None:
+        self.X_, self.y_ = self.X_[-self.window :].copy(), self.y_[-self.window :].copy()
+        self.settled_ = len(self.y_)
+        factor, ones, targets, _ = self._factored = self._factor()
+        self.intercept_ = float(ones @ targets / (ones @ ones))
+        self.dual_ = backward(factor, targets - self.intercept_ * ones)
+
+    def _extend(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
+        n, before = self.settled_, len(self.y_) - self.settled_
+        factor, ones, targets, V = self._factored or self._factor()
+        self.X_, self.y_ = np.vstack([self.X_, X_new]), np.concatenate([self.y_, y_new])
+        V = np.vstack([V, forward(factor, self.kernel(self.X_[n + len(V) :], self.X_[:n]))])
+        self._factored = _Factored(factor, ones, targets, V)
+
+        # Eliminating the settled samples and b leaves a small system in the recent ones.
+        mass, lever = ones @ ones, 1 - V @ ones
+        intercept = ones @ targets / mass
+        schur = self._gram(self.X_[n:]) - V @ V.T + np.outer(lever, lever / mass)
+        surprise = self.y_[n:] - V @ targets - intercept * lever
+        counts, which = np.unique(np.append(known, len(y_new)), return_inverse=True)
+        recent = prefix_solutions(schur, surprise)[before + counts]
+        intercepts = intercept + recent @ lever / mass
+        settled = backward(factor, targets - np.outer(intercepts, ones) - recent @ V)
+        duals = np.hstack([settled, recent])
+        self.dual_, self.intercept_ = duals[-1].copy(), float(intercepts[-1])
+        return self._expand(X, duals, which[:-1]) + intercepts[which[:-1]]

@@ -1,0 +1,1 @@
+"""Functions on arrays. numba loads only while a solver runs."""
