@@ -1,0 +1,18 @@
+"""Estimates that need no fitting."""
+
+from typing import Self
+
+from sublance.arrays import Floats
+from sublance.models.base import Model
+from sublance.store import stored
+
+
+@stored
+class Repeat(Model):
+    """Repeats its one feature, such as the last lab result or a short mean of them."""
+
+    def fit(self, X: Floats, y: Floats) -> Self:
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        return X[:, 0]

@@ -1,0 +1,1 @@
+"""The state machine: readings and lab results in, estimates out."""

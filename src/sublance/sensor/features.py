@@ -1,0 +1,110 @@
+"""What a model sees of a row: the inputs, their past, and the lab's past."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sublance.arrays import Bools, Floats, Ints
+from sublance.events import Readings
+from sublance.sensor.memory import Memory
+from sublance.sensor.scaling import Scaling
+from sublance.store import stored
+
+LAGS = (2, 3, 5, 7, 9, 12, 16)
+INPUT_HALF_LIVES = (2.0, 6.0, 20.0)
+LAB_HALF_LIVES = (3.0, 15.0)
+MOST_SMOOTHED = 24
+MOST_LAGGED = 12
+
+
+class InputFeatures(NamedTuple):
+    values: Floats
+    source: Ints
+    """The number of the newest reading used, or -1."""
+    unchanged: Ints
+
+
+class LabFeatures(NamedTuple):
+    values: Floats
+    sampled: Floats
+    """The time of the newest sample whose result is known, or -inf."""
+
+
+@stored
+class Features:
+    """Column j of the features is a `kinds[j]` of tag `owners[j]`: inputs first, then the lab's."""
+
+    input_scaling: Scaling
+    lab_scaling: Scaling
+    inputs: Memory
+    labs: Memory
+    kinds: list[str]
+    owners: Ints
+
+    @classmethod
+    def of(cls, input_scaling: Scaling, lab_scaling: Scaling, ranked: Ints) -> Self:
+        """`ranked` lists the inputs, most telling first. Only the first few get a long past."""
+        p, q = len(input_scaling.centre), len(lab_scaling.centre)
+        smoothed, lagged = np.sort(ranked[:MOST_SMOOTHED]), np.sort(ranked[:MOST_LAGGED])
+        input_taps = [("input", 0, tag) for tag in range(p)]
+        input_taps += [("previous", 1, tag) for tag in smoothed]
+        input_taps += [("lag", lag, tag) for lag in LAGS for tag in lagged]
+        lab_taps = [("at-sample", 0, tag) for tag in range(p)]
+        lab_taps += [("result", lag, p) for lag in range(3)]
+        lab_taps += [("other-result", 0, p + other) for other in range(1, q)]
+
+        described = [(kind, tag) for kind, _, tag in input_taps]
+        described += [("smoothed", tag) for _ in INPUT_HALF_LIVES for tag in smoothed]
+        described += [(kind, tag) for kind, _, tag in lab_taps]
+        described += [("result-mean", p) for _ in LAB_HALF_LIVES]
+        return cls(
+            input_scaling,
+            lab_scaling,
+            _memory(p, input_taps, smoothed, INPUT_HALF_LIVES, stamp=-1.0),
+            _memory(p + q, lab_taps, np.array([p]), LAB_HALF_LIVES, stamp=-np.inf),
+            [kind for kind, _ in described],
+            np.array([tag for _, tag in described], np.int64),
+        )
+
+    def columns(self, *kinds: str) -> Ints:
+        return np.flatnonzero(np.isin(self.kinds, kinds))
+
+    def read(
+        self, new: Readings, first: int, restart: Bools, asking: Ints, known: Ints
+    ) -> InputFeatures:
+        """Take in readings numbered from `first`, and give each asking row the inputs' features."""
+        scaled = self.input_scaling.standardise(new.values[:, : len(self.input_scaling.centre)])
+        scaled[~new.running] = np.nan
+        stamped = np.column_stack([scaled, first + np.arange(len(new))])
+        values, unchanged = self.inputs.advance(stamped, new.group, restart, asking, known)
+        return InputFeatures(values[:, 1:], values[:, 0].astype(np.int64), unchanged[:, :-1])
+
+    def follow(
+        self, results: Floats, samples: Readings, features: Floats, asking: Ints, known: Ints
+    ) -> LabFeatures:
+        """Take in lab results with their samples, and give each asking row the lab's features."""
+        scaled = self.lab_scaling.standardise(results)
+        scaled[:, 0] = self.standard_target(results[:, 0])  # a real step must not be clipped
+        inputs = features[:, : len(self.input_scaling.centre)]
+        stamped = np.column_stack([inputs, scaled, samples.time])
+        never = np.zeros(len(samples), bool)
+        values, _ = self.labs.advance(stamped, samples.group, never, asking, known)
+        return LabFeatures(values[:, 1:], values[:, 0])
+
+    def standard_target(self, values: Floats) -> Floats:
+        return (values - self.lab_scaling.centre[0]) / self.lab_scaling.spread[0]
+
+    def plant_target(self, values: Floats) -> Floats:
+        return values * self.lab_scaling.spread[0] + self.lab_scaling.centre[0]
+
+
+def _memory(
+    width: int,
+    taps: list[tuple[str, int, int]],
+    smoothed: Ints,
+    half_lives: tuple[float, ...],
+    stamp: float,
+) -> Memory:
+    """A memory with one more column, which says where each entry came from, as its first tap."""
+    lags, columns = np.array([(0, width), *(tap[1:] for tap in taps)], np.int64).T
+    return Memory(np.append(np.zeros(width), stamp), lags, columns, smoothed, half_lives)

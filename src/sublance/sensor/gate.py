@@ -1,0 +1,62 @@
+"""Holds back a lab result that looks mistyped, without locking out a real change."""
+
+from dataclasses import field
+
+from sublance.sensor.memory import MAX_GROUPS
+from sublance.store import stored
+
+_WINDOW = 128
+_RENEW_EVERY = 8
+_FAR = 5.0  # times the error that nine in ten stay under: eight standard deviations, if normal
+_SLIP = 2.0  # the same for a value that a moved decimal point would explain
+_IN_A_ROW = 3
+
+
+@stored
+class Gate:
+    """A result is suspect when it is far from both its estimate and the result before it."""
+
+    floor: float
+    """No result nearer than this is suspect, however good the estimates have been."""
+    errors: list[float]
+    """Recent absolute errors. At first, the jumps between results in training."""
+    usual_: float = 0.0
+    count_: int = 0
+    last_: dict[str, float] = field(default_factory=dict)
+    held_: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+
+    def judge(self, sample: int, group: int, value: float, estimate: float) -> list[int]:
+        """The samples to learn now: none if this one is held, several if it confirms others."""
+        if self.count_ % _RENEW_EVERY == 0:
+            self.errors = self.errors[-_WINDOW:]
+            self.usual_ = sorted(self.errors)[int(0.9 * (len(self.errors) - 1))]
+        key, error = str(group), value - estimate
+        # A correction takes the place of the value that it corrects.
+        run = [held for held in self.held_.pop(key, []) if held[0] != sample]
+        if self._suspect(value, estimate, self.last_.get(key, estimate)):
+            if len(run) + 1 < _IN_A_ROW:
+                self.held_[key] = [*run, (sample, error)]
+                _forget_oldest(self.held_)
+                return []
+            run = [held for held in run if held[1] * error > 0]
+        else:
+            run = []
+        self.count_ += 1
+        self.errors.append(abs(error))
+        self.last_.pop(key, None)
+        self.last_[key] = value
+        _forget_oldest(self.last_)
+        return [*(held[0] for held in run), sample]
+
+    def _suspect(self, value: float, estimate: float, last: float) -> bool:
+        distance = min(abs(value - estimate), abs(value - last))
+        if distance <= max(_SLIP * self.usual_, self.floor):
+            return False
+        slipped = min(abs(value * 10 - estimate), abs(value / 10 - estimate))
+        explained = slipped < _SLIP * self.usual_ < abs(estimate)
+        return explained or distance > _FAR * self.usual_
+
+
+def _forget_oldest(by_group: dict[str, float] | dict[str, list[tuple[int, float]]]) -> None:
+    if len(by_group) > MAX_GROUPS:
+        del by_group[next(iter(by_group))]
