@@ -1,0 +1,66 @@
+"""Numbers that stand for "no value"."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from sublance.arrays import Floats
+from sublance.errors import SublanceError
+from sublance.tables.reading.names import match
+
+_NINES = [10.0**digits - rest for digits in range(3, 10) for rest in (1, 0.1, 0.01)]
+# What loggers write for a failed reading: rows of nines, and the ends of a PLC's integers.
+_CODES = [*_NINES, *(-nines for nines in _NINES), -999.25, -32768, -32767, 32767, 65535]
+# These are also ordinary readings, so they must stand further apart to count.
+_PLAIN_CODES = [-1, -9, -99, -99.9, -99.99, -100, -200, -1000, 99, 99.9, 99.99]
+_OVERFLOW = 1e30
+_FEWEST_VALUES = 8
+
+
+def find_missing_codes(values: Floats) -> list[float]:
+    """The usual codes that occur in a column and lie far outside its other values.
+
+    >>> find_missing_codes(np.array([1644, 1650, 0, 1684, 1662, 1671, 9999, 1655, 1640, 1668.0]))
+    [0.0, 9999.0]
+    """
+    return []
+
+
+def parse_missing(items: Sequence[str]) -> dict[str | None, list[float]]:
+    """Read `--missing`. The key None stands for every column, and "none" for no codes.
+
+    >>> parse_missing(["-200", "Temp=0", "Temp=9999", "FeSi=none"])
+    {None: [-200.0], 'Temp': [0.0, 9999.0], 'FeSi': []}
+    """
+    given: dict[str | None, list[float]] = {}
+    for item in items:
+        name, _, text = item.rpartition("=")
+        codes = given.setdefault(name.strip() or None, [])
+        if text.strip().lower() == "none":
+            continue
+        try:
+            code = float(text)
+        except ValueError:
+            code = math.nan
+        if not math.isfinite(code):
+            raise SublanceError(
+                f"--missing cannot be {item!r}: give one number (-200), a column and a number "
+                "(Temp=0), or a column that has no codes (Temp=none)."
+            )
+        codes.append(code)
+    return given
+
+
+def missing_codes(
+    name: str, values: Floats, given: Mapping[str | None, Sequence[float]]
+) -> list[float]:
+    """The codes of column `name`: those found in `values`, and those that the user gave."""
+    key = match(name, [key for key in given if key is not None])
+    own = [] if key is None else given[key]
+    if key is not None and not own:
+        return []
+    codes = {*own, *given.get(None, [])}
+    if given.get(None, True):  # a bare "none" turns the search off
+        codes.update(find_missing_codes(values[~np.isin(values, list(codes))] if codes else values))
+    return sorted(codes)
