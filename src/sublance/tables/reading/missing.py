@@ -16,6 +16,7 @@ _CODES = [*_NINES, *(-nines for nines in _NINES), -999.25, -32768, -32767, 32767
 _PLAIN_CODES = [-1, -9, -99, -99.9, -99.99, -100, -200, -1000, 99, 99.9, 99.99]
 _OVERFLOW = 1e30
 _FEWEST_VALUES = 8
+_FEWEST_LEVELS = 6
 
 
 def find_missing_codes(values: Floats) -> list[float]:
@@ -24,7 +25,58 @@ def find_missing_codes(values: Floats) -> list[float]:
     >>> find_missing_codes(np.array([1644, 1650, 0, 1684, 1662, 1671, 9999, 1655, 1640, 1668.0]))
     [0.0, 9999.0]
     """
-    return []
+    values = values[np.isfinite(values)]
+    distinct = np.unique(values)
+    found = distinct[np.abs(distinct) >= _OVERFLOW].tolist()
+    suspects = distinct[np.isin(distinct, [0, *_CODES, *_PLAIN_CODES])].tolist()
+    if not suspects:
+        return found
+    others = values[~np.isin(values, [*suspects, *found])]
+    if len(others) < _FEWEST_VALUES:
+        return found
+    if 0 in suspects:
+        zeros = values[values == 0]
+        if _zero_is_missing(others, len(zeros)):
+            found.append(0.0)
+        else:
+            others = np.concatenate([others, zeros])
+    return sorted(found + [code for code in suspects if code and _stands_apart(code, others)])
+
+
+def _zero_is_missing(others: Floats, zeros: int) -> bool:
+    """A temperature keeps within a few per cent of its level and is seldom absent.
+
+    An addition is often left out, varies by more, or comes in a few fixed doses.
+    """
+    size = np.abs(others)
+    level = np.median(size)
+    return bool(
+        3 * zeros <= len(others)
+        and len(np.unique(others)) >= _FEWEST_LEVELS
+        and level > 20 * _spread(others)
+        and np.quantile(size, 0.01) > level / 2
+    )
+
+
+def _stands_apart(code: float, others: Floats) -> bool:
+    low, high = np.quantile(others, [0.01, 0.99])
+    if low <= code <= high:
+        return False
+    levels = np.unique(others)
+    gap = np.abs(levels - code).min()
+    if len(levels) < _FEWEST_LEVELS:  # a set point or a dose, where 999 may be one more
+        return code in _CODES and (code < 0 or code >= 9999) and gap > 2 * np.abs(levels).max()
+    if code < 0 <= levels[0]:  # a quantity that is never negative, however widely it varies
+        return bool(gap > 4 * np.median(np.diff(levels[:_FEWEST_LEVELS])))
+    if code in _CODES:
+        return bool(gap > 3 * _spread(others) and gap > 0.2 * abs(code))
+    return bool(gap > 5 * _spread(others) and gap > 0.5 * abs(code) and gap > high - low)
+
+
+def _spread(values: Floats) -> float:
+    """A standard deviation that a few mistyped values do not inflate."""
+    low, high = np.quantile(values, [0.05, 0.95])
+    return float(high - low) / 3.29
 
 
 def parse_missing(items: Sequence[str]) -> dict[str | None, list[float]]:

@@ -50,5 +50,15 @@ class ReadOptions:
             raise _refusal("--header-row", self.header_row, "a row's number, or 0 for no header")
 
 
+def settled(decisions: Sequence[ReadOptions]) -> ReadOptions:
+    """For each setting, the first of `decisions` that has it."""
+    found = ReadOptions()
+    for decided in reversed(decisions):
+        vars(found).update(
+            {k: value for k, value in vars(decided).items() if value not in (None, ())}
+        )
+    return found
+
+
 def _refusal(option: str, given: object, wanted: str) -> SublanceError:
     return SublanceError(f"{option} cannot be {given!r}: give {wanted}.")

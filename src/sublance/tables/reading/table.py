@@ -6,10 +6,10 @@ import polars as pl
 
 from sublance.arrays import Floats, Ints
 from sublance.errors import SublanceError, unknown_column
+from sublance.tables.reading.draft import Rejected
 from sublance.tables.reading.names import match
+from sublance.tables.reading.numbers import to_numbers
 from sublance.tables.reading.options import ReadOptions
-
-Rejected = dict[str, tuple[int, int]]  # word -> (count, first row)
 
 
 @dataclass(eq=False)
@@ -47,7 +47,7 @@ class Table:
         if cells.dtype == pl.Datetime:
             raise SublanceError(f"Column {cells.name!r} of {self.name} holds times, not numbers.")
         if cells.dtype == pl.String:
-            cells = cells.cast(pl.Float64, strict=False)  # NUM
+            cells = to_numbers(cells, self.decided.decimal)
         return cells.to_numpy()
 
     def place(self, index: int) -> str:

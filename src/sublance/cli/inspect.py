@@ -1,0 +1,125 @@
+"""`sublance inspect`: what was understood of a file."""
+
+import sys
+from collections.abc import Iterator
+from datetime import timedelta
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sublance.cli import reading_options as reading
+from sublance.errors import SublanceError, listing, unknown_column
+
+
+def inspect(
+    files: Annotated[list[Path], typer.Argument(help="CSV, text, Excel or Parquet files.")],
+    csv: Annotated[bool, typer.Option("--csv", help="Print the table as it was read.")] = False,
+    json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    missing: reading.Missing = None,
+    encoding: reading.Encoding = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    date_order: reading.DateOrder = None,
+    header_row: reading.HeaderRow = None,
+    sheet: reading.Sheet = None,
+) -> None:
+    """Show how a file is read: its header, columns, missing values, clocks and gaps."""
+    from sublance.tables.reading import ReadOptions, parse_missing, read_tables
+    from sublance.tables.reading.summary import summarise
+    from sublance.tables.writing import write_csv
+
+    if csv and json:
+        raise SublanceError("Give --csv or --json, not both.")
+    given = parse_missing(missing or [])
+    options = ReadOptions(encoding, separator, decimal, date_order, header_row, sheet)
+    tables = read_tables(files, options)
+    names = listing([table.name for table in tables])
+    for name in filter(None, given):
+        if not any(table.find(name) for table in tables):
+            raise unknown_column(names, name, [c for t in tables for c in t.frame.columns])
+    if csv and tables[1:]:
+        raise SublanceError(
+            f"--csv prints one table, and there are {len(tables)}: {names}. "
+            "Give one file, and choose its sheet with --sheet."
+        )
+    if csv:
+        frame, clock = tables[0].frame, tables[0].times[:1]
+        order = dict.fromkeys([*clock, *frame.columns])
+        write_csv(type(frame)([frame[name] for name in order]), sys.stdout.buffer)
+        for note in tables[0].notes:
+            typer.echo(note, err=True)
+        return
+    summaries = [summarise(table, given) for table in tables]
+    if json:
+        typer.echo(dumps({"tables": summaries}, ensure_ascii=False, indent=2).encode())
+    else:
+        text = "\n\n".join("\n".join(_lines(summary)) for summary in summaries)
+        # A console in a Western code page cannot show Chinese names, but must not crash on them.
+        console = sys.stdout.encoding or "utf-8"
+        typer.echo(text.encode(console, "backslashreplace").decode(console))
+
+
+def _lines(summary: dict[str, Any]) -> Iterator[str]:
+    columns = summary["columns"]
+    yield f"{summary['name']}: {summary['rows']:,} rows, {len(columns)} columns"
+    settings = [
+        f"{key.replace('_', ' ')} {summary[key]!r}"
+        for key in ("header_row", "encoding", "separator", "decimal", "date_order")
+        if summary[key]
+    ]
+    if settings:
+        yield f"Read with {', '.join(settings)}."
+    yield from summary["notes"]
+    yield ""
+    yield from _aligned(
+        [["Column", "Kind", "Unit", "Lowest", "Highest", "Missing"]]
+        + [
+            [_shown(column[key]) for key in ("name", "kind", "unit", "min", "max", "missing")]
+            for column in columns
+        ]
+    )
+    findings = [*map(_clock_line, summary["clocks"])]
+    for column in columns:
+        name = _shown(column["name"])
+        findings += [
+            f"{name}: {word['word'][:60]!r} is missing "
+            f"({word['count']:,}x, first in row {word['first_row']})."
+            for word in column["rejected"]
+        ]
+        findings += [
+            f"{name}: {_shown(code['code'])} stands for missing ({code['count']:,}x); "
+            f'--missing "{name}=none" keeps it.'
+            for code in column["codes"]
+        ]
+    yield from ["", *findings] if findings else ()
+
+
+def _clock_line(clock: dict[str, Any]) -> str:
+    facts = [clock["order"]]
+    if clock["step_seconds"]:
+        facts.append(f"usual step {timedelta(seconds=clock['step_seconds'])}")
+    facts += [f"UTC{seconds / 3600:+g}" for seconds in clock["utc_offsets_seconds"]]
+    if clock["repeats"]:
+        facts.append(f"repeated times: {clock['repeats']:,}")
+    if gap := clock["longest_gap"]:
+        longest = timedelta(seconds=gap["seconds"])
+        facts.append(f"gaps: {clock['gaps']:,}, the longest {longest} after {gap['after']}")
+    return f"Clock {clock['column']!r}: {', '.join(facts)}{'' if gap else ', no gaps'}."
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.7g}"
+    text = "" if value is None else str(value)
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    from rich.cells import cell_len, set_cell_size  # a Chinese character is two cells wide
+
+    widths = [max(map(cell_len, cells)) for cells in zip(*rows, strict=True)]
+    widths[1:] = [min(width, 26) for width in widths[1:]]
+    for row in rows:
+        yield "  ".join(map(set_cell_size, row, widths)).rstrip()

@@ -1,0 +1,46 @@
+"""From columns of cells to a table."""
+
+import polars as pl
+
+from sublance.tables.reading.clocks import mend_midnights, merge_dates_and_times
+from sublance.tables.reading.dates import read_dates
+from sublance.tables.reading.draft import Column, Job
+from sublance.tables.reading.layouts import line_up, split_tags
+from sublance.tables.reading.numbers import read_numbers
+from sublance.tables.reading.table import Table
+
+
+def understand(columns: list[Column], job: Job) -> Table:
+    read_dates(columns, job)
+    merge_dates_and_times(columns, job)
+    for column in columns:
+        if column.is_time:
+            mend_midnights(column, job)
+    series = split_tags(columns, job)
+    read_numbers([values for _, values in series] or columns, job)
+    return to_table(line_up(series, job) if series else columns, job)
+
+
+def to_table(columns: list[Column], job: Job) -> Table:
+    job.decided.text = tuple(dict.fromkeys([*job.earlier.text, *job.options.text]))
+    job.decided.date_order = job.options.date_order or job.decided.date_order
+    clocks = [column for column in columns if column.is_time]
+    if len(clocks) > 1:
+        clocks.sort(key=_weakness)
+    return Table(
+        name=job.name,
+        frame=pl.DataFrame({column.name: column.cells for column in columns}),
+        rows=columns[0].rows,
+        times=[clock.name for clock in clocks],
+        aliases={alias: c.name for c in columns for alias in c.aliases if alias != c.name},
+        offsets={clock.name: clock.offsets for clock in clocks if clock.offsets is not None},
+        units={c.name: c.unit for c in columns if c.unit not in ("", "-") and not c.is_time},
+        rejected={column.name: column.rejected for column in columns if column.rejected},
+        notes=list(dict.fromkeys(job.notes)),
+        decided=job.decided,
+    )
+
+
+def _weakness(clock: Column) -> tuple[bool, bool]:
+    """A column with gaps, or one that gives only the day or the batch, is not the rows' clock."""
+    return clock.filled < 0.9 * len(clock.cells), 2 * clock.cells.n_unique() < clock.filled
