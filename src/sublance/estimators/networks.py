@@ -1,0 +1,115 @@
+"""The Levenberg-Marquardt network and the echo state network."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+
+from sublance.arrays import Floats
+from sublance.estimators.base import Face, Regressor
+from sublance.models.network import NetworkModel
+from sublance.models.readout import ReadoutModel
+from sublance.models.reservoir import Reservoir
+from sublance.numerics.linear import one_blas_thread
+
+
+class LMNetwork(Regressor):
+    """One tanh layer, trained by Levenberg-Marquardt. Rows are in time order; it scales them.
+
+    `start` is "nguyen-widrow", "ga" or "pso". A `hidden` or `penalty` of None is chosen by
+    cross-validation, and `penalty=0` trains as MATLAB's `trainlm` does.
+
+    >>> X = np.random.default_rng(0).uniform(-2, 2, (300, 2))
+    >>> network = LMNetwork(hidden=8, penalty=0, goal=1e-4).fit(X, X[:, 0] * X[:, 1])
+    >>> network.stop_reason_, network.predict([[1.0, 1.5]]).round(1)
+    ('goal', array([1.5]))
+    """
+
+    core = NetworkModel
+
+    def __init__(
+        self,
+        hidden: int | None = NetworkModel.hidden,
+        *,
+        start: str = NetworkModel.start,
+        penalty: float | None = NetworkModel.penalty,
+        goal: float = NetworkModel.goal,
+        epochs: int = NetworkModel.epochs,
+        validation: float = NetworkModel.validation,
+        patience: int = NetworkModel.patience,
+        tolerance: float = NetworkModel.tolerance,
+        population: int = NetworkModel.population,
+        generations: int = NetworkModel.generations,
+        search_samples: int = NetworkModel.search_samples,
+        random_state: int = NetworkModel.random_state,
+    ) -> None:
+        self.hidden = hidden
+        self.start = start
+        self.penalty = penalty
+        self.goal = goal
+        self.epochs = epochs
+        self.validation = validation
+        self.patience = patience
+        self.tolerance = tolerance
+        self.population = population
+        self.generations = generations
+        self.search_samples = search_samples
+        self.random_state = random_state
+
+
+class EchoStateNetwork(RegressorMixin, Face):  # type: ignore[misc]
+    """A random reservoir with a ridge readout. Rows are evenly spaced in time; it scales them.
+
+    `predict` takes its rows to follow straight on from the training rows, and changes nothing.
+
+    >>> X = np.random.default_rng(0).normal(size=(600, 1))
+    >>> y = np.roll(X[:, 0], 3)  # the input of three rows ago
+    >>> EchoStateNetwork().fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        units: int = Reservoir.units,
+        *,
+        leak: float = Reservoir.leak,
+        spectral_radius: float = Reservoir.spectral_radius,
+        input_scaling: float = Reservoir.input_scaling,
+        density: float = Reservoir.density,
+        washout: int = Reservoir.washout,
+        penalty: float | None = ReadoutModel.penalty,
+        random_state: int = Reservoir.random_state,
+    ) -> None:
+        self.units = units
+        self.leak = leak
+        self.spectral_radius = spectral_radius
+        self.input_scaling = input_scaling
+        self.density = density
+        self.washout = washout
+        self.penalty = penalty
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Draw the reservoir, run it from rest over X (n, d), and fit the readout to y (n,)."""
+        rows, targets = self._samples(X, y)
+        settings = self.get_params()
+        readout = ReadoutModel(settings.pop("penalty"))
+        self.reservoir_ = Reservoir(**settings).build(rows.shape[1])
+        self.centre_ = rows.mean(axis=0)
+        # An endless spread holds a constant input at 0, whatever it reads later.
+        self.spread_ = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), np.inf)
+        features, first = self._features(rows, None), self.reservoir_.skipped(len(rows))
+        self.state_ = features[-1, rows.shape[1] :].copy()
+        self.model_ = readout.fit(features[first:], targets[first:])
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Estimates (n,) for the rows that follow the training rows."""
+        features = self._features(self._rows(X), self.state_)
+        return self.model_.predict(features)
+
+    def _features(self, rows: Floats, state: Floats | None) -> Floats:
+        inputs = (rows - self.centre_) / self.spread_
+        with one_blas_thread():
+            return np.hstack([inputs, self.reservoir_.run(inputs, state)])

@@ -1,0 +1,89 @@
+"""The learned part of an echo state network: a ridge regression on features and states."""
+
+from dataclasses import field
+from typing import Self
+
+import numpy as np
+
+from sublance.arrays import Floats, empty
+from sublance.models.base import Model
+from sublance.models.limits import check_number
+from sublance.numerics.linear import backward, cholesky, forward, one_blas_thread
+from sublance.store import stored
+
+_PENALTIES = np.logspace(3, -4, 15)
+_FOLDS = 5
+_TIE = 1.02
+_ROUNDING = 1e-15
+
+
+@stored
+class ReadoutModel(Model):
+    """Minimises |y - Xw - b|² + penalty |w|². It does not rescale X: faint states stay faint."""
+
+    penalty: float | None = None
+    """None chooses the one that best estimates each fifth of the period from the rest."""
+    penalty_: float | None = None
+    penalties_: Floats = field(default_factory=empty)
+    validation_curve_: Floats = field(default_factory=empty)
+    """The held-out mean squared error under each of `penalties_`, where one was chosen."""
+    coef_: Floats = field(default_factory=empty)
+    intercept_: float = 0.0
+
+    def tune(self, X: Floats, y: Floats) -> Self:
+        if self.penalty is not None:
+            check_number(self, "penalty", 0)
+            self.penalty_ = self.penalty
+        elif len(y) < _FOLDS:
+            self.penalty_ = 1.0
+        else:
+            with one_blas_thread():
+                blocks = [_moments(part) for part in np.array_split(_centred(X, y)[0], _FOLDS)]
+                whole = np.sum(blocks, axis=0)
+                errors = sum(_held_out_errors(whole - block, block) for block in blocks)
+            self.penalties_, self.validation_curve_ = _PENALTIES, np.divide(errors, len(y))
+            # A near tie goes to the stronger penalty, the safer outside the training range.
+            curve = self.validation_curve_
+            self.penalty_ = float(_PENALTIES[np.argmax(curve <= _TIE * curve.min())])
+        return self
+
+    def fit(self, X: Floats, y: Floats) -> Self:
+        if self.penalty_ is None:
+            self.tune(X, y)
+        table, means = _centred(X, y)
+        with one_blas_thread():
+            weights = _ridge(_moments(table), self.penalty_ or 0.0)
+        self.coef_ = weights[1:]
+        self.intercept_ = float(weights[0] + means[-1] - means[1:-1] @ self.coef_)
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        return X @ self.coef_ + self.intercept_
+
+
+def _centred(X: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """[1, X, y] with the means of X and y taken out, which would cost digits, and the means."""
+    table = np.column_stack([np.zeros(len(y)), X, y])
+    means = table.mean(axis=0)
+    table -= means
+    table[:, 0] = 1
+    return table, means
+
+
+def _moments(table: Floats) -> Floats:
+    return table.T @ table
+
+
+def _ridge(moments: Floats, penalty: float) -> Floats:
+    """The intercept and the weights, from the moments of [1, X, y]."""
+    system = moments[:-1, :-1].copy()
+    # The floor keeps duplicate columns solvable under a penalty of 0.
+    system.flat[len(moments) :: len(moments)] += max(penalty, _ROUNDING * system.trace())
+    factor = cholesky(system)
+    return backward(factor, forward(factor, moments[-1, :-1]))
+
+
+def _held_out_errors(training: Floats, held_out: Floats) -> Floats:
+    """The sum of squared errors under each penalty, from the two parts' moments alone."""
+    contrasts = np.array([np.append(_ridge(training, penalty), -1) for penalty in _PENALTIES])
+    return np.vecdot(contrasts @ held_out, contrasts)

@@ -1,0 +1,105 @@
+"""A network with one tanh layer and a linear output, as a flat vector of weights.
+
+The vector holds each hidden unit's input weights and bias, then the output weights and bias.
+Samples are columns here, so that every inner loop runs along the long axis.
+"""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sublance.arrays import Floats
+from sublance.numerics.levenberg import Point
+from sublance.numerics.population import Singles
+
+_SAMPLES_AT_ONCE = 512  # a slab of the Jacobian stays in the processor's cache
+_UNITS_AT_ONCE = 1 << 16
+_SINGLE_ROUNDING = 1e-7
+_TINY = 1e-14  # keeps units that decay has emptied out of subnormal numbers, which are slow
+
+
+def weight_count(inputs: int, hidden: int) -> int:
+    return hidden * (inputs + 2) + 1
+
+
+def as_columns(X: Floats) -> Floats:
+    """X' with a last row of ones for the biases: (d + 1, n)."""
+    columns = np.ones((X.shape[1] + 1, len(X)))
+    columns[:-1] = X.T
+    return columns
+
+
+def nguyen_widrow(inputs: int, hidden: int, random: np.random.Generator, count: int = 1) -> Floats:
+    """`count` starts, a row each, whose units' steep parts cover [-1, 1] (Nguyen, Widrow, 1990)."""
+    length = 0.7 * hidden ** (1 / inputs)
+    rows = random.standard_normal((count, hidden, inputs + 1))
+    rows *= length / np.linalg.norm(rows[..., :-1], axis=2, keepdims=True)
+    rows[..., -1] = np.linspace(-length, length, hidden) if hidden > 1 else 0
+    output = random.uniform(-1, 1, (count, hidden + 1)) / hidden
+    return np.hstack([rows.reshape(count, -1), output])
+
+
+def propagate(weights: Floats, columns: Floats) -> tuple[Floats, Floats]:
+    """The hidden units' values (hidden, n) and the output (n,)."""
+    hidden = len(weights) // (len(columns) + 1)
+    units = weights[: -hidden - 1].reshape(hidden, -1) @ columns
+    np.tanh(units, out=units)
+    return units, weights[-hidden - 1 : -1] @ units + weights[-1]
+
+
+def mean_squared_error(columns: Floats, y: Floats, weights: Floats) -> float:
+    errors = propagate(weights, columns)[1] - y
+    return float(errors @ errors) / len(y)
+
+
+def least_squares(columns: Floats, y: Floats, weights: Floats) -> Point:
+    """The network's errors on y, as the Levenberg-Marquardt solver wants them."""
+    units, output = propagate(weights, columns)
+    errors = output - y
+
+    def normal_equations(damping: float) -> tuple[Floats, Floats]:
+        slopes = units * units
+        np.subtract(1, slopes, out=slopes)
+        slopes *= weights[-len(units) - 1 : -1, None]
+        gradient = np.concatenate(
+            [(slopes @ (columns * errors).T).ravel(), units @ errors, [errors.sum()]]
+        )
+        # J'J only shapes the step. Single precision is twice as fast, and will do as long as
+        # the damping outweighs its rounding.
+        single = damping > _SINGLE_ROUNDING * len(y)
+        return _curvature(columns, units, slopes, np.float32 if single else np.float64), gradient
+
+    return Point(errors, normal_equations)
+
+
+def _curvature(columns: Floats, units: Floats, slopes: Floats, precision: DTypeLike) -> Floats:
+    """J'J, summed over slabs of samples so that J is never held whole."""
+    (hidden, count), width = units.shape, len(columns)
+    size = weight_count(width - 1, hidden)
+    total = np.zeros((size, size), precision)
+    buffer = np.ones((size, min(count, _SAMPLES_AT_ONCE)), precision)
+    for first in range(0, count, _SAMPLES_AT_ONCE):
+        x, h, g = (part[:, first : first + _SAMPLES_AT_ONCE] for part in (columns, units, slopes))
+        slab = buffer[:, : x.shape[1]]
+        inner = slab[: hidden * width].reshape(hidden, width, -1)
+        np.multiply((g + _TINY).astype(precision)[:, None], x.astype(precision), out=inner)
+        slab[hidden * width : -1] = h + _TINY
+        total += slab @ slab.T
+    return np.asarray(total, np.float64)
+
+
+def population_errors(columns: Singles, y: Singles, members: Singles) -> Floats:
+    """The mean squared error of each row of `members`. Single precision will do for ranking."""
+    width, count = columns.shape
+    hidden = members.shape[1] // (width + 1)
+    inner, outer = (
+        members[:, : hidden * width].reshape(-1, width),
+        members[:, None, -hidden - 1 : -1],
+    )
+    errors = members[:, -1:] - y
+    step = max(_UNITS_AT_ONCE // (hidden * count), 1)
+    for first in range(0, len(members), step):
+        group = slice(first, first + step)
+        units = inner[first * hidden : (first + step) * hidden] @ columns
+        np.tanh(units, out=units)
+        errors[group] += (outer[group] @ units.reshape(-1, hidden, count))[:, 0]
+    return np.vecdot(errors, errors).astype(np.float64) / count
