@@ -22,7 +22,6 @@ def understand(columns: list[Column], job: Job) -> Table:
 
 
 def to_table(columns: list[Column], job: Job) -> Table:
-    job.decided.text = tuple(dict.fromkeys([*job.earlier.text, *job.options.text]))
     job.decided.date_order = job.options.date_order or job.decided.date_order
     clocks = [column for column in columns if column.is_time]
     if len(clocks) > 1:
@@ -34,7 +33,7 @@ def to_table(columns: list[Column], job: Job) -> Table:
         times=[clock.name for clock in clocks],
         aliases={alias: c.name for c in columns for alias in c.aliases if alias != c.name},
         offsets={clock.name: clock.offsets for clock in clocks if clock.offsets is not None},
-        units={c.name: c.unit for c in columns if c.unit not in ("", "-") and not c.is_time},
+        units={c.name: c.unit for c in columns if c.unit.strip("-") and not c.is_time},
         rejected={column.name: column.rejected for column in columns if column.rejected},
         notes=list(dict.fromkeys(job.notes)),
         decided=job.decided,

@@ -85,7 +85,7 @@ def _footers(columns: list[Column], keep: Bools, header: Header, job: Job) -> li
     data = np.flatnonzero(keep)
     first = columns[0].cells
     sample = first.gather(data[:9]).drop_nulls().cast(pl.String)
-    has_values = 2 * sum(kind(cell) in ("number", "time") for cell in sample) > len(sample)
+    has_values = 2 * sum(kind(cell) in ("number", "time") for cell in sample) >= len(sample)
     found = []
     if has_values and columns[0].is_text:
         found = first.str.contains(_TOTAL).arg_true().to_list()

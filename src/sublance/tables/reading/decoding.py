@@ -23,9 +23,10 @@ def read_utf8(path: Path, job: Job) -> bytes:
         ) from None
     data = out.getvalue()
     if b"\0" in data:
+        row = data.count(b"\n", 0, data.index(b"\0")) + 1
         raise SublanceError(
-            f"{job.name} is not CSV, Excel or Parquet. If it is text, name its encoding with "
-            "--encoding, such as utf-16-le."
+            f"{job.name} has a zero byte in row {row}, so it is damaged or is not CSV, Excel or "
+            "Parquet. If it is text, name its encoding with --encoding, such as utf-16-le."
         )
     job.decided.encoding = codecs.lookup(encoding).name
     return data

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,7 @@ from sublance.tables.reading.spelling import kind
 
 Body = tuple[list[pl.Series], Ints]
 _LONGEST_LINE = 1 << 20
+_END = "\udfff"  # no decoded text holds it
 
 
 def read_text(path: Path, job: Job) -> list[Column]:
@@ -81,15 +82,14 @@ def _records(data: bytes, mark: str, job: Job) -> Iterator[tuple[int, list[str]]
     lines = _lines(data, job)
     if mark == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=mark, skipinitialspace=True)
+    reader = csv.reader(chain(lines, [_END]), delimiter=mark, skipinitialspace=True)
     number = 1
     try:
         for row in reader:
-            if reader.line_num - number > 20 or any(
-                cell.count(mark) > 1 and cell.count("\n") > 1
-                for cell in (row if reader.line_num > number else ())
-            ):
-                raise csv.Error  # whole rows have vanished into one cell
+            if row == [_END]:
+                return
+            if reader.line_num > number and any(_swallows_rows(cell, mark) for cell in row):
+                raise csv.Error
             yield number, [cell.strip() for cell in row]
             number = reader.line_num + 1
     except csv.Error:
@@ -97,6 +97,12 @@ def _records(data: bytes, mark: str, job: Job) -> Iterator[tuple[int, list[str]]
             f'{job.name}, row {number}: a quotation mark (") is never closed, or a cell is far '
             "too long. Mend that row."
         ) from None
+
+
+def _swallows_rows(cell: str, mark: str) -> bool:
+    """Whether a cell of several lines is no remark, but the work of a stray quotation mark."""
+    inner = (line.split(mark) for line in cell.split("\n")[1:-1])
+    return _END in cell or any([*map(kind, row)].count("number") > 1 for row in inner)
 
 
 def _rejoin_words(rows: list[list[str]], lines: list[str]) -> None:
@@ -129,13 +135,14 @@ def _by_polars(
     data: bytes, mark: str, first: int, types: list[type[pl.DataType]]
 ) -> list[pl.Series]:
     """The columns, or none if a cell or a row does not fit."""
+    schema = {str(at): dtype for at, dtype in enumerate(types)} | {"spare": pl.String}
     try:
         *cells, spare = pl.read_csv(
             data,
             has_header=False,
             separator=mark,
             skip_lines=first - 1,
-            schema={str(at): dtype for at, dtype in enumerate([*types, pl.String])},
+            schema=schema,
             missing_columns="insert",
             extra_columns="ignore",
             truncate_ragged_lines=True,

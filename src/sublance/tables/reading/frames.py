@@ -28,12 +28,13 @@ def read_frame(frame: Any, job: Job) -> list[Column]:
     limits.check_shape(job.name, *frame.shape)
     series = frame.get_columns() if isinstance(frame, pl.DataFrame) else _from_pandas(frame)
     cells, names = [], []
-    for column in series:
+    for labelled in series:
+        name, column = labelled.name, labelled.alias("cells")
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-            job.notes.append(f"Left out {column.name!r}, whose cells are not numbers or text.")
+            job.notes.append(f"Left out {name!r}, whose cells are not numbers or text.")
         else:
-            names.append(column.name.strip())
-            cells.append(_simplified(column, job.keeps_text(column.name)))
+            names.append(name.strip())
+            cells.append(_simplified(column, job.keeps_text(name)))
     return name_columns(cells, row_numbers(1, len(frame)), Header(0, names), job)
 
 

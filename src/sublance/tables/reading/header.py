@@ -12,7 +12,7 @@ from sublance.tables.reading.spelling import kind
 HEAD_ROWS = 120
 _UNIT = (
     r"(?:[kmµμcdnMG]?(?:g|m|s|l|Pa|bar|Wh?|J|Hz|N|V|A)|t|h|hr|min|sec|deg ?[CF]?|[°º] ?[CFС]?|℃"
-    r"|(?:wt|vol)?\.? ?%|‰|pp[mb]|rpm|Nm|psi|kcal|r|1|吨|千克|公斤|度|秒|米|毫米|мм|см|м|нм|кг|т|ч"
+    r"|(?:wt|vol)?\.? ?%|‰|pp[mb]|rpm|Nm|psi|kcal|r|1/(?:min|s|h)|吨|千克|公斤|度|秒|米|毫米|мм|см|м|нм|кг|т|ч"
     r"|сек|с|мин|[кМ]?(?:Па|Вт)|к[НАВ]|бар|атм|град|об|л|г)\^?[23²³]?"
 )
 _UNITS = re.compile(rf"{_UNIT}(?:[/·*]{_UNIT})*|[\[(（].*[\])）]|units?|单位|ед\.? ?изм\.?")
@@ -44,7 +44,8 @@ def find_header(rows: list[list[str]], numbers: list[int], job: Job) -> Header:
         job.notes.append("There is no header, so the columns are column_1, column_2 and so on.")
     else:
         block = head.block(anchor)
-        units = next((at for at in block[1:] if _is_units(rows[at])), None)
+        above = [anchor] if block[1:] and not ordered and not head.matches(anchor) else []
+        units = next((at for at in block[1:] + above if _is_units(rows[at])), None)
         labels = [at for at in block if at != units]
         best = anchor if ordered else head.names_row(labels)
         header = Header(block[-1] + 1, head.names(best), [] if units is None else rows[units])
@@ -101,7 +102,8 @@ class _Head:
         """The header's first full row: the last row of words that is wider than all above it."""
         found, widest = None, 0
         for at, filled in enumerate(self.filled):
-            if (filled > widest and self._may_name(at, first=widest < 2)) or (found is not None and filled == widest and self._is_detail(found, at)):
+            wider = filled > widest and self._may_name(at, first=widest < 2)
+            if wider or (found is not None and filled == widest and self._is_detail(found, at)):
                 found = at
             widest = max(widest, filled)
         if found is None and self.expected:
@@ -144,10 +146,12 @@ class _Head:
         for at in range(anchor + 1, len(self.rows)):
             if not self.filled[at]:
                 continue
-            words = {cell for cell in self.rows[at] if cell}
+            row, tally = self.rows[at], self.tally(at)
             # One word right across a row is how a historian reports an outage.
-            outage = len(words) == 1 and not _is_units(self.rows[at])
-            if outage or not self.is_wordy(at):
+            words = {cell for column, cell in enumerate(row) if cell and column in self.values}
+            heading = self.is_wordy(at) and len(words) > 1
+            units = _is_units(row) and self.values and tally["number"] <= tally["word"]
+            if tally["time"] or not (units or (heading and not tally["number"])):
                 break
             block.append(at)
         return block
@@ -188,4 +192,5 @@ def _is_units(row: list[str]) -> bool:
     # One capital is no evidence: V and N are elements as often as volts and newtons.
     cells = [cell for cell in row if cell and not re.fullmatch("[A-Z]|-+", cell)]
     units = [cell for cell in cells if _UNITS.fullmatch(cell) and not _CHANNEL.fullmatch(cell)]
-    return bool(units) and 2 * len(units) >= len(cells)
+    dashes = len(row) > 1 and any(row) and not "".join(row).strip("-")
+    return dashes or (bool(units) and 2 * len(units) >= len(cells))

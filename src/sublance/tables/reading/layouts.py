@@ -78,7 +78,7 @@ def _long(columns: list[Column], job: Job) -> Series:
     names = as_text(tag.cells)
     is_tag = ~names.str.contains(r"^\$RT_.*\$$")  # WinCC's own bookkeeping
     rows = pl.DataFrame({"tag": names, "time": clock.cells}).with_row_index().filter(is_tag)
-    if rows.is_empty() or (others and rows.select("tag", "time").is_duplicated().mean() > 0.5):
+    if rows.is_empty() or (others and 2 * rows.n_unique(["tag", "time"]) <= len(rows)):
         return []  # another column, such as the pot, tells the rows apart
     limits.check(job.name, rows["tag"].n_unique(), "columns")
     if roles["status"]:

@@ -1,9 +1,12 @@
 """Column names: how they are tidied, and when two spellings are the same name."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 
+@lru_cache(maxsize=1 << 14)
 def fold(name: str) -> str:
     """What is left of a name without its case, spaces and character width.
 
@@ -29,6 +32,8 @@ def unique_names(cells: Sequence[str]) -> list[str]:
     ['column_1', 'Si', 'Si_3', 'Si_2']
     """
     written = [" ".join(filter(None, map(str.strip, cell.splitlines()))) for cell in cells]
+    # polars would take these for patterns that select columns.
+    written = [f"{cell}_" if re.fullmatch(r"\*|\^.*\$", cell) else cell for cell in written]
     reserved = set(written)
     names: dict[str, None] = {}
     counts: dict[str, int] = {}

@@ -134,7 +134,9 @@ def _is_decimal(mark: str, text: pl.Series, column: Column, marks: set[str], job
         decimal = not (_parse(text.filter(~either), lambda _: True).abs() >= 100).any()
     elif mark in marks or (job.earlier.decimal == mark and not marks):
         decimal = True
-    elif (other in marks and (is_text_file or other == ",")) or (job.earlier.decimal == other and job.earlier.separator == job.decided.separator):
+    elif (other in marks and (is_text_file or other == ",")) or (
+        job.earlier.decimal == other and job.earlier.separator == job.decided.separator
+    ):
         decimal = False
     elif mark == "." or job.earlier.decimal == mark:
         decimal = True

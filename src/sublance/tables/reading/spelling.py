@@ -1,16 +1,14 @@
 """How plants write numbers, times and "no value". The patterns suit both `re` and polars."""
 
 import re
+import unicodedata
 
 import polars as pl
 
-MONTHS = {
-    name: number
-    for number, names in enumerate(
-        ["jan янв", "feb фев", "mar мар", "apr апр", "may май мая", "jun июн", "jul июл", "aug авг", "sep сен", "oct окт", "nov ноя", "dec дек"],
-        1,
-    )
-    for name in names.split()
+_ENGLISH = "jan feb mar apr may jun jul aug sep oct nov dec"
+_RUSSIAN = "янв фев мар апр май июн июл авг сен окт ноя дек"
+MONTHS = {"мая": 5} | {
+    name: number for names in (_ENGLISH, _RUSSIAN) for number, name in enumerate(names.split(), 1)
 }
 _MONTH = rf"(?:{'|'.join(MONTHS)})[a-zа-я]{{0,6}}\.?"
 # Which of a, b and c is the day is settled for a whole table.
@@ -36,9 +34,7 @@ STATE = (
 )
 TIME_NAME = re.compile(r"(?i)time|date|stamp|时间|日期|时刻|дата|время")
 
-_NUMBER = re.compile(
-    r"[+\-−]?(?:\d+(?:[ \xa0\u202f',.]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?%?"
-)
+_NUMBER = re.compile(r"[+\-−]?(?:\d+(?:[ ',.]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?%?")
 _TIME = re.compile(f"{STAMP}|{re.sub(r'[?]P<[a-z]+>', '?:', CLOCK)}")
 _STATE = re.compile(STATE)
 
@@ -51,7 +47,7 @@ def kind(cell: str) -> str:
     """
     if not cell:
         return "blank"
-    lower = " ".join(cell[:80].lower().split())
+    lower = " ".join(unicodedata.normalize("NFKC", cell[:80]).lower().split())
     if _NUMBER.fullmatch(lower):
         return "number"
     if _TIME.fullmatch(lower):

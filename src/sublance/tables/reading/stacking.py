@@ -1,5 +1,6 @@
 """One table that comes as several files or sheets."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from sublance.tables.reading.options import ReadOptions, settled
 from sublance.tables.reading.table import Table
 
 
-def stack(tables: list[Table]) -> list[Table]:
+def stack(tables: list[Table], text: Sequence[str]) -> list[Table]:
     """Put tables with the same columns end to end, in the order given."""
     groups: list[list[Table]] = []
     for table in tables:
@@ -27,13 +28,13 @@ def stack(tables: list[Table]) -> list[Table]:
                 break
         else:
             groups.append([table])
-    return [_stacked(group) if group[1:] else group[0] for group in groups]
+    return [_stacked(group, text) if group[1:] else group[0] for group in groups]
 
 
-def _stacked(tables: list[Table]) -> Table:
+def _stacked(tables: list[Table], text: Sequence[str]) -> Table:
     names = [table.name for table in tables]
     decided = settled([table.decided for table in tables])
-    job = Job(listing(names, 3), ReadOptions(text=decided.text), ReadOptions(), decided=decided)
+    job = Job(listing(names, 3), ReadOptions(text=text), ReadOptions(), decided=decided)
     job.notes.append(f"Stacked, since they have the same columns: {listing(names)}.")
     job.notes += [f"{table.name}: {note}" for table in tables for note in table.notes]
     rows = np.concatenate([table.rows for table in tables])

@@ -37,9 +37,9 @@ class Workbook:
     def sheets(self, ordered: str | None, earlier: str | None) -> list[str]:
         names = self._reader.sheet_names
         found = match(ordered or earlier or "", names)
-        if found is None and ordered in map(str, range(1, len(names) + 1)):
-            found = names[int(str(ordered)) - 1]
-        if found is None and ordered:
+        if ordered:
+            found = found or {str(at): name for at, name in enumerate(names, 1)}.get(ordered)
+        if ordered and found is None:
             raise SublanceError(
                 f"{self.name} has no sheet {ordered!r}. --sheet may be: {listing(names)}."
             )
@@ -105,4 +105,5 @@ def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
     rounded = (text.cast(pl.Float64, strict=False) != numbers) & numbers.is_finite()
     if rounded.any():
         text = numbers.cast(pl.String).zip_with(rounded.fill_null(False), text).alias(text.name)
-    return text.str.strip_prefix("1899-12-31 ")  # Excel's day 0, on which a bare time falls
+    # A bare time of day falls on Excel's day 0, and 24:00 on its day 1.
+    return text.str.strip_prefix("1899-12-31 ").replace("1900-01-01 00:00:00", "24:00:00")
