@@ -9,7 +9,7 @@ import io
 import json
 import math
 import zipfile
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar, dataclass_transform
 
@@ -116,7 +116,7 @@ def _encode(value: Any, members: dict[str, bytes]) -> Any:
         return {"tuple": _encode(list(value), members)}
     if isinstance(value, dict):
         return {"map": {key: _encode(item, members) for key, item in value.items()}}
-    if _KINDS.get(type(value).__name__) is not type(value):
+    if not is_dataclass(value) or _KINDS.get(type(value).__name__) is not type(value):
         raise TypeError(f"{type(value).__name__} is not marked @stored.")
     names = [item.name for item in fields(value) if not item.name.startswith("_")]
     saved = {name: _encode(getattr(value, name), members) for name in names}

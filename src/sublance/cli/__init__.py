@@ -1,1 +1,48 @@
-"""One module a command: parse, call, print."""
+"""One module a command: parse, call, print. Each imports its work only when it runs."""
+
+import io
+import sys
+
+import typer
+
+from sublance.cli.demo import demo
+from sublance.cli.fit import fit
+from sublance.cli.inspect import inspect
+from sublance.cli.predict import predict
+from sublance.errors import SublanceError
+
+app = typer.Typer(
+    help="Soft sensors for metal plants: estimate the lab's number before the lab does.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (fit, predict, inspect, demo):
+    app.command()(command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"sublance {version('sublance')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: bool = typer.Option(False, "--version", callback=_version, help="Show the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe could not hold Chinese names
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="sublance")
+    except SublanceError as error:
+        sys.exit(f"Error: {error}")

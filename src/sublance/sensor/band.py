@@ -34,7 +34,7 @@ class Band:
         rank = math.ceil(self.level_ * (len(self.ranked_) + 1))
         if rank <= len(self.ranked_):
             return self.ranked_[rank - 1]
-        return max(self.ranked_[-1:] + [2.5])  # two standard deviations, if errors are normal
+        return max([*self.ranked_[-1:], 2.5])  # two standard deviations, if errors are normal
 
     def learn(self, error: float, scale: float, half_width: float) -> None:
         """Take in the absolute error of an estimate that was issued with this scale and band."""

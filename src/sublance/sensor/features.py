@@ -15,6 +15,8 @@ INPUT_HALF_LIVES = (2.0, 6.0, 20.0)
 LAB_HALF_LIVES = (3.0, 15.0)
 MOST_SMOOTHED = 24
 MOST_LAGGED = 12
+_CLOCK_SAMPLES = 200
+_CLOCK_RUNS_ON = 0.15
 
 
 class InputFeatures(NamedTuple):
@@ -40,13 +42,27 @@ class Features:
     labs: Memory
     kinds: list[str]
     owners: Ints
+    clock_zero: float
+    clock_unit: float
+    holds: bool
+    """Whether a missing input stays at its last value. In rows of no order it is the mean."""
 
     @classmethod
-    def of(cls, input_scaling: Scaling, lab_scaling: Scaling, ranked: Ints) -> Self:
+    def of(
+        cls,
+        input_scaling: Scaling,
+        lab_scaling: Scaling,
+        ranked: Ints,
+        dead_times: Ints,
+        clock_zero: float,
+        lab_interval: float,
+        holds: bool,
+    ) -> Self:
         """`ranked` lists the inputs, most telling first. Only the first few get a long past."""
         p, q = len(input_scaling.centre), len(lab_scaling.centre)
         smoothed, lagged = np.sort(ranked[:MOST_SMOOTHED]), np.sort(ranked[:MOST_LAGGED])
         input_taps = [("input", 0, tag) for tag in range(p)]
+        input_taps += [("delayed", dead_times[tag], tag) for tag in smoothed if dead_times[tag] > 0]
         input_taps += [("previous", 1, tag) for tag in smoothed]
         input_taps += [("lag", lag, tag) for lag in LAGS for tag in lagged]
         lab_taps = [("at-sample", 0, tag) for tag in range(p)]
@@ -56,7 +72,7 @@ class Features:
         described = [(kind, tag) for kind, _, tag in input_taps]
         described += [("smoothed", tag) for _ in INPUT_HALF_LIVES for tag in smoothed]
         described += [(kind, tag) for kind, _, tag in lab_taps]
-        described += [("result-mean", p) for _ in LAB_HALF_LIVES]
+        described += [*(("result-mean", p) for _ in LAB_HALF_LIVES), ("clock", -1)]
         return cls(
             input_scaling,
             lab_scaling,
@@ -64,10 +80,16 @@ class Features:
             _memory(p + q, lab_taps, np.array([p]), LAB_HALF_LIVES, stamp=-np.inf),
             [kind for kind, _ in described],
             np.array([tag for _, tag in described], np.int64),
+            clock_zero,
+            _CLOCK_SAMPLES * lab_interval,
+            holds,
         )
 
     def columns(self, *kinds: str) -> Ints:
         return np.flatnonzero(np.isin(self.kinds, kinds))
+
+    def current_inputs(self, features: Floats) -> Floats:
+        return features[:, : len(self.input_scaling.centre)]
 
     def read(
         self, new: Readings, first: int, restart: Bools, asking: Ints, known: Ints
@@ -75,21 +97,26 @@ class Features:
         """Take in readings numbered from `first`, and give each asking row the inputs' features."""
         scaled = self.input_scaling.standardise(new.values[:, : len(self.input_scaling.centre)])
         scaled[~new.running] = np.nan
+        if not self.holds:
+            scaled = np.nan_to_num(scaled)
         stamped = np.column_stack([scaled, first + np.arange(len(new))])
         values, unchanged = self.inputs.advance(stamped, new.group, restart, asking, known)
         return InputFeatures(values[:, 1:], values[:, 0].astype(np.int64), unchanged[:, :-1])
 
     def follow(
-        self, results: Floats, samples: Readings, features: Floats, asking: Ints, known: Ints
+        self, results: Floats, samples: Readings, features: Floats, asking: Readings, known: Ints
     ) -> LabFeatures:
         """Take in lab results with their samples, and give each asking row the lab's features."""
         scaled = self.lab_scaling.standardise(results)
         scaled[:, 0] = self.standard_target(results[:, 0])  # a real step must not be clipped
-        inputs = features[:, : len(self.input_scaling.centre)]
-        stamped = np.column_stack([inputs, scaled, samples.time])
+        stamped = np.column_stack([self.current_inputs(features), scaled, samples.time])
         never = np.zeros(len(samples), bool)
-        values, _ = self.labs.advance(stamped, samples.group, never, asking, known)
-        return LabFeatures(values[:, 1:], values[:, 0])
+        values, _ = self.labs.advance(stamped, samples.group, never, asking.group, known)
+        # While the lab is silent the clock stops, or the plant would soon look wholly unknown.
+        sampled = np.where(np.isfinite(values[:, 0]), values[:, 0], np.inf)
+        time = np.minimum(asking.time, sampled + self.clock_unit * _CLOCK_RUNS_ON)
+        clock = (time - self.clock_zero) / self.clock_unit
+        return LabFeatures(np.column_stack([values[:, 1:], clock]), values[:, 0])
 
     def standard_target(self, values: Floats) -> Floats:
         return (values - self.lab_scaling.centre[0]) / self.lab_scaling.spread[0]

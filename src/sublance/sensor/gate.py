@@ -1,7 +1,12 @@
 """Holds back a lab result that looks mistyped, without locking out a real change."""
 
+import math
 from dataclasses import field
+from typing import Any
 
+import numpy as np
+
+from sublance.arrays import Floats
 from sublance.sensor.memory import MAX_GROUPS
 from sublance.store import stored
 
@@ -25,7 +30,9 @@ class Gate:
     last_: dict[str, float] = field(default_factory=dict)
     held_: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
 
-    def judge(self, sample: int, group: int, value: float, estimate: float) -> list[int]:
+    def judge(
+        self, sample: int, group: int, value: float, estimate: float, leeway: float
+    ) -> list[int]:
         """The samples to learn now: none if this one is held, several if it confirms others."""
         if self.count_ % _RENEW_EVERY == 0:
             self.errors = self.errors[-_WINDOW:]
@@ -33,30 +40,36 @@ class Gate:
         key, error = str(group), value - estimate
         # A correction takes the place of the value that it corrects.
         run = [held for held in self.held_.pop(key, []) if held[0] != sample]
-        if self._suspect(value, estimate, self.last_.get(key, estimate)):
-            if len(run) + 1 < _IN_A_ROW:
-                self.held_[key] = [*run, (sample, error)]
-                _forget_oldest(self.held_)
-                return []
-            run = [held for held in run if held[1] * error > 0]
-        else:
+        if not self._suspect(value, estimate, self.last_.get(key, estimate), leeway):
             run = []
+        elif len(run) + 1 < _IN_A_ROW:
+            _put_last(self.held_, key, [*run, (sample, error)])
+            return []
         self.count_ += 1
         self.errors.append(abs(error))
-        self.last_.pop(key, None)
-        self.last_[key] = value
-        _forget_oldest(self.last_)
-        return [*(held[0] for held in run), sample]
+        _put_last(self.last_, key, value)
+        return [*(earlier for earlier, its_error in run if its_error * error > 0), sample]
 
-    def _suspect(self, value: float, estimate: float, last: float) -> bool:
+    def _suspect(self, value: float, estimate: float, last: float, leeway: float) -> bool:
         distance = min(abs(value - estimate), abs(value - last))
         if distance <= max(_SLIP * self.usual_, self.floor):
             return False
-        slipped = min(abs(value * 10 - estimate), abs(value / 10 - estimate))
+        slipped = min(abs(value * 10.0**shift - estimate) for shift in (-2, -1, 1, 2))
         explained = slipped < _SLIP * self.usual_ < abs(estimate)
-        return explained or distance > _FAR * self.usual_
+        return explained or distance > _FAR * self.usual_ * leeway
 
 
-def _forget_oldest(by_group: dict[str, float] | dict[str, list[tuple[int, float]]]) -> None:
+def leeway(inputs: Floats) -> Floats:
+    """How much more surprise to allow each sample, from its standardised inputs.
+
+    A slip of the finger does not care how the plant runs, but a real upset shows in the inputs.
+    """
+    ordinary = max(2.0, math.sqrt(2 * math.log(inputs.shape[1] + 1)))  # the largest of p normals
+    return np.clip((np.abs(inputs).max(axis=1, initial=0) / ordinary) ** 4, 1, 15)
+
+
+def _put_last(by_group: dict[str, Any], key: str, value: object) -> None:
+    by_group.pop(key, None)
+    by_group[key] = value
     if len(by_group) > MAX_GROUPS:
         del by_group[next(iter(by_group))]

@@ -36,7 +36,7 @@ class Health:
         checks = [
             ("gap", "history was reset after a long gap or a stop", gap[:, None]),
             ("missing-input", "missing: {}", missing),
-            ("out-of-range", "outside the range seen in training: {}", outside),
+            ("out-of-range", "outside the range of the training rows: {}", outside),
             ("frozen-input", "frozen: {}", frozen),
             ("stale-lab", "the lab result is stale", overdue[:, None] > _STALE_AFTER),
             ("suspect-lab", "the last lab result is held as suspect", doubted[:, None]),

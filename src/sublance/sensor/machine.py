@@ -1,7 +1,6 @@
 """The one path from events to estimates, for a backtest, a file or a single live reading."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from sublance.numerics.linear import one_blas_thread
 from sublance.sensor.band import Band
 from sublance.sensor.blend import Blend
 from sublance.sensor.features import Features, InputFeatures
-from sublance.sensor.gate import Gate
+from sublance.sensor.gate import Gate, leeway
 from sublance.sensor.health import Health
 from sublance.sensor.log import Log
 from sublance.sensor.timing import Timing
@@ -148,14 +147,15 @@ class Sensor:
     def _judge(self, results: LabResults) -> Iterator[list[int]]:
         """For each result, the places in the log of the samples to learn when it comes."""
         log, first, accepted = self.log, self.log.first, set[int]()
-        for place, values in zip((results.sample - first).tolist(), results.values, strict=True):
+        rows = results.sample - first
+        allowed = leeway(self.features.current_inputs(log.features[rows])).tolist()
+        for place, values, more in zip(rows.tolist(), results.values, allowed, strict=True):
             if log.learned[place] or place in accepted:
                 yield []
                 continue
             log.result[place] = values
-            samples = self.gate.judge(
-                first + place, log.group.item(place), values.item(0), log.estimate.item(place)
-            )
+            group, estimate = log.group.item(place), log.estimate.item(place)
+            samples = self.gate.judge(first + place, group, values.item(0), estimate, more)
             places = [sample - first for sample in samples if sample >= first]
             accepted.update(places)
             yield places
@@ -164,11 +164,15 @@ class Sensor:
         self, start: int, readable: Ints, gaps: Bools, lessons: Lessons
     ) -> tuple[InputFeatures, Floats]:
         """Fill in the features of the log's rows from `start`. Also, how overdue the lab is."""
-        log, asking = self.log, self.log.group[start:]
+        log, asking = self.log, self.log.readings[start:]
         readable = np.maximum(readable, self.consumed)
         unread = slice(self.consumed - log.first, readable[-1] - log.first)
         inputs = self.features.read(
-            log.readings[unread], self.consumed, gaps[unread], asking, readable - self.consumed
+            log.readings[unread],
+            self.consumed,
+            gaps[unread],
+            asking.group,
+            readable - self.consumed,
         )
         self.consumed, width = int(readable[-1]), inputs.values.shape[1]
         log.features[start:, :width] = inputs.values

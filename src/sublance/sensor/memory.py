@@ -1,7 +1,7 @@
 """Lags and exponential means of a stream of vectors, kept apart for each group."""
 
 from dataclasses import field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -34,9 +34,16 @@ class Memory:
     means_: Floats = field(default_factory=empty)
     unchanged_: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
+    @classmethod
+    def of_last(cls, default: Floats) -> Self:
+        """A memory of nothing but each column's latest value."""
+        columns = np.arange(len(default))
+        return cls(default, np.zeros_like(columns), columns, columns[:0])
+
     def __post_init__(self) -> None:
         if not len(self.groups_):
-            self.tails_, self.means_, self.unchanged_ = (part[:0] for part in self._blank())
+            tails, means, unchanged = self._blank()
+            self.tails_, self.means_, self.unchanged_ = tails[:0], means[:0], unchanged[:0]
 
     def _blank(self) -> tuple[Floats, Floats, Ints]:
         depth = int(self.tap_lags.max(initial=0)) + 1
@@ -110,11 +117,11 @@ class Memory:
         tails, means, unchanged = self.tails_, self.means_, self.unchanged_
         if slots.min(initial=0) < 0:
             kept = zip((tails, means, unchanged), self._blank(), strict=True)
-            tails, means, unchanged = (np.concatenate(parts) for parts in kept)  # type: ignore[assignment]
+            tails, means, unchanged = (np.concatenate(parts) for parts in kept)
         return slots, tails[slots], means[slots], unchanged[slots]
 
     def _keep(self, groups: Ints, tails: Floats, means: Floats, unchanged: Ints) -> None:
-        silent = ~(self.groups_[:, None] == groups).any(axis=1)
+        silent = ~np.isin(self.groups_, groups)
         self.groups_ = np.concatenate([self.groups_[silent], groups])[-MAX_GROUPS:]
         self.tails_ = np.concatenate([self.tails_[silent], tails])[-MAX_GROUPS:]
         self.means_ = np.concatenate([self.means_[silent], means])[-MAX_GROUPS:]

@@ -8,9 +8,9 @@ from sublance.arrays import Bools, Floats, Ints, empty
 from sublance.numerics.simplex import simplex_minimum
 from sublance.store import stored
 
-_PERIOD = 4
+_PERIOD = 8
 _FORGETTING = 0.998
-_DIAGONAL = 0.02
+_DIAGONAL = 0.04
 
 
 @stored
@@ -19,6 +19,7 @@ class Weights:
 
     lab_free: Bools
     """The members that need no recent lab result, and take over when none comes."""
+    frozen: bool = False
     products_: Floats = field(default_factory=empty)
     """The members' errors times each other, summed with forgetting."""
     waiting_: Floats = field(default_factory=empty)
@@ -35,6 +36,8 @@ class Weights:
 
         Also gives how many times the usual error to expect of each row.
         """
+        if self.frozen:
+            errors, known = errors[:0], np.zeros_like(known)
         which = (len(self.waiting_) + known) // _PERIOD
         errors = np.vstack([self.waiting_, errors])
         products, weights = [self.products_], [self.weights_]

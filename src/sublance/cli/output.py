@@ -1,0 +1,62 @@
+"""What every command does with its progress and its files."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sublance.errors import SublanceError
+from sublance.files import atomic_write
+from sublance.progress import Progress
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_QUIET_SECONDS, _LOG_SECONDS = 1.0, 5.0
+
+
+@contextmanager
+def progress_shown() -> Iterator[Progress]:
+    """On standard error: one line that changes in a terminal, or a line now and then in a log."""
+    terminal = sys.stderr.isatty()
+    due, shown = time.monotonic() + (_QUIET_SECONDS if terminal else _LOG_SECONDS), False
+
+    def show(stage: str, done: float) -> None:
+        nonlocal due, shown
+        if time.monotonic() < due:
+            return
+        due, shown = time.monotonic() + (0.1 if terminal else _LOG_SECONDS), True
+        text = f"{stage}: {100 * done:.0f} %"
+        print(f"\r{text:<60}" if terminal else f"{text}\n", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if terminal and shown:
+            print(f"\r{'':60}\r", end="", file=sys.stderr, flush=True)
+
+
+def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:
+    """Refuse, before any work, to write over a folder, an input or another output."""
+    taken = {path.resolve() for path in inputs}
+    for path in filter(None, outputs):
+        if path.is_dir():
+            raise SublanceError(f"{path} is a folder: name a file to write.")
+        if path.resolve() in taken:
+            raise SublanceError(
+                f"{path} would be written over: choose another name for the output."
+            )
+        taken.add(path.resolve())
+
+
+def write_rows(rows: "pl.DataFrame", path: Path | None) -> None:
+    """CSV to a file, or to standard output."""
+    from sublance.tables.writing import write_csv
+
+    if path is None:
+        write_csv(rows, sys.stdout.buffer)
+        return
+    with atomic_write(path) as file:
+        write_csv(rows, file)

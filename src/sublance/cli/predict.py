@@ -1,0 +1,48 @@
+"""`sublance predict`."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sublance.cli import reading_options as reading
+from sublance.cli.output import check_outputs, progress_shown, write_rows
+
+
+def predict(
+    sensor: Annotated[Path, typer.Argument(metavar="SENSOR", help="A file that fit wrote.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The new rows.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Default: print the estimates.")
+    ] = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Keep these rows and results in the sensor file.")
+    ] = False,
+    encoding: reading.Encoding = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    date_order: reading.DateOrder = None,
+    header_row: reading.HeaderRow = None,
+    sheet: reading.Sheet = None,
+) -> None:
+    """Estimate new rows, going on from where the sensor's history ended."""
+    from sublance import api, prediction, store
+    from sublance.tables.reading import ReadOptions
+
+    check_outputs([out], [sensor, *files])
+    options = ReadOptions(encoding, separator, decimal, date_order, header_row, sheet)
+    with progress_shown() as progress:
+        done = prediction.predict(api.load(sensor).state, files, options, progress)
+    # The estimates go first: if they cannot be written, the rows are still new to the sensor.
+    write_rows(done.rows, out)
+    if update:
+        store.save(done.after, sensor)
+    for note in done.notes:
+        print(note, file=sys.stderr)
+    if out:
+        counts = Counter(done.rows["status"]).most_common()
+        print(f"Wrote {out}: {', '.join(f'{count:,} {status}' for status, count in counts)}.")
+        if update:
+            print(f"Updated {sensor}.")

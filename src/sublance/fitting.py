@@ -1,0 +1,64 @@
+"""`sublance.fit`, and the sensor with its backtest that it returns."""
+
+from typing import Any
+
+import polars as pl
+
+from sublance.api import Data, SoftSensor, sources_of
+from sublance.files import PathLike
+from sublance.prediction import SensorFile
+from sublance.progress import Progress, silent
+from sublance.report.summary import summary_text
+from sublance.training.backtest import backtest
+from sublance.training.job import Job, prepare
+from sublance.training.options import FitOptions
+
+
+class FittedSensor(SoftSensor):
+    """A new sensor, which also knows how it did on the test rows. Printing it gives the summary."""
+
+    def __init__(self, job: Job, progress: Progress = silent) -> None:
+        self.fitted, self.tested = backtest(job, progress)
+        super().__init__(SensorFile(job.spec, self.fitted, job.bookmark))
+
+    @property
+    def verdict(self) -> str:
+        """`better`, `no-better` or `too-little-data`."""
+        return self.tested.verdict
+
+    @property
+    def backtest(self) -> pl.DataFrame:
+        """The test rows: lab result, estimate, band, baselines and status."""
+        return self.tested.rows()
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `sublance fit --json` prints."""
+        tested = self.tested
+        return {
+            "rows": len(tested.job.stream.readings),
+            "inputs": self.inputs,
+            "lab_columns": self.lab_columns,
+            "test": tested.figures,
+            "baselines": tested.baseline_figures,
+            "verdict": tested.verdict,
+        }
+
+    def report(self, path: PathLike, *, simulated: bool = False) -> None:
+        """Write the report: one HTML file that works offline. Say so if the data is simulated."""
+        from sublance.report.fit import write_report
+
+        write_report(self.fitted, self.tested, path, simulated)
+
+    def __str__(self) -> str:
+        return summary_text(self.tested)
+
+
+def fit(data: Data, target: str, *, progress: Progress = silent, **options: Any) -> FittedSensor:
+    """Build a sensor on the earlier rows of `data`, and backtest it on the later ones.
+
+    The keywords are the fields of `FitOptions`, such as `lab=["S"]`, `delay="90min"`, `ahead=1`.
+    """
+    asked = FitOptions.of({"target": target, **options})
+    progress("Reading the files", 0.0)
+    return FittedSensor(prepare(sources_of(data), asked), progress)

@@ -1,0 +1,1 @@
+"""The plant applications, each with its simulator."""

@@ -1,0 +1,1 @@
+"""Hot-metal silicon of a blast furnace."""

@@ -1,0 +1,137 @@
+"""Runs a saved sensor on over new files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sublance.arrays import Floats, Ints
+from sublance.events import Readings
+from sublance.progress import Progress
+from sublance.sensor.log import Log
+from sublance.sensor.machine import Estimates, Sensor
+from sublance.spec import Spec
+from sublance.store import fork, stored
+from sublance.tables import stream
+from sublance.tables.assemble import assemble
+from sublance.tables.order import texts
+from sublance.tables.reading import ReadOptions, Source
+from sublance.tables.resume import find_overlap
+
+_MOST_TO_COME = 100_000
+
+
+@stored
+class SensorFile:
+    """All that a sensor file holds."""
+
+    spec: Spec
+    sensor: Sensor
+    bookmark: stream.Bookmark
+
+    def __post_init__(self) -> None:
+        kept = len(self.sensor.log)
+        self.bookmark = stream.Bookmark(
+            self.bookmark.keys[-kept:], self.bookmark.labs[-kept:].copy()
+        )
+
+
+@dataclass
+class Prediction:
+    rows: pl.DataFrame
+    after: SensorFile
+    """The sensor as it stands after the last row."""
+    notes: list[str]
+
+
+def predict(
+    saved: SensorFile, sources: Sequence[Source], options: ReadOptions, progress: Progress
+) -> Prediction:
+    spec, bookmark, sensor = saved.spec, saved.bookmark, fork(saved.sensor)
+    log = sensor.log
+    rows = assemble(sources, spec, options, log.time[-1])
+    time = np.zeros(len(rows)) if rows.seconds is None else rows.seconds
+    readings, labs = stream.readings_of(rows, spec, time), stream.labs_of(rows.table, spec)
+    reported = stream.reported_of(rows.table, spec)
+    seen, places = find_overlap(rows, readings, labs, log.readings, bookmark, spec)
+    fresh = np.flatnonzero(~seen)
+    new_rows, new = (rows.take(fresh), readings[fresh]) if seen.any() else (rows, readings)
+    new.time = stream.clock_of(new_rows, spec, log.time[-1], bookmark.keys[-1:])
+
+    # A row that was seen may since have got its result, or a correction of it.
+    again = np.flatnonzero((places >= 0) & np.isfinite(labs[:, 0]))
+    written = np.vstack([bookmark.labs, labs[fresh]])
+    written[places[again]] = labs[again]
+    reported_at = np.append(np.full(len(log), np.nan), reported[fresh])
+    reported_at[places[again]] = reported[again]
+    samples = stream.samples_of(written, np.append(log.group, new.group), spec)
+    before = stream.samples_of(bookmark.labs, log.group, spec)[:, 0]
+    samples[: len(log)][np.isclose(samples[: len(log), 0], before, rtol=1e-7, atol=0)] = np.nan
+    results = stream.results_of(
+        samples, np.append(log.time, new.time), reported_at, log.first, spec
+    )
+    sensor.pending = sensor.pending[~np.isin(sensor.pending.sample, results.sample)]
+    amended = log.learned[results.sample[results.sample < log.end] - log.first]
+
+    def watch(now: Log, _: Ints) -> None:
+        progress("Estimating", (now.end - log.end) / len(new))
+
+    estimates = sensor.run(new, results, watch)
+    keys = bookmark.keys + (texts(new_rows.table, spec.key) if spec.key else [])
+    after = SensorFile(spec, sensor, stream.Bookmark(keys, written))
+
+    labels = stream.labels_of(rows.table, rows.places, spec)
+    parts = [
+        _unestimated(labels.filter(seen), "already-seen", "the sensor's history holds this row"),
+        stream.labelled(labels[fresh], vars(estimates)),
+    ]
+    if len(rows.unplaced):
+        nameless = labels.clear(len(rows.unplaced))
+        parts.append(_unestimated(nameless, "no-time", f"the row has no {spec.time or spec.key}"))
+    if spec.ahead:
+        parts.append(_to_come(after, labels, readings, rows.seconds))
+    notes = [*rows.table.notes, *(note for note in rows.notes if "are in order" not in note)]
+    if amended.any():
+        notes.append(
+            f"{amended.sum()} results differ from those that the sensor has already learned. "
+            "They are not learned again: to correct them, fit anew."
+        )
+    return Prediction(pl.concat(parts, how="vertical_relaxed"), after, notes)
+
+
+def _unestimated(labels: pl.DataFrame, status: str, reason: str) -> pl.DataFrame:
+    blank = np.full(labels.height, np.nan)
+    words = (np.full(labels.height, text, object) for text in (status, reason))
+    return stream.labelled(labels, vars(Estimates(blank, blank, blank, *words)))
+
+
+def _to_come(
+    saved: SensorFile, labels: pl.DataFrame, read: Readings, seconds: Floats | None
+) -> pl.DataFrame:
+    """Estimates for the rows that have not come yet, taken to come at the usual pace."""
+    spec, log = saved.spec, saved.sensor.log
+    count = spec.ahead.rows or min(max(int(spec.ahead.seconds // spec.step), 1), _MOST_TO_COME)
+    step = spec.step if spec.ahead.rows else min(spec.step, spec.ahead.seconds)
+    # The last row of each group in the file lends its labels.
+    last = len(read) - 1 - np.unique(read.group[::-1], return_index=True)[1]
+    lender, number = np.tile(np.sort(last), count), np.repeat(np.arange(1, count + 1), len(last))
+    time = log.time[-1] + number * step
+    values = np.full((len(time), read.values.shape[1]), np.nan)
+    coming = Readings(values, time, read.group[lender], np.ones(len(time), bool))
+    estimates = fork(saved.sensor).run(coming, saved.sensor.pending[:0])
+    estimates.reason = np.array(
+        [f"still to come{'; ' * bool(reason)}{reason}" for reason in estimates.reason], object
+    )
+
+    def continued(column: pl.Series) -> pl.Series:
+        if column.name == spec.group:
+            return column
+        if column.dtype == pl.Datetime and seconds is not None:
+            later = ((time - seconds[lender]) * 1e6).round().astype("timedelta64[us]")
+            return column + pl.Series(later)
+        if column.dtype.is_integer():
+            return pl.Series(column.name, labels.height + np.arange(1, len(time) + 1))
+        return pl.Series(column.name, [f"next {n}" for n in number])
+
+    return stream.labelled(pl.DataFrame([continued(c) for c in labels[lender]]), vars(estimates))

@@ -1,0 +1,10 @@
+"""How long work says how far it is."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, float], None]
+"""Called with the stage of the work, and the share of that stage that is done."""
+
+
+def silent(stage: str, done: float) -> None:
+    """Progress that nobody watches."""

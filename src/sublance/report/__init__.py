@@ -1,0 +1,1 @@
+"""What people read: summaries and self-contained HTML reports."""

@@ -1,0 +1,117 @@
+"""The charts of a backtest: over time, against the lab, and the errors."""
+
+import numpy as np
+import polars as pl
+
+from sublance.report import charts
+from sublance.report.charts import BLUE, GREY, ORANGE, RED, Figure, Trace
+from sublance.tables.order import sort_key
+from sublance.training.backtest import Backtest
+
+_MOST_GROUPS = 12
+
+
+def titled(tested: Backtest) -> str:
+    """The target's name, with its unit where the file gives one."""
+    spec = tested.job.spec
+    unit = spec.units.get(spec.target)
+    return f"{spec.target} ({unit})" if unit else spec.target
+
+
+def _axis(tested: Backtest) -> pl.Series:
+    job = tested.job
+    first = job.stream.labels[job.cut :].to_series()
+    if job.spec.time or (job.spec.ordered and first.dtype.is_integer()):
+        return first
+    return pl.Series("Test row", np.arange(1, len(first) + 1))
+
+
+def over_time(tested: Backtest) -> Figure:
+    """Estimate, band and lab results. With groups, a menu chooses among the longest."""
+    job, x = tested.job, _axis(tested)
+    parts = {"": np.arange(len(x))}
+    if job.spec.group:
+        names = job.stream.labels[job.spec.group][job.cut :].fill_null("").to_numpy()
+        found, counts = np.unique(names, return_counts=True)
+        longest = sorted(found[np.argsort(-counts, kind="stable")[:_MOST_GROUPS]], key=sort_key)
+        parts = {f"{job.spec.group} {name}": np.flatnonzero(names == name) for name in longest}
+    shown = [_traces(tested, x, rows, len(parts)) for rows in parts.values()]
+    visible = [[mine is traces for traces in shown for _ in traces] for mine in shown]
+    traces = [trace for traces in shown for trace in traces]
+    for trace, first in zip(traces, visible[0], strict=True):
+        trace.setdefault("visible", first)
+    buttons = [
+        {"label": charts.text(name), "method": "restyle", "args": [{"visible": flags}]}
+        for name, flags in zip(parts, visible, strict=True)
+    ]
+    menus = [{"buttons": buttons, "x": 1, "y": 1.02, "yanchor": "bottom"}] if job.spec.group else []
+    trusted = np.concatenate(
+        [tested.lab[~tested.suspect], tested.estimates.low, tested.estimates.high]
+    )
+    return charts.figure(
+        traces,
+        x.name,
+        titled(tested),
+        height=440,
+        hovermode="x unified",
+        updatemenus=menus,
+        yaxis={"range": _range(trusted)},
+    )
+
+
+def _traces(tested: Backtest, x: pl.Series, rows: np.ndarray, share: int) -> list[Trace]:
+    drawn = rows[charts.thinned(tested.estimates.estimate[rows], charts.MOST_POINTS // share)]
+    issued, sampled = tested.estimates[drawn], rows[np.isfinite(tested.lab[rows])]
+    held = sampled[tested.suspect[sampled]][: charts.MOST_MARKERS // share]
+    sampled = sampled[~tested.suspect[sampled]]
+    sampled = sampled[charts.thinned(tested.lab[sampled], charts.MOST_MARKERS // share)]
+    # A mistyped value would flatten the whole chart, so it is drawn at the edge.
+    low, high = _range(tested.lab[~tested.suspect], margin=0)
+    suspect = charts.dots(
+        x[held], np.clip(tested.lab[held], low, high), "Held as suspect", RED, "x"
+    )
+    suspect |= {"text": charts.values(tested.lab[held]), "hovertemplate": "%{text}"}
+    return [
+        *charts.band(x[drawn], issued.low, issued.high),
+        charts.line(x[drawn], issued.estimate, "Estimate", BLUE),
+        charts.dots(x[sampled], tested.lab[sampled], "Lab result", ORANGE),
+        suspect,
+    ]
+
+
+def _range(values: np.ndarray, margin: float = 0.04) -> list[float]:
+    values = values[np.isfinite(values)]
+    low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
+    return [float(low - margin * (high - low)), float(high + margin * (high - low))]
+
+
+def error_charts(tested: Backtest) -> dict[str, Figure]:
+    rows = np.flatnonzero(np.isfinite(tested.lab) & ~tested.suspect)
+    if not len(rows):
+        return {}
+    errors = tested.estimates.estimate - tested.lab
+    rows = rows[:: -(-len(rows) // charts.MOST_MARKERS)]
+    lab, estimate, target, x = (
+        tested.lab[rows],
+        tested.estimates.estimate[rows],
+        titled(tested),
+        _axis(tested),
+    )
+    ends = _range(np.append(lab, estimate))
+    parity = [
+        charts.line(ends, ends, "Equal", GREY, "dot"),
+        charts.dots(lab, estimate, "Result", BLUE),
+    ]
+    return {
+        "Estimate against lab result": charts.figure(
+            parity, f"Lab {target}", f"Estimated {target}", showlegend=False
+        ),
+        "Residuals in order": charts.figure(
+            [charts.dots(x[rows], errors[rows], "Error", BLUE)], x.name, "Estimate minus lab"
+        ),
+        "Residuals against the estimate": charts.figure(
+            [charts.dots(estimate, errors[rows], "Error", BLUE)],
+            f"Estimated {target}",
+            "Estimate minus lab",
+        ),
+    }

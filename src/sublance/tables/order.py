@@ -1,0 +1,169 @@
+"""Puts a table's rows in the order in which the plant made them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from sublance.arrays import Floats, Ints
+from sublance.errors import SublanceError
+from sublance.tables.reading import Table
+
+SortKey = tuple[float | str, ...]
+_HOUR, _DAY = 3600, 86400
+
+
+@dataclass
+class Ordered:
+    table: Table
+    seconds: Floats | None
+    """When each row was, where there is a time column. Never falls."""
+    places: Ints
+    """Where each row stood among the file's rows, from 0."""
+    unplaced: Ints
+    """The places of the rows that are left out for having no time or key."""
+    notes: list[str]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def take(self, rows: Ints | slice) -> "Ordered":
+        seconds = None if self.seconds is None else self.seconds[rows]
+        return replace(
+            self, table=take(self.table, rows), seconds=seconds, places=self.places[rows]
+        )
+
+
+def take(table: Table, rows: Ints | slice) -> Table:
+    offsets = {name: values[rows] for name, values in table.offsets.items()}
+    return replace(table, frame=table.frame[rows], rows=table.rows[rows], offsets=offsets, parts=[])
+
+
+def put_in_order(
+    table: Table,
+    time: str | None = None,
+    key: str | None = None,
+    group: str | None = None,
+    evident_key: str | None = None,
+) -> Ordered:
+    """Sort by time, then key, then group. With neither time nor key, at most reverse the file."""
+    places, notes = np.arange(table.frame.height), list[str]()
+    by = time or key
+    if by is None:
+        evident = evident_key and table.find(evident_key)
+        if evident and runs_backwards(table.frame[evident]):
+            note = f"The file runs newest first by {evident}, so its rows were reversed."
+            return Ordered(take(table, places[::-1]), None, places[::-1], places[:0], [note])
+        return Ordered(table, None, places, places[:0], notes)
+
+    blank = table.frame[table.column(by)].is_null().to_numpy()
+    unplaced, places = places[blank], places[~blank]
+    if not len(places):
+        raise SublanceError(f"Column {by!r} of {table.name} is empty, so it cannot order the rows.")
+    if len(unplaced):
+        first = table.place(unplaced[0])
+        notes.append(f"{len(unplaced):,} rows have no {by} and are left out (the first: {first}).")
+    ranks = [_ranks(texts(table, name))[places] for name in (group, key) if name]
+    leading = seconds_of(table, time)[places] if time else ranks.pop().astype(float)
+    moves = np.diff(leading)
+    if np.sum(moves < 0) > 10 * np.sum(moves > 0):  # newest first, so equal stamps are too
+        places, leading, ranks = places[::-1], leading[::-1], [rank[::-1] for rank in ranks]
+    if time and table.column(time) not in table.offsets:
+        leading, doubled = _keep_doubled_hours(leading)
+        if doubled:
+            notes.append("The clocks went back for daylight saving: that hour keeps its order.")
+    if ranks or (np.diff(leading) < 0).any():
+        order = np.lexsort([*ranks, leading])
+        places, leading = places[order], leading[order]
+    moved = bool((np.diff(places) < 0).any())
+    notes.append(f"Rows were sorted by {by}." if moved else f"Rows are in order of {by}.")
+    if moved or len(unplaced):
+        table = take(table, places)
+    return Ordered(table, leading if time else None, places, unplaced, notes)
+
+
+def seconds_of(table: Table, name: str) -> Floats:
+    """A time column as seconds since 1970, in UTC where the file gives offsets."""
+    column = table.frame[table.column(name)]
+    if column.null_count() == len(column):
+        return np.full(len(column), np.nan)
+    if column.dtype != pl.Datetime:
+        raise SublanceError(
+            f"Column {column.name!r} of {table.name} does not hold dates or times (it starts with "
+            f"{column.drop_nulls()[0]!r}): use --key for a column that only gives the order."
+        )
+    seconds = column.cast(pl.Int64).to_numpy() / 1e6
+    return seconds - table.offsets.get(column.name, 0)
+
+
+def texts(table: Table, name: str) -> list[str]:
+    """A column as text, with 12 for 12.0 and "" for a blank."""
+    column = table.frame[table.column(name)]
+    text = column.cast(pl.String)
+    if column.dtype.is_float():
+        text = text.str.strip_suffix(".0")
+    return text.fill_null("").to_list()
+
+
+def sort_key(key: str) -> SortKey:
+    """Orders numbers by value, and text by its words and its numbers.
+
+    >>> sorted(["A10", "A9", "2.5", "2.25"], key=sort_key)
+    ['2.25', '2.5', 'A9', 'A10']
+    """
+    if re.fullmatch(r"-?\d{1,15}(\.\d+)?", key):
+        return ("", float(key), "")
+    parts = re.split(r"(\d{1,15})", key.casefold())
+    return tuple(float(part) if index % 2 else part for index, part in enumerate(parts))
+
+
+def key_jumps(keys: Sequence[str]) -> Floats:
+    """How far each key's last number is past the one before; NaN where the rest differs too."""
+    parts = [sort_key(key) for key in keys]
+    return np.array(
+        [
+            float(b[-2]) - float(a[-2])
+            if len(a) > 1 and len(b) > 1 and a[:-2] == b[:-2]
+            else np.nan
+            for a, b in pairwise(parts)
+        ]
+    )
+
+
+def runs_backwards(column: pl.Series) -> bool:
+    if column.null_count() or len(column) < 2:
+        return False
+    if column.dtype != pl.String:
+        return bool((column.diff().drop_nulls().to_physical() < 0).all())
+    return all(a > b for a, b in pairwise(map(sort_key, column)))
+
+
+def _ranks(keys: list[str]) -> Ints:
+    rank = {
+        key: index for index, key in enumerate(sorted(set(keys), key=lambda k: (sort_key(k), k)))
+    }
+    return np.array([rank[key] for key in keys], np.int64)
+
+
+def _keep_doubled_hours(seconds: Floats) -> tuple[Floats, bool]:
+    """Where a file in order steps back on a daylight-saving night, let time all but stand still."""
+    moves = np.diff(seconds)
+    back = np.flatnonzero(moves < 0) + 1
+    days, clock = np.divmod(seconds[back], _DAY)
+    month = days.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12 + 1
+    sunday = (days + 3) % 7 == 6
+    doubled = (moves[back - 1] >= -_HOUR) & (clock < 4 * _HOUR) & sunday
+    doubled &= np.isin(month, (3, 4, 9, 10, 11))
+    # In a shuffled file, such a step is chance.
+    if not doubled.any() or len(back) > max(doubled.sum(), len(seconds) // 100):
+        return seconds, False
+    seconds = seconds.copy()
+    for first in back[doubled]:
+        stop, turned = first, seconds[first - 1]
+        while stop < len(seconds) and turned - _HOUR <= seconds[stop] <= turned:
+            stop += 1
+        seconds[first:stop] = turned + 1e-5 * np.arange(1, stop - first + 1)
+    return seconds, True

@@ -1,0 +1,1 @@
+"""From events to a sensor, and an honest account of how it did."""

@@ -1,0 +1,127 @@
+"""Runs a sensor over the test rows as it would have run in the plant, beside the baselines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sublance.arrays import Bools, Floats, Ints
+from sublance.progress import Progress
+from sublance.sensor.machine import Estimates, Sensor
+from sublance.store import fork
+from sublance.tables.stream import labelled
+from sublance.training.build import build, refit
+from sublance.training.job import Job
+from sublance.training.verdict import FEWEST_RESULTS, Figures, Gain, figures, gain
+
+
+@dataclass
+class Backtest:
+    """One entry a test row. `lab` is NaN where there was no sample."""
+
+    job: Job
+    lab: Floats
+    estimates: Estimates
+    baselines: dict[str, Floats]
+    suspect: Bools
+    """Results that were held as suspect and never confirmed."""
+    tainted: Bools
+    """Rows whose own result, or whose last-lab baseline, is such a result."""
+
+    @property
+    def figures(self) -> Figures:
+        scored, issued = np.isfinite(self.lab), self.estimates
+        inside = (issued.low <= self.lab) & (self.lab <= issued.high)
+        coverage = float(inside[scored].mean()) if scored.any() else None
+        return figures(self.lab, issued.estimate) | {"coverage": coverage}
+
+    @property
+    def baseline_figures(self) -> dict[str, Figures]:
+        return {name: figures(self.lab, values) for name, values in self.baselines.items()}
+
+    @property
+    def judged(self) -> Bools:
+        """The rows that the verdict rests on: one typing slip must not decide it either way."""
+        return np.isfinite(self.lab) & ~self.tainted
+
+    @property
+    def rival(self) -> str:
+        """The stronger baseline."""
+        errors = {name: self.errors(values) for name, values in self.baselines.items()}
+        return min(errors, key=lambda name: np.nan_to_num(errors[name] @ errors[name], nan=np.inf))
+
+    def errors(self, estimates: Floats) -> Floats:
+        return (estimates - self.lab)[self.judged]
+
+    def gain_over(self, estimates: Floats) -> Gain | None:
+        return gain(
+            self.errors(self.estimates.estimate), self.errors(estimates), self.job.survey.lag
+        )
+
+    @property
+    def gain(self) -> Gain | None:
+        return self.gain_over(self.baselines[self.rival])
+
+    @property
+    def verdict(self) -> str:
+        if self.judged.sum() < FEWEST_RESULTS:
+            return "too-little-data"
+        return "better" if (found := self.gain) and found.low > 0 else "no-better"
+
+    def rows(self) -> pl.DataFrame:
+        issued = vars(self.estimates)
+        numbers = {"lab": self.lab} | {name: issued[name] for name in ("estimate", "low", "high")}
+        words = {name: issued[name] for name in ("status", "reason")}
+        return labelled(self.job.stream.labels[self.job.cut :], numbers | self.baselines | words)
+
+
+def backtest(job: Job, progress: Progress) -> tuple[Sensor, Backtest]:
+    """The sensor as it stands after the last row, and how it did on the test rows."""
+    sensor, samples = build(job, progress)
+    readings, results, cut = job.stream.readings, job.stream.results, job.cut
+    unseen = None if job.spec.ordered else fork(sensor).run(readings[cut:], results[:0])
+    estimates = samples.run(sensor, cut, len(readings), progress, "Backtesting")
+    if job.options.adapt:
+        refit(sensor.blend, samples)
+
+    due = job.timing.schedule(readings, 0, results).due
+    if unseen is not None:  # rows in no order are all estimated by the model of the training rows
+        estimates, due = unseen, np.where(results.sample < cut, due, len(readings))
+    y, group = results.values[:, 0], readings.group[results.sample]
+    suspect = (due < len(readings)) & ~np.isin(results.sample, np.concatenate(samples.learned))
+    rows, asking = np.arange(cut, len(readings)), readings.group[cut:]
+    trusted = ~suspect
+    last, _ = _known(due, group, y, rows, asking)
+    _, mean = _known(due[trusted], group[trusted], y[trusted], rows, asking)
+    after_suspect, _ = _known(due, group, suspect.astype(float), rows, asking)
+
+    lab, held, tested = np.full(len(rows), np.nan), np.zeros(len(rows), bool), results.sample >= cut
+    lab[results.sample[tested] - cut], held[results.sample[tested] - cut] = (
+        y[tested],
+        suspect[tested],
+    )
+    baselines = {"last_lab": last if job.spec.ordered else last * np.nan, "mean": mean}
+    return sensor, Backtest(job, lab, estimates, baselines, held, held | (after_suspect > 0))
+
+
+def _known(due: Ints, group: Ints, y: Floats, rows: Ints, asking: Ints) -> tuple[Floats, Floats]:
+    """For each row, the last and the mean of its group's known results, or else of all groups'."""
+
+    def within(lanes: Ints, lane: Ints) -> tuple[Floats, Floats]:
+        stride = max(due.max(), rows.max(initial=0)) + 1
+        order = np.argsort(lanes * stride + due, kind="stable")
+        keys, values = (lanes * stride + due)[order], np.append(np.nan, y[order])
+        start, stop = (
+            np.searchsorted(keys, lane * stride),
+            np.searchsorted(keys, lane * stride + rows, "right"),
+        )
+        sums, count = (
+            np.append(0, np.cumsum(y[order])),
+            np.where(stop > start, stop - start, np.nan),
+        )
+        return values[np.where(stop > start, stop, 0)], (sums[stop] - sums[start]) / count
+
+    lanes = np.unique(np.append(group, asking), return_inverse=True)[1]
+    last, mean = within(lanes[: len(group)], lanes[len(group) :])
+    any_last, any_mean = within(np.zeros_like(group), np.zeros_like(asking))
+    return np.where(np.isnan(last), any_last, last), np.where(np.isnan(mean), any_mean, mean)

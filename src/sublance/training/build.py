@@ -1,0 +1,125 @@
+"""Builds a sensor from the training rows alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sublance.arrays import Floats, Ints
+from sublance.models.ridge import RecursiveRidge
+from sublance.numerics.linear import one_blas_thread
+from sublance.progress import Progress
+from sublance.sensor.band import Band
+from sublance.sensor.blend import Blend, Member
+from sublance.sensor.features import Features
+from sublance.sensor.log import Log
+from sublance.sensor.machine import Estimates, Sensor
+from sublance.store import fork
+from sublance.training.job import Job
+from sublance.training.recipes import members_of
+
+_CALIBRATION = 600
+_MOST_SAMPLES = 20_000
+
+
+class Samples:
+    """Watches a sensor, and keeps what it learned for the models that are fitted in one go."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.learned: list[Ints] = [np.empty(0, np.int64)]
+        self._X: list[Floats] = []
+        self._y: list[Floats] = []
+
+    def run(
+        self, sensor: Sensor, start: int, stop: int, progress: Progress, stage: str
+    ) -> Estimates:
+        """Run `sensor` over these rows of the job."""
+
+        def watch(log: Log, places: Ints) -> None:
+            self.learned.append(log.number[places])
+            # The very first rows were estimated from nothing, and would only mislead a fit.
+            places = places[log.number[places] >= self.job.survey.informed]
+            self._X.append(log.features[places])
+            self._y.append(sensor.features.standard_target(log.result[places, 0]))
+            while sum(map(len, self._y[1:])) >= _MOST_SAMPLES:
+                del self._X[0], self._y[0]
+            progress(stage, (log.end - start) / (stop - start))
+
+        readings, results = self.job.stream.readings, self.job.stream.results
+        within = (results.sample >= start) & (results.sample < stop)
+        return sensor.run(readings[start:stop], results[within], watch)
+
+    def copy(self) -> "Samples":
+        twin = Samples(self.job)
+        twin.learned, twin._X, twin._y = self.learned.copy(), self._X.copy(), self._y.copy()
+        return twin
+
+    def arrays(self) -> tuple[Floats, Floats]:
+        return np.vstack(self._X)[-_MOST_SAMPLES:], np.concatenate(self._y)[-_MOST_SAMPLES:]
+
+
+def build(job: Job, progress: Progress) -> tuple[Sensor, Samples]:
+    """The sensor as it stands after the last training row, and the samples that it has learned.
+
+    A cheap scout runs first, to make the features and to screen the results. The members are
+    tuned on what it learned, and take over from it some way before the end, so that their weights
+    and the band rest on errors that were really issued.
+    """
+    sensor, samples, known = _scout(job), Samples(job), job.survey.known
+    members = members_of(job, sensor.features)
+    learning = job.options.adapt and any(member.model.online for member in members)
+    early = max(len(known) - _CALIBRATION, int(len(known) * (0.25 if learning else 0.7)))
+    handover = int(known.sample[early])
+    samples.run(sensor, 0, handover, progress, "Reading the training rows")
+    while sum(map(len, samples.learned)) < 6 and handover < job.cut:  # the lab is far behind
+        samples.run(sensor, handover, handover + 1, progress, "Reading the training rows")
+        handover += 1
+    everything = samples.copy()
+    everything.run(fork(sensor), handover, job.cut, progress, "Reading the training rows")
+
+    X, y = everything.arrays()
+    early_X, early_y = samples.arrays()
+    if len(early_y) < 4:
+        early_X, early_y = X, y
+    with one_blas_thread():
+        for index, member in enumerate(members):
+            progress("Tuning", index / len(members))
+            member.model.tune(X[:, member.columns], y).fit(early_X[:, member.columns], early_y)
+        sensor.blend = Blend.of(members, job.options.adapt)
+        waiting = ~sensor.log.learned
+        votes = np.zeros((len(waiting), len(sensor.blend.voters)))
+        votes[waiting] = sensor.blend.predict(sensor.log.features[waiting])
+    sensor.log = replace(sensor.log, votes=votes)
+    sensor.band.count_ = min(sensor.band.count_, 10)  # soon forget the size of the scout's errors
+    samples.run(sensor, handover, job.cut, progress, "Calibrating")
+    refit(sensor.blend, samples)
+    sensor.blend.weights.frozen = not job.options.adapt
+    return sensor, samples
+
+
+def refit(blend: Blend, samples: Samples) -> None:
+    """Bring the members that do not learn as they go up to date."""
+    behind = [member for member in blend.members if not (blend.adapts and member.model.online)]
+    X, y = samples.arrays()
+    with one_blas_thread():
+        for member in behind:
+            member.model.fit(X[:, member.columns], y)
+
+
+def _scout(job: Job) -> Sensor:
+    found = job.survey
+    features: Features = fork(found.features)
+    kinds = ("input", "delayed", *(("at-sample", "result", "result-mean") * job.spec.ordered))
+    columns = features.columns(*kinds)
+    ridge = RecursiveRidge(0.99, penalty=3.0).fit(np.empty((0, len(columns))), np.empty(0))
+    spread, none = float(features.lab_scaling.spread[0]), job.stream.readings[:0]
+    return Sensor(
+        job.timing,
+        features,
+        Blend.of([Member("scout", ridge, columns)]),
+        fork(found.gate),
+        Band(spread, spread),
+        found.health,
+        Log.blank(none, 0, len(features.kinds), 1, len(job.spec.results)),
+        job.stream.results[:0],
+    )

@@ -1,0 +1,110 @@
+"""Which columns order the rows, and at what pace the rows come."""
+
+import numpy as np
+
+from sublance.arrays import Floats, Ints
+from sublance.errors import SublanceError
+from sublance.sensor.timing import Timing, later_in_group, steps
+from sublance.spec import Spec
+from sublance.tables.columns import evident_key
+from sublance.tables.order import Ordered, key_jumps, put_in_order, seconds_of, texts
+from sublance.tables.reading import Table
+from sublance.tables.stream import clock_of
+from sublance.training.options import FitOptions, span
+
+_WEEK = 7 * 86400
+
+
+def arrange(table: Table, options: FitOptions) -> tuple[Ordered, Spec]:
+    """The rows in order, and a spec that so far holds the clocks."""
+    delay, ahead = span("--delay", options.delay), span("--ahead", options.ahead)
+    spec = Spec(
+        table.column(options.target), delay, ahead, ordered=options.order, when=options.when
+    )
+    spec.time, spec.key, spec.group, spec.reported = (
+        table.column(name) if name else None
+        for name in (options.time, options.key, options.group, options.reported)
+    )
+    if spec.target in (spec.time, spec.key, spec.group, spec.reported):
+        raise SublanceError(f"{spec.target} is the target, so it cannot also order or group rows.")
+    if not options.order:
+        if ahead or delay.rows != 1 or spec.time or spec.group or spec.reported:
+            raise SublanceError("--no-order cannot go with --ahead, --delay, --time or --group.")
+        spec.evident_key = spec.key
+        in_file = put_in_order(table)
+        rows = in_file.take(np.random.default_rng(options.seed).permutation(len(in_file)))
+        rows.notes = [
+            f"The rows are in no order, so the test rows are drawn at random (seed {options.seed})."
+        ]
+        return rows, spec
+
+    if spec.time and table.frame[spec.time].dtype.is_float() and not spec.key:
+        spec.time, spec.key = None, spec.time  # a count of seconds or hours: its unit is unknown
+    notes = _find_times(table, spec, options)
+    if spec.time is None and (delay.seconds or ahead.seconds or spec.reported):
+        raise SublanceError(
+            f"{table.name} has no evident column of sample times, which a duration needs: name "
+            "one with --time, or give --delay and --ahead in rows."
+        )
+    if spec.group and ahead.rows > 1:
+        raise SublanceError("With --group, give --ahead as 1 row or as a duration such as 2h.")
+    if spec.time is None and spec.key is None:
+        spec.evident_key = evident_key(table)
+    rows = put_in_order(table, spec.time, spec.key, spec.group, spec.evident_key)
+    rows.notes += notes
+    return rows, spec
+
+
+def _find_times(table: Table, spec: Spec, options: FitOptions) -> list[str]:
+    """Take the evident clock for the sample time, and one that always follows it for the report."""
+    ignored = {table.find(name) for item in options.ignore for name in (item, *item.split(","))}
+    times = [name for name in table.times if name not in ignored and name != spec.reported]
+    if spec.time is None:
+        filled = [name for name in times if table.frame[name].count() >= 0.8 * table.frame.height]
+        spec.time = next(iter(filled), None)
+        for name in filled:
+            if spec.time and _follows(table, spec.time, name):
+                spec.time = name
+    if spec.time and spec.reported is None:
+        for name in times:
+            if _follows(table, name, spec.reported or spec.time):
+                spec.reported = name
+    if spec.reported is None:
+        return []
+    return [f"No result is used before its time in {spec.reported}."]
+
+
+def _follows(table: Table, later: str, earlier: str) -> bool:
+    lateness = seconds_of(table, later) - seconds_of(table, earlier)
+    lateness = lateness[np.isfinite(lateness)][:500]
+    return bool(len(lateness) and np.mean(lateness >= 0) > 0.95 and 0 < np.median(lateness) < _WEEK)
+
+
+def set_pace(rows: Ordered, cut: int, group: Ints, spec: Spec) -> tuple[Floats, Timing]:
+    """Each row's time, and the timing. The usual steps of the training rows go into the spec."""
+    keyed = spec.key and spec.ordered
+    if keyed and not spec.time:
+        jumps = key_jumps(texts(rows.table, str(spec.key))[:cut])
+        spec.key_step, spec.key_gap = _pace(jumps[jumps > 0])
+    time = clock_of(rows, spec, last_time=0.0, last_key=[])
+    spec.step, longest = _pace(steps(time[:cut], group[:cut]))
+    timing = Timing(spec.ahead, longest if spec.time or keyed else np.inf)
+
+    # The log must reach back over the rows that come while a result is awaited.
+    every = np.arange(cut)
+    arrival = later_in_group(group[:cut], every, np.full(cut, spec.delay.rows + spec.ahead.rows))
+    arrival = np.searchsorted(
+        time[:cut], time[:cut] + spec.delay.seconds + spec.ahead.seconds
+    ).clip(arrival)
+    waits = (arrival - every)[arrival < cut]
+    if len(waits):
+        timing.memory = max(timing.memory, 3 * int(np.quantile(waits, 0.99)))
+    return time, timing
+
+
+def _pace(between: Floats) -> tuple[float, float]:
+    """The usual step, and the longest that is not a gap."""
+    if not len(between):
+        return 1.0, np.inf
+    usual, long = np.quantile(between, [0.5, 0.95])
+    return float(usual), float(max(10 * usual, 2 * long))

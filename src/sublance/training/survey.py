@@ -1,0 +1,115 @@
+"""What the training rows show before any model is fitted: ranges, paces and dead times."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sublance.arrays import Floats, Ints
+from sublance.errors import SublanceError
+from sublance.events import LabResults, Readings
+from sublance.sensor.features import Features
+from sublance.sensor.gate import Gate
+from sublance.sensor.health import Health
+from sublance.sensor.memory import Memory
+from sublance.sensor.scaling import Scaling
+from sublance.sensor.timing import Timing, previous_in_group, steps
+from sublance.spec import Spec
+from sublance.training.delays import find_dead_times
+
+_MOST_ROWS = 200_000
+_LONGEST_DEAD_TIME = 360
+
+
+@dataclass
+class Survey:
+    """The parts of a sensor that do not depend on its model."""
+
+    known: LabResults
+    """The results that are in before the test begins."""
+    features: Features
+    gate: Gate
+    health: Health
+    ranked: Ints
+    dead_times: Ints
+    """For each input, in rows; -1 where there is no clear delay."""
+    lag: int
+    """How many samples late a result usually is."""
+    informed: int
+    """The first row whose estimate had a lab result to go on."""
+
+
+def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) -> Survey:
+    readable, due = timing.schedule(readings, 0, results)
+    known, due = results[due < len(readings)], due[due < len(readings)]
+    if len(known) < 8:
+        raise SublanceError(f"Too few results of {spec.target} come before the test rows begin.")
+    first = max(int(readable[-1]) - _MOST_ROWS, 0)
+    seen, inputs = readings[first : readable[-1]], len(spec.input_tags)
+    values = seen.values[seen.running, :inputs]
+    input_scaling, lab_scaling = Scaling.of(values), Scaling.of(known.values)
+
+    sampled, group = readings.time[known.sample], readings.group[known.sample]
+    interval = _typical(steps(sampled, group), spec.step)
+    order = np.argsort(due, kind="stable")
+    count = np.searchsorted(due[order], known.sample, side="right")
+    newest = Memory.of_last(np.array([np.nan])).advance(
+        sampled[order, None], group[order], np.zeros(len(known), bool), group, count
+    )
+    age = sampled - newest.values[:, 0]
+    usual_age = _typical(age[np.isfinite(age)], math.inf, 0.9) if spec.ordered else math.inf
+
+    y = lab_scaling.standardise(known.values)[:, 0]
+    clean = np.isfinite(y) & (known.sample >= first) & (known.sample < readable[-1])
+    longest = min(max(24, round(3 * interval / spec.step)), len(seen) // 8, _LONGEST_DEAD_TIME)
+    standard = input_scaling.standardise(seen.values[:, :inputs])
+    standard[~seen.running] = np.nan
+    dead_times, strength = find_dead_times(
+        np.nan_to_num(standard, copy=False),
+        previous_in_group(seen.group),
+        known.sample[clean] - first,
+        y[clean],
+        previous_in_group(group[clean]),
+        longest if spec.ordered else 0,
+    )
+    ranked = np.argsort(-strength.round(6), kind="stable")
+    lead = spec.ahead.rows + math.ceil(spec.ahead.seconds / spec.step)
+    features = Features.of(
+        input_scaling,
+        lab_scaling,
+        ranked if spec.ordered else ranked[:0],
+        dead_times - lead,
+        clock_zero=float(readings.time[0]),
+        lab_interval=_typical(steps(sampled, np.zeros_like(group)), spec.step),
+        holds=spec.ordered,
+    )
+    frozen_after = _frozen_after(values[np.argsort(seen.group[seen.running], kind="stable")])
+    limits = _limits(input_scaling, spec)
+    health = Health(
+        spec.tags, *limits, frozen_after + (0 if spec.ordered else np.inf), usual_age, interval
+    )
+    jumps = np.abs(np.diff(known.values[:129, 0]))
+    gate = Gate(float(lab_scaling.spread[0] / 2), jumps.tolist())
+    lag = int(np.median(np.arange(1, len(known) + 1) - count))
+    return Survey(known, features, gate, health, ranked, dead_times, max(lag, 1), int(due.min()))
+
+
+def _typical(values: Floats, default: float, quantile: float = 0.5) -> float:
+    return float(np.quantile(values, quantile)) if len(values) else default
+
+
+def _limits(scaling: Scaling, spec: Spec) -> tuple[Floats, Floats]:
+    """The range outside which a tag is named in the status."""
+    low, high = scaling.widened(0.25)
+    fixed = np.array([*(0.0 for _ in spec.categories), *spec.constants.values()])
+    return np.append(low, fixed - 0.01 * abs(fixed)), np.append(high, fixed + 0.01 * abs(fixed))
+
+
+def _frozen_after(values: Floats) -> Floats:
+    """How long each input may stay unchanged. A set point, which mostly does, may for ever."""
+    limits = np.full(values.shape[1], np.inf)
+    for tag, column in enumerate(values.T):
+        changes = np.flatnonzero(np.diff(column[np.isfinite(column)]))
+        if len(changes) > max(len(column) / 5, 2):
+            limits[tag] = max(8, 3 * np.quantile(np.diff(changes), 0.999))
+    return limits
