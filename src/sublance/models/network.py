@@ -63,7 +63,8 @@ class NetworkModel(Model):
     start: str = "nguyen-widrow"
     penalty: float | None = None
     """Weight decay. None chooses it, and 0 trains as `trainlm` does."""
-    goal: float = 0.0
+    goal: float = 1e-8
+    """An error that is beyond any instrument, so that noiseless data ends soon too."""
     epochs: int = 1000
     validation: float = 0.15
     """The share of the samples, the latest, that is held out to stop training early."""
@@ -113,10 +114,14 @@ class NetworkModel(Model):
         # On a few samples a half-trained epoch can win by luck. Where the penalty already guards
         # against overfitting, only a rise beyond their sampling noise counts as a failure.
         slack = 1 / np.sqrt(len(y) - split) if validate and self.penalty_ else 0.0
+        random = np.random.default_rng(self.random_state)
         with one_blas_thread():
-            start, self.search_curve_ = self._start(*training, self.hidden_)
+            start, self.search_curve_ = self._start(*training, random)
             descent = levenberg_marquardt(
-                partial(perceptron.least_squares, *training),
+                # With no penalty the steps are `trainlm`'s own, from the J'J of every sample.
+                partial(
+                    perceptron.least_squares, *training, random=random if self.penalty_ else None
+                ),
                 start,
                 epochs=self.epochs,
                 goal=self.goal,
@@ -139,9 +144,11 @@ class NetworkModel(Model):
             outputs[rows] = perceptron.propagate(self.weights_, columns)[1]
         return self.target_range_.restore(outputs)
 
-    def _start(self, columns: Floats, y: Floats, hidden: int) -> tuple[Floats, Floats]:
+    def _start(
+        self, columns: Floats, y: Floats, random: np.random.Generator
+    ) -> tuple[Floats, Floats]:
         """The first weights, and the curve of the search that found them."""
-        inputs, random = len(columns) - 1, np.random.default_rng(self.random_state)
+        inputs, hidden = len(columns) - 1, self.hidden_
         if not y.any():  # a constant target, which zero weights fit exactly
             return np.zeros(perceptron.weight_count(inputs, hidden)), empty()
         if self.start not in _SEARCHES:

@@ -54,7 +54,7 @@ class ReadoutModel(Model):
         with one_blas_thread():
             weights = _ridge(_moments(table), self.penalty_ or 0.0)
         self.coef_ = weights[1:]
-        self.intercept_ = float(weights[0] + means[-1] - means[1:-1] @ self.coef_)
+        self.intercept_ = float(weights[0] + means[-1] - means[:-1] @ self.coef_)
         return self
 
     def predict(self, X: Floats) -> Floats:
@@ -63,10 +63,9 @@ class ReadoutModel(Model):
 
 def _centred(X: Floats, y: Floats) -> tuple[Floats, Floats]:
     """[1, X, y] with the means of X and y taken out, which would cost digits, and the means."""
-    table = np.column_stack([np.zeros(len(y)), X, y])
-    means = table.mean(axis=0)
-    table -= means
-    table[:, 0] = 1
+    table, means = np.empty((len(y), X.shape[1] + 2)), np.append(X.mean(axis=0), y.mean())
+    np.subtract(X, means[:-1], out=table[:, 1:-1])
+    table[:, 0], table[:, -1] = 1, y - means[-1]
     return table, means
 
 

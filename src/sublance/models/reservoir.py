@@ -7,7 +7,7 @@ import numpy as np
 
 from sublance.arrays import Floats, empty
 from sublance.models.limits import check_number
-from sublance.numerics.echo import echo_states
+from sublance.numerics.echo import echo_states, spectral_radius
 from sublance.numerics.linear import one_blas_thread
 from sublance.store import stored
 
@@ -20,9 +20,9 @@ class Reservoir:
     """Turns standardised readings into states that hold a fading memory of them."""
 
     units: int = 100
-    leak: float = 0.7
+    leak: float = 0.9
     spectral_radius: float = 0.8
-    input_scaling: float = 0.7
+    input_scaling: float = 0.2
     """The spread of what the inputs add to a unit, however many inputs there are."""
     density: float = 0.1
     """The share of the units that each one listens to."""
@@ -41,7 +41,7 @@ class Reservoir:
         links = np.arange(self.units) < max(round(self.density * self.units), 1)
         W = random.permuted(np.broadcast_to(links, shape), axis=1) * random.standard_normal(shape)
         with one_blas_thread():
-            radius = np.abs(np.linalg.eigvals(W)).max()
+            radius = spectral_radius(W)
         self.recurrent_weights_ = W * (self.spectral_radius / radius)
         spread = self.input_scaling / np.sqrt(max(n_inputs, 1))
         self.input_weights_ = random.normal(0, spread, (self.units, n_inputs))

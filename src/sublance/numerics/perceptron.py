@@ -14,6 +14,7 @@ from sublance.numerics.population import Singles
 _SAMPLES_AT_ONCE = 512  # a slab of the Jacobian stays in the processor's cache
 _UNITS_AT_ONCE = 1 << 16
 _SINGLE_ROUNDING = 1e-7
+_FEWEST_DRAWN, _DRAWN_PER_WEIGHT = 2000, 10
 _TINY = 1e-14  # keeps units that decay has emptied out of subnormal numbers, which are slow
 
 
@@ -51,8 +52,14 @@ def mean_squared_error(columns: Floats, y: Floats, weights: Floats) -> float:
     return float(errors @ errors) / len(y)
 
 
-def least_squares(columns: Floats, y: Floats, weights: Floats) -> Point:
-    """The network's errors on y, as the Levenberg-Marquardt solver wants them."""
+def least_squares(
+    columns: Floats, y: Floats, weights: Floats, random: np.random.Generator | None = None
+) -> Point:
+    """The network's errors on y, as the Levenberg-Marquardt solver wants them.
+
+    With `random`, the J'J of a long series is estimated from a fresh draw of its samples. The
+    errors and the gradient still come from all of them, so the minima are the same.
+    """
     units, output = propagate(weights, columns)
     errors = output - y
 
@@ -65,8 +72,13 @@ def least_squares(columns: Floats, y: Floats, weights: Floats) -> Point:
         )
         # J'J only shapes the step. Single precision is twice as fast, and will do as long as
         # the damping outweighs its rounding.
-        single = damping > _SINGLE_ROUNDING * len(y)
-        return _curvature(columns, units, slopes, np.float32 if single else np.float64), gradient
+        precision = np.float32 if damping > _SINGLE_ROUNDING * len(y) else np.float64
+        enough = max(_FEWEST_DRAWN, _DRAWN_PER_WEIGHT * len(weights))
+        if random is None or len(y) < 2 * enough:
+            return _curvature(columns, units, slopes, precision), gradient
+        drawn = np.sort(random.choice(len(y), enough, replace=False))
+        x, h, g = (part.take(drawn, axis=1) for part in (columns, units, slopes))
+        return _curvature(x, h, g, precision) * (len(y) / enough), gradient
 
     return Point(errors, normal_equations)
 
