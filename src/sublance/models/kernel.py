@@ -1,8 +1,14 @@
-"""What a kernel model asks of its kernel."""
+"""What a kernel model asks of its kernel, and the four standard ones."""
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from sublance.arrays import Floats
+from sublance.numerics.gram import gaussian
+from sublance.store import stored
+
+KERNELS = ("rbf", "linear", "poly", "sigmoid")
 
 
 class Kernel(ABC):
@@ -11,3 +17,27 @@ class Kernel(ABC):
     @abstractmethod
     def __call__(self, A: Floats, B: Floats) -> Floats:
         """k(a, b) for each pair of rows, as a new array (len(A), len(B))."""
+
+
+@stored
+class StandardKernel(Kernel):
+    """LIBSVM's: exp(-gamma |a - b|²), a·b, (gamma a·b + coef0)^degree, tanh(gamma a·b + coef0)."""
+
+    name: str = "rbf"
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+
+    def __call__(self, A: Floats, B: Floats) -> Floats:
+        if self.name == "rbf":
+            return gaussian(A, B, self.gamma)
+        if self.name == "linear":
+            return A @ B.T
+        inner = (self.gamma * A) @ B.T
+        inner += self.coef0
+        if self.name == "sigmoid":
+            return np.tanh(inner, out=inner)
+        values = inner.copy()
+        for _ in range(self.degree - 1):  # far quicker than a power with a negative base
+            values *= inner
+        return values

@@ -1,0 +1,67 @@
+"""Regions of the input space, found by subtractive clustering."""
+
+from dataclasses import field
+from typing import Self
+
+import numpy as np
+
+from sublance.arrays import Floats, Ints, empty
+from sublance.errors import SublanceError
+from sublance.models.limits import check_number
+from sublance.numerics.subtractive import subtractive_centres
+from sublance.store import stored
+
+_VALUES_AT_ONCE = 1 << 18
+
+
+@stored
+class Clusters:
+    """Distances are measured with each input divided by its range in training."""
+
+    radius: float = 0.5
+    squash: float = 1.25
+    accept: float = 0.5
+    reject: float = 0.15
+    max_clusters: int | None = None
+    spans_: Floats = field(default_factory=empty)
+    cluster_centers_: Floats = field(default_factory=empty)
+
+    def fit(self, X: Floats) -> Self:
+        check_number(self, "radius", 1e-6, 1e6)
+        check_number(self, "squash", 1e-6, 1e6)
+        check_number(self, "accept", 0, 1)
+        check_number(self, "reject", 0, 1)
+        if self.reject >= self.accept:
+            raise SublanceError(f"reject ({self.reject}) must be below accept ({self.accept}).")
+        if self.max_clusters is not None:
+            check_number(self, "max_clusters", 1, whole=True)
+        self.spans_ = spans(X)
+        rules = self.radius, self.squash, self.accept, self.reject, self.max_clusters or len(X)
+        self.cluster_centers_ = X[subtractive_centres((X - X.min(axis=0)) / self.spans_, *rules)]
+        return self
+
+    def squares(self, X: Floats) -> Floats:
+        """Squared distances (n, clusters) in radii.
+
+        They come from plain differences, so a row gets the same bits alone as in a block.
+        """
+        squares = np.empty((len(X), len(self.cluster_centers_)))
+        step = _VALUES_AT_ONCE // (self.cluster_centers_.size + 1) + 1
+        for start in range(0, len(X), step):
+            offsets = (X[start : start + step, None] - self.cluster_centers_) / self.spans_
+            squares[start : start + step] = np.square(offsets, out=offsets).sum(axis=2)
+        return squares / self.radius**2
+
+    def nearest(self, X: Floats) -> Ints:
+        return self.squares(X).argmin(axis=1)
+
+
+def spans(X: Floats) -> Floats:
+    """Each column's range, or one for a constant."""
+    ranges = np.ptp(X, axis=0)
+    return np.where(ranges > 0, ranges, 1.0)
+
+
+def closeness(squares: Floats) -> Floats:
+    """exp(-4 squares) as a share of the nearest cluster's, which cannot underflow."""
+    return np.exp(-4 * (squares - squares.min(axis=-1, keepdims=True)))

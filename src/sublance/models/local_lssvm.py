@@ -1,0 +1,163 @@
+"""An LS-SVM for each region of the input space."""
+
+from dataclasses import field, replace
+from typing import Self
+
+import numpy as np
+
+from sublance.arrays import Floats, Ints, empty
+from sublance.errors import SublanceError
+from sublance.models.base import Model
+from sublance.models.clusters import closeness, spans
+from sublance.models.kernel import StandardKernel
+from sublance.models.kernel_machine import evenly_spaced
+from sublance.models.limits import check_number
+from sublance.models.lssvm import WindowedLSSVM
+from sublance.models.lssvm_cv import LSSVMModel, no_solution
+from sublance.models.regions import Regions
+from sublance.store import fork, stored
+
+_REACH = 0.1
+"""A region learns from a sample, and votes on it, while it is this close beside the nearest."""
+_FEWEST_SAMPLES = 30
+_CLUSTERED_SAMPLES = 4000
+_PERIOD = 48
+_RADII = (1.25, 1.75, 2.5)  # in spreads; the first is Chiu's 0.5 on an evenly filled square
+_TRIAL_SAMPLES = 500
+
+
+@stored
+class LocalLSSVMModel(Model):
+    """Under `replay` the regions follow the stream, and each sub-model learns recursively."""
+
+    online = True
+
+    radius: float | None = None
+    """A region's size, as a share of the inputs' ranges. None tries three on the latest samples."""
+    C: float | None = None
+    gamma: float | str | None = None
+    """With C, shared by all sub-models. None takes the best for one LS-SVM over all regions."""
+    output: str = "weighted"
+    """Or "nearest", for the nearest region's estimate alone."""
+    max_regions: int = 12
+    window: int = 400
+    """How many of its latest samples a region keeps."""
+    retire_after: int = 5000
+    """A region retires when this many samples in a row were nearer to others."""
+    radius_: float | None = None
+    C_: float = 1.0
+    gamma_: float = 1.0
+    regions_: Regions = field(default_factory=Regions)
+    models_: list[WindowedLSSVM] = field(default_factory=list)
+
+    def tune(self, X: Floats, y: Floats) -> Self:
+        if self.output not in ("weighted", "nearest"):
+            raise SublanceError(f"output must be weighted or nearest, not {self.output!r}.")
+        for name in ("max_regions", "window", "retire_after"):
+            check_number(self, name, 1, whole=True)
+        whole = LSSVMModel(self.C, self.gamma, tuning_samples=1000).tune(X, y)
+        self.C_, self.gamma_ = whole.C_ or 1.0, whole.gamma_
+        if self.radius is not None:
+            check_number(self, "radius", 1e-6, 1e6)
+            self.radius_ = float(self.radius)
+            return self
+        spread = float(np.linalg.norm((X - X[0]).std(axis=0) / spans(X))) or 1.0
+        start = max(len(y) - _TRIAL_SAMPLES, len(y) // 2, 1)
+
+        def error(radius: float) -> float:
+            trial = replace(self, radius_=radius).fit(X[:start], y[:start])
+            estimates = trial.replay(X[start:], y[start:], X[start:], np.arange(len(y) - start))
+            return float(np.sum((estimates - y[start:]) ** 2))
+
+        self.radius_ = min((spread * share for share in _RADII), key=error)
+        return self
+
+    def fit(self, X: Floats, y: Floats) -> Self:
+        if self.radius_ is None:
+            return self.tune(X, y).fit(X, y)
+        regions = Regions(
+            self.radius_,
+            max_clusters=self.max_regions,
+            memory=self.window,
+            retire_after=self.retire_after,
+        )
+        self.regions_ = regions.fit(X[evenly_spaced(len(y), _CLUSTERED_SAMPLES)]).settle(X)
+        squares = regions.squares(X)
+        members = closeness(squares) > _REACH
+        borrowed = np.argsort(squares, axis=0, kind="stable")[:_FEWEST_SAMPLES]
+        np.put_along_axis(members, borrowed, True, axis=0)
+        blank = WindowedLSSVM(StandardKernel("rbf", self.gamma_), self.C_, self.window, _PERIOD)
+        try:
+            self.models_ = [fork(blank).fit(X[rows], y[rows]) for rows in members.T]
+        except np.linalg.LinAlgError as error:
+            raise no_solution("rbf", self.C_) from error
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        estimates = np.zeros(len(X))
+        for model, shares in zip(self.models_, self._shares(X).T, strict=True):
+            rows = np.flatnonzero(shares)
+            estimates[rows] += shares[rows] * model.predict(X[rows])
+        return estimates
+
+    def replay(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
+        # The regions follow the samples one by one. The sub-models catch up in one block each,
+        # whenever the set of regions is about to change, and at the end.
+        regions, estimates, start = self.regions_, [empty()], 0
+        edges = np.searchsorted(known, np.arange(len(y_new) + 2))
+        routes: list[Floats] = []
+        shares: list[Floats] = []
+
+        def catch_up(stop: int) -> None:
+            new, done = slice(start, stop), sum(map(len, estimates))
+            rows = slice(done, edges[stop + 1])
+            block = X_new[new], y_new[new], X[rows], known[rows] - start
+            estimates.append(self._teach(routes, shares, *block))
+            routes.clear()
+            shares.clear()
+
+        for number in range(len(y_new) + 1):
+            if edges[number] < edges[number + 1]:
+                shares.append(self._shares(X[edges[number] : edges[number + 1]]))
+            if number == len(y_new):
+                break
+            x = X_new[number]
+            squares = regions.squares(x[None])[0]
+            if regions.must_change(squares):
+                catch_up(number)
+                # A new region starts from its neighbour's samples, so it is never ignorant.
+                self.models_ = [fork(self.models_[i]) for i in regions.change(x, squares)]
+                start, squares = number, regions.squares(x[None])[0]
+            routes.append(squares)
+            regions.absorb(x, squares)
+        catch_up(len(y_new))
+        return np.concatenate(estimates)
+
+    def _shares(self, X: Floats) -> Floats:
+        """Each region's share (n, regions) in the estimates."""
+        squares = self.regions_.squares(X)
+        if self.output == "nearest":
+            return np.eye(len(self.models_))[squares.argmin(axis=1)]
+        weights = np.maximum(closeness(squares) - _REACH, 0)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def _teach(
+        self,
+        routes: list[Floats],
+        shares: list[Floats],
+        X_new: Floats,
+        y_new: Floats,
+        X: Floats,
+        known: Ints,
+    ) -> Floats:
+        """`replay` over one set of regions, given the samples' distances and the rows' shares."""
+        nothing, estimates = np.empty((0, len(self.models_))), np.zeros(len(X))
+        learns, votes = (
+            closeness(np.vstack([nothing, *routes])) > _REACH,
+            np.vstack([nothing, *shares]),
+        )
+        for region in np.flatnonzero(learns.any(axis=0) | votes.any(axis=0)):
+            new, rows = np.flatnonzero(learns[:, region]), np.flatnonzero(votes[:, region])
+            own = X_new[new], y_new[new], X[rows], np.searchsorted(new, known[rows])
+            estimates[rows] += votes[rows, region] * self.models_[region].replay(*own)
+        return estimates

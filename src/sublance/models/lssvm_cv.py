@@ -1,0 +1,67 @@
+"""The least-squares support vector machine, fitted in one go."""
+
+from itertools import product
+
+import numpy as np
+
+from sublance.arrays import Floats
+from sublance.errors import SublanceError
+from sublance.models.kernel_machine import KernelMachine, Splits, evenly_spaced
+from sublance.models.limits import check_number
+from sublance.models.lssvm import WindowedLSSVM
+from sublance.numerics.fixed_size import fixed_size_lssvm
+from sublance.numerics.gram import upper_gram
+from sublance.numerics.side_by_side import side_by_side
+from sublance.store import stored
+
+
+@stored
+class LSSVMModel(KernelMachine):
+    """Solves (K + I/C) a + b = y with sum(a) = 0. A `cv` of None leaves out one row at a time."""
+
+    max_support: int = 3000
+    """Past this many samples all are still fitted, but only this many carry a kernel term."""
+
+    def _check(self) -> None:
+        super()._check()
+        check_number(self, "max_support", 1, whole=True)
+
+    def _usual_Cs(self, y: Floats) -> Floats:
+        return 10.0 ** np.arange(-1, 4)
+
+    def _errors(
+        self, X: Floats, y: Floats, Cs: Floats, gammas: Floats, splits: Splits | None
+    ) -> Floats:
+        from sublance.numerics.held_out import held_out_mse
+
+        folds = None if splits is None else [test for _, test in splits]
+        surface = np.empty((len(Cs), len(gammas)))
+
+        def fill(job: tuple[int, int]) -> None:
+            column, half = job
+            gram = upper_gram(self.kernel_at(gammas[column]), X)
+            surface[half::2, column] = [held_out_mse(gram, y, C, folds) for C in Cs[half::2]]
+
+        jobs = list(product(range(len(gammas)), range(min(len(Cs), 2))))
+        side_by_side(fill, jobs, 18 * len(y) ** 2)
+        return surface
+
+    def _solve(self, X: Floats, y: Floats, C: float) -> None:
+        kernel = self.kernel_at(self.gamma_)
+        try:
+            if len(y) <= self.max_support:
+                exact = WindowedLSSVM(kernel, C, window=len(y)).fit(X, y)
+                solution = exact.X_, exact.dual_, exact.intercept_
+            else:
+                candidates = X[evenly_spaced(len(y), self.max_support)]
+                solution = fixed_size_lssvm(kernel, X, y, C, candidates)
+        except np.linalg.LinAlgError as error:
+            raise no_solution(self.kernel, C) from error
+        self.support_vectors_, self.dual_, self.intercept_ = solution
+
+
+def no_solution(kernel: str, C: float) -> SublanceError:
+    return SublanceError(
+        f"The LS-SVM has no solution with the {kernel} kernel and C = {C:g}: "
+        "lower C, or standardise the inputs."
+    )

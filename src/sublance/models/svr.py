@@ -1,0 +1,63 @@
+"""Support vector regression with an ε-insensitive loss."""
+
+from dataclasses import field
+from itertools import product
+
+import numpy as np
+
+from sublance.arrays import Floats, Ints
+from sublance.errors import SublanceError
+from sublance.models.kernel_machine import KernelMachine, Splits
+from sublance.models.limits import check_number
+from sublance.numerics.side_by_side import side_by_side
+from sublance.store import stored
+
+
+@stored
+class SVRModel(KernelMachine):
+    """LIBSVM's ε-SVR: errors within `epsilon` are free, and larger ones cost C times the excess."""
+
+    epsilon: float = 0.1
+    tol: float = 1e-3
+    """The largest violation of optimality that is let stand, in the target's unit."""
+    support_: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    converged_: bool = True
+
+    def _check(self) -> None:
+        super()._check()
+        check_number(self, "epsilon", 0)
+        check_number(self, "tol", 1e-15)
+
+    def _usual_Cs(self, y: Floats) -> Floats:
+        return ((y - y[0]).std() or 1.0) * 4.0 ** np.arange(-1, 4)
+
+    def _errors(
+        self, X: Floats, y: Floats, Cs: Floats, gammas: Floats, splits: Splits | None
+    ) -> Floats:
+        from sublance.numerics.svr import Solver, memory_needed
+
+        if not splits or not all(len(train) and len(test) for train, test in splits):
+            raise SublanceError("SVR's cv must be 2 or more folds, with rows on both sides.")
+
+        def squares(job: tuple[float, Splits]) -> Floats:
+            solver = Solver(self.kernel_at(job[0]), X, y, self.epsilon, self.tol)
+            sums = np.zeros(len(Cs))
+            for (place, C), (train, test) in product(enumerate(Cs), job[1]):
+                solver.solve(C, train)
+                sums[place] += np.mean(solver.errors(test) ** 2)
+            return sums
+
+        # Each solve starts from the one before, so the cut into jobs must not follow the cores.
+        # Large gammas take longest, and go first.
+        jobs = list(product(gammas[::-1], [splits[::2], splits[1::2]]))
+        halves = np.array(side_by_side(squares, jobs, memory_needed(len(y))))
+        return (halves[::2] + halves[1::2])[::-1].T / len(splits)
+
+    def _solve(self, X: Floats, y: Floats, C: float) -> None:
+        from sublance.numerics.svr import Solver
+
+        solver = Solver(self.kernel_at(self.gamma_), X, y, self.epsilon, self.tol)
+        solver.solve(C, np.arange(len(y)))
+        self.support_ = np.flatnonzero(solver.weights)
+        self.support_vectors_, self.dual_ = X[self.support_], solver.weights[self.support_]
+        self.intercept_, self.converged_ = float(solver.intercept), bool(solver.converged)

@@ -1,0 +1,53 @@
+"""An LS-SVM's cross-validation errors, with no refits. Importing this module loads numba."""
+
+import ctypes
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba.extending import get_cython_function_address
+
+from sublance.arrays import Floats, Ints
+
+_SINGLE_UP_TO = 1000.0
+
+
+def held_out_mse(upper_gram: Floats, y: Floats, C: float, folds: list[Ints] | None) -> float:
+    """The mean over folds of the squared error when each is left out. None leaves out each row.
+
+    With Q the inverse of K + I/C less the intercept's share, the dual weights are a = Qy, and the
+    errors of a fold f that is left out solve Q[f, f] e = a[f]. Infinite if there is no inverse.
+    """
+    # While the ridge stands well clear of rounding, single precision keeps four digits of the
+    # answer at twice the speed.
+    single = C * upper_gram.diagonal().max() <= _SINGLE_UP_TO
+    root = upper_gram.astype(np.float32 if single else np.float64)
+    root.flat[:: len(y) + 1] += 1 / C
+    if _lapack("potrf", root, b"L") or _lapack("trtri", root, b"L", b"N"):
+        return np.inf
+    ones = np.ones(len(y), root.dtype) @ root
+    ones /= np.linalg.norm(ones)
+    targets = (y - y.mean()).astype(root.dtype) @ root
+    dual, share = root @ (targets - ones * (ones @ targets)), root @ ones
+    if folds is None:
+        return float(np.mean((dual / (np.vecdot(root, root) - share**2)) ** 2))
+    squares = []
+    for fold in folds:
+        rows = root[fold, fold[0] :]
+        errors = np.linalg.solve(rows @ rows.T - np.outer(share[fold], share[fold]), dual[fold])
+        squares.append(np.mean(errors**2))
+    return float(np.mean(squares))
+
+
+def _lapack(name: str, square: Any, *options: bytes) -> int:
+    """Run a routine in place and give its status. SciPy's wrappers would block other threads."""
+    size, status = ctypes.byref(ctypes.c_int(len(square))), ctypes.c_int()
+    routine = _routine(("s" if square.dtype == np.float32 else "d") + name, len(options) + 4)
+    routine(*options, size, square.ctypes.data, size, ctypes.byref(status))
+    return status.value
+
+
+@cache
+def _routine(name: str, arguments: int) -> Any:
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
