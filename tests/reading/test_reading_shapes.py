@@ -24,6 +24,9 @@ SAVED = {
     "padded title": "Furnace 3,,\n,,\n" + CLEAN,
     "details": "Exported,2026-03-14\nRows,3\n" + CLEAN,
     "wide details": "Plant:,North,No. 3\n" + CLEAN,
+    "wider details": "Start,2026-01-01,End,2026-02-01\n" + CLEAN,
+    "details and a blank line": "Unit,BF3,Shift,A,By,Li\n\n" + CLEAN,
+    "comments": "# by the lab, from the log, as is, unchecked\n# more\n" + CLEAN,
     "many details": "".join(f"Setting {i},{i}\n" for i in range(40)) + CLEAN,
     "units": f"{HEAD}\n%,Nm3/min,t/h\n{BODY}",
     "units above": f"%,Nm3/min,t/h\n{CLEAN}",
@@ -130,6 +133,25 @@ def test_rows_keep_their_line_numbers_past_blank_lines_and_broken_cells(read):
     assert table.rows.tolist() == [4, 7, 8]
     assert table.frame["Note"].to_list() == ["two\nlines", '5" pipe', "x"]
     assert table.rejected == {"Si": {"Bad": (1, 8)}}
+
+
+def test_blanks_do_not_part_a_date_from_its_time(read):
+    table = read("Time  Si  Blast flow\n2026-03-14 08:00  0.4  5\n")
+    assert table.frame.columns == ["Time", "Si", "Blast flow"]
+    assert table.frame.rows() == [(datetime(2026, 3, 14, 8), 0.4, 5)]
+
+
+def test_a_tag_s_range_and_unit_under_its_name_are_not_data(read):
+    table = read("Tag,A,B\nMin,0,0\nMax,9,9\nUnit,mm,t\n" + "2026-03-14 08:00,1,2\n" * 5)
+    assert (table.rows[0], table.units, table.rejected) == (5, {"A": "mm", "B": "t"}, {})
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [(CLEAN + "0.", "Row 5 stops short"), ("Time,x\nSat 14 Mar 8:00,1\n", "'Time' stays text")],
+)
+def test_what_may_be_wrong_is_noted(read, text, note):
+    assert note in " ".join(read(text).notes)
 
 
 def test_a_grade_called_like_a_total_is_data(read):

@@ -7,6 +7,7 @@ from sublance.tables.reading.dates import read_dates
 from sublance.tables.reading.draft import Column, Job
 from sublance.tables.reading.layouts import line_up, split_tags
 from sublance.tables.reading.numbers import read_numbers
+from sublance.tables.reading.spelling import TIME_NAME
 from sublance.tables.reading.table import Table
 
 
@@ -18,6 +19,13 @@ def understand(columns: list[Column], job: Job) -> Table:
             mend_midnights(column, job)
     series = split_tags(columns, job)
     read_numbers([values for _, values in series] or columns, job)
+    if not any(column.is_time for column in columns):
+        job.notes += [
+            f"Column {column.name!r} stays text: {column.cells.drop_nulls()[0]!r} is not a full "
+            "date in a known spelling."
+            for column in columns
+            if column.is_text and column.filled and TIME_NAME.search(column.name)
+        ]
     return to_table(line_up(series, job) if series else columns, job)
 
 

@@ -32,17 +32,16 @@ def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -
     if not any(column.filled for column in columns):
         return []
 
+    if job.decided.header_row is None:
+        return columns  # every row of a frame is data, and its owner will line results up with it
+
     keep = np.zeros(len(rows), dtype=bool)
     for column in columns:
         if not keep.all():
             keep |= column.cells.is_not_null().to_numpy()
-    if header.words or job.decided.header_row == 0:  # a frame's rows are all data
-        for what, finder in (("repeated header", _headers), ("totals or footer", _footers)):
-            found = [at for at in finder(columns, keep, header, job) if keep[at]]
-            if found:
-                keep[found] = False
-                more = f" and {len(found) - 1} more" if found[1:] else ""
-                job.notes.append(f"Skipped the {what} in row {rows[min(found)]}{more}.")
+    _skip("empty line", np.flatnonzero(~np.trim_zeros(keep, "b")).tolist(), keep, rows, job)
+    _skip("repeated header", _headers(columns, keep, header, job), keep, rows, job)
+    _skip("totals or footer", _footers(columns, keep), keep, rows, job)
     if not keep.all():
         mask, kept = pl.Series(keep), rows[keep]
         for column in columns:
@@ -50,10 +49,19 @@ def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -
     return columns if keep.any() else []
 
 
+def _skip(what: str, found: list[int], keep: Bools, rows: Ints, job: Job) -> None:
+    if found:
+        keep[found] = False
+        more = f" and {len(found) - 1} more" if found[1:] else ""
+        job.notes.append(f"Skipped the {what} in row {rows[found[0]]}{more}.")
+
+
 def _stripped(cells: pl.Series) -> pl.Series:
-    if cells.dtype != pl.String or not cells.str.contains(r"^$|^[\s\x{feff}]|\s$").any():
+    if cells.dtype != pl.String or not cells.str.contains(r'^$|^[\s\x{feff}]|^="|\s$').any():
         return cells
-    return cells.str.strip_chars_start("\ufeff").str.strip_chars().replace("", None)
+    bare = cells.str.strip_chars_start("\ufeff").str.strip_chars()
+    # ="0012" is how an export keeps Excel from dropping the zeros.
+    return bare.str.replace('^="([^"]*)"$', "$1").replace("", None)
 
 
 def _headers(columns: list[Column], keep: Bools, header: Header, job: Job) -> list[int]:
@@ -77,7 +85,7 @@ def _headers(columns: list[Column], keep: Bools, header: Header, job: Job) -> li
     return suspects.tolist()
 
 
-def _footers(columns: list[Column], keep: Bools, header: Header, job: Job) -> list[int]:
+def _footers(columns: list[Column], keep: Bools) -> list[int]:
     """Totals and closing remarks. A grade called "Max" has a time, or others like it."""
     texts = [column.cells for column in columns if column.is_text]
     if not texts:
@@ -101,4 +109,4 @@ def _footers(columns: list[Column], keep: Bools, header: Header, job: Job) -> li
         if not (at in found or (total and leads) or (alone and (has_values or label == "```"))):
             break
         found.append(at)
-    return sorted(set(found))
+    return sorted({at for at in found if keep[at]})

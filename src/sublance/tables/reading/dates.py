@@ -48,9 +48,10 @@ def read_dates(columns: list[Column], job: Job) -> None:
     shared = set(DATE_ORDERS).intersection(*readings.values())
     for column, orders in readings.items():
         fitting = {order: orders[order] for order in orders if order in shared} or orders
-        order = _choose(column, fitting, written[column], job)
-        column.offsets = written[column].offsets
-        column.become(to_series(fitting[order]))
+        stamps = written[column]
+        moments = fitting[_choose(column, fitting, stamps, job)]
+        column.offsets = None if stamps.offsets is None else stamps.offsets[stamps.index]
+        column.become(to_series(moments[stamps.index]))
 
 
 def mostly(cells: pl.Series, wanted: str) -> bool:
@@ -113,15 +114,17 @@ def _readings(column: Column, stamps: Stamps, job: Job) -> dict[str, Ints]:
     every = {order: stamps.moments(order) for order in DATE_ORDERS}
     valid = {order: moments != NO_TIME for order, moments in every.items()}
     best = max(DATE_ORDERS, key=lambda order: valid[order].sum())
-    if 2 * valid[best].sum() < column.filled:
+    if 2 * valid[best][stamps.index].sum() < column.filled:
         return {}
     order = job.options.date_order or best
     rivals = DATE_ORDERS if valid[order].sum() < valid[best].sum() else ("dmy", "mdy")
     for rival in rivals if order != "ymd" or best != "ymd" else ():
         if len(strays := np.flatnonzero(valid[rival] & ~valid[order])):
-            if not (job.options.date_order or stamps.clock.any() or TIME_NAME.search(column.name)):
+            if not (
+                job.options.date_order or (stamps.clock > 0).any() or TIME_NAME.search(column.name)
+            ):
                 return {}  # numbers like 12-3-45 that only look like dates
-            at = int(strays[0])
+            at = int(stamps.first[strays[0]])
             mend = "Check --date-order" if job.options.date_order else "Write all dates one way"
             raise SublanceError(
                 f"{job.name}, row {column.rows[at]}: {column.cells[at]!r} in column "
@@ -151,7 +154,7 @@ def _choose(column: Column, orders: dict[str, Ints], stamps: Stamps, job: Job) -
         elif stamps.dotted and "dmy" in orders:
             order, why = "dmy", "as is usual with points"
         else:
-            at = int(np.argmax(orders[order] != orders[runner_up]))
+            at = int(stamps.first[np.argmax(orders[order] != orders[runner_up])])
             choices = " or ".join(f"--date-order {order} ({_IN_WORDS[order]})" for order in orders)
             raise AmbiguousError(
                 f"{job.name}, row {column.rows[at]}: which is the day in {column.cells[at]!r}? "

@@ -24,10 +24,15 @@ from sublance.tables.reading.spelling import kind
 
 Body = tuple[list[pl.Series], Ints]
 _LONGEST_LINE = 1 << 20
+# Where blanks part the cells, a date and its time stay one cell, and so do their two names.
+_GLUE = re.compile(
+    r"(?i)(?:(?<=[-/.]\d\d)|(?<=[-/.]\d{4})) (?=\d\d?:\d\d)|(?<=date|дата) +(?=time\b|время\b)"
+)
 _END = "\udfff"  # no decoded text holds it
 
 
 def read_text(path: Path, job: Job) -> list[Column]:
+    limits.check_lines(path)
     header, (cells, rows) = _split(read_utf8(path, job), job)
     return name_columns(cells, rows, header, job)
 
@@ -57,6 +62,9 @@ def _split(data: bytes, job: Job) -> tuple[Header, Body]:
     if not sample and len(head) < head_rows:
         return header, ([], row_numbers(1, 0))
     width = len(header.names) or usual_width(sample) or 1
+    last = data[data.rfind(b"\n") + 1 :]
+    if mark != " " and last.strip(b"\x1a ") and last.count(mark.encode()) < width - 1:
+        job.notes.append(f"Row {line_count} stops short: the file may have been cut off.")
     first = numbers[header.start] if header.start < len(head) else numbers[-1] + 1
     limits.check_shape(job.name, line_count - first + 1, width)
 
@@ -81,7 +89,7 @@ def _records(data: bytes, mark: str, job: Job) -> Iterator[tuple[int, list[str]]
     """Each row's first line number, and its stripped cells."""
     lines = _lines(data, job)
     if mark == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        lines = (_GLUE.sub("\xa0", line.replace("\t", " ").strip()) + "\n" for line in lines)
     reader = csv.reader(chain(lines, [_END]), delimiter=mark, skipinitialspace=True)
     number = 1
     try:

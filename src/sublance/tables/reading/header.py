@@ -10,10 +10,12 @@ from sublance.tables.reading.names import fold
 from sublance.tables.reading.spelling import kind
 
 HEAD_ROWS = 120
+_SURE_ROWS = 2  # more rows without a word than this, and the data has begun
 _UNIT = (
     r"(?:[kmµμcdnMG]?(?:g|m|s|l|Pa|bar|Wh?|J|Hz|N|V|A)|t|h|hr|min|sec|deg ?[CF]?|[°º] ?[CFС]?|℃"
-    r"|(?:wt|vol)?\.? ?%|‰|pp[mb]|rpm|Nm|psi|kcal|r|1/(?:min|s|h)|吨|千克|公斤|度|秒|米|毫米|мм|см|м|нм|кг|т|ч"
-    r"|сек|с|мин|[кМ]?(?:Па|Вт)|к[НАВ]|бар|атм|град|об|л|г)\^?[23²³]?"
+    r"|(?:wt|vol)?\.? ?%|‰|pp[mb]|rpm|Nm|psi|kcal|r|1/(?:min|s|h)"
+    r"|吨|千克|公斤|度|秒|米|毫米|мм|см|м|нм|кг|т|ч|сек|с|мин"
+    r"|[кМ]?(?:Па|Вт)|к[НАВ]|бар|атм|град|об|л|г)\^?[23²³]?"
 )
 _UNITS = re.compile(rf"{_UNIT}(?:[/·*]{_UNIT})*|[\[(（].*[\])）]|units?|单位|ед\.? ?изм\.?")
 _CHANNEL = re.compile(r"\[\d+[:.]\d+\]")  # iba's module and channel
@@ -46,11 +48,12 @@ def find_header(rows: list[list[str]], numbers: list[int], job: Job) -> Header:
         block = head.block(anchor)
         above = [anchor] if block[1:] and not ordered and not head.matches(anchor) else []
         units = next((at for at in block[1:] + above if _is_units(rows[at])), None)
-        labels = [at for at in block if at != units]
+        ranges = [at for at in block[1:] if head.tally(at)["number"]]
+        labels = [at for at in block if at != units and at not in ranges] or [anchor]
         best = anchor if ordered else head.names_row(labels)
         header = Header(block[-1] + 1, head.names(best), [] if units is None else rows[units])
         header.units = [unit.strip("[]()（）") for unit in header.units]
-        header.words = {cell for at in block for cell in rows[at] if cell}
+        header.words = {cell for at in block if at not in ranges for cell in rows[at] if cell}
         job.decided.header_row, used = numbers[best], {best, units}
     skipped = [numbers[at] for at in range(header.start) if any(rows[at]) and at not in used]
     if skipped:
@@ -87,12 +90,15 @@ class _Head:
     def tally(self, at: int) -> Counter[str]:
         return Counter(seen for column, seen in enumerate(self.kinds(at)) if column in self.values)
 
+    def clock_kinds(self, at: int) -> set[str]:
+        return {seen for i, seen in enumerate(self.kinds(at)) if self.values.get(i) == "time"}
+
     def matches(self, at: int) -> int:
         return len(self.expected & set(map(fold, self.rows[at]))) if self.expected else 0
 
     def is_wordy(self, at: int) -> bool:
         """Whether the row has words where data has numbers and times."""
-        clocks = {seen for i, seen in enumerate(self.kinds(at)) if self.values.get(i) == "time"}
+        clocks = self.clock_kinds(at)
         if "time" in clocks:
             return False
         tally = self.tally(at)
@@ -100,11 +106,14 @@ class _Head:
 
     def anchor(self) -> int | None:
         """The header's first full row: the last row of words that is wider than all above it."""
-        found, widest = None, 0
+        found, widest, data = None, 0, 0
         for at, filled in enumerate(self.filled):
+            if data > _SURE_ROWS and filled <= widest:
+                continue
             wider = filled > widest and self._may_name(at, first=widest < 2)
-            if wider or (found is not None and filled == widest and self._is_detail(found, at)):
-                found = at
+            if wider or (found is not None and data <= _SURE_ROWS and self._is_detail(found, at)):
+                found, data = at, 0
+            data += found is not None and filled > 0 and not self.tally(at)["word"]
             widest = max(widest, filled)
         if found is None and self.expected:
             found = next((at for at in range(len(self.rows)) if self.matches(at)), None)
@@ -129,16 +138,21 @@ class _Head:
         return bool(named or counted or self.matches(at) == len(cells))
 
     def _is_detail(self, above: int, at: int) -> bool:
-        """Whether `above` was only a line about the export, as wide as a narrow table."""
-        between = range(above + 1, at)
-        if not self.is_wordy(at) or _is_units(self.rows[at]) or self.rows[at] == self.rows[above]:
+        """Whether `above` was only a wide line about the export, and row `at` has the names."""
+        row, tally = self.rows[at], self.tally(at)
+        if tally["word"] < max(len(self.values) - 1, 1) or tally["number"] or tally["time"]:
             return False
+        if not any(self.filled[at + 1 :]):
+            return False
+        if _is_units(row) or row == self.rows[above] or len(set(filter(None, row))) < 2:
+            return False
+        between = [i for i in range(above + 1, at) if self.filled[i]]
         if self.matches(at) != self.matches(above):
             return self.matches(at) > self.matches(above)
-        parted = bool(between) and not self.filled[at - 1] and self.filled[at] <= 3
-        labelled = self.rows[above][0].endswith((":", "："))
-        data = sum(bool(self.filled[i]) and not self.is_wordy(i) for i in between)
-        return (parted or labelled) and data < 3 and 2 * at < len(self.rows) + 4
+        first = self.rows[above][0]
+        dated = any("time" in self.kinds(i) and self.tally(i)["word"] for i in [above, *between])
+        parted = not self.filled[at - 1] and all(self.tally(i)["word"] for i in between)
+        return dated or parted or first.endswith((":", "：")) or first.startswith("# ")
 
     def block(self, anchor: int) -> list[int]:
         """The anchor, and the rows of words between it and the data."""
@@ -151,7 +165,9 @@ class _Head:
             words = {cell for column, cell in enumerate(row) if cell and column in self.values}
             heading = self.is_wordy(at) and len(words) > 1
             units = _is_units(row) and self.values and tally["number"] <= tally["word"]
-            if tally["time"] or not (units or (heading and not tally["number"])):
+            # Under names come a tag's range and the like, with a word in place of the time.
+            labelled = "word" in self.clock_kinds(at)
+            if tally["time"] or not (units or labelled or (heading and not tally["number"])):
                 break
             block.append(at)
         return block

@@ -82,15 +82,15 @@ def _long(columns: list[Column], job: Job) -> Series:
         return []  # another column, such as the pot, tells the rows apart
     limits.check(job.name, rows["tag"].n_unique(), "columns")
     if roles["status"]:
-        _blank_bad_rows(roles["status"], rows["index"], job)
+        _keep_bad_words(roles["status"], rows["index"], job)
     left_out = f" Left out: {', '.join(column.name for column in others)}." if others else ""
     job.notes.append(f"Each row holds one value, so each {tag.name!r} became a column.{left_out}")
     if nameless := int((names.is_null() & value.cells.is_not_null()).sum()):
         job.notes.append(f"Skipped values that have no {tag.name!r}: {nameless}.")
 
     series, clock.rejected = [], {}
-    for name, index in rows.group_by("tag", maintain_order=True).agg("index").iter_rows():
-        at = np.array(index, dtype=np.int64)
+    for name, index in zip(*rows.group_by("tag", maintain_order=True).agg("index"), strict=True):
+        at = index.to_numpy()
         column = replace(value.take(at), name=name)
         if roles["unit"]:
             column.unit = str(roles["unit"].cells[index[0]] or "")
@@ -101,7 +101,7 @@ def _long(columns: list[Column], job: Job) -> Series:
     return series
 
 
-def _blank_bad_rows(status: Column, index: pl.Series, job: Job) -> None:
+def _keep_bad_words(status: Column, index: pl.Series, job: Job) -> None:
     """Leave in `status` only the words that mark a value as bad."""
     text = as_text(status.cells)
     codes = text.cast(pl.Float64, strict=False)
@@ -136,14 +136,17 @@ def line_up(series: Series, job: Job) -> list[Column]:
         ).with_row_index("at")
         if lost := int((time.cells.is_null() & column.cells.is_not_null()).sum()):
             job.notes.append(f"Skipped values of {column.name!r} that have no time: {lost}.")
-        turn = pl.int_range(pl.len()).over("time", "offset")
+        repeated = time.cells.n_unique() < len(time.cells)
+        turn = pl.int_range(pl.len()).over("time", "offset") if repeated else pl.lit(0, pl.Int64)
         blocks.append(block.drop_nulls("time").with_columns(turn=turn, tag=number))
     cells = pl.concat(blocks)
     cells = cells.with_columns(true=to_moments(cells["time"]) - cells["offset"].to_numpy() * SECOND)
     cells = cells.sort("true", "turn", "row")
-    starts = cells.select(pl.struct("true", "turn").rle_id()).to_series()
-    cells = cells.with_columns(line=starts)
-    lines = cells.filter(starts.is_first_distinct())
+    starts = cells.select(
+        ((pl.col("true").diff() != 0) | (pl.col("turn").diff() != 0)).fill_null(True)
+    ).to_series()
+    cells = cells.with_columns(line=starts.cum_sum() - 1)
+    lines = cells.filter(starts)
     limits.check_shape(job.name, len(lines), len(series) + 1)
     if repeats := int((lines["turn"] > 0).sum()):
         job.notes.append(f"Some tags repeat a time. Rows added to keep every value: {repeats}.")

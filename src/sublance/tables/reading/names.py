@@ -32,6 +32,7 @@ def unique_names(cells: Sequence[str]) -> list[str]:
     ['column_1', 'Si', 'Si_3', 'Si_2']
     """
     written = [" ".join(filter(None, map(str.strip, cell.splitlines()))) for cell in cells]
+    written = [cell.replace("\xa0", " ") for cell in written]
     # polars would take these for patterns that select columns.
     written = [f"{cell}_" if re.fullmatch(r"\*|\^.*\$", cell) else cell for cell in written]
     reserved = set(written)

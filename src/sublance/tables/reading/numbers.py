@@ -1,7 +1,6 @@
 """Which columns are numbers, and what their points and commas mean."""
 
 import re
-from collections.abc import Callable
 
 import polars as pl
 
@@ -20,6 +19,7 @@ _SPELLING = {
 _SPACED = r"^[+-]?[0-9]{1,3}(?:[ '][0-9]{3})+(?:[.,][0-9]*)?$"
 _IDENTIFIER = r"^(?:0[0-9]+|[0-9]{16,})$"  # a float would lose its zeros or its last digits
 _FLAGS = {"true": 1.0, "false": 0.0, "истина": 1.0, "ложь": 0.0}
+_SAMPLE = 500  # the first cells mostly settle a question, which spares a pass over the rest
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?")
 _POINT_EITHER = re.compile(_EITHER % ".")
 
@@ -37,8 +37,8 @@ def read_numbers(columns: list[Column], job: Job) -> None:
     marks = {"."} if any(column.cells.dtype == pl.Float64 for column in columns) else set()
     for column in pending:
         for mark in {".", ","} - marks:
-            if column.cells.str.contains(mark, literal=True).any():
-                marks |= {mark} if _proves(_tidy(column.cells), mark) else set()
+            if _holds(column.cells, mark) and _proves(_tidy(column.cells), mark):
+                marks.add(mark)
     job.decided.decimal = job.options.decimal or min(marks, default=None)
     for column in columns:
         if column in pending:
@@ -49,7 +49,8 @@ def read_numbers(columns: list[Column], job: Job) -> None:
 
 def to_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
     """Whichever of the text cells are numbers."""
-    return _parse(_tidy(cells), lambda mark: mark == (decimal or "."))
+    text = _tidy(cells)
+    return _as_thousands(_parse(text), text, _OTHER[decimal or "."])
 
 
 def _read_column(column: Column, marks: set[str], job: Job) -> None:
@@ -57,29 +58,28 @@ def _read_column(column: Column, marks: set[str], job: Job) -> None:
     values = _finite(cells.cast(pl.Float64, strict=False))
     odd = values.null_count() > cells.null_count()
     if odd or "," in (job.decided.decimal, job.earlier.decimal):
-        text = _tidy(cells)
-        if text.drop_nulls().is_in(list(_FLAGS)).all():
-            column.become(text.replace_strict(_FLAGS, default=None, return_dtype=pl.Float64))
-            return
-        share = text.str.contains(r"^[-+0-9.,]+ ?%$")
-        if share.sum() > text.str.contains(r"^[-+0-9.,]+$").sum():
-            text, column.unit = text.str.strip_chars_end("% "), column.unit or "%"
-        values = _parse(text, lambda mark: True)
+        text, unit = _tidy(cells), column.unit
+        if text.drop_nulls().head(1).is_in(list(_FLAGS)).any():
+            values = text.replace_strict(_FLAGS, default=None, return_dtype=pl.Float64)
+        else:
+            if _holds(text, "%") and 2 * text.str.ends_with("%").sum() > column.filled:
+                text, unit = text.str.strip_chars_end("% "), unit or "%"
+            values = _parse(text)
         if not _mostly_numbers(cells, values):
             return
-        if text.str.contains(_EITHER % ".,").any():
-            values = _parse(text, lambda mark: _is_decimal(mark, text, column, marks, job))
-    if cells.str.contains(_IDENTIFIER).any() and not cells.str.contains("[-.,]").any():
-        return
-    column.become(values)
+        column.unit = unit
+        for mark in ",.":
+            if _holds(text, mark) and not _is_decimal(mark, text, column, marks, job):
+                values = _as_thousands(values, text, mark)
+    if _holds(cells, ".") or _holds(cells, ",") or not cells.str.contains(_IDENTIFIER).any():
+        column.become(values)
 
 
 def _mostly_numbers(cells: pl.Series, values: pl.Series) -> bool:
     """A tag that was down most of the time repeats a few words; grades and remarks vary."""
-    words = cells.filter(values.is_null()).drop_nulls()
-    numbers = values.drop_nulls()
-    if len(numbers) > len(words):
+    if 2 * values.count() > cells.count():
         return True
+    numbers, words = values.drop_nulls(), cells.filter(values.is_null()).drop_nulls()
     words = words.filter(~words.str.contains(STATE))
     if len(numbers) >= len(words):
         return True
@@ -87,58 +87,69 @@ def _mostly_numbers(cells: pl.Series, values: pl.Series) -> bool:
     return numbers.n_unique() > (0 if has_fractions else 4) + words.n_unique()
 
 
+def _holds(text: pl.Series, mark: str) -> bool:
+    return any(part.str.contains(mark, literal=True).any() for part in (text.head(_SAMPLE), text))
+
+
 def _tidy(cells: pl.Series) -> pl.Series:
-    if not cells.str.contains(r"[^-+.,0-9e]").any():
+    odd = cells.str.contains(r"[^-+.,0-9e]").arg_true()
+    if not len(odd):
         return cells
-    text = plain(cells).str.strip_prefix("'")
-    spaced = text.str.contains(_SPACED).fill_null(False)
-    return text.str.replace_all("[ ']", "").zip_with(spaced, text) if spaced.any() else text
+    text = plain(cells.gather(odd)).str.strip_prefix("'")
+    text = text.str.replace_all("[ ']", "").zip_with(text.str.contains(_SPACED), text)
+    return cells.clone().scatter(odd, text)
 
 
 def _proves(text: pl.Series, mark: str) -> bool:
     """Whether some cell is a number only if `mark` is the decimal one."""
-    only = text.str.contains(_SPELLING[mark]) & ~text.str.contains(_SPELLING[_OTHER[mark]])
-    return bool((only & text.str.contains("[0-9]")).any())
+    for part in (text.head(_SAMPLE), text):
+        only = part.str.contains(_SPELLING[mark]) & ~part.str.contains(_SPELLING[_OTHER[mark]])
+        if part.filter(only).str.contains("[0-9]").any():
+            return True
+    return False
 
 
-def _parse(text: pl.Series, is_decimal: Callable[[str], bool]) -> pl.Series:
-    """Each cell by the one mark that fits it. `is_decimal` is asked only where both do."""
-    # The plain cast takes the point as decimal, so the comma gets the cells that it leaves.
-    values = text.cast(pl.Float64, strict=False)
+def _parse(text: pl.Series) -> pl.Series:
+    """Each cell by the mark that fits it. A lone point or comma is taken as decimal."""
+    values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     for mark in ",.":
-        if values.null_count() > text.null_count():
-            fits = text.str.contains(_SPELLING[mark]).fill_null(False) & values.is_null()
-            bare = text.str.replace_all(_OTHER[mark], "", literal=True)
-            read = bare.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-            values = read.zip_with(fits, values)
-    for mark in ",.":
-        either = text.str.contains(_EITHER % mark).fill_null(False)
-        if either.any() and not is_decimal(mark):
-            values = (values * 1000).round().zip_with(either, values)
+        left = (values.is_null() & text.is_not_null()).arg_true()
+        left = left.filter(text.gather(left).str.contains(_SPELLING[mark]))
+        if len(left):
+            bare = text.gather(left).str.replace_all(_OTHER[mark], "", literal=True)
+            values.scatter(left, bare.str.replace(",", ".").cast(pl.Float64, strict=False))
     return _finite(values)
+
+
+def _as_thousands(values: pl.Series, text: pl.Series, mark: str) -> pl.Series:
+    return (values * 1000).round().zip_with(_either(text, mark), values)
+
+
+def _either(text: pl.Series, mark: str) -> pl.Series:
+    return text.str.contains(_EITHER % mark).fill_null(False)
 
 
 def _is_decimal(mark: str, text: pl.Series, column: Column, marks: set[str], job: Job) -> bool:
     """Whether `mark` is decimal in this column's cells like 1,234. The nearest evidence wins."""
-    other, either = _OTHER[mark], text.str.contains(_EITHER % mark).fill_null(False)
-    at = either.arg_true()[0]
-    example, is_text_file = text[at], job.decided.encoding is not None
+    other, is_text_file = _OTHER[mark], job.decided.encoding is not None
     # A workbook's true numbers come with a point, but never with a comma or a last zero too.
     if mark == "." and not is_text_file and not text.str.contains(r"\.[0-9]{2}0$|\..*[.,]").any():
         return True
     if job.options.decimal:
         return mark == job.options.decimal
-    if _proves(text, mark):
+    if _proves(text, mark) or not (either := _either(text, mark)).any():
         return True
+    at = either.arg_true()[0]
+    example = text[at]
+    # A workbook's true numbers say nothing about how its text was typed.
+    known = marks if is_text_file else marks - {"."}
+    if not known and job.earlier.separator == job.decided.separator:
+        known = {job.earlier.decimal or ""}
     if _proves(text, other):  # a slip of the finger among small numbers, or else thousands
-        decimal = not (_parse(text.filter(~either), lambda _: True).abs() >= 100).any()
-    elif mark in marks or (job.earlier.decimal == mark and not marks):
-        decimal = True
-    elif (other in marks and (is_text_file or other == ",")) or (
-        job.earlier.decimal == other and job.earlier.separator == job.decided.separator
-    ):
-        decimal = False
-    elif mark == "." or job.earlier.decimal == mark:
+        decimal = not (_parse(text.filter(~either)).abs() >= 100).any()
+    elif known & {mark, other}:
+        decimal = mark in known
+    elif mark in (".", job.earlier.decimal):
         decimal = True
     else:
         raise AmbiguousError(

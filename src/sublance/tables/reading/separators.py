@@ -19,7 +19,12 @@ def find_separator(lines: list[str]) -> str:
     lines = [line[:2000] for line in lines if line.strip()]
     sample = lines[:4] + lines[4:][-8:]
     marks = [mark for mark in "\t;|, " if any(mark in line for line in sample)]
-    return max([*marks, ONE_COLUMN], key=lambda mark: _score(sample, mark))
+    scores = {mark: _score(sample, mark) for mark in [*marks, ONE_COLUMN]}
+    if sample and any(map(str.isalpha, sample[0])):
+        counts = [{line.count(mark) for line in sample} for mark in "\t;|," if mark in marks]
+        if any(len(count) == 1 for count in counts):  # a mark parts the header and all rows alike
+            scores.pop(" ", None)
+    return max(scores, key=scores.__getitem__)
 
 
 def _score(lines: list[str], mark: str) -> tuple[int, bool, bool]:

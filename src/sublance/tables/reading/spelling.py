@@ -14,7 +14,7 @@ _MONTH = rf"(?:{'|'.join(MONTHS)})[a-zа-я]{{0,6}}\.?"
 # Which of a, b and c is the day is settled for a whole table.
 DATE = (
     rf"(?P<a>[0-9]{{1,4}}|{_MONTH})(?P<mark> ?[-/.年] ?| )(?P<b>[0-9]{{1,2}}|{_MONTH})"
-    r"(?: ?[-/.月,] ?| )(?P<c>[0-9]{1,4})(?: ?(?:日|号|г\.?))?"
+    r"(?: ?[-/.月,] ?|月 ?-| )(?P<c>[0-9]{1,4})(?: ?(?:日|号|г\.?))?"
 )
 CLOCK = (
     r"(?:(?P<before>上午|下午) ?)?(?P<hour>[0-9]{1,2})[:时点](?P<minute>[0-9]{1,2})"

@@ -16,8 +16,10 @@ YEARS = (1900, 2200)
 
 @dataclass
 class Stamps:
-    """Dates whose order of parts is still open. A part that is absent is -1."""
+    """A column's distinct dates, their order of parts still open. An absent part is -1."""
 
+    first: Ints  # the first cell that holds each
+    index: Ints  # which of them each cell holds
     parts: dict[str, Ints]
     year_first: Bools  # 2026-03-04, which reads one way only
     month_first: Bools  # Mar 4, 2026, likewise
@@ -42,7 +44,10 @@ class Stamps:
 
 
 def split_stamps(cells: pl.Series) -> Stamps:
-    groups = _groups(cells, STAMP)
+    cells = cells.fill_null("")
+    first = cells.arg_unique()  # a long export repeats each time for every tag
+    index = cells.replace_strict(cells.gather(first), pl.int_range(len(first), eager=True))
+    groups = _groups(cells.gather(first), STAMP)
     named = {name: groups[name].str.contains("^[^0-9]").fill_null(False) for name in "ab"}
     parts = {name: _integers(groups[name]) for name in "abc"}
     for name, is_named in named.items():
@@ -54,10 +59,17 @@ def split_stamps(cells: pl.Series) -> Stamps:
     short = (groups["c"].str.len_bytes() < 2) & (groups["a"].str.len_bytes() < 2)
     spaced = (groups["mark"] == " ") & ~named["a"] & ~named["b"]
     parts["b"] = np.where((short | spaced).fill_null(False).to_numpy(), -1, parts["b"])
-    dotted = bool((groups["mark"] == ".").any())
     clock, offsets = _clock(groups)
     return Stamps(
-        parts, year_first, named["a"].to_numpy(), dotted, bool(named["b"].any()), clock, offsets
+        first=_integers(first),
+        index=_integers(index),
+        parts=parts,
+        year_first=year_first,
+        month_first=named["a"].to_numpy(),
+        dotted=bool((groups["mark"] == ".").any()),
+        named=bool(named["b"].any()),
+        clock=clock,
+        offsets=offsets,
     )
 
 
