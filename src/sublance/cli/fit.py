@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sublance.cli.fit_options import Request, takes_fit_options
+from sublance.cli.fit_options import MODEL_NAMES, Request, Settings, takes_fit_options
 from sublance.cli.output import check_outputs, progress_shown, write_rows
 from sublance.errors import SublanceError
 
@@ -21,6 +21,10 @@ def fit(
         Path | None,
         typer.Option(metavar="SENSOR", help="The report goes beside it. Default: TARGET.sensor."),
     ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"Default: {MODEL_NAMES}.")
+    ] = None,
+    settings: Settings = None,
     backtest: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Also write the backtest's rows.")
     ] = None,
@@ -34,7 +38,7 @@ def fit(
     from sublance.training import options as toml
     from sublance.training.job import prepare
 
-    options = request.options()
+    options = request.options(model=model, settings=request.settings(settings))
     out = out or Path(
         re.sub(r"[\W_]+", "-", options.target).strip("-")[:60] or "target"
     ).with_suffix(".sensor")

@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -27,6 +28,12 @@ def _names(name: str, text: str) -> Any:
 def _flag(name: str, text: str) -> Any:
     return Annotated[bool | None, typer.Option(name, help=text)]
 
+
+MODEL_NAMES = "blend. Or ridge, svr, lssvm, local-lssvm, bp, ga-bp, pso-bp, esn"
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the model. May be repeated."),
+]
 
 _OPTIONS = {
     "files": Annotated[
@@ -97,12 +104,43 @@ class Request:
 
         return FitOptions.of(self.given | {k: v for k, v in more.items() if v is not None})
 
+    def settings(self, typed: list[str] | None) -> dict[str, Any] | None:
+        """Those of the --config file, with each NAME=VALUE of --set over them."""
+        if not typed:
+            return None
+        listed = self.given.get("settings")
+        return (listed if isinstance(listed, dict) else {}) | pairs("--set", typed)
+
     def files_from(self, folder: Path) -> list[str]:
         here = folder.resolve()
         paths = [path.resolve() for path in self.files]
         return [
             Path(os.path.relpath(p, here) if p.drive == here.drive else p).as_posix() for p in paths
         ]
+
+
+def pairs(option: str, typed: list[str]) -> dict[str, Any]:
+    """NAME=VALUE items, as numbers where they are numbers. A value may be a list.
+
+    >>> pairs("--set", ["C=1e3,kernel=linear", "gammas=0.1,1"])
+    {'C': 1000.0, 'kernel': 'linear', 'gammas': [0.1, 1]}
+    """
+    found: dict[str, list[Any]] = {}
+    for part in ",".join(typed).split(","):
+        name, sign, value = part.rpartition("=")
+        if sign:
+            values = found[name.strip()] = []
+        elif not found:
+            raise SublanceError(f"{option} takes NAME=VALUE, not {part!r}.")
+        values.append(_number_or_word(value.strip()))
+    return {name: items if len(items) > 1 else items[0] for name, items in found.items()}
+
+
+def _number_or_word(text: str) -> Any:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
 
 
 def takes_fit_options(command: Callable[..., None]) -> Callable[..., None]:

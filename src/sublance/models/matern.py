@@ -32,7 +32,7 @@ class MaternKernel(Kernel):
     rate: float = 0.0
 
     def __call__(self, A: Floats, B: Floats) -> Floats:
-        origin = B[-1]  # a clock grows without end, and distances lose digits far from zero
+        origin = B[0]  # a clock grows without end, and distances lose digits far from zero
         r = squared_distances((A - origin) * self.relevance, (B - origin) * self.relevance)
         np.sqrt(r, out=r)
         values = np.negative(r)

@@ -6,6 +6,8 @@ import numpy as np
 
 from sublance.arrays import Bools, Floats, Ints
 from sublance.events import Readings
+from sublance.models.reservoir import Reservoir
+from sublance.sensor.echo import Echo
 from sublance.sensor.memory import Memory
 from sublance.sensor.scaling import Scaling
 from sublance.store import stored
@@ -46,6 +48,7 @@ class Features:
     clock_unit: float
     holds: bool
     """Whether a missing input stays at its last value. In rows of no order it is the mean."""
+    echo: Echo | None = None
 
     @classmethod
     def of(
@@ -85,6 +88,13 @@ class Features:
             holds,
         )
 
+    def add_reservoir(self, reservoir: Reservoir) -> None:
+        """Put its states after the inputs' other features, before any reading is taken in."""
+        self.echo = Echo.of(reservoir, len(self.input_scaling.centre))
+        at = self.columns("at-sample", "result")[0]
+        self.kinds = [*self.kinds[:at], *["reservoir"] * reservoir.units, *self.kinds[at:]]
+        self.owners = np.insert(self.owners, at, np.full(reservoir.units, -1))
+
     def columns(self, *kinds: str) -> Ints:
         return np.flatnonzero(np.isin(self.kinds, kinds))
 
@@ -100,8 +110,21 @@ class Features:
         if not self.holds:
             scaled = np.nan_to_num(scaled)
         stamped = np.column_stack([scaled, first + np.arange(len(new))])
+        asked = len(asking)
+        if self.echo:  # it needs every reading with its gaps filled, so each asks for itself too
+            asking, known = np.append(asking, new.group), np.append(known, np.arange(len(new)) + 1)
         values, unchanged = self.inputs.advance(stamped, new.group, restart, asking, known)
-        return InputFeatures(values[:, 1:], values[:, 0].astype(np.int64), unchanged[:, :-1])
+        source, values, filled = values[:asked, 0], values[:asked, 1:], values[asked:, 1:]
+        if self.echo:
+            states = self.echo.advance(
+                self.current_inputs(filled),
+                new.group,
+                restart | (not self.holds),
+                asking[:asked],
+                known[:asked],
+            )
+            values = np.hstack([values, states])
+        return InputFeatures(values, source.astype(np.int64), unchanged[:asked, :-1])
 
     def follow(
         self, results: Floats, samples: Readings, features: Floats, asking: Readings, known: Ints

@@ -7,6 +7,7 @@ from sublance.errors import listing
 from sublance.store import stored
 
 _STALE_AFTER = 3  # results missed
+_NEVER = 1e15
 
 
 @stored
@@ -24,7 +25,7 @@ class Health:
 
     def overdue(self, age: Floats) -> Floats:
         """How many results have been missed, when the newest known sample has this age."""
-        return np.maximum(age - self.lab_age, 0) / self.lab_interval
+        return np.maximum(np.minimum(age, _NEVER) - self.lab_age, 0) / self.lab_interval
 
     def check(
         self, values: Floats, unchanged: Ints, overdue: Floats, gap: Bools, doubted: Bools

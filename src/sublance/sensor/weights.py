@@ -8,7 +8,8 @@ from sublance.arrays import Bools, Floats, Ints, empty
 from sublance.numerics.simplex import simplex_minimum
 from sublance.store import stored
 
-_PERIOD = 8
+_PERIOD = 16
+_NOTABLE = 0.04  # errors that add this share to the record cannot wait for the period to end
 _FORGETTING = 0.998
 _DIAGONAL = 0.04
 
@@ -38,24 +39,30 @@ class Weights:
         """
         if self.frozen:
             errors, known = errors[:0], np.zeros_like(known)
-        which = (len(self.waiting_) + known) // _PERIOD
-        errors = np.vstack([self.waiting_, errors])
-        products, weights = [self.products_], [self.weights_]
-        while len(errors) >= _PERIOD:
-            batch, errors = errors[:_PERIOD], errors[_PERIOD:]
-            products.append(_FORGETTING**_PERIOD * products[-1] + batch.T @ batch)
-            weights.append(_best(products[-1], weights[-1] > 0))
-        self.products_, self.weights_, self.waiting_ = products[-1], weights[-1], errors
+        known, errors = known + len(self.waiting_), np.vstack([self.waiting_, errors])
+        products, weights, ends = [self.products_], [self.weights_], [0]
+        news, notable = 0.0, _NOTABLE * self.products_.trace()
+        for count, size in enumerate(np.einsum("ij,ij->i", errors, errors).tolist(), 1):
+            news += size
+            if count - ends[-1] == _PERIOD or news > notable:
+                batch = errors[ends[-1] : count]
+                products.append(_FORGETTING ** len(batch) * products[-1] + batch.T @ batch)
+                weights.append(_best(products[-1], weights[-1] > 0))
+                ends.append(count)
+                news, notable = 0.0, _NOTABLE * products[-1].trace()
+        self.products_, self.weights_, self.waiting_ = products[-1], weights[-1], errors[ends[-1] :]
 
+        which = np.searchsorted(ends, known, side="right") - 1
         by_row, widening = np.array(weights)[which], np.ones(len(known))
         for index in np.unique(which[overdue > 0]):
             rows = (which == index) & (overdue > 0)
             fresh, fallback = weights[index], self.without_lab(products[index])
-            usual, worst = (w @ products[index] @ w + 1e-12 for w in (fresh, fallback))
-            # What a result adds fades as the autocorrelation that would explain that gain.
-            left = max(1 - usual / worst, 0.0) ** (overdue[rows] / 2)
-            by_row[rows] = fallback + np.outer(left, fresh - fallback)
-            widening[rows] = np.sqrt(left**2 + (1 - left**2) * max(worst / usual, 1.0))
+            usual, alone = (w @ products[index] @ w + 1e-12 for w in (fresh, fallback))
+            by_row[rows] = fallback + np.outer(_left(usual, alone, overdue[rows]), fresh - fallback)
+            # Most members owe their record to learning as they go, so expect the worst of them.
+            worst = products[index].diagonal()[self.lab_free].max(initial=max(alone, usual))
+            left = _left(usual, worst, overdue[rows])
+            widening[rows] = np.sqrt(left**2 + (1 - left**2) * worst / usual)
         return by_row, widening
 
     def without_lab(self, products: Floats) -> Floats:
@@ -64,6 +71,11 @@ class Weights:
         weights = np.zeros(len(usable))
         weights[usable] = _best(products[usable][:, usable], np.ones(usable.sum(), bool))
         return weights
+
+
+def _left(with_lab: float, without: float, missed: Floats) -> Floats:
+    """What a result adds fades as the autocorrelation that would explain these mean squares."""
+    return max(1 - with_lab / without, 0.0) ** (missed / 2)
 
 
 def _best(products: Floats, guess: Bools) -> Floats:

@@ -15,7 +15,7 @@ from sublance.sensor.log import Log
 from sublance.sensor.machine import Estimates, Sensor
 from sublance.store import fork
 from sublance.training.job import Job
-from sublance.training.recipes import members_of
+from sublance.training.recipes import recipe
 
 _CALIBRATION = 600
 _MOST_SAMPLES = 20_000
@@ -65,8 +65,8 @@ def build(job: Job, progress: Progress) -> tuple[Sensor, Samples]:
     tuned on what it learned, and take over from it some way before the end, so that their weights
     and the band rest on errors that were really issued.
     """
-    sensor, samples, known = _scout(job), Samples(job), job.survey.known
-    members = members_of(job, sensor.features)
+    features, members = recipe(job)
+    sensor, samples, known = _scout(job, features), Samples(job), job.survey.known
     learning = job.options.adapt and any(member.model.online for member in members)
     early = max(len(known) - _CALIBRATION, int(len(known) * (0.25 if learning else 0.7)))
     handover = int(known.sample[early])
@@ -106,9 +106,8 @@ def refit(blend: Blend, samples: Samples) -> None:
             member.model.fit(X[:, member.columns], y)
 
 
-def _scout(job: Job) -> Sensor:
+def _scout(job: Job, features: Features) -> Sensor:
     found = job.survey
-    features: Features = fork(found.features)
     kinds = ("input", "delayed", *(("at-sample", "result", "result-mean") * job.spec.ordered))
     columns = features.columns(*kinds)
     ridge = RecursiveRidge(0.99, penalty=3.0).fit(np.empty((0, len(columns))), np.empty(0))

@@ -41,6 +41,7 @@ class Job:
     notes: list[str]
     assumed_known: list[str]
     """Inputs that could as well be lab columns, for all that the table shows."""
+    named_lab: list[str]
 
 
 def prepare(sources: Sequence[Source], options: FitOptions) -> Job:
@@ -131,6 +132,7 @@ def prepare(sources: Sequence[Source], options: FitOptions) -> Job:
         left_out,
         [*rows.notes, *notes],
         doubtful if gapless else [],
+        split_names(options.lab, rows.table),
     )
 
 
@@ -191,10 +193,14 @@ def _join_all(
 
 def _find_codes(training: Table, columns: dict[str, str], spec: Spec, options: FitOptions) -> None:
     given = parse_missing(options.missing)
+    tested = {training.find(name) for name in condition_columns(spec.when)} if spec.when else set()
     for ours, own in columns.items():
-        numeric = training.frame[own].dtype.is_float()
-        if numeric and (codes := missing_codes(own, training.numbers(own), given)):
-            spec.missing[ours] = codes
+        if training.frame[own].dtype.is_float():
+            values = training.numbers(own)
+            if own in tested:  # here a zero is a stop, not a failed reading
+                values = values[values != 0]
+            if codes := missing_codes(own, values, given):
+                spec.missing[ours] = codes
 
 
 def _candidates(

@@ -1,16 +1,22 @@
 """Which models a sensor is made of, and which features each sees."""
 
-from sublance.models.base import Model
-from sublance.models.matern import MaternLSSVM
-from sublance.models.naive import Repeat
-from sublance.models.ridge import RecursiveRidge
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sublance import models
+from sublance.arrays import Ints
+from sublance.errors import SublanceError, listing
 from sublance.sensor.blend import Member
 from sublance.sensor.features import Features
+from sublance.store import fork
 from sublance.training.job import Job
 
 _LAB = ("result", "result-mean", "other-result")
 _SETS = {
-    "inputs": ("input", "delayed"),
     "inputs and time": ("input", "delayed", "clock"),
     "inputs and their past": ("input", "delayed", "previous", "smoothed"),
     "lab history": _LAB,
@@ -22,31 +28,107 @@ _KERNEL_SETS = ("inputs and time", "inputs and lab history", "all history")
 _FORGETTING = {"long": 0.9995, "short": 0.98}
 
 
-def members_of(job: Job, features: Features) -> list[Member]:
-    if job.options.history and job.spec.ordered:
-        return default_blend(features, job.survey.lag)
-    columns = features.columns("input")
-    models: dict[str, Model] = {"ridge": RecursiveRidge(), "LS-SVM": MaternLSSVM()}
-    return [Member(name, model, columns, True) for name, model in models.items()]
+class Method(NamedTuple):
+    title: str
+    model: Callable[[], models.Model]
+    sees: str = "inputs and lab history"
+
+
+_NETWORK = "A network trained by Levenberg-Marquardt"
+METHODS = {
+    "ridge": Method("Ridge regression", models.RidgeTraceModel, "all history"),
+    "svr": Method("Support vector regression", models.SVRModel),
+    "lssvm": Method("A least-squares support vector machine", models.LSSVMModel),
+    "local-lssvm": Method("An LS-SVM for each operating region", models.LocalLSSVMModel),
+    "bp": Method(_NETWORK, models.NetworkModel),
+    "ga-bp": Method(f"{_NETWORK} from a GA start", partial(models.NetworkModel, start="ga")),
+    "pso-bp": Method(f"{_NETWORK} from a PSO start", partial(models.NetworkModel, start="pso")),
+    "esn": Method("An echo state network", models.ReadoutModel),
+}
+MODELS = ("blend", *METHODS)
+
+
+def check_model(name: str) -> str:
+    if name.lower() not in MODELS:
+        raise SublanceError(f"There is no model {name!r}. They are: {listing(MODELS)}.")
+    return name.lower()
+
+
+def recipe(job: Job) -> tuple[Features, list[Member]]:
+    """The features and the members, not yet fitted, that the job's options ask for."""
+    options, features, name = job.options, fork(job.survey.features), check_model(job.options.model)
+    history = options.history and job.spec.ordered
+    if name == "blend":
+        _configure(name, [], options.settings or {}, options.seed)
+        if history:
+            return features, default_blend(features, job.survey.lag)
+        plain = {"ridge": models.RecursiveRidge(), "LS-SVM": models.MaternLSSVM()}
+        return features, [
+            _member(job, features, *item, _plain(job, features)) for item in plain.items()
+        ]
+
+    method = METHODS[name]
+    chosen: dict[str, models.Model] = {name: method.model()}
+    if name == "ridge" and options.adapt:
+        chosen["recursive ridge"] = models.RecursiveRidge(0.998, lag=job.survey.lag)
+    reservoirs = [models.Reservoir()] if name == "esn" else []
+    _configure(name, [*chosen.values(), *reservoirs], options.settings or {}, options.seed)
+    for reservoir in reservoirs:
+        features.add_reservoir(reservoir)
+    columns = features.columns(*_SETS[method.sees]) if history else _plain(job, features)
+    columns = np.union1d(columns, features.columns("reservoir"))
+    return features, [_member(job, features, *item, columns) for item in chosen.items()]
 
 
 def default_blend(features: Features, lag: int) -> list[Member]:
     """No member wins often. Between them they suit slow and fast drift, lags and curvature."""
 
-    def member(kind: str, model: Model, on: str) -> Member:
+    def member(kind: str, model: models.Model, on: str) -> Member:
         lab_free = not set(_SETS[on]) & set(_LAB)
         columns = features.columns(*_SETS[on])
         return Member(f"{kind}, on {on}", model, columns, lab_free, bias_update=lab_free)
 
     members = [
-        Member("last lab value", Repeat(), features.columns("result")[:1]),
-        Member("short mean of lab values", Repeat(), features.columns("result-mean")[:1]),
+        Member("last lab value", models.Repeat(), features.columns("result")[:1]),
+        Member("short mean of lab values", models.Repeat(), features.columns("result-mean")[:1]),
     ]
     for on in _RIDGE_SETS:
         for memory, forgetting in _FORGETTING.items():
-            members.append(
-                member(f"ridge with a {memory} memory", RecursiveRidge(forgetting, lag=lag), on)
-            )
+            ridge = models.RecursiveRidge(forgetting, lag=lag)
+            members.append(member(f"ridge with a {memory} memory", ridge, on))
     for on in _KERNEL_SETS:
-        members.append(member("LS-SVM", MaternLSSVM(clocked="clock" in _SETS[on]), on))
+        members.append(member("LS-SVM", models.MaternLSSVM(clocked="clock" in _SETS[on]), on))
     return members
+
+
+def _plain(job: Job, features: Features) -> Ints:
+    """Without history: the inputs, and the last value of each column that --lab names."""
+    latest = [features.columns("result")[0], *features.columns("other-result")]
+    named = [c for c, name in zip(latest, job.spec.results, strict=True) if name in job.named_lab]
+    columns = np.append(features.columns("input"), named if job.spec.ordered else []).astype(
+        np.int64
+    )
+    if not len(columns):
+        raise SublanceError(f"No column of {job.source} can serve as an input without history.")
+    return columns
+
+
+def _member(job: Job, features: Features, name: str, model: models.Model, columns: Ints) -> Member:
+    lab_free = not np.isin(columns, features.columns(*_LAB)).any()
+    return Member(name, model, columns, lab_free, job.spec.ordered and not model.online)
+
+
+def _configure(name: str, parts: list[Any], settings: Mapping[str, Any], seed: int) -> None:
+    """Give each setting to the first part that has it."""
+    owners: dict[str, Any] = {}
+    for part in parts:
+        for field in fields(part):
+            if field.name == "random_state":
+                part.random_state = seed
+            elif not field.name.endswith("_") and not field.name.startswith("_"):
+                owners.setdefault(field.name, part)
+    for key, value in settings.items():
+        if key not in owners:
+            known = f"It has: {listing(list(owners), 30)}" if owners else "Choose one with --model"
+            raise SublanceError(f"The model {name} has no setting {key!r}. {known}.")
+        setattr(owners[key], key, tuple(value) if isinstance(value, list) else value)

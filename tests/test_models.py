@@ -1,0 +1,153 @@
+"""The default blend's parts, against direct solutions."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.optimize import approx_fprime, nnls
+from sklearn.gaussian_process.kernels import Matern
+from sklearn.linear_model import Ridge
+
+from sublance.models.lssvm import WindowedLSSVM
+from sublance.models.matern import MaternKernel, negative_log_evidence
+from sublance.models.ridge import RecursiveRidge
+from sublance.numerics.linear import one_blas_thread
+from sublance.numerics.simplex import simplex_minimum
+from sublance.sensor.memory import Memory
+from sublance.training.verdict import figures, gain
+
+
+@pytest.fixture(autouse=True)
+def _quick():
+    with one_blas_thread():
+        yield
+
+
+def curve(n, seed=0):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(n, 3))
+    return X, np.sin(X[:, 0]) + X[:, 1] + 0.1 * random.normal(size=n)
+
+
+def direct_lssvm(kernel, C, X, y, at):
+    system = np.ones((len(y) + 1, len(y) + 1))
+    system[0, 0], system[1:, 1:] = 0, kernel(X, X) + np.eye(len(y)) / C
+    solution = np.linalg.solve(system, np.append(0, y))
+    return kernel(at, X) @ solution[1:] + solution[0]
+
+
+def test_each_ridge_estimate_is_the_fit_to_the_samples_then_known():
+    X, y = curve(160)
+    model = RecursiveRidge(penalty=3.0).fit(X[:20], y[:20])
+    known = np.maximum(np.arange(140) - 2, 0)
+    ours = model.replay(X[20:], y[20:], X[20:], known)
+    fits = [Ridge(3.0).fit(X[: 20 + k], y[: 20 + k]) for k in known]
+    assert_allclose(
+        ours, [f.predict(x[None])[0] for f, x in zip(fits, X[20:], strict=True)], atol=1e-6
+    )
+
+
+def test_each_lssvm_estimate_is_the_fit_to_the_samples_then_known():
+    X, y = curve(90)
+    kernel = MaternKernel(np.ones(3), 0.1)
+    model = WindowedLSSVM(kernel, 20.0, window=500, period=16).fit(X[:20], y[:20])
+    ours = model.replay(X[20:], y[20:], X[20:], np.arange(70))
+    direct = [direct_lssvm(kernel, 20.0, X[:k], y[:k], X[k : k + 1])[0] for k in range(20, 90)]
+    assert_allclose(ours, direct, atol=1e-9)
+
+
+def test_recursive_solutions_match_direct_ones_after_100_000_updates():
+    X, y = curve(100_040)
+    X[50_000:, 2] = (
+        1.0  # an input that stops moving is what winds up ordinary recursive least squares
+    )
+    none = X[:0], np.empty(0, np.int64)
+    ridge = RecursiveRidge(0.99, penalty=1.0).fit(X[:8], y[:8])
+    ridge.replay(X[8:], y[8:], *none)
+    fading = 0.99 ** len(ridge.recent_y_)  # the penalty fades with the rest between fresh solves
+    direct = Ridge(fading).fit(X[-5000:], y[-5000:], 0.99 ** np.arange(5000)[::-1])
+    assert_allclose(ridge.predict(X[-50:]), direct.predict(X[-50:]), atol=1e-6)
+
+    kernel = MaternKernel(np.ones(3), 0.1)
+    lssvm = WindowedLSSVM(kernel, 20.0, window=100, period=64).fit(X[:8], y[:8])
+    lssvm.replay(X[8:], y[8:], *none)
+    kept = len(lssvm.y_)
+    assert 100 <= kept < 164
+    assert_allclose(
+        lssvm.predict(X[:50]), direct_lssvm(kernel, 20.0, X[-kept:], y[-kept:], X[:50]), atol=1e-9
+    )
+
+
+def test_the_matern_kernel_is_scikit_learns():
+    X, relevance = curve(30)[0], np.array([0.5, 1.0, 2.0])
+    theirs = Matern(np.sqrt(3) / relevance, nu=1.5)(X) + 0.3 * X @ X.T
+    assert_allclose(MaternKernel(relevance, 0.3)(X, X), theirs, atol=1e-10)
+
+
+@pytest.mark.parametrize("others", [2, 4])
+def test_the_evidence_gradient_matches_finite_differences(others):
+    X, y = curve(40)
+    logs = np.random.default_rng(1).normal(-1, 0.5, 3 + others)
+    numeric = approx_fprime(logs, lambda at: negative_log_evidence(at, X, y)[0], 1e-6)
+    assert_allclose(negative_log_evidence(logs, X, y)[1], numeric, atol=1e-3)
+
+
+@given(st.integers(0, 10_000), st.integers(1, 20))
+def test_blend_weights_match_non_negative_least_squares(seed, size):
+    random = np.random.default_rng(seed)
+    errors = random.normal(size=(40, 1)) * random.uniform(0.5, 2, size) + 0.3 * random.normal(
+        size=(40, size)
+    )
+    theirs = nnls(np.vstack([errors, np.ones(size)]), np.append(np.zeros(40), 1))[0]
+    ours = simplex_minimum(errors.T @ errors, random.random(size) < 0.5)
+    assert_allclose(ours, theirs / theirs.sum(), atol=1e-7)
+
+
+entries = st.tuples(st.sampled_from([0.0, 1.0, 5.0, np.nan]), st.integers(0, 2), st.booleans())
+
+
+@given(st.lists(entries, min_size=1, max_size=25), st.integers(1, 9))
+def test_memory_matches_a_plain_loop_however_the_stream_is_cut(stream, size):
+    expected, pasts = [], {}
+    for value, group, restart in stream:
+        past = pasts.get(group, [])
+        value = (past[-1] if past else -1.0) if np.isnan(value) else value
+        past = pasts[group] = [value] if restart else [*past, value]
+        mean = past[0]
+        for later in past:
+            mean += 0.5 * (later - mean)
+        run = next((k for k, old in enumerate(past[::-1]) if old != value), len(past)) - 1
+        expected.append([value, past[max(len(past) - 3, 0)], mean, run])
+
+    first = np.zeros(1, np.int64)
+    memory, ours = Memory(np.array([-1.0]), np.array([0, 2]), np.array([0, 0]), first, (1.0,)), []
+    for start in range(0, len(stream), size):
+        values, group, restart = map(np.array, zip(*stream[start : start + size], strict=True))
+        ours.append(
+            np.hstack(
+                memory.advance(values[:, None], group, restart, group, np.arange(len(group)) + 1)
+            )
+        )
+    assert_allclose(np.vstack(ours), expected, atol=1e-12)
+
+
+def test_figures_by_hand():
+    found = figures(np.array([0.0, 2.0, 4.0, np.nan]), np.array([1.0, 1.0, 4.0, 9.0]))
+    by_hand = {
+        "n": 3,
+        "rmse": (2 / 3) ** 0.5,
+        "mae": 2 / 3,
+        "mre": 0.25,
+        "r": 0.75**0.5,
+        "r2": 0.75,
+    }
+    assert found == pytest.approx(by_hand)
+
+
+def test_the_interval_of_the_gain_allows_for_autocorrelation():
+    random, wins = np.random.default_rng(0), 0
+    for _ in range(300):  # two equally good rivals, whose errors overlap as under a delay of 8
+        ours, theirs = (np.convolve(random.normal(size=207), np.ones(8), "valid") for _ in "ab")
+        wins += gain(ours, theirs, overlap=8).low > 0
+    assert 1 <= wins <= 15
