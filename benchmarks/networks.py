@@ -24,7 +24,7 @@ from sublance.numerics import perceptron
 HIDDEN, WEIGHTS = 19, 191
 POPULATION, GENERATIONS = 40, 100
 SAME_ERROR, SEEDS = 1.02, 50
-EPOCHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64)
+EPOCHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128)
 ITERATIONS = (8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 360, 512, 720, 1024)
 
 
@@ -48,8 +48,8 @@ def unit_samples(data: Data) -> tuple[np.ndarray, np.ndarray]:
 def to_the_same_error(data: Data) -> Result:
     """Each side gets the decay and the count of steps that reach the error soonest.
 
-    That error is 2 % above the best of the side that ends up worse. The peer has the standardised
-    samples, on which it does better than on [-1, 1].
+    That error is 2 % above the best of the side that ends up worse. The peer runs in float32,
+    where it is fastest.
     """
 
     def ours(penalty: float, epochs: int) -> LMNetwork:

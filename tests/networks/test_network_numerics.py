@@ -42,7 +42,7 @@ def test_normal_equations_match_a_finite_difference_jacobian(case, damping, atol
 def test_a_draw_of_samples_gives_nearly_the_curvature_and_exactly_the_gradient(case):
     X, y, weights = case
     problem = partial(
-        perceptron.least_squares, perceptron.as_columns(np.tile(X, (9, 1))), np.tile(y, 9)
+        perceptron.least_squares, perceptron.as_columns(np.tile(X, (12, 1))), np.tile(y, 12)
     )
     whole, gradient = problem(weights).normal_equations(1.0)
     drawn, same = problem(weights, np.random.default_rng(0)).normal_equations(1.0)

@@ -14,7 +14,7 @@ from sublance.numerics.population import Singles
 _SAMPLES_AT_ONCE = 512  # a slab of the Jacobian stays in the processor's cache
 _UNITS_AT_ONCE = 1 << 16
 _SINGLE_ROUNDING = 1e-7
-_FEWEST_DRAWN, _DRAWN_PER_WEIGHT = 2000, 10
+_FEWEST_DRAWN, _DRAWN_PER_WEIGHT = 4000, 20  # half as many cost 2 % in accuracy
 _TINY = 1e-14  # keeps units that decay has emptied out of subnormal numbers, which are slow
 
 
