@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,10 +11,43 @@ settings.load_profile("seeded")
 SHARED = Path(os.environ.get("SUBLANCE_SHARED", Path(__file__).parents[2] / "shared"))
 
 
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real plant files. They are read in place and never enter the project."""
     if not (SHARED / "data").is_dir():
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("no real plant files: put them in ../shared, or set SUBLANCE_SHARED")
+        unavailable("no real plant files: put them in ../shared, or set SUBLANCE_SHARED")
     return SHARED
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        unavailable("no chromium on the PATH")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture
+def open_report(browser):
+    """Opens a report offline, and fails the test if the page errs or asks for anything else."""
+    page, faults = browser.new_context(offline=True).new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    page.on("dialog", lambda dialog: faults.append(dialog.dismiss()))
+    page.on("request", lambda asked: asked.url.startswith("http") and faults.append(asked.url))
+
+    def open_it(path):
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[data-drawn]")
+        return page
+
+    yield open_it
+    page.close()
+    assert not faults

@@ -7,12 +7,14 @@ from sublance.errors import SublanceError
 
 if TYPE_CHECKING:
     from sublance.api import SoftSensor, load
+    from sublance.comparison import compare
     from sublance.fitting import FittedSensor, fit
 
-__all__ = ["FittedSensor", "SoftSensor", "SublanceError", "fit", "load"]
+__all__ = ["FittedSensor", "SoftSensor", "SublanceError", "compare", "fit", "load"]
 
 # Imported on first use, so that `sublance --help` does not wait for NumPy.
 _HOMES = {"SoftSensor": "api", "load": "api", "FittedSensor": "fitting", "fit": "fitting"}
+_HOMES["compare"] = "comparison"
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from sublance.cli.compare import compare
 from sublance.cli.demo import demo
 from sublance.cli.fit import fit
 from sublance.cli.inspect import inspect
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (fit, predict, inspect, demo):
+for command in (fit, predict, compare, inspect, demo):
     app.command()(command)
 
 

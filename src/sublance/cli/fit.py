@@ -1,6 +1,5 @@
 """`sublance fit`."""
 
-import json
 import re
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sublance.cli.fit_options import MODEL_NAMES, Request, Settings, takes_fit_options
-from sublance.cli.output import check_outputs, progress_shown, write_rows
+from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
 from sublance.errors import SublanceError
 
 _TABLES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".xlsm", ".parquet", ".html", ".toml")
@@ -31,7 +30,7 @@ def fit(
     write_config: Annotated[
         Path | None, typer.Option(metavar="TOML", help="Also write the options, for --config.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print only a summary, as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Build a sensor, backtest it, and write it with its report."""
     from sublance.fitting import FittedSensor
@@ -58,6 +57,6 @@ def fit(
         if write_config:
             toml.write_config(options, request.files_from(write_config.parent), write_config)
     if as_json:
-        print(json.dumps(sensor.summary, ensure_ascii=False, allow_nan=False, indent=2))
+        print_json(sensor.summary)
     else:
         print(f"{sensor}\nSensor: {out}\nReport: {report}")

@@ -1,11 +1,14 @@
 """What every command does with its progress and its files."""
 
+import json
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from sublance.errors import SublanceError
 from sublance.files import atomic_write
@@ -15,6 +18,13 @@ if TYPE_CHECKING:
     import polars as pl
 
 _QUIET_SECONDS, _LOG_SECONDS = 1.0, 5.0
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print only a summary, as JSON.")]
+
+
+def print_json(summary: object) -> None:
+    print(json.dumps(summary, ensure_ascii=False, allow_nan=False, indent=2))
 
 
 @contextmanager

@@ -14,6 +14,7 @@ Trace = dict[str, Any]
 
 BLUE, ORANGE, GREY, RED, GREEN = "#1f63b0", "#d9730d", "#8a94a0", "#c0352b", "#2c8558"
 BAND = "rgba(31,99,176,0.16)"
+NAMES_AXIS = {"autorange": "reversed", "type": "category", "ticklabelstandoff": 8}
 MOST_POINTS, MOST_MARKERS = 20_000, 5000
 
 
@@ -96,8 +97,7 @@ def bars(
         "y": values(names),
         "marker": {"color": list(colours)},
     }
-    names_axis = {"autorange": "reversed", "type": "category", "ticklabelstandoff": 8}
-    return figure([trace], title, "", height=80 + 28 * len(names), yaxis=names_axis)
+    return figure([trace], title, "", height=80 + 28 * len(names), yaxis=NAMES_AXIS)
 
 
 def figure(traces: list[Trace], x_title: str, y_title: str, **layout: Any) -> Figure:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sublance.files import PathLike
 from sublance.report import charts, history, summary
-from sublance.report.methods import method_charts
+from sublance.report.methods import method_charts, method_text
 from sublance.report.page import write_page
 from sublance.report.summary import number
 from sublance.sensor.machine import Sensor
@@ -44,12 +44,9 @@ def write_report(sensor: Sensor, tested: Backtest, path: PathLike, simulated: bo
             [d.name for d in drivers], sizes, colours, f"Usual effect on {history.titled(tested)}"
         ),
         drivers=_driver_table(drivers, job),
-        assumption=summary.assumption(job),
-        timing=summary.timing_sentence(job),
-        dead_times=summary.grouped(summary.dead_times(job)),
-        left_out=summary.grouped(job.left_out),
+        data=summary.data_facts(job),
         statuses=Counter(running.tolist()).most_common(),
-        method="",
+        method=method_text(sensor, job),
         method_charts=method_charts(sensor, job),
         export=_export(tested),
     )

@@ -79,6 +79,21 @@ def _traces(tested: Backtest, x: pl.Series, rows: np.ndarray, share: int) -> lis
     ]
 
 
+def side_by_side(tests: dict[str, Backtest]) -> Figure:
+    """Several sensors' estimates at the samples. The first three are shown, the rest on a click."""
+    first = next(iter(tests.values()))
+    x, rows = _axis(first), np.flatnonzero(np.isfinite(first.lab) & ~first.suspect)
+    rows = rows[charts.thinned(first.lab[rows], charts.MOST_MARKERS)]
+    lines = [
+        charts.line(
+            x[rows], tested.estimates.estimate[rows], name, visible=place < 3 or "legendonly"
+        )
+        for place, (name, tested) in enumerate(tests.items())
+    ]
+    lab = charts.dots(x[rows], first.lab[rows], "Lab result", GREY)
+    return charts.figure([*lines, lab], x.name, titled(first), height=440, hovermode="x unified")
+
+
 def _range(values: np.ndarray, margin: float = 0.04) -> list[float]:
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)

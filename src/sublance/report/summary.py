@@ -135,6 +135,17 @@ def grouped(reasons: dict[str, str]) -> dict[str, list[str]]:
     return by_reason
 
 
+def data_facts(job: Job) -> dict[str, object]:
+    """What every report says of the files."""
+    return {
+        "job": job,
+        "timing": timing_sentence(job),
+        "assumption": assumption(job),
+        "dead_times": grouped(dead_times(job)),
+        "left_out": grouped(job.left_out),
+    }
+
+
 def job_lines(job: Job) -> list[str]:
     """What was made of the files."""
     spec, rows = job.spec, len(job.stream.readings)

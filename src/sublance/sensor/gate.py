@@ -55,7 +55,7 @@ class Gate:
         if distance <= max(_SLIP * self.usual_, self.floor):
             return False
         slipped = min(abs(value * 10.0**shift - estimate) for shift in (-2, -1, 1, 2))
-        explained = slipped < _SLIP * self.usual_ < abs(estimate)
+        explained = slipped < _SLIP * self.usual_ < abs(estimate) and slipped < abs(estimate) / 2
         return explained or distance > _FAR * self.usual_ * leeway
 
 

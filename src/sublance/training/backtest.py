@@ -12,7 +12,7 @@ from sublance.store import fork
 from sublance.tables.stream import labelled
 from sublance.training.build import build, refit
 from sublance.training.job import Job
-from sublance.training.verdict import FEWEST_RESULTS, Figures, Gain, figures, gain
+from sublance.training.verdict import Figures, Gain, figures, gain, verdict_of
 
 
 @dataclass
@@ -53,20 +53,14 @@ class Backtest:
     def errors(self, estimates: Floats) -> Floats:
         return (estimates - self.lab)[self.judged]
 
-    def gain_over(self, estimates: Floats) -> Gain | None:
-        return gain(
-            self.errors(self.estimates.estimate), self.errors(estimates), self.job.survey.lag
-        )
-
     @property
     def gain(self) -> Gain | None:
-        return self.gain_over(self.baselines[self.rival])
+        ours, theirs = self.errors(self.estimates.estimate), self.errors(self.baselines[self.rival])
+        return gain(ours, theirs, self.job.survey.lag)
 
     @property
     def verdict(self) -> str:
-        if self.judged.sum() < FEWEST_RESULTS:
-            return "too-little-data"
-        return "better" if (found := self.gain) and found.low > 0 else "no-better"
+        return verdict_of(self.gain, int(self.judged.sum()))
 
     def rows(self) -> pl.DataFrame:
         issued = vars(self.estimates)

@@ -32,7 +32,7 @@ def find_drivers(sensor: Sensor, spec: Spec, ranked: list[int]) -> list[Driver]:
     """
     features, blend, inputs = sensor.features, sensor.blend, len(spec.input_tags)
     X = sensor.log.features[sensor.log.running]
-    X = X[:: max(len(X) // _ROWS, 1)]
+    some = slice(None, None, max(len(X) // _ROWS, 1))
     if not len(X):
         return []
     by_readings = blend.weights.without_lab(blend.weights.products_)
@@ -41,8 +41,14 @@ def find_drivers(sensor: Sensor, spec: Spec, ranked: list[int]) -> list[Driver]:
     names = [*spec.input_tags, *spec.results]
     spreads = np.append(features.input_scaling.spread, features.lab_scaling.spread)
 
+    def votes(changed: Floats) -> Floats:
+        if features.echo:  # the reservoir's states must follow the changed inputs
+            states = features.echo.reservoir.run(features.current_inputs(changed))
+            changed[:, features.columns("reservoir")] = states
+        return blend.predict(changed[some])
+
     def moved(higher: Floats, lower: Floats, weights: Floats) -> tuple[float, float]:
-        change = (blend.predict(higher) - blend.predict(lower)) @ weights * spreads[inputs]
+        change = (votes(higher) - votes(lower)) @ weights * spreads[inputs]
         return float(change.mean()), float(np.abs(change).mean())
 
     drivers = []
@@ -54,7 +60,7 @@ def find_drivers(sensor: Sensor, spec: Spec, ranked: list[int]) -> list[Driver]:
                     value = ((other == tag) - features.input_scaling.centre[other]) / spreads[other]
                     chosen[:, movable & (features.owners == other)] = value
                 name = f"{names[tag]} = {levels[tag]}"
-                drivers.append(Driver(tag, name, None, *moved(chosen, X, by_readings)))
+                drivers.append(Driver(tag, name, None, *moved(chosen, X.copy(), by_readings)))
                 continue
             half = 0.5 * (movable & (features.owners == tag))
             weights = by_readings if tag < inputs else blend.weights.weights_

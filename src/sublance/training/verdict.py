@@ -40,6 +40,12 @@ def figures(lab: Floats, estimate: Floats) -> Figures:
     }
 
 
+def verdict_of(found: Gain | None, results: int) -> str:
+    if results < FEWEST_RESULTS:
+        return "too-little-data"
+    return "better" if found and found.low > 0 else "no-better"
+
+
 def gain(errors: Floats, rival: Floats, overlap: int = 1) -> Gain | None:
     """How much smaller `errors` are than `rival`'s on the same samples, in time order.
 

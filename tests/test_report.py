@@ -1,0 +1,82 @@
+"""Reports, in a real browser."""
+
+import json
+
+import polars as pl
+import pytest
+from made_up import fit, plant, run
+
+import sublance
+from sublance.training.recipes import MODELS
+
+HOSTILE = '</script><img src=x onerror="alert(1)"><b>'
+
+
+def test_the_report_draws_zooms_exports_and_keeps_names_as_text(open_report, tmp_path):
+    frame = plant(300, minutes=60).rename({"a": "喷煤", "b": "Дутьё", "c": HOSTILE})
+    sensor = fit(frame)
+    sensor.report(tmp_path / "report.html")
+    page = open_report(tmp_path / "report.html")
+    assert "better than the last lab value" in page.inner_text(".verdict")
+    labels = page.locator(".chart .ytick").all_text_contents()
+    assert {"喷煤", "Дутьё", HOSTILE} <= set(labels)
+    assert page.locator("img").count() == 0
+
+    chart = page.locator(".chart").first
+    span, box = "chart => chart.layout.xaxis.range", chart.bounding_box()
+    whole = chart.evaluate(span)
+    page.mouse.move(box["x"] + 300, box["y"] + 150)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 600, box["y"] + 150, steps=5)
+    page.mouse.up()
+    start, stop = chart.evaluate(span)
+    assert whole[0] < start < stop < whole[1]
+
+    with page.expect_download() as download:
+        page.click("button[data-file]")
+    rows = pl.read_csv(download.value.path())
+    rmse = ((rows["estimate"] - rows["lab"]) ** 2).mean() ** 0.5
+    assert f"{rmse:#.4g}" == page.locator(".card b").first.inner_text()
+
+
+@pytest.mark.parametrize(
+    "options", [{"test": 0}, {"order": False}, {"group": "pot"}, {"history": False}]
+)
+def test_every_kind_of_fit_has_a_report(open_report, tmp_path, options):
+    fit(plant(120).with_columns(pot=pl.int_range(120) % 2), **options).report(tmp_path / "r.html")
+    assert "What drives the estimate" in open_report(tmp_path / "r.html").inner_text("body")
+
+
+def test_compare_ranks_every_model_with_the_baselines_and_draws_each(open_report, tmp_path):
+    plant(200).write_csv(tmp_path / "table.csv")
+    ranking = json.loads(run(tmp_path, "compare", "table.csv", "--target", "y", "--json").stdout)[
+        "ranking"
+    ]
+    assert {entry["model"] for entry in ranking} == {*MODELS, "last_lab", "mean"}
+    assert [entry["rmse"] for entry in ranking] == sorted(entry["rmse"] for entry in ranking)
+    svr = next(entry for entry in ranking if entry["model"] == "svr")
+    assert svr["rmse"] == pytest.approx(fit(plant(200), "svr").summary["test"]["rmse"])
+    assert (
+        0
+        < svr["over_baseline"]["low"]
+        < svr["over_baseline"]["value"]
+        < svr["over_baseline"]["high"]
+    )
+
+    headings = set(open_report(tmp_path / "compare.html").locator("h3").all_inner_texts())
+    pictures = {"Ridge trace", "Cross-validation error", "Operating regions", "Training"}
+    assert pictures | {"GA convergence", "PSO convergence"} <= headings
+
+
+@pytest.mark.parametrize("model", ["blend", "esn"])
+def test_drivers_are_the_planted_slopes_in_plant_units(model):
+    from sublance.training.drivers import find_drivers
+
+    sensor = sublance.fit(plant(900), "y", model=model, history=model == "blend")
+    drivers = {
+        d.name: d.effect / d.change
+        for d in find_drivers(sensor.fitted, sensor.state.spec, [0, 1, 2])
+    }
+    assert drivers["a"] == pytest.approx(0.06 / 5, rel=0.15)
+    assert drivers["b"] == pytest.approx(-0.04 / 30, rel=0.15)
+    assert abs(drivers["c"]) < 0.005
