@@ -88,6 +88,11 @@ def _long(columns: list[Column], job: Job) -> Series:
     if nameless := int((names.is_null() & value.cells.is_not_null()).sum()):
         job.notes.append(f"Skipped values that have no {tag.name!r}: {nameless}.")
 
+    spellings: dict[str, str] = {}
+    for name in rows["tag"].unique(maintain_order=True):
+        if (first := spellings.setdefault(fold(name), name)) != name:  # CO and Co do differ
+            job.notes.append(f"{first!r} and {name!r} are kept as two tags: check the spelling.")
+
     series, clock.rejected = [], {}
     for name, index in zip(*rows.group_by("tag", maintain_order=True).agg("index"), strict=True):
         at = index.to_numpy()
@@ -103,7 +108,7 @@ def _long(columns: list[Column], job: Job) -> Series:
 
 def _keep_bad_words(status: Column, index: pl.Series, job: Job) -> None:
     """Leave in `status` only the words that mark a value as bad."""
-    text = as_text(status.cells)
+    text = as_text(status.cells).str.normalize("NFKC")
     codes = text.cast(pl.Float64, strict=False)
     if fold(status.name) == "validity" and codes.null_count() < len(codes):
         good = codes == 1
