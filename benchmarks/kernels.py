@@ -52,7 +52,7 @@ def fit_peer(estimator, name: str, data: Data, budget: float = 1.0) -> Timed:
     return timed(lambda: estimator.fit(X, y), budget)
 
 
-def test_errors(ours, peer, data: Data) -> str:
+def compare_errors(ours, peer, data: Data) -> str:
     errors = [root_mean_squared_error(data.y_test, m.predict(data.X_test)) for m in (ours, peer)]
     return "test RMSE {:.4f}, {:.4f}".format(*errors)
 
@@ -84,7 +84,7 @@ def svr_fit(data: Data) -> Result:
         for name, (peer, _) in PEERS.items()
     }
     name = min(peers, key=lambda name: peers[name].seconds)
-    accuracy = test_errors(ours.value, peers[name].value, data)
+    accuracy = compare_errors(ours.value, peers[name].value, data)
     return Result("One SVR fit", name, peers[name].seconds, ours.seconds, 2, accuracy)
 
 
@@ -97,7 +97,7 @@ def lssvm_tuning(data: Data) -> Result:
     grid = {"alpha": [1 / C for C in Cs], "gamma": gammas}
     peer = timed(lambda: search(KernelRidge(kernel="rbf"), grid, folds).fit(data.X, data.y))
     work = f"LS-SVM tuning, {len(Cs)}x{len(gammas)} grid"
-    accuracy = test_errors(ours.value, peer.value, data)
+    accuracy = compare_errors(ours.value, peer.value, data)
     return Result(work, f"KernelRidge, {folds} folds", peer.seconds, ours.seconds, 20, accuracy)
 
 

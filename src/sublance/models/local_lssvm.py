@@ -15,6 +15,7 @@ from sublance.models.limits import check_number
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.models.lssvm_cv import LSSVMModel, no_solution
 from sublance.models.regions import Regions
+from sublance.numerics.linear import one_blas_thread
 from sublance.store import fork, stored
 
 _REACH = 0.1
@@ -50,6 +51,7 @@ class LocalLSSVMModel(Model):
     regions_: Regions = field(default_factory=Regions)
     models_: list[WindowedLSSVM] = field(default_factory=list)
 
+    @one_blas_thread()
     def tune(self, X: Floats, y: Floats) -> Self:
         if self.output not in ("weighted", "nearest"):
             raise SublanceError(f"output must be weighted or nearest, not {self.output!r}.")
@@ -72,6 +74,7 @@ class LocalLSSVMModel(Model):
         self.radius_ = min((spread * share for share in _RADII), key=error)
         return self
 
+    @one_blas_thread()
     def fit(self, X: Floats, y: Floats) -> Self:
         if self.radius_ is None:
             return self.tune(X, y).fit(X, y)

@@ -8,6 +8,7 @@ import numpy as np
 from sublance.arrays import Bools, Floats, Ints, empty
 from sublance.models.base import Model
 from sublance.models.limits import check_number
+from sublance.numerics.linear import one_blas_thread
 from sublance.store import stored
 
 _PENALTIES = np.append(0.0, np.logspace(-4, 1, 101))
@@ -94,10 +95,12 @@ class RidgeTraceModel(Model):
         selected[self.ranking_[self.max_features or len(sizes) :]] = False
         return selected
 
+    @one_blas_thread()
     def tune(self, X: Floats, y: Floats) -> Self:
         self.penalty_ = self._choose(_Spectrum(X, y))
         return self
 
+    @one_blas_thread()
     def fit(self, X: Floats, y: Floats) -> Self:
         spectrum = _Spectrum(X, y)
         if self.penalty_ is None:

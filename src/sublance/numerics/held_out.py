@@ -9,7 +9,7 @@ from numba.extending import get_cython_function_address
 
 from sublance.arrays import Floats, Ints
 
-_SINGLE_UP_TO = 1000.0
+_SINGLE_UP_TO = 100.0
 
 
 def held_out_mse(upper_gram: Floats, y: Floats, C: float, folds: list[Ints] | None) -> float:
@@ -18,7 +18,7 @@ def held_out_mse(upper_gram: Floats, y: Floats, C: float, folds: list[Ints] | No
     With Q the inverse of K + I/C less the intercept's share, the dual weights are a = Qy, and the
     errors of a fold f that is left out solve Q[f, f] e = a[f]. Infinite if there is no inverse.
     """
-    # While the ridge stands well clear of rounding, single precision keeps four digits of the
+    # While the ridge stands well clear of rounding, single precision keeps three digits of the
     # answer at twice the speed.
     single = C * upper_gram.diagonal().max() <= _SINGLE_UP_TO
     root = upper_gram.astype(np.float32 if single else np.float64)
