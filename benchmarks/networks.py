@@ -22,7 +22,7 @@ from sublance.models.network import UnitRange
 from sublance.numerics import perceptron
 
 HIDDEN, WEIGHTS = 19, 191
-POPULATION, GENERATIONS = 40, 100
+POPULATION = 40
 SAME_ERROR, SEEDS = 1.02, 50
 EPOCHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128)
 ITERATIONS = (8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 360, 512, 720, 1024)
@@ -130,6 +130,7 @@ def search(start: str, like_for_like: bool, data: Data) -> Result | None:
     if like_for_like and len(data.y) > 2_000:
         return None
     columns, y = unit_samples(data)
+    generations = 100 if len(y) <= 2_000 else 20  # so that the peer finishes
     singles = columns.astype(np.float32), y.astype(np.float32)
 
     def score(members: np.ndarray) -> np.ndarray:
@@ -144,20 +145,20 @@ def search(start: str, like_for_like: bool, data: Data) -> Result | None:
         np.random.seed(0)  # noqa: NPY002 - scikit-opt draws from the global state
         box = {"lb": -np.ones(WEIGHTS), "ub": np.ones(WEIGHTS)}
         if start == "ga":  # 8 bits a weight, where its slower default is 25
-            searcher = GA(score, WEIGHTS, POPULATION, GENERATIONS, precision=2 / 255, **box)
+            searcher = GA(score, WEIGHTS, POPULATION, generations, precision=2 / 255, **box)
         else:
-            searcher = PSO(score, WEIGHTS, POPULATION, GENERATIONS, **box)
+            searcher = PSO(score, WEIGHTS, POPULATION, generations, **box)
         return searcher.run()[0]
 
     set_run_mode(score, "vectorization")
     ours = LMNetwork(HIDDEN, start=start, penalty=0, validation=0, epochs=0)
-    ours.set_params(population=POPULATION, generations=GENERATIONS)
+    ours.set_params(population=POPULATION, generations=generations)
     if like_for_like:
         ours.set_params(search_samples=len(y))
     theirs, seconds = at_best_threads(peer), timed(partial(ours.fit, data.X, data.y), 0.3).seconds
     peer_error = perceptron.mean_squared_error(columns, y, theirs.value.ravel())
     return Result(
-        f"{start.upper()}, {POPULATION} x {GENERATIONS}"
+        f"{start.upper()}, {POPULATION} x {generations}"
         + (", both with our scoring of all rows" if like_for_like else ", ours scoring 500 rows"),
         "scikit-opt, vectorised",
         theirs.seconds,
@@ -227,13 +228,15 @@ def starts() -> str:
 
 
 _FRESH_PROCESS = """
-import resource, time
+import re, time
 began = time.perf_counter()
 import numpy as np
 from sublance.estimators.networks import EchoStateNetwork, LMNetwork
 X = np.random.default_rng(0).normal(size=({rows}, {inputs}))
 {estimator}.fit(X, np.sin(X[:, 0]) + X[:, 1] * X[:, 2] + X[::-1, 3]).predict(X)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+# Linux only. getrusage would report the peak of the parent, which a child inherits.
+peak = re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]
+print(time.perf_counter() - began, int(peak) / 1024)
 """
 
 
