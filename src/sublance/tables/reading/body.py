@@ -39,7 +39,8 @@ def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -
     for column in columns:
         if not keep.all():
             keep |= column.cells.is_not_null().to_numpy()
-    _skip("empty line", np.flatnonzero(~np.trim_zeros(keep, "b")).tolist(), keep, rows, job)
+    inner = np.flatnonzero(~np.trim_zeros(keep)) + keep.argmax()
+    _skip("empty line", inner.tolist(), keep, rows, job)
     _skip("repeated header", _headers(columns, keep, header, job), keep, rows, job)
     _skip("totals or footer", _footers(columns, keep), keep, rows, job)
     if not keep.all():

@@ -69,7 +69,8 @@ def _split(data: bytes, job: Job) -> tuple[Header, Body]:
     limits.check_shape(job.name, line_count - first + 1, width)
 
     # polars is some ten times faster, but stricter than the files that people save.
-    if mark != " " and not any(f'{mark} "' in line for line in lines):
+    odd_quotes = b'"' in data and (data.count(b'"') % 2 or any(f'{mark} "' in s for s in lines))
+    if mark != " " and not odd_quotes:
         for types in _attempts(sample, header, width, job):
             cells = _by_polars(data, mark, first, types)
             if cells and len(cells[0]) == line_count - first + 1:
@@ -155,7 +156,7 @@ def _by_polars(
             extra_columns="ignore",
             truncate_ragged_lines=True,
         )
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return []
     return [] if spare.drop_nulls().str.contains(r"\S").any() else cells
 
