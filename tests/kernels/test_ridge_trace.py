@@ -56,6 +56,17 @@ def test_it_selects_the_planted_drivers_by_name_whatever_their_units():
     assert_allclose(model.predict(frame), RidgeTrace().fit(X, y).predict(X), atol=1e-9)
 
 
+def test_the_cv_rule_takes_the_penalty_of_least_generalised_error(shared):
+    X, y = reference(shared, "hald.csv")
+    model, Z = RidgeTrace(rule="cv").fit(X, y), (X - X.mean(axis=0)) / X.std(axis=0) / 13**0.5
+
+    def error(k):
+        hat = Z @ np.linalg.solve(Z.T @ Z + k * np.eye(4), Z.T) + 1 / 13
+        return np.sum((y - hat @ y) ** 2) / (13 - hat.trace()) ** 2
+
+    assert model.penalty_ == min(model.penalties_, key=error) < model.settled_penalty_
+
+
 def test_a_constant_gets_no_weight_and_twins_share_theirs(curve):
     X, y = curve(100)
     model = RidgeTrace().fit(np.column_stack([X, X[:, 0], np.full(100, 14.62)]), y)

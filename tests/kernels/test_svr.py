@@ -57,10 +57,12 @@ def test_svr_is_optimal_on_repeated_rows_with_tied_targets(seed):
 
 def test_a_cache_far_smaller_than_the_kernel_matrix_gives_the_same_answers(curve, monkeypatch):
     X, y = curve(700)
-    grid = {"Cs": [1, 10], "gammas": [0.5], "cv": 3, "tol": 1e-5}
+    grid = {"Cs": [5, 10], "gammas": [0.5], "cv": 3, "tol": 1e-5}
     whole = SVRCV(**grid).fit(X, y)
     monkeypatch.setattr(solver, "_CACHE_BYTES", 4 * 700 * 90)
     small = SVRCV(**grid).fit(X, y)
+    assert small.converged_
+    assert np.count_nonzero(abs(small.dual_) < small.C_) > 90
     assert_allclose(small.cv_mse_, whole.cv_mse_, rtol=1e-4)
     assert_allclose(small.predict(X), whole.predict(X), atol=1e-3)
 

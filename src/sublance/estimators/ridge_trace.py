@@ -24,10 +24,12 @@ class RidgeTrace(SelectorMixin, Regressor):  # type: ignore[misc]
         self,
         penalty: float | None = RidgeTraceModel.penalty,
         *,
+        rule: str = "settled",
         threshold: float = RidgeTraceModel.threshold,
         max_features: int | None = RidgeTraceModel.max_features,
     ) -> None:
         self.penalty = penalty
+        self.rule = rule
         self.threshold = threshold
         self.max_features = max_features
 

@@ -1,6 +1,7 @@
 """What a kernel model asks of its kernel, and the four standard ones."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,6 +18,10 @@ class Kernel(ABC):
     @abstractmethod
     def __call__(self, A: Floats, B: Floats) -> Floats:
         """k(a, b) for each pair of rows, as a new array (len(A), len(B))."""
+
+    def against(self, B: Floats) -> Callable[[Floats, int], Floats]:
+        """The kernel of many A in turn with B[first:]. A kernel may do its work on B just once."""
+        return lambda A, first: self(A, B[first:])
 
 
 @stored

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from sublance.arrays import Bools, Floats, Ints, empty
+from sublance.errors import SublanceError
 from sublance.models.base import Model
 from sublance.models.limits import check_number
 from sublance.numerics.linear import one_blas_thread
@@ -40,12 +41,20 @@ class _Spectrum:
         vifs[np.ix_(penalties == 0, np.sum(self.directions**2, axis=0) < 1 - 1e-9)] = np.inf
         return vifs
 
-    def cross_validation(self, penalties: Floats) -> Floats:
-        """The generalised cross-validation error, up to a factor."""
-        kept = self._gains(penalties) * self.values
+    def best_penalty(self) -> float:
+        """The one of least generalised cross-validation error."""
+        kept = self._gains(_PENALTIES) * self.values
         left_over = max(1 - self.parts @ self.parts, 0) + (1 - kept) ** 2 @ self.parts**2
         freedom = self.samples - 1 - kept.sum(axis=1)
-        return np.where(freedom > 0.5, left_over / np.maximum(freedom, 0.5) ** 2, np.inf)
+        errors = np.where(freedom > 0.5, left_over / np.maximum(freedom, 0.5) ** 2, np.inf)
+        return float(_PENALTIES[errors.argmin()])
+
+    def settled_penalty(self) -> float:
+        weights = self.weights(_PENALTIES)
+        moves = np.abs(self.weights(_PENALTIES + _NUDGE) - weights).max(axis=1, initial=0)
+        settled = moves <= _STEADY * np.abs(weights).max(axis=1, initial=0)
+        settled &= np.all(self.vifs(_PENALTIES) <= _HIGHEST_VIF, axis=1)
+        return max(float(_PENALTIES[settled].min(initial=_PENALTIES[-1])), self.best_penalty())
 
 
 def _unit_columns(X: Floats) -> tuple[Floats, Floats]:
@@ -64,11 +73,14 @@ class RidgeTraceModel(Model):
     """
 
     penalty: float | None = None
-    """The k added to the correlation matrix's diagonal. None takes the one where it settles."""
+    """The k added to the correlation matrix's diagonal. None chooses it by `rule`."""
+    rule: str = "cv"
+    """Either "cv" for the best estimates, or "settled" for weights that are steady enough to rank."""
     threshold: float = 0.1
     """An input is selected if its weight is at least this share of the largest."""
     max_features: int | None = None
     penalty_: float | None = None
+    settled_penalty_: float = 0.0
     penalties_: Floats = field(default_factory=empty)
     trace_: Floats = field(default_factory=empty)
     vif_trace_: Floats = field(default_factory=empty)
@@ -105,6 +117,7 @@ class RidgeTraceModel(Model):
         spectrum = _Spectrum(X, y)
         if self.penalty_ is None:
             self.penalty_ = self._choose(spectrum)
+        self.settled_penalty_ = spectrum.settled_penalty()
         self.penalties_ = _PENALTIES.copy()
         self.trace_, self.vif_trace_ = spectrum.weights(_PENALTIES), spectrum.vifs(_PENALTIES)
         self.weights_ = spectrum.weights(np.array([self.penalty_]))[0]
@@ -116,15 +129,12 @@ class RidgeTraceModel(Model):
         return X @ self.coef_ + self.intercept_
 
     def _choose(self, spectrum: _Spectrum) -> float:
+        if self.rule not in ("cv", "settled"):
+            raise SublanceError(f"rule must be cv or settled, not {self.rule!r}.")
         check_number(self, "threshold", 0, 1)
         if self.max_features is not None:
             check_number(self, "max_features", 1, whole=True)
         if self.penalty is not None:
             check_number(self, "penalty", 0)
             return float(self.penalty)
-        weights = spectrum.weights(_PENALTIES)
-        moves = np.abs(spectrum.weights(_PENALTIES + _NUDGE) - weights).max(axis=1, initial=0)
-        settled = moves <= _STEADY * np.abs(weights).max(axis=1, initial=0)
-        settled &= np.all(spectrum.vifs(_PENALTIES) <= _HIGHEST_VIF, axis=1)
-        settled[: spectrum.cross_validation(_PENALTIES).argmin()] = False
-        return float(_PENALTIES[settled].min(initial=_PENALTIES[-1]))
+        return spectrum.best_penalty() if self.rule == "cv" else spectrum.settled_penalty()

@@ -30,28 +30,17 @@ def _rates(residual: float, weight: float, bound: float, epsilon: float) -> tupl
 
 @_compiled
 def survey(
-    residuals: Floats, weights: Floats, bounds: Floats, epsilon: float, scores: Floats
-) -> tuple[float, float, int]:
-    """The gap from optimality, the intercept, and how many rows are free of zero and their bound.
-
-    It fills `scores` (n,) with each row's claim on a place in the working set, the least first:
-    the worst row on each side, then the free rows and the wrongly pinned ones, then the rest.
-    """
-    free, total, top, bottom, highest, lowest = 0, 0.0, -np.inf, np.inf, 0, 0
+    residuals: Floats, weights: Floats, bounds: Floats, epsilon: float
+) -> tuple[float, float, Floats, Floats]:
+    """The gap from optimality, the intercept, and each row's rates for a rise and for a fall."""
+    rises, falls = np.empty(len(weights)), np.empty(len(weights))
+    free, total, top, bottom = 0, 0.0, -np.inf, np.inf
     for t in range(len(weights)):
-        rise, fall = _rates(residuals[t], weights[t], bounds[t], epsilon)
-        if rise > top:
-            top, highest = rise, t
-        if fall < bottom:
-            bottom, lowest = fall, t
-        if rise == fall:
-            free, total = free + 1, total + rise
-    intercept = total / free if free else (top + bottom) / 2
-    for t in range(len(weights)):
-        rise, fall = _rates(residuals[t], weights[t], bounds[t], epsilon)
-        scores[t] = min(intercept - rise, fall - intercept) - (top - bottom) * (rise == fall)
-    scores[highest] = scores[lowest] = -np.inf
-    return top - bottom, intercept, free
+        rises[t], falls[t] = _rates(residuals[t], weights[t], bounds[t], epsilon)
+        top, bottom = max(top, rises[t]), min(bottom, falls[t])
+        if rises[t] == falls[t]:
+            free, total = free + 1, total + rises[t]
+    return top - bottom, total / free if free else (top + bottom) / 2, rises, falls
 
 
 @_compiled

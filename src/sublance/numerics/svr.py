@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
+from sublance.arrays import Bools, Floats, Ints
 from sublance.numerics.gram import RowCache, Similarity
 from sublance.numerics.smo import LANES, WIDEST, descend, subtract_rows, survey
 
@@ -42,22 +42,17 @@ class Solver:
 
     def solve(self, C: float, rows: Ints) -> None:
         """Fit `rows` under the bound C, starting from the last solution."""
-        bounds, scores, steps = np.zeros(len(self._y)), np.empty(len(self._y)), 0
+        bounds, working, steps = np.zeros(len(self._y)), np.empty(0, np.int64), 0
         bounds[rows] = C
         self._rescale(C)
         self._release(bounds)
         problem = self._residuals, self.weights, bounds, self._epsilon
         while True:
-            gap, self.intercept, free = survey(*problem, scores)
+            gap, self.intercept, rises, falls = survey(*problem)
             self.converged = gap < self._tolerance
             if self.converged or steps > _MOST_STEPS:
                 return
-            size = min((free + free // 8 + _SPARE_ROWS) // LANES * LANES, self._widest)
-            # Cut at a value, as the order that argpartition gives to ties depends on the processor.
-            limit = np.partition(scores, size - 1)[size - 1]
-            chosen = scores < limit
-            chosen[np.flatnonzero(scores == limit)[: size - np.count_nonzero(chosen)]] = True
-            working = np.flatnonzero(chosen)
+            working = _working_set(rises, falls, working, self._widest)
             slots = self._cache.slots(working)
             goal = max(gap / 10, 0.9 * self._tolerance)
             steps += descend(
@@ -84,3 +79,27 @@ class Solver:
             rows = changed[start : start + self._cache.capacity]
             slots = self._cache.slots(rows)
             subtract_rows(self._cache.values, slots, changes[rows], self._residuals)
+
+
+def _working_set(rises: Floats, falls: Floats, before: Ints, most: int) -> Ints:
+    """The rows that are free of zero and their bound, and from each side the keenest others."""
+    free = rises == falls
+    count = np.count_nonzero(free)
+    size = (count + count // 8 + _SPARE_ROWS) // LANES * LANES
+    if most == len(free) <= size:
+        return np.arange(most)
+    if size <= most:
+        rises[free], falls[free], side = -np.inf, np.inf, (size - count) // 2
+        return np.flatnonzero(free | _least(-rises, side) | _least(falls, side))
+    # They do not all fit. A set of the keenest alone swings to and fro without converging, so
+    # most of it is the latest free rows of the set before, which are also in the cache.
+    keenest = _least(-rises, most // 8) | _least(falls, most // 8)
+    return np.append(np.flatnonzero(keenest), before[(free & ~keenest)[before]])[:most]
+
+
+def _least(values: Floats, count: int) -> Bools:
+    """Ties go to the earlier row. How argpartition breaks them depends on the processor."""
+    limit = np.partition(values, count - 1)[count - 1]
+    chosen = values < limit
+    chosen[np.flatnonzero(values == limit)[: count - np.count_nonzero(chosen)]] = True
+    return chosen
