@@ -42,6 +42,7 @@ SAVED = {
     "trailing separator on data": f"{HEAD}\n" + BODY.replace("\n", ",,\n"),
     "totals": CLEAN + "合计,5060,35.75\n平均,1686.7,11.9\n制表：张\n",
     "end-of-file mark": CLEAN + "\x1a",
+    "stray last quote": CLEAN + '"',
 }
 
 
@@ -168,7 +169,6 @@ def test_a_grade_called_like_a_total_is_data(read):
         ("a b c\n1 2 3\n4 6\n7 8 9\n", {}, "row 3 has 2 cells"),
         (f'{HEAD}\n0.4,"1650,12\n{BODY}', {}, "row 2: a quotation mark"),
         (f'{CLEAN}0.4,1650,"12\n0.5,1,2', {}, "row 5: a quotation mark"),
-        (CLEAN + '"', {}, "row 5: a quotation mark"),
         (f"{CLEAN}Coal,Si,Blast\n{BODY}", {}, "row 5: the header comes again"),
         ("<html><table>", {}, "HTML"),
         (CLEAN.encode("utf-16-le"), {}, "--encoding"),
