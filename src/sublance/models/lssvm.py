@@ -1,5 +1,6 @@
 """The least-squares support vector machine, over a moving window of samples."""
 
+from collections.abc import Callable
 from dataclasses import field
 from typing import NamedTuple, Self
 
@@ -41,6 +42,7 @@ class WindowedLSSVM(RecursiveModel):
     dual_: Floats = field(default_factory=empty)
     intercept_: float = 0.0
     _factored: _Factored | None = None
+    _against: tuple[Floats, Callable[[Floats, int], Floats]] | None = None
 
     def fit(self, X: Floats, y: Floats) -> Self:
         self.X_, self.y_ = X, y
@@ -52,17 +54,27 @@ class WindowedLSSVM(RecursiveModel):
 
     def _expand(self, X: Floats, duals: Floats, which: Ints) -> Floats:
         """The kernel sum of row i under the weights `duals[which[i]]`."""
-        sums = np.empty(len(X))
+        sums, kernel = np.empty(len(X)), self._kernel()
         for start in range(0, len(X), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            sums[rows] = np.einsum("ij,ij->i", self.kernel(X[rows], self.X_), duals[which[rows]])
+            sums[rows] = np.vecdot(kernel(X[rows], 0), duals[which[rows]])
         return sums
+
+    def _kernel(self) -> Callable[[Floats, int], Floats]:
+        """The kernel against the samples, which readings ask for far more often than it changes."""
+        if self._against is None or self._against[0] is not self.X_:
+            self._against = self.X_, self.kernel.against(self.X_)
+        return self._against[1]
 
     def _room(self) -> int:
         return self.settled_ + self.period - len(self.y_)
 
     def _gram(self, X: Floats) -> Floats:
-        gram = self.kernel(X, X)
+        """K + I/C on and above the diagonal, which is all that `cholesky` reads."""
+        gram, kernel = np.zeros((len(X), len(X))), self.kernel.against(X)
+        for first in range(0, len(X), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            gram[rows, first:] = kernel(X[rows], first)
         gram[np.diag_indices(len(X))] += 1 / self.C
         return gram
 

@@ -1,5 +1,6 @@
 """An LS-SVM whose kernel finds out how much each feature matters, and how fast the plant drifts."""
 
+from collections.abc import Callable
 from dataclasses import field
 from typing import Self
 
@@ -9,7 +10,7 @@ from scipy.linalg import lapack
 from sublance.arrays import Floats, empty
 from sublance.models.kernel import Kernel
 from sublance.models.lssvm import WindowedLSSVM
-from sublance.numerics.distances import squared_distances
+from sublance.numerics.distances import lifted, squared_distances, squared_distances_to
 from sublance.numerics.linear import cholesky
 from sublance.store import stored
 
@@ -32,22 +33,27 @@ class MaternKernel(Kernel):
     rate: float = 0.0
 
     def __call__(self, A: Floats, B: Floats) -> Floats:
+        return self.against(B)(A, 0)
+
+    def against(self, B: Floats) -> Callable[[Floats, int], Floats]:
         origin = B[0]  # a clock grows without end, and distances lose digits far from zero
-        r = squared_distances((A - origin) * self.relevance, (B - origin) * self.relevance)
-        np.sqrt(r, out=r)
-        values = np.negative(r)
-        np.exp(values, out=values)
-        r += 1
-        values *= r
-        linear = A.shape[1] - bool(self.drift)
-        values += np.matmul(self.slope * A[:, :linear], B[:, :linear].T, out=r)
-        if self.drift:
-            np.abs(np.subtract(self.rate * A[:, -1:], self.rate * B[:, -1], out=r), out=r)
-            # The floor keeps exp off its slow path, and is far below rounding.
-            values += np.exp(
-                np.maximum(np.subtract(np.log(self.drift), r, out=r), -60, out=r), out=r
-            )
-        return values
+        right, linear = lifted((B - origin) * self.relevance), B.shape[1] - bool(self.drift)
+        clock = self.rate * B[:, -1]
+
+        def kernel(A: Floats, first: int) -> Floats:
+            r = squared_distances_to(right[first:], (A - origin) * self.relevance)
+            values = np.exp(-np.sqrt(r, out=r))
+            r += 1
+            values *= r
+            values += np.matmul(self.slope * A[:, :linear], B[first:, :linear].T, out=r)
+            if self.drift:
+                np.abs(np.subtract(self.rate * A[:, -1:], clock[first:], out=r), out=r)
+                # The limit keeps exp off its slow path, and is far below rounding.
+                np.subtract(np.log(self.drift), np.minimum(r, 60, out=r), out=r)
+                values += np.exp(r, out=r)
+            return values
+
+        return kernel
 
 
 @stored

@@ -25,7 +25,8 @@ class Health:
 
     def overdue(self, age: Floats) -> Floats:
         """How many results have been missed, when the newest known sample has this age."""
-        return np.maximum(np.minimum(age, _NEVER) - self.lab_age, 0) / self.lab_interval
+        late = np.maximum(np.minimum(age, _NEVER) - self.lab_age, 0)
+        return np.floor(late / self.lab_interval + 1e-9)
 
     def check(
         self, values: Floats, unchanged: Ints, overdue: Floats, gap: Bools, doubted: Bools
@@ -39,7 +40,7 @@ class Health:
             ("missing-input", "missing: {}", missing),
             ("out-of-range", "outside the range of the training rows: {}", outside),
             ("frozen-input", "frozen: {}", frozen),
-            ("stale-lab", "the lab result is stale", overdue[:, None] > _STALE_AFTER),
+            ("stale-lab", "the lab result is stale", overdue[:, None] >= _STALE_AFTER),
             ("suspect-lab", "the last lab result is held as suspect", doubted[:, None]),
         ]
         status, reason = np.full(len(values), "ok", object), np.full(len(values), "", object)

@@ -9,9 +9,9 @@ from sublance.numerics.simplex import simplex_minimum
 from sublance.store import stored
 
 _PERIOD = 16
-_NOTABLE = 0.04  # errors that add this share to the record cannot wait for the period to end
+_NOTABLE = 0.2  # errors that add this share to the record cannot wait for the period to end
 _FORGETTING = 0.998
-_DIAGONAL = 0.04
+_DIAGONAL = 0.02
 
 
 @stored

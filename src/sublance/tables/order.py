@@ -38,6 +38,8 @@ class Ordered:
 
 
 def take(table: Table, rows: Ints | slice) -> Table:
+    if not isinstance(rows, slice) and len(rows) and (np.diff(rows) == 1).all():
+        rows = slice(int(rows[0]), int(rows[-1]) + 1)  # a slice shares its memory
     offsets = {name: values[rows] for name, values in table.offsets.items()}
     return replace(table, frame=table.frame[rows], rows=table.rows[rows], offsets=offsets, parts=[])
 

@@ -23,7 +23,12 @@ _SETS = {
     "inputs and lab history": ("input", "delayed", "at-sample", *_LAB),
     "all history": ("input", "delayed", "at-sample", "previous", "smoothed", "lag", *_LAB),
 }
-_RIDGE_SETS = ("inputs and their past", "lab history", "inputs and lab history", "all history")
+_RIDGES = {
+    "inputs and their past": ["long"],
+    "lab history": ["long", "short"],
+    "inputs and lab history": ["short"],
+    "all history": ["long"],
+}
 _KERNEL_SETS = ("inputs and time", "inputs and lab history", "all history")
 _FORGETTING = {"long": 0.9995, "short": 0.98}
 
@@ -92,9 +97,9 @@ def default_blend(features: Features, lag: int) -> list[Member]:
         Member("last lab value", models.Repeat(), features.columns("result")[:1]),
         Member("short mean of lab values", models.Repeat(), features.columns("result-mean")[:1]),
     ]
-    for on in _RIDGE_SETS:
-        for memory, forgetting in _FORGETTING.items():
-            ridge = models.RecursiveRidge(forgetting, lag=lag)
+    for on, memories in _RIDGES.items():
+        for memory in memories:
+            ridge = models.RecursiveRidge(_FORGETTING[memory], lag=lag)
             members.append(member(f"ridge with a {memory} memory", ridge, on))
     for on in _KERNEL_SETS:
         members.append(member("LS-SVM", models.MaternLSSVM(clocked="clock" in _SETS[on]), on))

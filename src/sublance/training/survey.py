@@ -17,7 +17,7 @@ from sublance.sensor.timing import Timing, previous_in_group, steps
 from sublance.spec import Spec
 from sublance.training.delays import find_dead_times
 
-_MOST_ROWS = 200_000
+_MOST_CELLS = 5_000_000
 _LONGEST_DEAD_TIME = 360
 
 
@@ -44,10 +44,12 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     known, due = results[due < len(readings)], due[due < len(readings)]
     if len(known) < 8:
         raise SublanceError(f"Too few results of {spec.target} come before the test rows begin.")
-    first = max(int(readable[-1]) - _MOST_ROWS, 0)
-    seen, inputs = readings[first : readable[-1]], len(spec.input_tags)
-    values = seen.values[seen.running, :inputs]
-    input_scaling, lab_scaling = Scaling.of(values), Scaling.of(known.values)
+    inputs = len(spec.input_tags)
+    # Of a very long table, ranges come from rows spread over it, and paces from its latest.
+    most, end = max(_MOST_CELLS // (inputs + 1), 20_000), int(readable[-1])
+    spread, first = readings[: end : end // most + 1], max(end - most, 0)
+    input_scaling = Scaling.of(spread.values[spread.running, :inputs])
+    seen, lab_scaling = readings[first:end], Scaling.of(known.values)
 
     sampled, group = readings.time[known.sample], readings.group[known.sample]
     interval = _typical(steps(sampled, group), spec.step)
@@ -60,7 +62,7 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     usual_age = _typical(age[np.isfinite(age)], math.inf, 0.9) if spec.ordered else math.inf
 
     y = lab_scaling.standardise(known.values)[:, 0]
-    clean = np.isfinite(y) & (known.sample >= first) & (known.sample < readable[-1])
+    clean = np.isfinite(y) & (known.sample >= first) & (known.sample < end)
     longest = min(max(24, round(3 * interval / spec.step)), len(seen) // 8, _LONGEST_DEAD_TIME)
     standard = input_scaling.standardise(seen.values[:, :inputs])
     standard[~seen.running] = np.nan
@@ -83,7 +85,8 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
         lab_interval=_typical(steps(sampled, np.zeros_like(group)), spec.step),
         holds=spec.ordered,
     )
-    frozen_after = _frozen_after(values[np.argsort(seen.group[seen.running], kind="stable")])
+    by_group = np.argsort(seen.group, kind="stable")
+    frozen_after = _frozen_after(seen.values[by_group[seen.running[by_group]], :inputs])
     limits = _limits(input_scaling, spec)
     health = Health(
         spec.tags, *limits, frozen_after + (0 if spec.ordered else np.inf), usual_age, interval
