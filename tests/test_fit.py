@@ -269,3 +269,14 @@ def test_codes_for_no_value_are_blank_in_fit_and_predict():
     assert "In b, 0 stands for no value" in str(ours)
     assert ours.predict(coded[200:]).equals(theirs.predict(blank[200:]))
     assert job_of(coded, missing="b=none").spec.missing == {}
+
+
+def test_a_sum_is_an_input_that_predict_works_out_too():
+    sums = {"mix": {"a": 0.012, "b": -0.04 / 30}}
+    ours = fit(FRAME[:150], model="ridge", sums=sums, inputs="mix")
+    by_hand = FRAME.select("y", mix=0.012 * pl.col("a") - 0.04 / 30 * pl.col("b"))
+    theirs = fit(by_hand[:150], model="ridge")
+    assert ours.inputs == ["a", "b"]
+    assert_allclose(numbers(ours.predict(FRAME[150:])), numbers(theirs.predict(by_hand[150:])))
+    with pytest.raises(SublanceError, match="cannot use y"):
+        job_of(FRAME, sums={"leak": {"a": 1, "y": 1}})

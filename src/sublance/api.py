@@ -31,7 +31,7 @@ class SoftSensor:
     def inputs(self) -> list[str]:
         """The file's own names for the columns that it estimates from."""
         spec = self.state.spec
-        return list(dict.fromkeys(map(spec.source_of, spec.inputs)))
+        return list(dict.fromkeys(map(spec.source_of, spec.read_inputs)))
 
     @property
     def lab_columns(self) -> list[str]:

@@ -11,7 +11,7 @@ from sublance.api import Data, sources_of
 from sublance.errors import SublanceError
 from sublance.files import PathLike
 from sublance.fitting import FittedSensor
-from sublance.progress import Progress, silent
+from sublance.progress import Progress, silent, staged
 from sublance.report.ranking import ranking_text
 from sublance.training.job import Job, prepare
 from sublance.training.options import FitOptions
@@ -36,13 +36,8 @@ class Comparison:
         names = dict.fromkeys(check_model(n.strip()) for item in models for n in item.split(","))
         sensors = {}
         for name in names:
-
-            def told(stage: str, done: float, name: str = name) -> None:
-                progress(f"{name}: {stage.lower()}", done)
-
-            sensors[name] = FittedSensor(
-                replace(job, options=replace(job.options, model=name)), told
-            )
+            each = replace(job, options=replace(job.options, model=name))
+            sensors[name] = FittedSensor(each, staged(progress, name))
         return cls(job, sensors, rank({name: sensor.tested for name, sensor in sensors.items()}))
 
     @property

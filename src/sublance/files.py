@@ -35,3 +35,8 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise SublanceError(f"Cannot write {target}: {error.strerror or error}.") from error
+
+
+def write_text(text: str, path: PathLike) -> None:
+    with atomic_write(path) as file:
+        file.write(text.encode())

@@ -12,13 +12,14 @@ from sublance.report.summary import summary_text
 from sublance.training.backtest import backtest
 from sublance.training.job import Job, prepare
 from sublance.training.options import FitOptions
+from sublance.training.recipes import Recipe, recipe_of
 
 
 class FittedSensor(SoftSensor):
     """A new sensor, which also knows how it did on the test rows. Printing it gives the summary."""
 
-    def __init__(self, job: Job, progress: Progress = silent) -> None:
-        self.fitted, self.tested = backtest(job, progress)
+    def __init__(self, job: Job, progress: Progress = silent, recipe: Recipe = recipe_of) -> None:
+        self.fitted, self.tested = backtest(job, progress, recipe)
         super().__init__(SensorFile(job.spec, self.fitted, job.bookmark))
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -43,6 +44,13 @@ class Prediction:
     after: SensorFile
     """The sensor as it stands after the last row."""
     notes: list[str]
+
+
+class Coming(NamedTuple):
+    estimates: Estimates
+    time: Floats
+    last_result: Floats
+    """The newest result that each estimate knew."""
 
 
 def predict(
@@ -90,7 +98,7 @@ def predict(
         nameless = labels.clear(len(rows.unplaced))
         parts.append(_unestimated(nameless, "no-time", f"the row has no {spec.time or spec.key}"))
     if spec.ahead:
-        parts.append(_to_come(after, labels, readings, rows.seconds))
+        parts.append(_rows_to_come(after, labels, readings.group, rows.seconds))
     notes = [*rows.table.notes, *(note for note in rows.notes if "are in order" not in note)]
     if amended.any():
         notes.append(
@@ -106,20 +114,32 @@ def _unestimated(labels: pl.DataFrame, status: str, reason: str) -> pl.DataFrame
     return stream.labelled(labels, vars(Estimates(blank, blank, blank, *words)))
 
 
-def _to_come(
-    saved: SensorFile, labels: pl.DataFrame, read: Readings, seconds: Floats | None
-) -> pl.DataFrame:
-    """Estimates for the rows that have not come yet, taken to come at the usual pace."""
-    spec, log = saved.spec, saved.sensor.log
+def still_to_come(saved: SensorFile, groups: Ints | None = None) -> Coming:
+    """Estimates for the rows that a sensor looks ahead to, taken to come at the usual pace.
+
+    They are for each of `groups` in turn, or else for the group of the last row.
+    """
+    spec, sensor = saved.spec, fork(saved.sensor)
+    groups = sensor.log.group[-1:] if groups is None else groups
     count = spec.ahead.rows or min(max(int(spec.ahead.seconds // spec.step), 1), _MOST_TO_COME)
     step = spec.step if spec.ahead.rows else min(spec.step, spec.ahead.seconds)
+    time = sensor.log.time[-1] + step * np.repeat(np.arange(1, count + 1), len(groups))
+    values = np.full((len(time), len(spec.tags)), np.nan)
+    coming = Readings(values, time, np.tile(groups, count), np.ones(len(time), bool))
+    sensor.timing.memory += len(time)
+    estimates = sensor.run(coming, sensor.pending[:0])
+    last = sensor.log.features[-len(time) :, sensor.features.columns("result")[0]]
+    return Coming(estimates, time, sensor.features.plant_target(last))
+
+
+def _rows_to_come(
+    saved: SensorFile, labels: pl.DataFrame, group: Ints, seconds: Floats | None
+) -> pl.DataFrame:
     # The last row of each group in the file lends its labels.
-    last = len(read) - 1 - np.unique(read.group[::-1], return_index=True)[1]
-    lender, number = np.tile(np.sort(last), count), np.repeat(np.arange(1, count + 1), len(last))
-    time = log.time[-1] + number * step
-    values = np.full((len(time), read.values.shape[1]), np.nan)
-    coming = Readings(values, time, read.group[lender], np.ones(len(time), bool))
-    estimates = fork(saved.sensor).run(coming, saved.sensor.pending[:0])
+    last = np.sort(len(group) - 1 - np.unique(group[::-1], return_index=True)[1])
+    spec, (estimates, time, _) = saved.spec, still_to_come(saved, group[last])
+    number, lender = np.divmod(np.arange(len(time)), len(last))
+    lender = last[lender]
     estimates.reason = np.array(
         [f"still to come{'; ' * bool(reason)}{reason}" for reason in estimates.reason], object
     )
@@ -132,6 +152,6 @@ def _to_come(
             return column + pl.Series(later)
         if column.dtype.is_integer():
             return pl.Series(column.name, labels.height + np.arange(1, len(time) + 1))
-        return pl.Series(column.name, [f"next {n}" for n in number])
+        return pl.Series(column.name, [f"next {n}" for n in number + 1])
 
     return stream.labelled(pl.DataFrame([continued(c) for c in labels[lender]]), vars(estimates))

@@ -8,3 +8,8 @@ Progress = Callable[[str, float], None]
 
 def silent(stage: str, done: float) -> None:
     """Progress that nobody watches."""
+
+
+def staged(progress: Progress, part: str) -> Progress:
+    """Progress of one part of a larger job."""
+    return lambda stage, done: progress(f"{part}: {stage.lower()}", done)

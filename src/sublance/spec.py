@@ -47,6 +47,8 @@ class Spec:
     """For each text input, its values and their shares of the training rows."""
     constants: dict[str, float] = field(default_factory=dict)
     """Left out of the model, but watched in case they move."""
+    sums: dict[str, dict[str, float]] = field(default_factory=dict)
+    """Inputs that are weighted sums of columns."""
     time: str | None = None
     key: str | None = None
     evident_key: str | None = None
@@ -81,6 +83,13 @@ class Spec:
     def tags(self) -> list[str]:
         """The columns of a reading: the inputs, a flag for each new text value, the constants."""
         return [*self.input_tags, *self.categories, *self.constants]
+
+    @property
+    def read_inputs(self) -> list[str]:
+        """The inputs, with each sum replaced by its columns."""
+        return list(
+            dict.fromkeys(term for name in self.inputs for term in self.sums.get(name, [name]))
+        )
 
     def source_of(self, name: str) -> str:
         """The file's own column behind an input."""

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from sublance.cli import silicon
 from sublance.cli.compare import compare
 from sublance.cli.demo import demo
 from sublance.cli.fit import fit
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 for command in (fit, predict, compare, inspect, demo):
     app.command()(command)
+app.add_typer(silicon.commands)
 
 
 def _version(asked: bool) -> None:

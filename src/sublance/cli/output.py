@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sublance.errors import SublanceError
-from sublance.files import atomic_write
 from sublance.progress import Progress
 
 if TYPE_CHECKING:
@@ -63,10 +62,9 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> Non
 
 def write_rows(rows: "pl.DataFrame", path: Path | None) -> None:
     """CSV to a file, or to standard output."""
-    from sublance.tables.writing import write_csv
+    from sublance.tables.writing import save_csv, write_csv
 
     if path is None:
         write_csv(rows, sys.stdout.buffer)
-        return
-    with atomic_write(path) as file:
-        write_csv(rows, file)
+    else:
+        save_csv(rows, path)

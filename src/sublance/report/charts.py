@@ -86,6 +86,14 @@ def band(x: Any, low: Floats, high: Floats, name: str = "90 % band") -> list[Tra
     ]
 
 
+def rule(axis: str, value: float | None, colour: str = GREY) -> dict[str, Any]:
+    """A shape: a dotted line right across the chart, at this value of "x" or "y"."""
+    across = "y" if axis == "x" else "x"
+    ends = {f"{axis}0": value, f"{axis}1": value, f"{across}0": 0, f"{across}1": 1}
+    style = {"color": colour, "dash": "dot", "width": 1.5}
+    return {"type": "line", f"{across}ref": "paper", "line": style} | ends
+
+
 def bars(
     names: Sequence[str], sizes: Sequence[float], colours: Sequence[str], title: str
 ) -> Figure:

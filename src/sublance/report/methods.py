@@ -5,7 +5,7 @@ import numpy as np
 from sublance import models
 from sublance.models.kernel_machine import KernelMachine
 from sublance.report import charts
-from sublance.report.charts import BLUE, GREY, ORANGE, RED, Figure
+from sublance.report.charts import BLUE, ORANGE, RED, Figure
 from sublance.sensor.blend import Member
 from sublance.sensor.features import INPUT_HALF_LIVES, LAB_HALF_LIVES, LAGS
 from sublance.sensor.machine import Sensor
@@ -92,14 +92,6 @@ def _feature_names(sensor: Sensor, member: Member, spec: Spec) -> list[str]:
     ]
 
 
-def _marked(value: float | None) -> list[dict[str, object]]:
-    """A vertical line at the chosen value."""
-    line = {"color": GREY, "dash": "dot", "width": 1.5}
-    return [
-        {"type": "line", "x0": value, "x1": value, "yref": "paper", "y0": 0, "y1": 1, "line": line}
-    ]
-
-
 def ridge_trace(model: models.RidgeTraceModel, names: list[str]) -> Figure:
     """The strongest weights by name, and the rest in grey."""
     shown, order = model.penalties_ > 0, np.argsort(-np.abs(model.weights_))
@@ -115,7 +107,7 @@ def ridge_trace(model: models.RidgeTraceModel, names: list[str]) -> Figure:
         "Standardised weight",
         height=420,
         xaxis={"type": "log", "dtick": 1},
-        shapes=_marked(model.penalty_) if model.penalty_ else [],
+        shapes=[charts.rule("x", model.penalty_)] if model.penalty_ else [],
         legend={"orientation": "v"},
     )
 
@@ -168,7 +160,7 @@ def training_curves(model: models.NetworkModel) -> dict[str, Figure]:
         for name, (y, colour) in curves.items()
         if len(y)
     ]
-    kept = _marked(model.best_epoch_)
+    kept = [charts.rule("x", model.best_epoch_)]
     found = {
         "Training": charts.figure(
             lines, "Epoch (dotted: the weights kept)", error, yaxis=log, shapes=kept
@@ -189,5 +181,5 @@ def _readout(model: models.ReadoutModel) -> Figure:
         "Penalty (dotted: the one in use)",
         "Held-out error (scaled)",
         xaxis={"type": "log", "dtick": 1},
-        shapes=_marked(model.penalty_),
+        shapes=[charts.rule("x", model.penalty_)],
     )

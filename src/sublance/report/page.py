@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sublance.files import PathLike, atomic_write
+from sublance.files import PathLike, write_text
 from sublance.report.summary import number, percent
 
 
@@ -24,5 +24,4 @@ def write_page(template: str, path: PathLike, simulated: bool = False, **content
     page = pages.get_template(template).render(
         plotly=plotly, version=version("sublance"), simulated=simulated, **content
     )
-    with atomic_write(path) as file:
-        file.write(page.encode())
+    write_text(page, path)

@@ -33,7 +33,7 @@ def ranking_table(ranking: list[Entry]) -> list[list[str]]:
 def conclusion(ranking: list[Entry]) -> str:
     first = ranking[0]
     level = [title(e) for e in ranking[1:] if e.over_best is None or e.over_best.high >= 0]
-    text = f"On {first.figures['n']:,} test results that are not suspect, the least error is that of: {title(first)}."
+    text = f"Least error on the {first.figures['n']:,} trusted test results: {title(first)}."
     return (
         f"{text} Within chance of it: {listing(level)}." if level else f"{text} It leads clearly."
     )

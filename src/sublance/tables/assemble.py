@@ -11,21 +11,21 @@ from sublance.spec import Join, Spec
 from sublance.tables.join import joined
 from sublance.tables.order import Ordered, put_in_order, seconds_of, sort_key, texts
 from sublance.tables.reading import ReadOptions, Source, Table, read_tables
-from sublance.tables.stream import without_codes
+from sublance.tables.stream import with_sums, without_codes
 
 
 def assemble(
     sources: Sequence[Source], spec: Spec, options: ReadOptions, last_time: float
 ) -> Ordered:
     as_text = [name for name in (spec.key, spec.evident_key, spec.group, *spec.categories) if name]
-    expected = [spec.source_of(name) for name in (*spec.inputs, spec.target)]
+    expected = [spec.source_of(name) for name in (*spec.read_inputs, spec.target)]
     earlier = ReadOptions(**spec.reading)
     tables = read_tables(sources, replace(options, text=as_text), earlier, expected)
     partners = [(join, _holder(tables, list(join.columns.values()))) for join in spec.joins]
     taken = {
         name for join in spec.joins for ours in join.columns for name in (ours, join.mean_of(ours))
     }
-    own = [name for name in spec.inputs if name not in taken]
+    own = [name for name in spec.read_inputs if name not in taken]
     if own or not partners:
         main = _holder(tables, own or [spec.target], rather=spec.target)
     else:
@@ -42,7 +42,7 @@ def assemble(
     rows = put_in_order(main, *clocks)
     for join, other in partners:
         rows = joined(rows, other, join, spec)
-    rows.table = without_codes(rows.table, spec.missing)
+    rows.table = with_sums(without_codes(rows.table, spec.missing), spec.sums)
     return rows
 
 

@@ -45,6 +45,16 @@ def without_codes(table: Table, missing: dict[str, list[float]]) -> Table:
     return replace(table, frame=table.frame.with_columns(blanked))
 
 
+def with_sums(table: Table, sums: dict[str, dict[str, float]]) -> Table:
+    columns = [
+        pl.Series(
+            name, np.sum([w * table.numbers(c) for c, w in terms.items()], axis=0), nan_to_null=True
+        )
+        for name, terms in sums.items()
+    ]
+    return replace(table, frame=table.frame.with_columns(columns))
+
+
 def readings_of(rows: Ordered, spec: Spec, time: Floats) -> Readings:
     table = rows.table
     values = np.empty((len(rows), len(spec.tags)), order="F")

@@ -4,6 +4,8 @@ from typing import BinaryIO
 
 import polars as pl
 
+from sublance.files import PathLike, atomic_write
+
 # A spreadsheet runs a cell that starts so, even after blanks or in full-width characters.
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 # Excel under Russian settings splits lines at semicolons, which starts a new cell mid-text.
@@ -20,11 +22,16 @@ def write_csv(frame: pl.DataFrame, file: BinaryIO) -> None:
     )
 
 
+def save_csv(frame: pl.DataFrame, path: PathLike) -> None:
+    with atomic_write(path) as file:
+        write_csv(frame, file)
+
+
 def _cells(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         return column.fill_nan(None)
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return _disarmed(column.cast(pl.String))
+        return _disarmed(column.cast(pl.String)).replace("", None)
     return column
 
 

@@ -12,6 +12,7 @@ from sublance.store import fork
 from sublance.tables.stream import labelled
 from sublance.training.build import build, refit
 from sublance.training.job import Job
+from sublance.training.recipes import Recipe, recipe_of
 from sublance.training.verdict import Figures, Gain, figures, gain, verdict_of
 
 
@@ -69,9 +70,9 @@ class Backtest:
         return labelled(self.job.stream.labels[self.job.cut :], numbers | self.baselines | words)
 
 
-def backtest(job: Job, progress: Progress) -> tuple[Sensor, Backtest]:
+def backtest(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sensor, Backtest]:
     """The sensor as it stands after the last row, and how it did on the test rows."""
-    sensor, samples = build(job, progress)
+    sensor, samples = build(job, progress, recipe)
     readings, results, cut = job.stream.readings, job.stream.results, job.cut
     unseen = None if job.spec.ordered else fork(sensor).run(readings[cut:], results[:0])
     estimates = samples.run(sensor, cut, len(readings), progress, "Backtesting")

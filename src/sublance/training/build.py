@@ -15,7 +15,7 @@ from sublance.sensor.log import Log
 from sublance.sensor.machine import Estimates, Sensor
 from sublance.store import fork
 from sublance.training.job import Job
-from sublance.training.recipes import recipe
+from sublance.training.recipes import Recipe, recipe_of
 
 _CALIBRATION = 600
 _MOST_SAMPLES = 20_000
@@ -58,7 +58,7 @@ class Samples:
         return np.vstack(self._X)[-_MOST_SAMPLES:], np.concatenate(self._y)[-_MOST_SAMPLES:]
 
 
-def build(job: Job, progress: Progress) -> tuple[Sensor, Samples]:
+def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sensor, Samples]:
     """The sensor as it stands after the last training row, and the samples that it has learned.
 
     A cheap scout runs first, to make the features and to screen the results. The members are

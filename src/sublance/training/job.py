@@ -17,6 +17,7 @@ from sublance.tables.fillings import find_filling
 from sublance.tables.join import joined, plan_join
 from sublance.tables.order import Ordered, take, texts
 from sublance.tables.reading import Source, Table, missing_codes, parse_missing, read_tables
+from sublance.tables.reading.options import settled
 from sublance.tables.stream import Bookmark, Stream
 from sublance.training.clocks import arrange, set_pace
 from sublance.training.options import FitOptions, span
@@ -70,11 +71,17 @@ def prepare(sources: Sequence[Source], options: FitOptions) -> Job:
         )
 
     rows = _join_all(rows, others, readable, spec, options, notes, one_file=len(sources) == 1)
+    for name, terms in (options.sums or {}).items():
+        if rows.table.find(name):
+            raise SublanceError(f"The sum {name!r} needs a name that no column has.")
+        spec.sums[name] = {rows.table.column(term): float(w) for term, w in terms.items()}
+    rows.table = stream.with_sums(rows.table, spec.sums)
     lab, insisted, candidates, left_out = _candidates(rows.table, main, spec, options)
     training = take(rows.table, np.flatnonzero(in_time))
-    own = [name for name in (spec.target, *candidates) if name in main.frame.columns]
+    summed = [term for terms in spec.sums.values() for term in terms]
+    own = [name for name in (spec.target, *candidates, *summed) if name in main.frame.columns]
     _find_codes(training, {name: name for name in own}, spec, options)
-    rows.table = stream.without_codes(rows.table, spec.missing)
+    rows.table = stream.with_sums(stream.without_codes(rows.table, spec.missing), spec.sums)
 
     running = holds(spec.when, rows.table) if spec.when else np.ones(len(rows), bool)
     for period in options.exclude:
@@ -88,6 +95,9 @@ def prepare(sources: Sequence[Source], options: FitOptions) -> Job:
     spec.categories, spec.constants = roles.categories, roles.constants
     spec.inputs = [n for name in spec.inputs for n in (name, *_means(name, spec, rows.table))]
     left_out |= roles.left_out
+    spec.sums = {name: terms for name, terms in spec.sums.items() if name in spec.inputs}
+    if late := set(spec.read_inputs) & {*spec.results, *lab}:
+        raise SublanceError(f"A sum cannot use {min(late)}: it only comes with the lab result.")
     for name in spec.results if spec.ordered else ():
         if filling := find_filling(training.numbers(name), group[usable]):
             spec.fillings[name] = filling
@@ -113,10 +123,11 @@ def prepare(sources: Sequence[Source], options: FitOptions) -> Job:
         spec.categories = {name: spec.categories[name] for name in spec.categories if name in best}
         readings, found = look()
     _keep_used_joins(spec)
-    spec.reading = asdict(main.decided)
+    as_text = [name for table in tables for name in table.decided.text]
+    spec.reading = asdict(replace(settled([t.decided for t in (main, *others)]), text=as_text))
     spec.units = {name: unit for table in tables for name, unit in table.units.items()}
 
-    doubtful = [name for name in spec.inputs if name in own and name not in insisted]
+    doubtful = [name for name in spec.read_inputs if name in own]
     gapless = np.isfinite(y).mean() > 0.8 or spec.target in spec.fillings
     notes += _remarks(tables, spec, found, running)
     keys = texts(rows.table, spec.key) if spec.key else []
@@ -256,7 +267,7 @@ def _means(name: str, spec: Spec, table: Table) -> list[str]:
 
 def _keep_used_joins(spec: Spec) -> None:
     tested = condition_columns(spec.when) if spec.when else []
-    used = {*spec.inputs, *spec.lab_columns, *tested}
+    used = {*spec.read_inputs, *spec.lab_columns, *tested}
     for join in spec.joins:
         join.columns = {
             ours: own for ours, own in join.columns.items() if used & {ours, join.mean_of(ours)}

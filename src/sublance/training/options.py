@@ -1,6 +1,7 @@
 """Everything that a user can ask of a fit."""
 
 import json
+import math
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Any
 
 from sublance.errors import SublanceError, listing
 from sublance.events import Span
-from sublance.files import PathLike, atomic_write
+from sublance.files import PathLike, write_text
 from sublance.tables.reading import ReadOptions
 
 MAX_ROWS_LATE = 100_000
@@ -43,6 +44,11 @@ class FitOptions:
     inputs: Sequence[str] = _option((), _NAMES, "Use only these inputs.")
     ignore: Sequence[str] = _option((), _NAMES, "Never use these columns.")
     lab: Sequence[str] = _option((), _NAMES, "Columns that arrive with the result.")
+    sums: Mapping[str, Mapping[str, float]] | None = _option(
+        None,
+        Mapping,
+        "New inputs, each a weighted sum: { Carbon = { FeMn = 0.017, Coke = 0.96 } }.",
+    )
     test: float = _option(0.3, (int, float), "The last rows to backtest on: a share or a count.")
     when: str | None = _option(None, str, "When the plant is running, such as 'Blast > 1000'.")
     exclude: Sequence[str] = _option((), _NAMES, "Bad periods, each as FROM..TO.")
@@ -80,6 +86,12 @@ class FitOptions:
             raise SublanceError("--delay must be at least 1 row, or a duration such as 90min.")
         if not (0 <= self.test < 1 or (self.test >= 1 and self.test % 1 == 0)):
             raise SublanceError(f"--test cannot be {self.test}: give a share below 1, or rows.")
+        for name, terms in (self.sums or {}).items():
+            weights = list(terms.values()) if isinstance(terms, Mapping) else []
+            if not weights or not all(
+                isinstance(w, int | float) and abs(w) < math.inf for w in weights
+            ):
+                raise SublanceError(f"The sum {name!r} must give a number for each of its columns.")
         if self.seed < 0:
             raise SublanceError("--seed cannot be negative.")
 
@@ -133,16 +145,26 @@ def read_config(path: PathLike) -> dict[str, Any]:
 
 def write_config(options: FitOptions, files: Sequence[str], path: PathLike) -> None:
     """Write every option with its meaning. Those left open are comments."""
-    lines = ["# The tables, relative to this file.", f"files = {_toml(files)}"]
+    lines = ["# The tables, relative to this file.", f"files = {toml_value(files)}"]
     for option in fields(options):
         value = getattr(options, option.name)
-        line = f"# {option.name} =" if value is None else f"{option.name} = {_toml(value)}"
+        line = f"# {option.name} =" if value is None else f"{option.name} = {toml_value(value)}"
         lines += ["", f"# {option.metadata['text']}", line]
-    with atomic_write(path) as file:
-        file.write("\n".join([*lines, ""]).encode())
+    write_text("\n".join([*lines, ""]), path)
 
 
-def _toml(value: Any) -> str:
+def toml_value(value: Any) -> str:
+    """
+    >>> print(toml_value({"column": "喷煤", "a b": [1, True]}))
+    { column = "喷煤", "a b" = [1, true] }
+    """
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False)
+        pairs = [f"{toml_key(key)} = {toml_value(item)}" for key, item in value.items()]
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml_value, value))}]"
+    return repr(value) if type(value) is float else json.dumps(value, ensure_ascii=False)
+
+
+def toml_key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml_value(key)

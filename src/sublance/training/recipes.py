@@ -33,6 +33,9 @@ _KERNEL_SETS = ("inputs and time", "inputs and lab history", "all history")
 _FORGETTING = {"long": 0.9995, "short": 0.98}
 
 
+Recipe = Callable[[Job], tuple[Features, list[Member]]]
+
+
 class Method(NamedTuple):
     title: str
     model: Callable[[], models.Model]
@@ -59,7 +62,7 @@ def check_model(name: str) -> str:
     return name.lower()
 
 
-def recipe(job: Job) -> tuple[Features, list[Member]]:
+def recipe_of(job: Job) -> tuple[Features, list[Member]]:
     """The features and the members, not yet fitted, that the job's options ask for."""
     options, features, name = job.options, fork(job.survey.features), check_model(job.options.model)
     history = options.history and job.spec.ordered

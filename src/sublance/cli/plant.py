@@ -1,0 +1,44 @@
+"""What the plant commands share: their group, its `init`, and the usual arguments."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sublance.errors import SublanceError, listing
+from sublance.files import write_text
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The plant's tables.")]
+Config = Annotated[
+    Path | None,
+    typer.Option(metavar="TOML", help="What init drafted. Default: guess from the column names."),
+]
+Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder for sensors and report.")]
+
+
+def plant_commands(plant: str, text: str) -> typer.Typer:
+    """A group with `init`, which calls `draft` and `SCHEMA` of `sublance.plants.PLANT.config`."""
+    group = typer.Typer(name=plant, help=text, no_args_is_help=True, rich_markup_mode=None)
+
+    @group.command()
+    def init(
+        files: Files,
+        out: Annotated[Path, typer.Option(metavar="TOML")] = Path(f"{plant}.toml"),
+    ) -> None:
+        """Draft the file that maps your columns and units to roles."""
+        from sublance.plants.draft import as_toml
+        from sublance.tables.reading import read_tables
+
+        if out.exists():
+            raise SublanceError(f"{out} exists and may hold your edits: remove it, or give --out.")
+        module = import_module(f"sublance.plants.{plant}.config")
+        document, roles = module.draft(read_tables(files)), module.SCHEMA.roles
+        write_text(as_toml(document, module.SCHEMA), out)
+        print(f"Wrote {out}. It is a guess from names and values: check each role and unit.")
+        if lacking := [
+            n for n, role in roles.items() if role.required and not document["columns"].get(n)
+        ]:
+            print(f"Fill in what was not found: {listing(lacking, 30)}.")
+
+    return group

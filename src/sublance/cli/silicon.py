@@ -1,0 +1,71 @@
+"""`sublance silicon`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sublance.cli.output import AsJson, print_json, progress_shown
+from sublance.cli.plant import Config, Files, Folder, plant_commands
+
+commands = plant_commands("silicon", "Blast furnace: the silicon of the next casts.")
+
+
+@commands.command()
+def fit(
+    files: Files, config: Config = None, out: Folder = Path("silicon"), as_json: AsJson = False
+) -> None:
+    """Build and backtest a sensor for each of the next casts."""
+    from sublance.plants import silicon
+
+    with progress_shown() as progress:
+        furnace = silicon.fit(files, config, progress=progress)
+        furnace.save(out)
+        furnace.report(out / "silicon.html")
+    if as_json:
+        print_json(furnace.summary)
+    else:
+        print(f"{furnace}\nSensors and report: {out}")
+
+
+@commands.command()
+def forecast(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that fit wrote.")],
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE...]", help="The latest casts.")
+    ] = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Keep these casts in the sensors.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """The next casts: silicon, band, direction, and the chance of leaving the window."""
+    from sublance.plants import silicon
+    from sublance.plants.silicon.wording import forecast_lines
+
+    furnace = silicon.load(folder)
+    casts = furnace.forecast(files or None, update=update)
+    if update:
+        furnace.save(folder)
+    if as_json:
+        print_json(casts.to_dicts())
+    else:
+        print("\n".join(forecast_lines(casts, furnace.config)))
+
+
+@commands.command()
+def paper(
+    files: Files,
+    config: Config = None,
+    seeds: Annotated[int, typer.Option(metavar="N", min=2, max=1000)] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Run the published set-up: a 4-8-1 network from a GA start, beside a random start."""
+    from sublance.plants.silicon.paper import paper_text, run_paper
+
+    with progress_shown() as progress:
+        found = run_paper(files, config, seeds, progress)
+    if as_json:
+        print_json(found)
+    else:
+        print(paper_text(found))

@@ -1,0 +1,66 @@
+"""The roles and settings of a blast furnace."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sublance.plants import draft as drafting
+from sublance.plants.config import PlantConfig, Role, Schema, Setting
+from sublance.tables.reading import Table
+
+_ELEMENT = r"^(hot.?metal\W*|铁水)?\W*(w\W*)?({})(\W*(content|含量))?\W*$"
+
+SCHEMA = Schema(
+    "silicon",
+    {
+        "silicon": Role(
+            "The hot metal's silicon.",
+            _ELEMENT.format("si|silicon|硅|кремний"),
+            required=True,
+            units={"%": 1.0, "fraction": 100.0},
+            usual=(0.05, 4.0),
+        ),
+        "time": Role("When the cast was sampled."),
+        "cast": Role(
+            "The cast's number, which orders the rows.",
+            r"^cast\W*(no|number|id)?\W*$|铁次|炉次|выпуск",
+        ),
+        "lab": Role(
+            "What else comes from the same sample, and so counts only as history.",
+            _ELEMENT.format("s|mn|p|ti|c|v|sulphur|sulfur|硫|锰|磷|钛|сера")
+            + "|slag|basicity|渣|碱度|шлак",
+            shape="list",
+        ),
+        "blast": Role(
+            "Blast volume, for the paper's set-up.",
+            r"^blast\W*(\(.*|volume.*|flow.*)?$|风量|расход дутья",
+        ),
+        "coal": Role("Injected coal, for the paper's set-up.", r"coal|pci|喷煤|пут"),
+        "ignore": Role("Columns never to use. All others are inputs.", shape="list"),
+    },
+    {
+        "window": Setting((0.3, 0.7), "The lowest and highest silicon wanted, in per cent.", 0, 10),
+        "hit": Setting(0.1, "An estimate within this many points of the lab is a hit.", 0, 10),
+        "dead_band": Setting(0.05, "A change of at most this many points is steady.", 0, 10),
+        "resolution": Setting(0.01, "The last digit that the lab reports, in points.", 0, 1),
+        "casts": Setting(3, "How many casts ahead to estimate, from 1 to 3.", 1, 3),
+        "delay": Setting("1", "How late the lab is: casts, or a duration such as '45min'."),
+        "test": Setting(0.3, "The last casts to backtest on: a share or a count.", 0),
+    },
+)
+
+
+def draft(tables: Sequence[Table]) -> dict[str, Any]:
+    return drafting.draft(SCHEMA, tables)
+
+
+def fit_keywords(config: PlantConfig) -> dict[str, Any]:
+    """The options of an ordinary fit that the configuration stands for."""
+    return {
+        "target": config.name("silicon"),
+        "time": config.name("time"),
+        "key": config.name("cast"),
+        "lab": config.names("lab"),
+        "ignore": config.names("ignore"),
+        "delay": config.settings["delay"],
+        "test": config.settings["test"],
+    }

@@ -1,0 +1,91 @@
+"""The published set-up: this cast's Si, S, blast and coal give the next cast's Si."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sublance.api import Data, sources_of
+from sublance.arrays import Floats
+from sublance.errors import SublanceError
+from sublance.files import PathLike
+from sublance.plants.draft import settle
+from sublance.plants.silicon.config import SCHEMA, draft, fit_keywords
+from sublance.progress import Progress, silent
+from sublance.report.summary import aligned, percent
+from sublance.training.backtest import backtest
+from sublance.training.job import prepare
+from sublance.training.options import FitOptions
+from sublance.training.verdict import figures
+
+_TRAINLM = {"hidden": 8, "penalty": 0, "tolerance": 0}
+_STARTS = {"GA start": "ga-bp", "Random start": "bp"}
+_CLAIM = {"mre": 0.0367, "direction": 0.9167}
+
+
+def run_paper(
+    data: Data, config: PathLike | None = None, seeds: int = 30, progress: Progress = silent
+) -> dict[str, Any]:
+    """Mean relative error and direction on the last 48 casts: for each seed, and the baselines."""
+    settled = settle(config, SCHEMA, draft, sources_of(data))
+    inputs, sulphur = [*settled.names("blast"), *settled.names("coal")], settled.names("lab")[:1]
+    if len(inputs) < 2 or not sulphur:
+        raise SublanceError(
+            "The paper's set-up needs the roles blast, coal and lab (sulphur first)."
+        )
+    set_up = {
+        "inputs": inputs,
+        "lab": [*settled.names("silicon"), *sulphur],
+        "ahead": 1,
+        "test": 48,
+    }
+    frozen = {"history": False, "adapt": False, "settings": _TRAINLM}
+    job = prepare(sources_of(data), FitOptions.of(fit_keywords(settled) | set_up | frozen))
+
+    found: dict[str, Any] = {}
+    for title, model in _STARTS.items():
+        runs = []
+        for seed in range(seeds):
+            progress(title, seed / seeds)
+            _, tested = backtest(
+                replace(job, options=replace(job.options, model=model, seed=seed)), silent
+            )
+            runs.append(
+                _scores(tested.lab, tested.estimates.estimate, tested.baselines["last_lab"])
+            )
+        found[title] = {measure: [run[measure] for run in runs] for measure in _CLAIM}
+    last, mean = tested.baselines.values()
+    repeat, towards = _scores(tested.lab, last, last), _scores(tested.lab, mean, last)
+    return found | {
+        "baseline": {"mre": repeat["mre"], "direction": towards["direction"]},
+        "claim": _CLAIM,
+    }
+
+
+def _scores(lab: Floats, estimate: Floats, last: Floats) -> dict[str, float]:
+    """Direction has no dead band here, as in the paper. Casts that did not move are left out."""
+    moved = np.abs(lab - last) > 0
+    if (error := figures(lab, estimate)["mre"]) is None or not moved.any():
+        raise SublanceError("The last 48 casts hold no changes of silicon to test on.")
+    return {
+        "mre": error,
+        "direction": float(np.mean((np.sign(estimate - last) == np.sign(lab - last))[moved])),
+    }
+
+
+def paper_text(found: dict[str, Any]) -> str:
+    def spread(values: list[float]) -> str:
+        middle = percent(float(np.median(values)), 1)
+        return f"{middle} ({100 * min(values):.1f} to {100 * max(values):.1f})"
+
+    rows = [["Last 48 casts", "Mean relative error", "Direction right"]]
+    rows += [[title, *map(spread, found[title].values())] for title in _STARTS]
+    for key, title in (
+        ("baseline", "Last cast; back towards the mean"),
+        ("claim", "The paper's claim"),
+    ):
+        rows.append([title, *(percent(value, 1) for value in found[key].values())])
+    seeds = len(found["GA start"]["mre"])
+    return "\n".join(
+        [*aligned(rows), f"A 4-8-1 network: the median of {seeds} seeds, and their range."]
+    )

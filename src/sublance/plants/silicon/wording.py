@@ -1,0 +1,83 @@
+"""A furnace's figures as tables and sentences."""
+
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from sublance.plants.config import PlantConfig
+from sublance.report import summary
+from sublance.report.summary import percent
+
+if TYPE_CHECKING:
+    from sublance.training.backtest import Backtest
+
+Scores = list[dict[str, Any]]
+CASTS = ("Next cast", "Second cast", "Third cast")
+
+
+def forecast_table(casts: pl.DataFrame, config: PlantConfig) -> list[list[str]]:
+    low, high = config.settings["window"]
+    rows = [
+        [
+            "",
+            "Si, %",
+            "90 % band",
+            f"Against {casts['last'][0]:g}",
+            f"Below {low:g}",
+            f"Above {high:g}",
+            "Status",
+        ]
+    ]
+    for name, cast in zip(CASTS, casts.to_dicts(), strict=False):
+        band, call = (
+            f"{cast['low']:.2f} to {cast['high']:.2f}",
+            f"{cast['call']} ({percent(cast['probability'])})",
+        )
+        outside = percent(cast["below_window"]), percent(cast["above_window"])
+        rows.append([name, f"{cast['estimate']:.3f}", band, call, *outside, cast["status"]])
+    return rows
+
+
+def forecast_lines(casts: pl.DataFrame, config: PlantConfig) -> list[str]:
+    reasons = [f"Note: {reason}." for reason in dict.fromkeys(casts["reason"]) if reason]
+    return [*summary.aligned(forecast_table(casts, config)), *reasons]
+
+
+def score_table(scores: Scores, config: PlantConfig) -> list[list[str]]:
+    hit, dead_band = config.settings["hit"], config.settings["dead_band"]
+    measures = [
+        (f"Hits within {hit:g}", "hit_rate", "last_cast", "repeating the last cast"),
+        ("Mean relative error", "mre", "last_cast", "repeating the last cast"),
+        (
+            f"Direction right, of moves over {dead_band:g}",
+            "direction",
+            "towards_mean",
+            "turning back to the mean",
+        ),
+        ("Call right", "call", "towards_mean", "turning back to the mean"),
+    ]
+    rows = [["", *CASTS[: len(scores)]]]
+    for title, measure, baseline, words in measures:
+        rows.append([title, *(percent(found[measure]["sensor"], 1) for found in scores)])
+        rows.append([f"  by {words}", *(percent(found[measure][baseline], 1) for found in scores)])
+    rows.append(
+        ["  by always calling steady", *(percent(s["call"]["always_steady"], 1) for s in scores)]
+    )
+    rows.append(["Inside the 90 % band", *(percent(found["coverage"], 1) for found in scores)])
+    answers = {True: "yes", False: "no", None: "too few casts"}
+    for kind, title in (
+        ("call", "Chances of the calls hold"),
+        ("window", "Chances of leaving the window hold"),
+    ):
+        rows.append([title, *(answers[s["calibration"][kind]["calibrated"]] for s in scores)])
+    return [*rows, ["Verdict on RMSE", *(found["verdict"] for found in scores)]]
+
+
+def summary_text(
+    tests: "list[Backtest]", scores: Scores, casts: pl.DataFrame, config: PlantConfig
+) -> str:
+    table = summary.aligned(score_table(scores, config))
+    verdict = f"Next cast: {summary.verdict_sentence(tests[0])}"
+    return "\n".join(
+        [*summary.job_lines(tests[0].job), "", *table, verdict, "", *forecast_lines(casts, config)]
+    )
