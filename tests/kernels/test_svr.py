@@ -8,6 +8,8 @@ from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
 
 from sublance.estimators import SVR, SVRCV
 from sublance.numerics import svr as solver
+from sublance.numerics.gram import Gaussian
+from sublance.numerics.row_cache import RowCache
 
 
 @pytest.mark.parametrize(
@@ -53,6 +55,14 @@ def test_svr_is_optimal_on_repeated_rows_with_tied_targets(seed):
     assert abs(weights).max() <= C
     assert weights.sum() == pytest.approx(0, abs=1e-9)
     assert primal == pytest.approx(dual, rel=1e-4)
+
+
+def test_cached_rows_are_the_kernels_to_single_precision(curve):
+    X = curve(600)[0]
+    cache = RowCache(Gaussian(2.0), X + 1e5, 4 * 600 * 300)
+    for rows in (np.arange(300), np.arange(600)[::-2], np.arange(280, 320)):
+        found = cache.values[cache.slots(rows)]
+        assert_allclose(found, rbf_kernel(X[rows], X, gamma=2.0), rtol=1.2e-7, atol=1e-17)
 
 
 def test_a_cache_far_smaller_than_the_kernel_matrix_gives_the_same_answers(curve, monkeypatch):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sublance.arrays import Floats
-from sublance.numerics.gram import gaussian
+from sublance.numerics.gram import Gaussian
 from sublance.store import stored
 
 KERNELS = ("rbf", "linear", "poly", "sigmoid")
@@ -35,7 +35,7 @@ class StandardKernel(Kernel):
 
     def __call__(self, A: Floats, B: Floats) -> Floats:
         if self.name == "rbf":
-            return gaussian(A, B, self.gamma)
+            return Gaussian(self.gamma)(A, B)
         if self.name == "linear":
             return A @ B.T
         inner = (self.gamma * A) @ B.T

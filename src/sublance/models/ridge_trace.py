@@ -75,7 +75,7 @@ class RidgeTraceModel(Model):
     penalty: float | None = None
     """The k added to the correlation matrix's diagonal. None chooses it by `rule`."""
     rule: str = "cv"
-    """Either "cv" for the best estimates, or "settled" for weights that are steady enough to rank."""
+    """Either "cv" for the best estimates, or "settled" for weights steady enough to rank."""
     threshold: float = 0.1
     """An input is selected if its weight is at least this share of the largest."""
     max_features: int | None = None

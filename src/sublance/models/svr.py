@@ -9,6 +9,7 @@ from sublance.arrays import Floats, Ints
 from sublance.errors import SublanceError
 from sublance.models.kernel_machine import KernelMachine, Splits
 from sublance.models.limits import check_number
+from sublance.numerics.gram import Gaussian, Similarity
 from sublance.numerics.side_by_side import side_by_side
 from sublance.store import stored
 
@@ -31,6 +32,10 @@ class SVRModel(KernelMachine):
     def _usual_Cs(self, y: Floats) -> Floats:
         return ((y - y[0]).std() or 1.0) * 4.0 ** np.arange(-1, 4)
 
+    def _similarity(self, gamma: float) -> Similarity:
+        """The solver has a quicker path for a kernel that it knows to be Gaussian."""
+        return Gaussian(float(gamma)) if self.kernel == "rbf" else self.kernel_at(gamma)
+
     def _errors(
         self, X: Floats, y: Floats, Cs: Floats, gammas: Floats, splits: Splits | None
     ) -> Floats:
@@ -40,7 +45,7 @@ class SVRModel(KernelMachine):
             raise SublanceError("SVR's cv must be 2 or more folds, with rows on both sides.")
 
         def squares(job: tuple[float, Splits]) -> Floats:
-            solver = Solver(self.kernel_at(job[0]), X, y, self.epsilon, self.tol)
+            solver = Solver(self._similarity(job[0]), X, y, self.epsilon, self.tol)
             sums = np.zeros(len(Cs))
             for (place, C), (train, test) in product(enumerate(Cs), job[1]):
                 solver.solve(C, train)
@@ -56,7 +61,7 @@ class SVRModel(KernelMachine):
     def _solve(self, X: Floats, y: Floats, C: float) -> None:
         from sublance.numerics.svr import Solver
 
-        solver = Solver(self.kernel_at(self.gamma_), X, y, self.epsilon, self.tol)
+        solver = Solver(self._similarity(self.gamma_), X, y, self.epsilon, self.tol)
         solver.solve(C, np.arange(len(y)))
         self.support_ = np.flatnonzero(solver.weights)
         self.support_vectors_, self.dual_ = X[self.support_], solver.weights[self.support_]

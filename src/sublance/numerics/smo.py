@@ -8,19 +8,21 @@ intercept lies between the two.
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from sublance.arrays import Floats, Ints
-from sublance.numerics.gram import Singles
+
+Singles = NDArray[np.float32]
 
 WIDEST = 4096
 """The most rows in a working set: a row's place has to fit the low bits of `_ranked`."""
 LANES = 64  # working sets are padded to whole vectors, as a scalar tail costs more than the rest
 _OVERSHOOT = 1.4  # stepping past a pair's own optimum saves about a sixth of the steps
 _FLAT = np.float32(1e-12)
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
 
-@_compiled
+@compiled
 def _rates(residual: float, weight: float, bound: float, epsilon: float) -> tuple[float, float]:
     """What a rise of this weight pays and what a fall costs. A move past the bound is barred."""
     rise = residual - epsilon if weight >= 0 else residual + epsilon
@@ -28,7 +30,7 @@ def _rates(residual: float, weight: float, bound: float, epsilon: float) -> tupl
     return rise if weight < bound else -np.inf, fall if weight > -bound else np.inf
 
 
-@_compiled
+@compiled
 def survey(
     residuals: Floats, weights: Floats, bounds: Floats, epsilon: float
 ) -> tuple[float, float, Floats, Floats]:
@@ -43,7 +45,7 @@ def survey(
     return top - bottom, total / free if free else (top + bottom) / 2, rises, falls
 
 
-@_compiled
+@compiled
 def _ranked(value: float, place: int) -> np.int32:
     """An integer that sorts like `value` to three digits, and holds `place` in its low bits.
 
@@ -53,7 +55,7 @@ def _ranked(value: float, place: int) -> np.int32:
     return np.int32((bits ^ ((bits >> 31) & 0x7FFFFFFF)) & -WIDEST | place)
 
 
-@_compiled
+@compiled
 def descend(
     cache: Singles,
     slots: Ints,
@@ -129,11 +131,16 @@ def descend(
     return steps
 
 
-@_compiled
+@compiled
 def subtract_rows(cache: Singles, slots: Ints, changes: Floats, residuals: Floats) -> None:
     """residuals -= changes @ cache[slots], summed in double precision."""
-    for i in range(len(slots)):
-        slot, change = slots[i], changes[i]
-        if change != 0:
-            for t in range(len(residuals)):
-                residuals[t] -= change * cache[slot, t]
+    moved = np.flatnonzero(changes)
+    # Reading four rows at once keeps more of the memory's bandwidth busy.
+    for first in range(0, len(moved), 4):
+        four, by = np.full(4, slots[moved[first]]), np.zeros(4)
+        for k, i in enumerate(moved[first : first + 4]):
+            four[k], by[k] = slots[i], changes[i]
+        a, b, c, d = cache[four[0]], cache[four[1]], cache[four[2]], cache[four[3]]
+        p, q, r, s = by[0], by[1], by[2], by[3]
+        for t in range(len(residuals)):
+            residuals[t] -= p * a[t] + q * b[t] + r * c[t] + s * d[t]

@@ -1,18 +1,16 @@
 """Subtractive clustering (Chiu, 1994)."""
 
-from functools import partial
-
 import numpy as np
 
 from sublance.arrays import Floats, Ints
-from sublance.numerics.gram import gaussian, kernel_sums
+from sublance.numerics.gram import Gaussian, kernel_sums
 
 
 def subtractive_centres(
     Z: Floats, radius: float, squash: float, accept: float, reject: float, most: int
 ) -> Ints:
     """The rows of Z that become centres, the strongest first. Z is scaled to the unit cube."""
-    potentials = kernel_sums(partial(gaussian, gamma=4 / radius**2), Z, Z, np.ones(len(Z)))
+    potentials = kernel_sums(Gaussian(4 / radius**2), Z, Z, np.ones(len(Z)))
     highest, apart = potentials.max(), np.full(len(Z), np.inf)
     centres: list[int] = []
     while len(centres) < most:

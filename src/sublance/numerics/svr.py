@@ -3,7 +3,8 @@
 import numpy as np
 
 from sublance.arrays import Bools, Floats, Ints
-from sublance.numerics.gram import RowCache, Similarity
+from sublance.numerics.gram import Similarity
+from sublance.numerics.row_cache import RowCache
 from sublance.numerics.smo import LANES, WIDEST, descend, subtract_rows, survey
 
 _CACHE_BYTES = 256 << 20
@@ -75,8 +76,8 @@ class Solver:
         weights[donors] -= np.sign(excess) * np.clip(abs(excess) - sizes.cumsum() + sizes, 0, sizes)
         changes, self.weights = weights - self.weights, weights
         changed = np.flatnonzero(changes)
-        for start in range(0, len(changed), self._cache.capacity):
-            rows = changed[start : start + self._cache.capacity]
+        for start in range(0, len(changed), self._widest):
+            rows = changed[start : start + self._widest]
             slots = self._cache.slots(rows)
             subtract_rows(self._cache.values, slots, changes[rows], self._residuals)
 
@@ -85,7 +86,7 @@ def _working_set(rises: Floats, falls: Floats, before: Ints, most: int) -> Ints:
     """The rows that are free of zero and their bound, and from each side the keenest others."""
     free = rises == falls
     count = np.count_nonzero(free)
-    size = (count + count // 8 + _SPARE_ROWS) // LANES * LANES
+    size = (count + count // 8 + max(len(free) // 64, _SPARE_ROWS)) // LANES * LANES
     if most == len(free) <= size:
         return np.arange(most)
     if size <= most:
