@@ -88,10 +88,16 @@ def svr_fit(data: Data) -> Result:
     return Result("One SVR fit", name, peers[name].seconds, ours.seconds, 2, accuracy)
 
 
-def lssvm_tuning(data: Data) -> Result:
-    """Ours leaves out one row at a time, and the peer one fold. Both then refit."""
+def lssvm_tuning(data: Data) -> Result | None:
+    """Ours leaves out one row at a time, and the peer one fold. Both then refit.
+
+    On large inputs ours searches on 3,000 rows and refits in fixed size, and the peer is exact.
+    That takes the peer a minute and several GB, so it is run on the real data alone.
+    """
     warm_up()
     large = len(data.y) > LARGE
+    if large and data.name == "simulated":
+        return None
     Cs, gammas, folds = ([1.0, 10.0], [ONE["gamma"]], 2) if large else (CS, GAMMAS, 10)
     ours = timed(lambda: LSSVMCV(Cs=Cs, gammas=gammas).fit(data.X, data.y))
     grid = {"alpha": [1 / C for C in Cs], "gamma": gammas}
@@ -102,6 +108,7 @@ def lssvm_tuning(data: Data) -> Result:
 
 
 def prediction(data: Data) -> Result | None:
+    """Both take a fixed time for each support vector, so the large inputs would add nothing."""
     if len(data.y) > LARGE:
         return None
     rows = np.resize(data.X_test, (50_000, data.X.shape[1]))

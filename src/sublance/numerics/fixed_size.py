@@ -18,8 +18,9 @@ def fixed_size_lssvm(
     With L L' the landmarks' kernel matrix, this is ridge regression on the features L⁻¹k(x).
     """
     gram = kernel(candidates, candidates)
-    # Pivoting drops the candidates that the others already span, such as repeated rows.
-    floor = 1e-9 * gram.diagonal().max()
+    # Pivoting drops the candidates that the others already span, up to rounding, or so nearly
+    # that the remainder over all the samples is small beside the ridge.
+    floor = max(1e-9 * gram.diagonal().max(), 0.1 / (C * len(y)))
     factor, order, rank, _ = lapack.dpstrf(gram.T, tol=floor, lower=True, overwrite_a=True)
     landmarks, factor = candidates[order[:rank] - 1], np.asfortranarray(factor[:rank, :rank])
     if not rank:
