@@ -1,0 +1,1 @@
+"""Alumina concentration in the pots of a reduction line."""
