@@ -1,0 +1,75 @@
+"""The elements of steelmaking, and how plants write them."""
+
+import re
+
+from sublance.errors import SublanceError, listing
+
+_WORDS = {
+    "C": "carbon 碳 углерод",
+    "Mn": "manganese 锰 марганец",
+    "Si": "silicon 硅 кремний",
+    "P": "phosphorus 磷 фосфор",
+    "S": "sulphur sulfur 硫 сера",
+    "Al": "aluminium aluminum alt 铝 алюминий",
+    "Ca": "calcium 钙 кальций",
+    "V": "vanadium 钒 ванадий",
+    "N": "nitrogen 氮 азот",
+    "Cr": "chromium 铬 хром",
+    "Ni": "nickel 镍 никель",
+    "Cu": "copper 铜 медь",
+    "Mo": "molybdenum 钼 молибден",
+    "Nb": "niobium 铌 ниобий",
+    "Ti": "titanium 钛 титан",
+    "B": "boron 硼 бор",
+    "W": "tungsten 钨 вольфрам",
+    "Co": "cobalt 钴 кобальт",
+    "Mg": "magnesium 镁 магний",
+    "Ba": "barium 钡 барий",
+    "Zr": "zirconium 锆 цирконий",
+    "Ce": "cerium 铈 церий",
+    "Pb": "lead 铅 свинец",
+    "Sn": "tin 锡 олово",
+    "Fe": "iron 铁 железо",
+}
+ELEMENTS = tuple(_WORDS)
+TRAMPS = ("P", "S")
+"""Unwanted, so never bought, and given no yield."""
+CARBON_EQUIVALENT = {"C": 1, "Mn": 1 / 6} | dict.fromkeys(("Cr", "V", "Mo"), 1 / 5)
+CARBON_EQUIVALENT |= dict.fromkeys(("Cu", "Ni"), 1 / 15)
+
+_SYMBOLS = {w: e for e, words in _WORDS.items() for w in (e.lower(), *words.split())}
+_SYMBOLS |= {"с": "C", "р": "P", "са": "Ca", "мо": "Mo"}  # typed on a Russian keyboard
+_DRESSING = re.compile(
+    r"[(\[（]\s*(%|wt.*|мас.*|доли?.*|fraction)\s*[)\]）]|[%％]|含量|content|wt\b"
+)
+
+
+def symbol_of(name: str) -> str | None:
+    """The element that a heading stands for.
+
+    >>> [symbol_of(name) for name in ("MN", "Si, %", "碳含量(%)", "price")]
+    ['Mn', 'Si', 'C', None]
+    """
+    return _SYMBOLS.get(_DRESSING.sub("", name.casefold()).strip(" ,._()[]（）"))
+
+
+def checked_symbol(name: object, where: str, *, equivalent: bool = False) -> str:
+    if equivalent and str(name).strip().lower() in ("ceq", "cev"):
+        return "Ceq"
+    if symbol := symbol_of(str(name)):
+        return symbol
+    known = listing([*ELEMENTS, *["Ceq"] * equivalent], 30)
+    raise SublanceError(f"In {where}, {str(name)[:40]!r} is not an element. They are: {known}.")
+
+
+def spelled(symbol: str) -> str:
+    """
+    >>> spelled("C")
+    'carbon (C)'
+    """
+    return f"{_WORDS[symbol].split()[0] if symbol in _WORDS else 'carbon equivalent'} ({symbol})"
+
+
+def terms_of(limited: str) -> dict[str, float]:
+    """The elements that make up what a window limits, each with its weight."""
+    return CARBON_EQUIVALENT if limited == "Ceq" else {limited: 1.0}

@@ -1,0 +1,98 @@
+"""Which limits hold a recipe back, and which leave none at all."""
+
+from typing import Any
+
+import numpy as np
+
+from sublance.arrays import Floats
+from sublance.errors import SublanceError, listing
+from sublance.plants.alloy.balance import Balance
+from sublance.plants.alloy.elements import spelled
+from sublance.plants.alloy.programme import Limit, Programme
+from sublance.plants.alloy.request import Request
+
+_EASED_KG = 10.0
+
+
+def binding(
+    request: Request, balance: Balance, programme: Programme, centred: bool
+) -> list[dict[str, Any]]:
+    """What easing each limit alone would save, the most first.
+
+    Weighing steps are set aside here: with them, a saving would be the luck of the rounding.
+    """
+    alloys, ceilings, most_kg = request.alloys, programme.ceilings, programme.most_kg
+    kg = programme.solve()
+    assert kg is not None
+    holding, cost, found = programme.holding(), alloys.price @ kg / 1000, []
+
+    def ease(name: str, value: float, by: float, unit: str, **eased: Any) -> None:
+        cheaper = programme.solve(**eased)
+        if cheaper is not None and (saving := cost - alloys.price @ cheaper / 1000) > 1e-7 * cost:
+            found.append(
+                {"limit": name, "value": value, "eased_by": by, "unit": unit, "saving": saving}
+            )
+
+    # The centre of a window is not a limit that could be eased.
+    for limit, rises in {} if centred else programme.limits().items():
+        if rises[holding].any():
+            value = _value(balance, limit)
+            by = 0.01 if value >= 0.1 else 0.001 if value >= 0.01 else 0.0001
+            name = f"{limit.side} {balance.names[limit.row]}"
+            ease(name, value, by, "%", ceilings=ceilings + by * rises)
+    total, budget = np.eye(2, len(ceilings), len(ceilings) - 2)
+    if holding[-2]:
+        ease("total", request.total_kg, _EASED_KG, "kg", ceilings=ceilings + _EASED_KG * total)
+    if holding[-1] and not centred:
+        more = ceilings[-1] * (np.log(request.chance - 0.01) / np.log(request.chance) - 1)
+        ease("chance", 100 * request.chance, 1.0, "%", ceilings=ceilings + more * budget)
+    for index in np.flatnonzero(kg >= most_kg - 1e-5):
+        kind = "stock" if alloys.supply["stock_kg"][index] == most_kg[index] else "largest dose"
+        eased = most_kg + _EASED_KG * (np.arange(len(kg)) == index)
+        name = f"{kind} of {alloys.names[index]}"
+        ease(name, float(most_kg[index]), _EASED_KG, "kg", most_kg=eased)
+    return sorted(
+        (each | {"saving": float(each["saving"])} for each in found), key=lambda f: -f["saving"]
+    )
+
+
+def conflict(request: Request, balance: Balance, programme: Programme) -> SublanceError:
+    """Name a set of limits that cannot all be met, none of which can be left out of it."""
+    steps = programme.solve(aim="any") is not None
+    ceilings, kept = programme.ceilings, []
+    for limit, rises in reversed(programme.limits().items()):
+        without = np.where(rises > 0, np.inf, ceilings)
+        if programme.solve(steps=steps, aim="any", ceilings=without) is None:
+            ceilings = without
+        else:
+            kept.append(limit)
+    if not kept:
+        return SublanceError(
+            "Infeasible: what must always be added is more than the stock, bins or total allow."
+        )
+    # A highest content is what the other additions push too far, so it is named first.
+    kept.sort(key=lambda limit: (limit.side, limit.row))
+    first, *others = (
+        f"{spelled(balance.names[limit.row])} {{}} "
+        f"at {'least' if limit.side == 'lowest' else 'most'} {_value(balance, limit):g} %"
+        for limit in kept
+    )
+    beside = " and ".join(other.format("is") for other in others)
+    cause = "in the weighing steps" if steps else _cause(request, programme, ceilings)
+    return SublanceError(
+        f"Infeasible: {first.format('cannot be')}{f' while {beside}' * bool(others)}, {cause}."
+    )
+
+
+def _cause(request: Request, programme: Programme, ceilings: Floats) -> str:
+    unlimited = np.full(len(programme.most_kg), np.inf)
+    if (kg := programme.solve(ceilings=ceilings, most_kg=unlimited)) is not None:
+        short = [request.alloys.names[i] for i in np.flatnonzero(kg > programme.most_kg)]
+        return f"within the stock or largest dose of {listing(short)}"
+    if programme.solve(ceilings=np.append(ceilings[:-2], [np.inf, np.inf])) is not None:
+        return f"with at most {request.total_kg:,.0f} kg added in all"
+    return "with these alloys"
+
+
+def _value(balance: Balance, limit: Limit) -> float:
+    return float((balance.low if limit.side == "lowest" else balance.high)[limit.row])

@@ -1,0 +1,76 @@
+"""Prices and analyses that look mistyped. A solver would build its whole recipe on one."""
+
+import re
+from statistics import median
+
+import numpy as np
+
+from sublance.plants.alloy.alloys import Alloys
+
+_CHEAP, _DEAR = 1 / 3, 5.0
+_FERROALLOY = re.compile(r"Fe((?:[A-Z][a-z]?\d{1,2}(?![\d.]))+)")
+_RUSSIAN = re.compile(r"\b(ФС|МнС|ФМн|ФВд|ФТи)(\d\d)(?!\d)")
+_RUSSIAN_ELEMENTS = {"ФС": "Si", "МнС": "Si", "ФМн": "Mn", "ФВд": "V", "ФТи": "Ti"}
+
+
+def doubtful_prices(alloys: Alloys) -> dict[str, str]:
+    """Alloys priced far from what their contents cost in the rest of the list, with the reason.
+
+    An element costs what the other alloys that are mainly of it charge for their contents.
+    """
+    contents = {e: values.tolist() for e, values in alloys.contents.items() if e != "Fe"}
+    prices, places = alloys.price.tolist(), range(len(alloys.names))
+    mains = [max(contents, key=lambda e: contents[e][i], default="") for i in places]
+    rates: dict[str, dict[int, float]] = {element: {} for element in contents}
+    for index in places:
+        if prices[index] and (total := sum(values[index] for values in contents.values())):
+            rates[mains[index]][index] = prices[index] / total
+    doubts = {}
+    for index, (name, price) in enumerate(zip(alloys.names, prices, strict=True)):
+        worths = {
+            element: values[index] * median(others)
+            for element, values in contents.items()
+            if values[index] and (others := [r for i, r in rates[element].items() if i != index])
+        }
+        worth = sum(worths.values())
+        # A minor element that nothing else prices, such as titanium, may well explain the price.
+        priced = all(e in worths or values[index] < 0.02 for e, values in contents.items())
+        if not price:
+            doubts[name] = f"{name} costs nothing: check its price."
+        elif price < _CHEAP * worth or (priced and price > _DEAR * worth > 0):
+            doubts[name] = (
+                f"{name} costs {price:,.0f} a tonne, but its contents cost about {worth:,.0f} in "
+                "the other alloys: check its price."
+            )
+    return doubts
+
+
+def doubtful_analyses(alloys: Alloys) -> list[str]:
+    doubts = []
+    totals = 100 * sum(alloys.contents.values(), np.zeros(len(alloys.names)))
+    for index, (name, total) in enumerate(zip(alloys.names, totals, strict=True)):
+        if total > 102 or 0 < total <= 1 < len(alloys.contents) - 3:
+            doubts.append(f"The analysis of {name} adds up to {total:.3g} %: check it.")
+        for element, nominal in _nominal(name).items():
+            listed = 100 * alloys.content(element)[index]
+            if element in alloys.contents and abs(listed - nominal) > max(5, 0.2 * nominal):
+                doubts.append(
+                    f"{name} is listed with {listed:.3g} % {element}, but its name says about "
+                    f"{nominal} %: check its analysis."
+                )
+    return doubts
+
+
+def slips(alloys: Alloys) -> list[str]:
+    return [*doubtful_prices(alloys).values(), *doubtful_analyses(alloys)]
+
+
+def _nominal(name: str) -> dict[str, int]:
+    """
+    >>> _nominal("FeMn64Si27"), _nominal("ФС75")
+    ({'Mn': 64, 'Si': 27}, {'Si': 75})
+    """
+    pairs = re.findall(r"(\D+)(\d+)", "".join(_FERROALLOY.findall(name)))
+    pairs += [(_RUSSIAN_ELEMENTS[mark], share) for mark, share in _RUSSIAN.findall(name)]
+    # Standards write carbon in tenths of a per cent, as in FeMn75C80.
+    return {element: int(share) for element, share in pairs if element != "C"}

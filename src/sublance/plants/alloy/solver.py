@@ -1,0 +1,77 @@
+"""A small linear programme that stays in HiGHS, so that each solve starts from the last."""
+
+import time
+
+import highspy
+import numpy as np
+
+from sublance.arrays import Floats, Ints
+from sublance.errors import SublanceError
+
+_STATUS = highspy.HighsModelStatus
+_OPTIONS = {
+    "output_flag": False,
+    "presolve": "off",
+    "mip_rel_gap": 1e-6,
+    "mip_abs_gap": 0.0,
+    # On a few dozen columns these cost more than the search that they would shorten.
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_detect_symmetry": False,
+}
+
+
+class Solver:
+    """Minimises cost @ x, with bounds on x and on matrix @ x."""
+
+    def __init__(self, matrix: Floats, deadline: float = np.inf) -> None:
+        self._highs, self._deadline = highspy.Highs(), deadline
+        self.proven = True
+        """Whether the last answer is known to be the best, and not just the best in time."""
+        for name, value in _OPTIONS.items():
+            self._highs.setOptionValue(name, value)
+        self._rows, self._columns = (np.arange(size, dtype=np.int32) for size in matrix.shape)
+        rows, columns = np.nonzero(matrix)
+        free = np.full(len(matrix), np.inf)
+        self._highs.addVars(matrix.shape[1], *np.zeros((2, matrix.shape[1])))
+        starts, entries = np.searchsorted(rows, self._rows), matrix[rows, columns]
+        self._highs.addRows(len(matrix), -free, free, len(rows), starts, columns, entries)
+
+    def set_cost(self, cost: Floats) -> None:
+        # The solver's tolerances are absolute, and the currency must not matter.
+        sizes = np.abs(cost[cost != 0])
+        scale = np.median(sizes) if len(sizes) else 1.0
+        self._highs.changeColsCost(len(cost), self._columns, cost / scale)
+
+    def bound_columns(self, low: Floats, high: Floats) -> None:
+        self._highs.changeColsBounds(len(low), self._columns, low, high)
+
+    def bound_rows(self, low: Floats, high: Floats) -> None:
+        self._highs.changeRowsBounds(len(low), self._rows, low, high)
+
+    def set_kinds(self, kinds: Ints) -> None:
+        """For each column: 1 if whole, plus 2 if it may also be 0 below its lower bound."""
+        self._highs.changeColsIntegrality(len(kinds), self._columns, kinds.astype(np.uint8))
+
+    def solve(self, seconds: float = np.inf) -> Floats | None:
+        """The best x, or None if there is none."""
+        highs, left = self._highs, min(seconds, self._deadline - time.monotonic())
+        if left < np.inf:
+            highs.setOptionValue("time_limit", highs.getRunTime() + max(left, 0))
+        highs.run()
+        status = highs.getModelStatus()
+        if status in (_STATUS.kInfeasible, _STATUS.kUnboundedOrInfeasible):
+            return None
+        self.proven = status == _STATUS.kOptimal
+        if not self.proven and highs.getInfo().primal_solution_status != 2:
+            raise SublanceError(
+                "The solver could not settle on a recipe: widen the window, give fewer alloys or "
+                "finer weighing steps, and check for numbers in the wrong unit."
+            )
+        return np.array(highs.getSolution().col_value)
+
+    def row_prices(self) -> Floats:
+        """Not 0 for the rows that hold the last answer back."""
+        return np.array(self._highs.getSolution().row_dual)
