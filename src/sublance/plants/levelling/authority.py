@@ -1,0 +1,78 @@
+"""How far a millimetre of each stand's levelling moves the head, and which stands to preset."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sublance.arrays import Floats
+from sublance.plants.levelling.bars import Bars
+from sublance.plants.levelling.curves import mean_head_deviation
+from sublance.plants.levelling.screening import FEWEST_COILS, standardised
+
+_WILD = 5.0  # median errors
+
+
+class Authority(NamedTuple):
+    """In mm of deviation behind the stand for 1 mm of its levelling, with the mill's signs."""
+
+    head: float
+    error: float
+    """One standard error of `head`."""
+    curve: Floats
+    bars: int
+
+    @property
+    def shown(self) -> bool:
+        return abs(self.head) > 2 * self.error
+
+
+def rate_stands(bars: Bars, between: dict[str, Floats]) -> dict[str, Authority]:
+    """For each stand whose gauge saw enough bars, the strongest first.
+
+    Operators level against what comes in, so the slope is taken with that held fixed: the bar's
+    shape, what else was known of it, and the earlier stands' presets and deviations.
+    """
+    head, incoming, found = bars.config.settings["head"], bars.values(bars.before_threading), {}
+    for stand, column in bars.config.columns["preset"].items():
+        preset = bars.preset(stand) * column.factor
+        if stand in between:
+            curves = between[stand]
+            if rated := _rate(preset, incoming, curves, head):
+                found[stand] = rated
+            incoming = np.column_stack([incoming, mean_head_deviation(curves, head)])
+        incoming = np.column_stack([incoming, preset])
+    return dict(sorted(found.items(), key=lambda item: (not item[1].shown, -abs(item[1].head))))
+
+
+def _rate(preset: Floats, incoming: Floats, curves: Floats, head: float) -> Authority | None:
+    rows = np.flatnonzero(np.isfinite(preset) & np.isfinite(curves[:, 0]))
+    if len(rows) < FEWEST_COILS + incoming.shape[1]:
+        return None
+    rows = rows[standardised(preset[rows, None])[:, 0] != 0]  # a wild preset would be a lever
+    # A stand's zero drifts unseen, and its preset follows. From one bar to the next, that cancels.
+    moves = np.diff(np.column_stack([preset[rows], curves[rows]]), axis=0)
+    others = np.diff(standardised(incoming[rows]), axis=0)
+    usual = np.ones(len(moves), bool)
+    for _ in range(2):
+        own = moves - others @ np.linalg.lstsq(others[usual], moves[usual])[0]
+        lever, moved = own[:, 0], own[:, 1:]
+        size = lever[usual] @ lever[usual]
+        if size <= 1e-9 * np.sum(moves[:, 0] ** 2):  # the preset never moved by itself
+            return None
+        curve = lever[usual] @ moved[usual] / size
+        errors = mean_head_deviation(moved - np.outer(lever, curve), head)
+        used, usual = usual, np.abs(errors) <= _WILD * 1.48 * np.median(np.abs(errors))
+    # Neighbouring differences share a bar, which makes the variance half as large again.
+    freedom = max(used.sum() - others.shape[1] - 1, 1)
+    error = np.sqrt(1.5 * np.sum(errors[used] ** 2) / freedom / size)
+    return Authority(float(mean_head_deviation(curve, head)), float(error), curve, len(rows))
+
+
+def choose_stands(bars: Bars, rated: dict[str, Authority]) -> tuple[list[str], str]:
+    """The stands to preset, in rolling order, and why these."""
+    stands = list(bars.config.columns["preset"])
+    if named := [str(stand) for stand in bars.config.settings["stands"]]:
+        return [s for s in stands if s in named], "the configuration names them"
+    if strongest := [stand for stand, found in rated.items() if found.shown][:2]:
+        return [s for s in stands if s in strongest], "they have the most authority"
+    return stands[:2], "they come first, and no inter-stand curves show another to be stronger"

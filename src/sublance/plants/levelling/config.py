@@ -1,0 +1,163 @@
+"""The roles and settings of a finishing mill."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from sublance.errors import SublanceError
+from sublance.plants import draft as drafting
+from sublance.plants.config import PlantConfig, Role, Schema, Setting
+from sublance.tables.reading import Table
+
+_MM = {"mm": 1.0, "мм": 1.0, "um": 0.001, "µm": 0.001, "μm": 0.001, "мкм": 0.001}
+_MM |= {"cm": 10.0, "m": 1000.0}
+_LEVELLING = r"(?=.*(?:level|tilt|调平|倾斜|预摆|перекос))"
+_STAND = r".*?(F\d|(?<=клеть )\d+|(?<=клети )\d+)"
+_AHEAD = r"pre-?set|set.?up|set.?point|target|\baim|预|设定|目标|уставк|задан"
+
+SCHEMA = Schema(
+    "levelling",
+    {
+        "coil": Role(
+            "The coil's or bar's number, under the same name in every table.",
+            r"^(coil|bar|strip|slab)[\W_]*(no|number|id)?\W*$|卷号|板坯号|^(номер |№ ?)?(рулон|полос).?$",
+        ),
+        "time": Role("When the bar was rolled. Without it, the file's order counts."),
+        "preset": Role(
+            "Each stand's levelling before threading, in rolling order.",
+            rf"^(?=.*(?:{_AHEAD})){_LEVELLING}{_STAND}",
+            required=True,
+            shape="keyed",
+            units=_MM,
+            usual=(0.005, 3),
+        ),
+        "applied": Role(
+            "Each stand's levelling during the bar.", rf"^{_LEVELLING}{_STAND}", shape="keyed"
+        ),
+        "wedge": Role(
+            "The head's wedge after the last stand.",
+            r"^(?!R\d).*(wedge|楔形|клин)",
+            required=True,
+            units=_MM,
+            usual=(0.001, 0.5),
+        ),
+        "off_centre": Role(
+            "How far the head is off centre after the last stand.",
+            r"^(?!R\d).*off.?cent|(F[5-8]|精轧出口).*(跑偏|deviation|смещ|увод)",
+            required=True,
+            units=_MM,
+        ),
+        "camber": Role(
+            "The head's camber, if the mill logs that and not the centre line.",
+            r"camber|弯曲量|镰刀弯|серповид",
+            units=_MM,
+        ),
+        "head_deviation": Role(
+            "Likewise, the head's mean deviation.",
+            r"head.*deviation|头部跑偏|смещение голов",
+            units=_MM,
+        ),
+        "centre_line": Role(
+            "In a table with a row for each point of a transfer bar: its offset there.",
+            r"cent(re|er).?line|中心线|осев|средн.. лини",
+            units=_MM,
+        ),
+        "position": Role(
+            "In that table: the distance from the head end. Without it, points are evenly spaced.",
+            r"^(position|distance|位置|позиция|координата)",
+        ),
+        "deviation": Role(
+            "In a table with a row for each point of a strip between stands: its offset there.",
+            r"^(deviation|(机架间)?跑偏[值量]?|смещение|увод)\W*(\w{1,2}\W*)?$",
+            units=_MM,
+        ),
+        "stand": Role(
+            "In that table: the stand that the strip has just left, as under preset.",
+            r"^(after.)?stand$|^机架号?$|^клеть$",
+        ),
+        "strip_position": Role(
+            "In that table: the distance from the head end, if not named as position is.",
+            r"^(strip.(length|position)|带钢长度|длина полосы)",
+        ),
+        "roughing": Role(
+            "The roughing mill's variables, all known before threading.",
+            r"^(R\d|E\d|slab|rough)|粗轧|板坯|中间坯|出炉|чернов|сляб|подкат",
+            shape="list",
+        ),
+        "setup": Role("The finishing variables known before threading.", _AHEAD, shape="list"),
+        "finishing": Role(
+            "Those measured during the bar. They are screened, but are never inputs to a preset.",
+            shape="list",
+        ),
+    },
+    {
+        "head": Setting(0.2, "The share of a curve's length that is the head.", 0.02, 0.5),
+        "wedge_limit_um": Setting(
+            0.0, "A coil ran well if its wedge was within this. 0 takes the median.", 0
+        ),
+        "off_centre_limit_mm": Setting(
+            0.0, "Its off-centre must also be within this. 0 takes the median.", 0
+        ),
+        "stands": Setting([], "The stands to preset. None takes the two with most authority."),
+        "limits_mm": Setting((-2.0, 2.0), "The lowest and highest preset that the mill allows."),
+        "step_mm": Setting(0.01, "Presets are whole multiples of this.", 1e-6, 1),
+        "positive_opens": Setting(
+            "", "The side that a positive preset opens, 'drive' or 'operator'. Only for wording."
+        ),
+        "most_inputs": Setting(8, "The most variables that screening may keep.", 1, 50),
+        "follow": Setting(True, "Follow drift by a bias update. false is the paper's plain SVR."),
+        "test": Setting(0.2, "The last share of the bars, to test on.", 0.05, 0.5),
+    },
+)
+SIDES = ("drive", "operator")
+
+
+def draft(tables: Sequence[Table]) -> dict[str, Any]:
+    """Numbers that no name places before threading are taken to come after it, which is safe."""
+    document = drafting.draft(SCHEMA, tables)
+    columns = document["columns"]
+    for role in ("preset", "applied"):
+        columns[role] = dict(sorted(columns.get(role, {}).items()))
+    presets = [entry["column"] for entry in columns["preset"].values()]
+    if coils := next((table for table in tables if presets and table.find(presets[0])), None):
+        numbers = [column.name for column in coils.frame if column.dtype.is_float()]
+        for role in ("roughing", "setup"):
+            columns[role] = [name for name in columns.get(role, []) if name in numbers]
+        taken = set(_named(columns))
+        columns["finishing"] = [name for name in numbers if name not in taken]
+        columns["time"] = next(iter(coils.times), None)
+    document["columns"] = {role: entry for role, entry in columns.items() if entry}
+    return document
+
+
+def _named(entry: Any) -> list[str]:
+    if isinstance(entry, str):
+        return [entry]
+    if "column" in entry:
+        return [entry["column"]]
+    return [
+        name
+        for item in (entry.values() if isinstance(entry, dict) else entry)
+        for name in _named(item)
+    ]
+
+
+def check(config: PlantConfig) -> PlantConfig:
+    """Refuse what the schema alone cannot see, above all an outcome among the inputs."""
+    roles = ("preset", "applied", "wedge", "off_centre", "roughing", "setup", "finishing")
+    names = Counter(n for role in (*roles, "camber", "head_deviation") for n in config.names(role))
+    if twice := [name for name, count in names.items() if count > 1]:
+        raise SublanceError(f"{twice[0]} has two roles in the configuration: leave it in one.")
+    if not any(map(config.name, ("centre_line", "camber", "head_deviation"))):
+        raise SublanceError(
+            "A preset needs the bar's shape: give the table of centre lines, and name its "
+            "centre_line column, or else camber or head_deviation, in the configuration."
+        )
+    for role, needed in (("centre_line", "coil"), ("deviation", "coil"), ("deviation", "stand")):
+        if config.name(role) and not config.name(needed):
+            raise SublanceError(f"With {role}, the configuration must also name {needed}.")
+    if odd := [s for s in config.settings["stands"] if str(s) not in config.columns["preset"]]:
+        raise SublanceError(f"The stand {odd[0]!r} has no column under [columns.preset].")
+    if config.settings["positive_opens"] not in ("", *SIDES):
+        raise SublanceError("positive_opens must be 'drive', 'operator' or empty.")
+    return config

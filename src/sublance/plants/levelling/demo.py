@@ -1,0 +1,66 @@
+"""The levelling application on the simulated mill, with its presets played back."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from sublance.plants import levelling
+from sublance.plants.levelling.mill import CONFIG
+from sublance.plants.levelling.simulator import SimulatedMill
+from sublance.progress import Progress
+from sublance.tables.writing import save_csv
+
+_BARS, _NEW_BARS = 2500, 300
+
+
+def split(
+    simulated: SimulatedMill, known: int
+) -> tuple[dict[str, pl.DataFrame], dict[str, pl.DataFrame]]:
+    """The tables of the first bars, and what is known of the others before they are threaded."""
+    tables, old = simulated.tables(), pl.col("Coil").is_in(simulated.names[:known].tolist())
+    early = pl.col("^(Time|Coil|R\\d.*|Slab.*|Target.*|.*setup.*)$")
+    new = {
+        "new-bars": tables["coils"].filter(~old).select(early),
+        "new-centre-lines": tables["centre-lines"].filter(~old),
+    }
+    return {name: table.filter(old) for name, table in tables.items()}, new
+
+
+def play_back(simulated: SimulatedMill, presets: pl.DataFrame) -> dict[str, tuple[float, float]]:
+    """The last bars' RMS wedge and off-centre: under the operators, and under these presets."""
+    settings = {}
+    for (stand,), rows in presets.group_by("stand"):
+        settings[str(stand)] = np.full(simulated.bars, np.nan)
+        settings[str(stand)][-rows.height :] = rows["preset"].to_numpy()
+    new, found = slice(-presets["Coil"].n_unique(), None), []
+    for rolled in (simulated.thread(), simulated.thread(settings)):
+        outcomes = np.array([1000 * rolled.wedge_mm[-1, new], rolled.head_mm[-1, new]])
+        found.append(np.sqrt(np.mean(outcomes**2, axis=1)).tolist())
+    wedge, off_centre = zip(*found, strict=True)
+    return {"wedge_um": wedge, "off_centre_mm": off_centre}
+
+
+def demo(out: Path, seed: int, progress: Progress) -> str:
+    simulated = SimulatedMill(_BARS + _NEW_BARS, seed)
+    history, new = (
+        {out / f"simulated-{name}.csv": table for name, table in tables.items()}
+        for tables in split(simulated, _BARS)
+    )
+    for path, table in (history | new).items():
+        save_csv(table, path)
+    mill, report = levelling.fit(list(history), progress=progress), out / "simulated-levelling.html"
+    mill.save(out)
+    mill.report(report, simulated=True)
+    presets = mill.preset(list(new))
+    save_csv(presets, out / "simulated-presets.csv")
+    wedge, off_centre = play_back(simulated, presets).values()
+    withheld = presets.filter(status="withheld")["Coil"].n_unique()
+    return (
+        f"{mill}\n\nThe next {_NEW_BARS} simulated bars, under the operators and then under these "
+        f"presets ({withheld} withheld):\n  RMS wedge {wedge[0]:.1f} and {wedge[1]:.1f} µm, RMS "
+        f"off-centre {off_centre[0]:.1f} and {off_centre[1]:.1f} mm.\n\nTo do the same yourself:\n"
+        f"  sublance levelling fit {' '.join(map(str, history))} --config {out / CONFIG} --out {out}\n"
+        f"  sublance levelling preset {out} {' '.join(map(str, new))}\n\n"
+        f"Open the report in a browser: {report}"
+    )

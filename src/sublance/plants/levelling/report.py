@@ -1,0 +1,92 @@
+"""The report on a finishing mill's levelling."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sublance.files import PathLike
+from sublance.plants.levelling import wording
+from sublance.plants.levelling.curves import ALONG
+from sublance.report import charts, methods
+from sublance.report.charts import BLUE, GREY, ORANGE, RED, Figure
+from sublance.report.page import write_page
+
+if TYPE_CHECKING:
+    from sublance.plants.levelling.fitting import FittedMill, Strategy
+
+_ALONG = "Share of the length from the head (%)"
+
+
+def write_report(mill: "FittedMill", path: PathLike, simulated: bool) -> None:
+    traces = {}
+    for stand, found in mill.screening.items():
+        for title, screen in (
+            ("preset", found.preset),
+            ("levelling during the bar", found.applied),
+        ):
+            if screen:
+                traces[f"{stand} {title}"] = methods.ridge_trace(screen.trace, screen.names)
+    in_use = [s for s in mill.strategies if s.file == mill.practice.stands[s.stand].sensor]
+    write_page(
+        "levelling.html",
+        path,
+        simulated,
+        title="Levelling presets of the finishing mill",
+        mill=mill,
+        wording=wording,
+        verdict="better" if all(s.sensor.verdict == "better" for s in in_use) else "no-better",
+        selection=_selection(mill),
+        curves=_curves(mill),
+        traces=traces,
+        tests={each.name: _tested(mill, each) for each in mill.strategies},
+        surfaces={each.name: methods.error_surface(each.svr) for each in in_use},
+    )
+
+
+def _selection(mill: "FittedMill") -> Figure:
+    (wedge, off_centre), (most_wedge, most_off) = mill.bars.outcomes(), mill.limits
+    every = len(wedge) // charts.MOST_MARKERS + 1
+    traces = [
+        charts.dots(off_centre[rows][::every], wedge[rows][::every], name, colour)
+        for rows, name, colour in ((~mill.good, "Others", GREY), (mill.good, "Ran well", BLUE))
+    ]
+    box = {"type": "rect", "x0": -most_off, "x1": most_off, "y0": -most_wedge, "y1": most_wedge}
+    # A logger's code for no value would flatten the chart.
+    x, y = (1.3 * np.nanquantile(np.abs(v), 0.98) * np.array([-1, 1]) for v in (off_centre, wedge))
+    return charts.figure(
+        traces,
+        "Off-centre after the last stand (mm)",
+        "Wedge after the last stand (µm)",
+        height=440,
+        shapes=[box | {"line": {"color": RED, "width": 1.5}}],
+        xaxis={"range": x.tolist()},
+        yaxis={"range": y.tolist()},
+    )
+
+
+def _curves(mill: "FittedMill") -> dict[str, Figure]:
+    if not mill.authority:
+        return {}
+    between, head = mill.between, [charts.rule("x", 100 * mill.config.settings["head"])]
+    rated = [stand for stand in between if stand in mill.authority]
+    gauged = np.sum([np.isfinite(between[stand][:, 0]) for stand in rated], axis=0)
+    bar = int(np.flatnonzero(gauged == gauged.max())[-1])
+    gains = [charts.line(100 * ALONG, mill.authority[s].curve, s) for s in rated]
+    latest = [charts.line(100 * ALONG, between[s][bar], f"Behind {s}") for s in rated]
+    return {
+        "What 1 mm of levelling does": charts.figure(gains, _ALONG, "Deviation (mm)", shapes=head),
+        "The latest bar, aligned": charts.figure(latest, _ALONG, "Deviation (mm)", shapes=head),
+    }
+
+
+def _tested(mill: "FittedMill", strategy: "Strategy") -> Figure:
+    tested = strategy.sensor.tested
+    rows = np.flatnonzero(np.isfinite(tested.lab))[-charts.MOST_MARKERS :]
+    x, issued = np.arange(1, len(rows) + 1), tested.estimates[rows]
+    traces = [
+        *charts.band(x, issued.low, issued.high),
+        charts.line(x, issued.estimate, "Model", BLUE),
+        charts.dots(x, tested.lab[rows], "Operators", ORANGE),
+    ]
+    unit = mill.config.columns["preset"][strategy.stand].unit
+    return charts.figure(traces, "Test coils that ran well", f"Preset ({unit})")
