@@ -33,11 +33,9 @@ def main(all_years: list[int]) -> None:
                 usage.ru_maxrss * 1024,
             )
             assert not status
-            report = sensor.with_suffix(".html").stat().st_size
+            report = sensor.with_suffix(".html").stat().st_size / 1e6
             ratio = peak / (8 * rows * (TAGS + 2))
-            print(
-                f"| {rows:,} | {seconds:.1f} | {peak / 1e6:,.0f} | {ratio:.1f}x | {report / 1e6:.1f} |"
-            )
+            print(f"| {rows:,} | {seconds:.1f} | {peak / 1e6:,.0f} | {ratio:.1f}x | {report:.1f} |")
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ def test_predict_writes_full_precision_and_changes_the_sensor_only_on_request(fo
     ("text", "options", "message"),
     [
         ("", "--target y", "no rows"),
-        ("a,y\n1,2\n3,5\n", "--target y", "at least 12"),
+        ("a,y\n1,2\n3,5\n", "--target y", "too few rows"),
         ("a,y\n" + "1,good\n2,bad\n" * 30, "--target y", "holds text"),
         ("a,y\n" + "1,5\n2,5\n" * 30, "--target y", "nothing to learn"),
         (None, "--target yy", "Did you mean 'y'"),

@@ -109,3 +109,9 @@ def test_a_result_changes_nothing_before_it_is_reported():
     other = changed(frame[300:], "y", sample, frame["y"][300 + sample] + 0.03)
     moved = np.abs(estimates(sensor, other) - estimates(sensor, frame[300:])) > 1e-12
     assert f"{frame['time'][300 + int(moved.argmax())]:%H:%M}" == "03:30"
+
+
+@pytest.mark.parametrize("code", [9999, -999, 1e25, 1e308])
+def test_a_code_that_the_lab_repeats_is_never_a_new_level(sensor, code):
+    coded, blank = (changed(NEW, "y", slice(80, 90), value) for value in (code, np.nan))
+    assert_allclose(estimates(sensor, coded), estimates(sensor, blank), rtol=1e-9)

@@ -280,3 +280,14 @@ def test_a_sum_is_an_input_that_predict_works_out_too():
     assert_allclose(numbers(ours.predict(FRAME[150:])), numbers(theirs.predict(by_hand[150:])))
     with pytest.raises(SublanceError, match="cannot use y"):
         job_of(FRAME, sums={"leak": {"a": 1, "y": 1}})
+
+
+def test_a_column_copied_down_with_the_target_is_a_lab_column():
+    frame = (
+        plant(600, every=6).with_columns(s=pl.col("y") + pl.col("c")).fill_null(strategy="forward")
+    )
+    assert job_of(frame).spec.lab_columns == ["s"]
+
+
+def test_a_long_spell_without_results_does_not_hide_what_was_assumed():
+    assert job_of(changed(FRAME, "y", slice(60), np.nan)).assumed_known == ["a", "b", "c"]

@@ -6,12 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime, nnls
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.models.matern import MaternKernel, negative_log_evidence
 from sublance.models.ridge import RecursiveRidge
+from sublance.models.trees import BoostedTrees
 from sublance.numerics.linear import one_blas_thread
 from sublance.numerics.simplex import simplex_minimum
 from sublance.sensor.memory import Memory
@@ -151,3 +153,11 @@ def test_the_interval_of_the_gain_allows_for_autocorrelation():
         ours, theirs = (np.convolve(random.normal(size=207), np.ones(8), "valid") for _ in "ab")
         wins += gain(ours, theirs, overlap=8).low > 0
     assert 1 <= wins <= 15
+
+
+def test_boosted_trees_are_within_a_tenth_of_scikit_learns():
+    X, y = curve(1500)
+    y += X[:, 2] > 0.5
+    models = BoostedTrees(), HistGradientBoostingRegressor(random_state=0)
+    ours, theirs = (np.std(m.fit(X[:1000], y[:1000]).predict(X[1000:]) - y[1000:]) for m in models)
+    assert ours < 1.1 * theirs

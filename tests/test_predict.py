@@ -100,3 +100,11 @@ def test_pandas_in_gives_pandas_out():
     assert isinstance(rows, pd.DataFrame)
     expected = fit(TIMED[:200], model="ridge").predict(TIMED[200:])
     assert_allclose(rows["estimate"], expected["estimate"])
+
+
+@pytest.mark.parametrize("zoned_first", [True, False])
+def test_a_file_with_offsets_follows_one_without(zoned_first):
+    zoned = TIMED.with_columns(pl.col("time").dt.replace_time_zone("Asia/Shanghai"))
+    old, new = (zoned, TIMED) if zoned_first else (TIMED, zoned)
+    expected = fit(TIMED[:200], model="ridge").predict(TIMED[195:])
+    assert fit(old[:200], model="ridge").predict(new[195:]).equals(expected)

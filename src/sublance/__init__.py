@@ -9,12 +9,13 @@ if TYPE_CHECKING:
     from sublance.api import SoftSensor, load
     from sublance.comparison import compare
     from sublance.fitting import FittedSensor, fit
+    from sublance.fleet import fit_each
 
-__all__ = ["FittedSensor", "SoftSensor", "SublanceError", "compare", "fit", "load"]
+__all__ = ["FittedSensor", "SoftSensor", "SublanceError", "compare", "fit", "fit_each", "load"]
 
 # Imported on first use, so that `sublance --help` does not wait for NumPy.
 _HOMES = {"SoftSensor": "api", "load": "api", "FittedSensor": "fitting", "fit": "fitting"}
-_HOMES["compare"] = "comparison"
+_HOMES |= {"compare": "comparison", "fit_each": "fleet"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,5 @@
 """What a plant learns, held in columns: readings at once, and lab results late."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,11 +16,11 @@ class Columns:
         return len(next(iter(vars(self).values())))
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, **{name: column[rows] for name, column in vars(self).items()})
+        return type(self)(*[column[rows] for column in vars(self).values()])
 
     def then(self, *later: Self) -> Self:
-        parts = [vars(part) for part in (self, *later) if len(part)] or [vars(self)]
-        return replace(self, **{key: np.concatenate([p[key] for p in parts]) for key in parts[0]})
+        parts = [vars(part).values() for part in (self, *later) if len(part)]
+        return type(self)(*map(np.concatenate, zip(*parts, strict=True))) if parts else self
 
 
 @stored

@@ -50,11 +50,15 @@ class Spec:
     sums: dict[str, dict[str, float]] = field(default_factory=dict)
     """Inputs that are weighted sums of columns."""
     time: str | None = None
+    utc_offset: int | None = None
+    """Seconds, where the times had an offset. Then the clock is UTC, and otherwise the wall's."""
     key: str | None = None
     evident_key: str | None = None
     """Labels the rows, and may reverse a file that runs newest first, but never sorts one."""
     group: str | None = None
     reported: str | None = None
+    only: dict[str, str] = field(default_factory=dict)
+    """The pot or stand whose rows it takes, where a file has the column that names them."""
     ordered: bool = True
     step: float = 1.0
     """The usual time from one row of a group to the next: seconds, or rows without a clock."""

@@ -4,7 +4,6 @@ A class marked `@stored` is saved field by field, so its field names are part of
 Its arrays are replaced and never written in place, which is what makes `fork` cheap.
 """
 
-import copy
 import io
 import json
 import math
@@ -22,6 +21,7 @@ FORMAT = 1
 MAX_UNPACKED_BYTES = 1 << 30
 _DOCUMENT = "sensor.json"
 _KINDS: dict[str, type] = {}
+_NESTING: set[type] = {list, dict}
 
 T = TypeVar("T")
 
@@ -36,24 +36,22 @@ def stored(cls: type[T]) -> type[T]:
     if cls.__name__ in _KINDS:
         raise TypeError(f"Two stored classes are called {cls.__name__}.")
     _KINDS[cls.__name__] = dataclass(eq=False)(cls)
+    _NESTING.add(cls)
     return cls
 
 
 def fork(state: T) -> T:
     """A copy that can run on without changing the original. The two share their arrays."""
-    twin: Any = state
+    twin: Any
     if isinstance(state, list):
-        twin = [fork(item) for item in state] if state and _nests(state[0]) else state.copy()
+        nested = state and type(state[0]) in _NESTING
+        twin = [fork(item) for item in state] if nested else state.copy()
     elif isinstance(state, dict):
-        twin = {key: fork(item) for key, item in state.items()}
-    elif _nests(state):
-        twin = copy.copy(state)
-        vars(twin).update({name: fork(item) for name, item in vars(state).items() if _nests(item)})
+        twin = {key: fork(item) if type(item) in _NESTING else item for key, item in state.items()}
+    else:
+        twin = object.__new__(type(state))
+        twin.__dict__ = fork(vars(state))
     return twin
-
-
-def _nests(value: object) -> bool:
-    return isinstance(value, list | dict) or type(value).__name__ in _KINDS
 
 
 def save(state: object, path: PathLike) -> None:

@@ -77,7 +77,7 @@ TEMPERATURE = RANDOM.normal(1650, 25, 500).round()
 @pytest.mark.parametrize(
     ("real", "planted", "codes"),
     [
-        (TEMPERATURE, [0] * 30 + [9999, -999, 1e38], [-999, 0, 9999, 1e38]),
+        (TEMPERATURE, [0] * 30 + [9999, -999], [-999, 0, 9999]),
         (TEMPERATURE, [16500, 9999], [9999]),  # beside a slip of the finger
         (RANDOM.lognormal(5, 1, 500), [-200] * 600, [-200]),
         (RANDOM.normal(0, 10, 500), [-9999, 0], [-9999]),

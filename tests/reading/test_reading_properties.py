@@ -16,7 +16,7 @@ from sublance.tables.reading import ReadOptions, read_tables
 from sublance.tables.reading.summary import summarise
 from sublance.tables.writing import write_csv
 
-NUMBERS = st.none() | st.floats(allow_nan=False, allow_infinity=False) | st.integers(-9999, 9999)
+NUMBERS = st.none() | st.floats(-9e29, 9e29) | st.integers(-9999, 9999)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from sublance.cli import silicon
+from sublance.cli import alloy, alumina, levelling, serve, silicon, thickness
 from sublance.cli.compare import compare
 from sublance.cli.demo import demo
 from sublance.cli.fit import fit
@@ -23,7 +23,9 @@ app = typer.Typer(
 )
 for command in (fit, predict, compare, inspect, demo):
     app.command()(command)
-app.add_typer(silicon.commands)
+serve.register(app)
+for plant in (silicon, alloy, levelling, thickness, alumina):
+    app.add_typer(plant.commands)
 
 
 def _version(asked: bool) -> None:

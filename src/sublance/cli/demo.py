@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
+from sublance.cli import serve
 from sublance.cli.output import progress_shown
 from sublance.errors import SublanceError, listing
 
-PLANTS = ("silicon",)
+PLANTS = ("silicon", "alloy", "levelling", "thickness", "alumina")
 
 
 def demo(
@@ -19,8 +20,17 @@ def demo(
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to fill.")] = Path("demo"),
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Another simulated history.")] = 0,
+    live: Annotated[
+        bool, typer.Option("--live", help="Play the furnace through the service.")
+    ] = False,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="For --live.")] = 8000,
 ) -> None:
     """Run the whole job on a simulated plant."""
+    if live and plant:
+        raise SublanceError("--live plays the blast furnace: leave the plant's name out.")
+    if live:
+        serve.demo_live(out, seed, port)
+        return
     if plant and plant.lower() not in PLANTS:
         raise SublanceError(f"There is no plant {plant!r}. They are: {listing(PLANTS)}.")
     module = import_module(

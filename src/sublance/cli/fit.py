@@ -1,16 +1,19 @@
 """`sublance fit`."""
 
-import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from sublance.cli.fit_options import MODEL_NAMES, Request, Settings, takes_fit_options
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
-from sublance.errors import SublanceError
+from sublance.errors import SublanceError, listing
 
 _TABLES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".xlsm", ".parquet", ".html", ".toml")
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
 
 
 @takes_fit_options
@@ -18,45 +21,70 @@ def fit(
     request: Request,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="SENSOR", help="The report goes beside it. Default: TARGET.sensor."),
+        _option("SENSOR", "The report goes beside it. Default: TARGET.sensor. For many, a folder."),
     ] = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help=f"Default: {MODEL_NAMES}.")
-    ] = None,
+    model: Annotated[str | None, _option("NAME", f"Default: {MODEL_NAMES}.")] = None,
     settings: Settings = None,
-    backtest: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="Also write the backtest's rows.")
-    ] = None,
+    backtest: Annotated[Path | None, _option("CSV", "Also write the backtest's rows.")] = None,
     write_config: Annotated[
-        Path | None, typer.Option(metavar="TOML", help="Also write the options, for --config.")
+        Path | None, _option("TOML", "Also write the options, for --config.")
     ] = None,
     as_json: AsJson = False,
+    each: Annotated[
+        str | None, _option("COLUMN", "Build a sensor for each pot, stand or furnace.")
+    ] = None,
+    jobs: Annotated[
+        int | None, _option("N", "Processes for many sensors. Default: one a core.")
+    ] = None,
+    cluster: Annotated[str | None, _option("ADDRESS", "A Dask scheduler to build them on.")] = None,
 ) -> None:
     """Build a sensor, backtest it, and write it with its report."""
-    from sublance.fitting import FittedSensor
-    from sublance.training import options as toml
-    from sublance.training.job import prepare
+    from dataclasses import replace
 
-    options = request.options(model=model, settings=request.settings(settings))
-    out = out or Path(
-        re.sub(r"[\W_]+", "-", options.target).strip("-")[:60] or "target"
-    ).with_suffix(".sensor")
-    check_outputs([out], request.paths)
-    if out.suffix.lower() in _TABLES:
-        raise SublanceError(f"--out names the sensor file, such as {out.stem}.sensor, not {out}.")
-    report = out.with_suffix(".html")
-    check_outputs([out, report, backtest, write_config], request.files)
+    from sublance import fleet
+    from sublance.fitting import FittedSensor
+    from sublance.training import job
+    from sublance.training import options as toml
+
+    options = request.options(model=model, settings=request.settings(settings), each=each)
+    check_outputs([backtest, write_config], request.files)
     with progress_shown() as progress:
         progress("Reading the files", 0.0)
-        sensor = FittedSensor(prepare(request.files, options), progress)
-        progress("Writing the report", 0.0)
-        sensor.save(out)
-        sensor.report(report)
-        if backtest:
-            write_rows(sensor.backtest, backtest)
-        if write_config:
-            toml.write_config(options, request.files_from(write_config.parent), write_config)
+        tables, one_file = job.read_for(request.files, options), len(request.files) == 1
+        targets = fleet.targets_of(tables, options)
+        if options.each or len(targets) > 1:
+            out = out or Path("sensors")
+            if backtest or out.is_file():
+                raise SublanceError(
+                    "For many sensors, --out is a folder, and each report has its backtest."
+                )
+            many = fleet.run_fleet(tables, options, one_file, out, jobs, cluster, progress)
+            summary: object = many.outcomes
+            text, failed = f"{many}\nOverview: {out / 'overview.html'}", many.failed
+        else:
+            out = out or Path(f"{fleet.file_stem(targets[0])}.sensor")
+            check_outputs([out], request.paths)
+            if out.suffix.lower() in _TABLES:
+                raise SublanceError(
+                    f"--out names the sensor file, such as {out.stem}.sensor, not {out}."
+                )
+            check_outputs(
+                [out, report := out.with_suffix(".html"), backtest, write_config], request.files
+            )
+            prepared = job.prepare_tables(tables, replace(options, target=targets[0]), one_file)
+            del tables  # a long table is most of the memory
+            sensor = FittedSensor(prepared, progress)
+            progress("Writing the report", 0.0)
+            sensor.save(out)
+            sensor.report(report)
+            if backtest:
+                write_rows(sensor.backtest, backtest)
+            summary, text, failed = sensor.summary, f"{sensor}\nSensor: {out}\nReport: {report}", []
+    if write_config:
+        toml.write_config(options, request.files_from(write_config.parent), write_config)
     if as_json:
-        print_json(sensor.summary)
+        print_json(summary)
     else:
-        print(f"{sensor}\nSensor: {out}\nReport: {report}")
+        print(text)
+    if failed:
+        raise SublanceError(f"These sensors could not be built: {listing(failed)}.")

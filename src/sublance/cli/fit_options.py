@@ -40,7 +40,7 @@ _OPTIONS = {
         list[Path] | None,
         typer.Argument(metavar="FILE...", help="CSV, text, Excel or Parquet tables."),
     ],
-    "target": _value("--target", "COLUMN", "The column to estimate. A blank means no sample."),
+    "target": _value("--target", "COLUMN", "The column to estimate; fit takes several.", list[str]),
     "delay": _value("--delay", "D", "How late a result comes: rows, or such as 90min. Default: 1."),
     "ahead": _value("--ahead", "H", "Estimate this far ahead: rows, or such as 2h."),
     "lab": _names("--lab", "Columns that arrive with the result, and so count only as history."),

@@ -4,6 +4,8 @@ A sensor file can hold any model that is imported here.
 """
 
 from sublance.models.base import Model
+from sublance.models.drifting import DriftingModel
+from sublance.models.global_lssvm import GlobalLSSVMModel
 from sublance.models.local_lssvm import LocalLSSVMModel
 from sublance.models.lssvm_cv import LSSVMModel
 from sublance.models.matern import MaternLSSVM
@@ -14,8 +16,12 @@ from sublance.models.reservoir import Reservoir
 from sublance.models.ridge import RecursiveRidge
 from sublance.models.ridge_trace import RidgeTraceModel
 from sublance.models.svr import SVRModel
+from sublance.models.trees import BoostedTrees
 
 __all__ = [
+    "BoostedTrees",
+    "DriftingModel",
+    "GlobalLSSVMModel",
     "LSSVMModel",
     "LocalLSSVMModel",
     "MaternLSSVM",

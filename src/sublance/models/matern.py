@@ -61,6 +61,8 @@ class MaternLSSVM(WindowedLSSVM):
     """Its kernel and C are those of the Gaussian process that best explains the latest samples."""
 
     kernel: Kernel = field(default_factory=MaternKernel)
+    window: int = 900
+    period: int = 256
     clocked: bool = False
     """Whether the last feature is a clock, on which 1 is a few hundred samples."""
 

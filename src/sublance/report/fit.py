@@ -19,7 +19,9 @@ from sublance.training.job import Job
 _MOST_EXPORTED_ROWS, _MOST_EXPORTED_BYTES = 25_000, 2_000_000
 
 
-def write_report(sensor: Sensor, tested: Backtest, path: PathLike, simulated: bool = False) -> None:
+def write_report(
+    sensor: Sensor, tested: Backtest, path: PathLike, simulated: bool = False, alone: bool = True
+) -> None:
     job, spec = tested.job, tested.job.spec
     drivers = find_drivers(sensor, spec, job.survey.ranked.tolist())
     colours = [charts.BLUE if driver.effect >= 0 else charts.ORANGE for driver in drivers]
@@ -29,7 +31,9 @@ def write_report(sensor: Sensor, tested: Backtest, path: PathLike, simulated: bo
         "fit.html",
         path,
         simulated,
-        title=f"Soft sensor for {spec.target}",
+        alone,
+        title=f"Soft sensor for {spec.target}"
+        + "".join(f", {k} {v}" for k, v in spec.only.items()),
         job=job,
         tested=tested,
         ours=tested.figures,

@@ -17,6 +17,7 @@ _MOST_TRACES = 8
 # What the first, second... feature of each kind is, for one tag.
 _KINDS = {
     "input": [""],
+    "rank": [", by rank"],
     "delayed": [", at its dead time"],
     "previous": [", 1 row back"],
     "lag": [f", {lag} rows back" for lag in LAGS],
@@ -35,7 +36,7 @@ def method_text(sensor: Sensor, job: Job) -> str:
         text = f"{method.title} on {len(members[0].columns)} features{_choices(members[0].model)}."
     else:
         text = (
-            f"A blend of {len(members)} ridge regressions, LS-SVMs and simple rules, each weighted "
+            f"A blend of {len(members)} linear and non-linear models, each weighted "
             "by how well its past estimates did."
         )
     if not job.options.adapt:

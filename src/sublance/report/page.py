@@ -1,7 +1,9 @@
 """One HTML file that needs nothing else."""
 
+from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,8 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sublance.files import PathLike, write_text
 from sublance.report.summary import number, percent
 
+_SCRIPT = "plotly.min.js"
 
-def write_page(template: str, path: PathLike, simulated: bool = False, **content: Any) -> None:
+
+@cache
+def _pages() -> Environment:
     pages = Environment(
         loader=PackageLoader("sublance.report"),
         autoescape=True,
@@ -19,9 +24,22 @@ def write_page(template: str, path: PathLike, simulated: bool = False, **content
         lstrip_blocks=True,
     )
     pages.filters |= {"number": number, "percent": percent}
+    pages.globals["version"] = version("sublance")
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
-    page = pages.get_template(template).render(
-        plotly=plotly, version=version("sublance"), simulated=simulated, **content
-    )
-    write_text(page, path)
+    return pages
+
+
+def _script() -> str:
+    return (files("plotly") / "package_data" / _SCRIPT).read_text("utf-8")
+
+
+def write_page(
+    template: str, path: PathLike, simulated: bool = False, alone: bool = True, **content: Any
+) -> None:
+    """A page that is not `alone` is 5 MB smaller, and needs `share_script` in its folder."""
+    page = _pages().get_template(template)
+    write_text(page.render(plotly=alone and _script(), simulated=simulated, **content), path)
+
+
+def share_script(folder: Path) -> None:
+    write_text(_script(), folder / _SCRIPT)

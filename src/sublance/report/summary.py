@@ -48,12 +48,12 @@ def verdict_sentence(tested: Backtest) -> str:
     return f"The sensor is not shown to beat {rival}: {evidence}{chance} ({interval})."
 
 
-def assumption(job: Job) -> str | None:
+def assumption(names: list[str]) -> str | None:
     """What a table without gaps cannot show, and only the user knows."""
-    if not job.assumed_known:
+    if not names:
         return None
     return (
-        f"Taken as known at their own row: {listing(job.assumed_known, 40)}. If any of these only "
+        f"Taken as known at their own row: {listing(names, 40)}. If any of these only "
         "arrives with the lab result, name it with --lab, or the figures will be too good."
     )
 
@@ -140,7 +140,7 @@ def data_facts(job: Job) -> dict[str, object]:
     return {
         "job": job,
         "timing": timing_sentence(job),
-        "assumption": assumption(job),
+        "assumption": assumption(job.assumed_known),
         "dead_times": grouped(dead_times(job)),
         "left_out": grouped(job.left_out),
     }
@@ -149,7 +149,7 @@ def data_facts(job: Job) -> dict[str, object]:
 def job_lines(job: Job) -> list[str]:
     """What was made of the files."""
     spec, rows = job.spec, len(job.stream.readings)
-    opening = assumption(job)
+    opening = assumption(job.assumed_known)
     lines = [opening, ""] if opening else []
     lines += [
         f"{spec.target} from {job.source}: {job.cut:,} rows to learn, {rows - job.cut:,} to test.",

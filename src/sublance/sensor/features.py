@@ -9,7 +9,7 @@ from sublance.events import Readings
 from sublance.models.reservoir import Reservoir
 from sublance.sensor.echo import Echo
 from sublance.sensor.memory import Memory
-from sublance.sensor.scaling import Scaling
+from sublance.sensor.scaling import Ranks, Scaling
 from sublance.store import stored
 
 LAGS = (2, 3, 5, 7, 9, 12, 16)
@@ -46,6 +46,7 @@ class Features:
     owners: Ints
     clock_zero: float
     clock_unit: float
+    ranks: Ranks
     holds: bool
     """Whether a missing input stays at its last value. In rows of no order it is the mean."""
     echo: Echo | None = None
@@ -55,6 +56,7 @@ class Features:
         cls,
         input_scaling: Scaling,
         lab_scaling: Scaling,
+        ranks: Ranks,
         ranked: Ints,
         dead_times: Ints,
         clock_zero: float,
@@ -74,6 +76,7 @@ class Features:
 
         described = [(kind, tag) for kind, _, tag in input_taps]
         described += [("smoothed", tag) for _ in INPUT_HALF_LIVES for tag in smoothed]
+        described += [("rank", tag) for tag in ranks.columns]
         described += [(kind, tag) for kind, _, tag in lab_taps]
         described += [*(("result-mean", p) for _ in LAB_HALF_LIVES), ("clock", -1)]
         return cls(
@@ -85,6 +88,7 @@ class Features:
             np.array([tag for _, tag in described], np.int64),
             clock_zero,
             _CLOCK_SAMPLES * lab_interval,
+            ranks,
             holds,
         )
 
@@ -115,6 +119,7 @@ class Features:
             asking, known = np.append(asking, new.group), np.append(known, np.arange(len(new)) + 1)
         values, unchanged = self.inputs.advance(stamped, new.group, restart, asking, known)
         source, values, filled = values[:asked, 0], values[:asked, 1:], values[asked:, 1:]
+        values = np.hstack([values, self.ranks.of_rows(values)])
         if self.echo:
             states = self.echo.advance(
                 self.current_inputs(filled),

@@ -6,15 +6,32 @@ from typing import Any
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.arrays import Floats, Ints
+from sublance.events import Columns
 from sublance.sensor.memory import MAX_GROUPS
+from sublance.sensor.timing import previous_in_group
 from sublance.store import stored
 
 _WINDOW = 128
-_RENEW_EVERY = 8
+_RENEW_EVERY = 16
 _FAR = 5.0  # times the error that nine in ten stay under: eight standard deviations, if normal
 _SLIP = 2.0  # the same for a value that a moved decimal point would explain
+_SHIFTS = np.array([0.01, 0.1, 10, 100])
 _IN_A_ROW = 3
+# In floors. So far out, one value over and over is a code such as 9999; further, anything is.
+_CODE, _ABSURD = 400, 20_000
+
+
+@stored
+class Arrivals(Columns):
+    """Lab results at the gate, in order."""
+
+    sample: Ints
+    group: Ints
+    value: Floats
+    estimate: Floats
+    inputs: Floats
+    """The standardised inputs of each one's sample."""
 
 
 @stored
@@ -23,44 +40,66 @@ class Gate:
 
     floor: float
     """No result nearer than this is suspect, however good the estimates have been."""
-    errors: list[float]
-    """Recent absolute errors. At first, the jumps between results in training."""
-    usual_: float = 0.0
+    errors: Floats
+    """The latest absolute errors. At first, the jumps between results in training."""
     count_: int = 0
     last_: dict[str, float] = field(default_factory=dict)
     held_: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
 
-    def judge(
-        self, sample: int, group: int, value: float, estimate: float, leeway: float
-    ) -> list[int]:
+    def __post_init__(self) -> None:
+        self.errors = np.resize(self.errors, _WINDOW + _RENEW_EVERY)
+
+    def first_suspect(self, new: Arrivals) -> int | None:
+        """Which result would be the first to be held, if all before it were accepted."""
+        errors, before = np.abs(new.value - new.estimate), previous_in_group(new.group)
+        last = new.value[before]
+        for first in np.flatnonzero(before == np.arange(len(new))):
+            last[first] = self.last_.get(str(new.group[first]), new.estimate[first])
+        distances = np.minimum(errors, np.abs(new.value - last))
+        far = np.flatnonzero(distances > self.floor)
+        if not len(far):
+            return None
+
+        # The usual error is renewed at fixed counts, from the errors before then.
+        ends, which = np.unique(far - (self.count_ + far) % _RENEW_EVERY, return_inverse=True)
+        windows = np.append(self.errors, errors)[_RENEW_EVERY + ends[:, None] + np.arange(_WINDOW)]
+        usual = np.sort(windows, axis=1)[which, int(0.9 * (_WINDOW - 1))]
+        new, distances = new[far], distances[far]
+        slipped = np.abs(new.value[:, None] * _SHIFTS - new.estimate[:, None]).min(axis=1)
+        size, near = np.abs(new.estimate), _SLIP * usual
+        explained = (slipped < np.minimum(near, size / 2)) & (near < size) & (near < distances)
+        suspect = explained | (distances > _FAR * usual * _leeway(new.inputs))
+        return int(far[suspect][0]) if suspect.any() else None
+
+    def accept(self, new: Arrivals) -> None:
+        self.errors = np.append(self.errors, np.abs(new.value - new.estimate))[len(new) :]
+        self.count_ += len(new)
+        newest_first = dict.fromkeys(new.group[::-1].tolist())
+        values = dict(zip(new.group.tolist(), new.value.tolist(), strict=True))
+        for group in reversed(newest_first):
+            _put_last(self.last_, str(group), values[group])
+
+    def judge(self, one: Arrivals) -> list[int]:
         """The samples to learn now: none if this one is held, several if it confirms others."""
-        if self.count_ % _RENEW_EVERY == 0:
-            self.errors = self.errors[-_WINDOW:]
-            self.usual_ = sorted(self.errors)[int(0.9 * (len(self.errors) - 1))]
-        key, error = str(group), value - estimate
+        key, sample, value = str(one.group[0]), int(one.sample[0]), float(one.value[0])
+        estimate = float(one.estimate[0])
         # A correction takes the place of the value that it corrects.
         run = [held for held in self.held_.pop(key, []) if held[0] != sample]
-        if not self._suspect(value, estimate, self.last_.get(key, estimate), leeway):
+        if self.first_suspect(one) is None:
             run = []
-        elif len(run) + 1 < _IN_A_ROW:
-            _put_last(self.held_, key, [*run, (sample, error)])
-            return []
-        self.count_ += 1
-        self.errors.append(abs(error))
-        _put_last(self.last_, key, value)
-        return [*(earlier for earlier, its_error in run if its_error * error > 0), sample]
-
-    def _suspect(self, value: float, estimate: float, last: float, leeway: float) -> bool:
-        distance = min(abs(value - estimate), abs(value - last))
-        if distance <= max(_SLIP * self.usual_, self.floor):
-            return False
-        slipped = min(abs(value * 10.0**shift - estimate) for shift in (-2, -1, 1, 2))
-        explained = slipped < _SLIP * self.usual_ < abs(estimate) and slipped < abs(estimate) / 2
-        return explained or distance > _FAR * self.usual_ * leeway
+        else:
+            repeated = all(earlier == value for _, earlier in run)
+            absurd = abs(value - estimate) > self.floor * (_CODE if repeated else _ABSURD)
+            if absurd or len(run) + 1 < _IN_A_ROW:
+                _put_last(self.held_, key, [*run, (sample, value)][1 - _IN_A_ROW :])
+                return []
+        self.accept(one)
+        agreeing = [held for held, earlier in run if abs(earlier - value) < abs(value - estimate)]
+        return [*agreeing, sample]
 
 
-def leeway(inputs: Floats) -> Floats:
-    """How much more surprise to allow each sample, from its standardised inputs.
+def _leeway(inputs: Floats) -> Floats:
+    """How much more surprise to allow each sample.
 
     A slip of the finger does not care how the plant runs, but a real upset shows in the inputs.
     """

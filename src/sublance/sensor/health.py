@@ -26,7 +26,7 @@ class Health:
     def overdue(self, age: Floats) -> Floats:
         """How many results have been missed, when the newest known sample has this age."""
         late = np.maximum(np.minimum(age, _NEVER) - self.lab_age, 0)
-        return np.floor(late / self.lab_interval + 1e-9)
+        return np.round(late / self.lab_interval, 9)
 
     def check(
         self, values: Floats, unchanged: Ints, overdue: Floats, gap: Bools, doubted: Bools

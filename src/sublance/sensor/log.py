@@ -61,8 +61,9 @@ class Log(Readings):
 
     def superseded(self, places: Ints) -> Bools:
         """Which of these samples, learned in this order, come after a newer one of their group."""
-        learned = self.learned.copy()
-        late = np.zeros(len(places), bool)
+        learned, late = self.learned.copy(), np.zeros(len(places), bool)
+        if not len(places):
+            return late
         newest = np.maximum.accumulate(np.append(np.flatnonzero(learned)[-1:], places))
         for index in np.flatnonzero(places < newest[len(newest) - len(places) :]):
             learned[places[:index]] = True

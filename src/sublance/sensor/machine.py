@@ -1,6 +1,6 @@
 """The one path from events to estimates, for a backtest, a file or a single live reading."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +8,10 @@ import numpy as np
 from sublance.arrays import Bools, Floats, Ints, Texts
 from sublance.events import Columns, LabResults, Readings
 from sublance.numerics.linear import one_blas_thread
-from sublance.sensor.band import Band
+from sublance.sensor.band import Band, Doubt
 from sublance.sensor.blend import Blend
 from sublance.sensor.features import Features, InputFeatures
-from sublance.sensor.gate import Gate, leeway
+from sublance.sensor.gate import Arrivals, Gate
 from sublance.sensor.health import Health
 from sublance.sensor.log import Log
 from sublance.sensor.timing import Timing
@@ -98,6 +98,8 @@ class Sensor:
 
     def announce(self, results: LabResults, coming: int = 0) -> None:
         """Queue results for rows in the log, or for the next `coming` rows."""
+        if not len(results):
+            return
         present = (results.sample >= self.log.first) & (results.sample < self.log.end + coming)
         self.pending = self.pending.then(results[present & np.isfinite(results.values[:, 0])])
 
@@ -113,13 +115,15 @@ class Sensor:
 
         # Results that are due at once belong to rows already issued, so they need no bet.
         sure = int(np.sum(due == 0))
-        judged = [place for learn in self._judge(results[:sure]) for place in learn]
+        judged = self._judge(results[:sure])
         hoped, due = results[sure:], due[sure:]
         places = hoped.sample - log.first
-        held = [int(group) for group in self.gate.held_]
-        tangled = np.ones(len(places), bool)
-        tangled[np.unique(places, return_index=True)[1]] = False
-        tangled |= np.isfinite(log.result[places, 0]) | np.isin(log.group[places], held)
+        doubted = np.zeros(len(log), bool)
+        for group in self.gate.held_:
+            doubted |= log.group == int(group)
+        tangled = doubted[places] | np.isfinite(log.result[places, 0])
+        by_place = np.argsort(places, kind="stable")
+        tangled[by_place[1:]] |= places[by_place[1:]] == places[by_place[:-1]]
         if tangled.any():  # a correction, or a result that may confirm a held one
             return int(due[tangled][0])
         log.result[places] = hoped.values
@@ -128,37 +132,38 @@ class Sensor:
 
         gaps = self.timing.gaps(log.readings)
         inputs, overdue = self._describe(start, readable[start:], gaps, lessons)
-        widening = self._estimate(start, lessons, overdue)
-        for index, learn in enumerate(self._judge(hoped)):
-            if not learn:
-                return int(due[index])
+        doubt = self._estimate(start, lessons, overdue)
+        if len(places):
+            arrivals = self._arrivals(places)
+            if (suspect := self.gate.first_suspect(arrivals)) is not None:
+                return int(due[suspect])
+            self.gate.accept(arrivals)
         log.learned[lessons.places] = True
-        self._draw_band(start, lessons, widening)
+        self._draw_band(start, lessons, doubt)
 
         source = inputs.source[:, None] - log.first
         values = np.where(source < 0, np.nan, log.values[np.maximum(source[:, 0], 0)])
         status, reason = self.health.check(
-            values, inputs.unchanged, overdue, gaps[start:], np.isin(new.group, held)
+            values, inputs.unchanged, overdue, gaps[start:], doubted[start:]
         )
         status[~new.running], reason[~new.running] = "stopped", "the plant is not running"
         estimate, half = np.where(new.running, log.estimate[start:], np.nan), log.half_width[start:]
         return Estimates(estimate, estimate - half, estimate + half, status, reason), lessons.places
 
-    def _judge(self, results: LabResults) -> Iterator[list[int]]:
-        """For each result, the places in the log of the samples to learn when it comes."""
-        log, first, accepted = self.log, self.log.first, set[int]()
-        rows = results.sample - first
-        allowed = leeway(self.features.current_inputs(log.features[rows])).tolist()
-        for place, values, more in zip(rows.tolist(), results.values, allowed, strict=True):
-            if log.learned[place] or place in accepted:
-                yield []
-                continue
-            log.result[place] = values
-            group, estimate = log.group.item(place), log.estimate.item(place)
-            samples = self.gate.judge(first + place, group, values.item(0), estimate, more)
-            places = [sample - first for sample in samples if sample >= first]
-            accepted.update(places)
-            yield places
+    def _judge(self, results: LabResults) -> list[int]:
+        """Put results through the gate one by one. Gives the places of the samples to learn."""
+        log, accepted = self.log, list[int]()
+        for place, values in zip(results.sample - log.first, results.values, strict=True):
+            if not log.learned[place] and place not in accepted:
+                log.result[place] = values
+                samples = self.gate.judge(self._arrivals(np.array([place])))
+                accepted += [sample - log.first for sample in samples if sample >= log.first]
+        return accepted
+
+    def _arrivals(self, places: Ints) -> Arrivals:
+        log = self.log
+        columns = log.number, log.group, log.result[:, 0], log.estimate
+        return Arrivals(*columns, self.features.current_inputs(log.features))[places]
 
     def _describe(
         self, start: int, readable: Ints, gaps: Bools, lessons: Lessons
@@ -185,8 +190,8 @@ class Sensor:
         log.features[start:, width:] = labs.values
         return inputs, self.health.overdue(log.time[start:] - labs.sampled)
 
-    def _estimate(self, start: int, lessons: Lessons, overdue: Floats) -> Floats:
-        """Fill in the votes and the estimates. Gives how much wider each band should be."""
+    def _estimate(self, start: int, lessons: Lessons, overdue: Floats) -> Doubt:
+        """Fill in the votes and the estimates."""
         log, blend, (places, known) = self.log, self.blend, lessons
         y, own = self.features.standard_target(log.result[places, :1]), len(blend.members)
         log.votes[start:] = blend.replay(log.features[places], y[:, 0], log.features[start:], known)
@@ -194,26 +199,17 @@ class Sensor:
             y - log.votes[places, :own], log.group[places], log.group[start:], known
         )
         weights, widening = blend.weights.replay(y - log.votes[places], known, overdue)
-        blended = np.einsum("ij,ij->i", weights, log.votes[start:])
+        blended = np.vecdot(weights, log.votes[start:])
         log.estimate[start:] = self.features.plant_target(blended)
-        return widening
+        discord = np.sqrt(np.vecdot(weights, (log.votes[start:] - blended[:, None]) ** 2))
+        return Doubt(discord * self.features.lab_scaling.spread[0], widening)
 
-    def _draw_band(self, start: int, lessons: Lessons, widening: Floats) -> None:
-        """Fill in the bands. Each result is scored against the band that its row was given."""
-        log, band, (places, known) = self.log, self.band, lessons
+    def _draw_band(self, start: int, lessons: Lessons, doubt: Doubt) -> None:
+        log, places = self.log, lessons.places
         errors = np.abs(log.result[places, 0] - log.estimate[places])
-        scales, quantiles = [band.scale()], [band.quantile()]
-        for place, error in zip(places.tolist(), errors.tolist(), strict=True):
-            if place < start:
-                band.learn(error, log.scale.item(place), log.half_width.item(place))
-            else:
-                count = known.item(place - start)
-                scale = scales[count] * widening.item(place - start)
-                band.learn(error, scale, scale * quantiles[count])
-            scales.append(band.scale())
-            quantiles.append(band.quantile())
-        log.scale[start:] = np.array(scales)[known] * widening
-        log.half_width[start:] = np.array(quantiles)[known] * log.scale[start:]
+        issued = log.scale[places], log.half_width[places]
+        drawn = self.band.replay(errors, places - start, *issued, lessons.known, doubt)
+        log.scale[start:], log.half_width[start:] = drawn
 
     def _forget(self) -> None:
         needed = [self.log.end - self.timing.memory, self.consumed - 1, *self.pending.sample]

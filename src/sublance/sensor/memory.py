@@ -60,9 +60,12 @@ class Memory:
 
         History starts afresh at an entry where `restart` is set.
         """
-        groups, lane = np.unique(np.concatenate([group, asking]), return_inverse=True)
+        groups, lane = _lanes(np.concatenate([group, asking]))
         slots, tails, means, unchanged = self._look_up(groups)
         depth, width = tails.shape[1:]
+        if not len(values):  # as for most live readings, which bring no lab result
+            held = [tails[:, -1 - self.tap_lags, self.tap_columns], *means.transpose(1, 0, 2)]
+            return Recalled(np.concatenate(held, axis=1)[lane], unchanged[lane])
 
         # Lay the entries out group by group, each headed by what the group remembered.
         stride = len(values) + 1
@@ -99,7 +102,8 @@ class Memory:
             means[:, index] = running[ends]
             recalled.append(running[asked])
 
-        changed = starts[:, None] | (entries != np.roll(entries, 1, axis=0))
+        changed = entries != entries[place[:, 0] - 1]
+        changed[starts] = True
         since = np.maximum.accumulate(np.where(changed, place, 0))
         carried = np.where(head[since], unchanged[np.cumsum(head) - 1], 0)
         runs = place - since + carried
@@ -121,8 +125,19 @@ class Memory:
         return slots, tails[slots], means[slots], unchanged[slots]
 
     def _keep(self, groups: Ints, tails: Floats, means: Floats, unchanged: Ints) -> None:
-        silent = ~np.isin(self.groups_, groups)
-        self.groups_ = np.concatenate([self.groups_[silent], groups])[-MAX_GROUPS:]
-        self.tails_ = np.concatenate([self.tails_[silent], tails])[-MAX_GROUPS:]
-        self.means_ = np.concatenate([self.means_[silent], means])[-MAX_GROUPS:]
-        self.unchanged_ = np.concatenate([self.unchanged_[silent], unchanged])[-MAX_GROUPS:]
+        heard = set(groups.tolist())
+        if silent := [slot for slot, old in enumerate(self.groups_.tolist()) if old not in heard]:
+            groups = np.concatenate([self.groups_[silent], groups])
+            tails = np.concatenate([self.tails_[silent], tails])
+            means = np.concatenate([self.means_[silent], means])
+            unchanged = np.concatenate([self.unchanged_[silent], unchanged])
+        latest = slice(-MAX_GROUPS, None)
+        self.groups_, self.tails_ = groups[latest], tails[latest]
+        self.means_, self.unchanged_ = means[latest], unchanged[latest]
+
+
+def _lanes(group: Ints) -> tuple[Ints, Ints]:
+    """The distinct groups, and each entry's place among them."""
+    if (group == group[:1]).all():
+        return group[:1], np.zeros(len(group), np.int64)
+    return np.unique(group, return_inverse=True)

@@ -4,11 +4,12 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.arrays import Floats, Ints
 from sublance.store import stored
 
 _CLIP_AT = 0.5
 _WILD_AT = 4.0
+_KNOTS = 33
 
 
 @stored
@@ -49,3 +50,32 @@ def _describe(column: Floats) -> tuple[float, float, float, float]:
     seen = np.clip(seen, low, high)
     # The floor keeps a seldom-used flag from standing dozens of spreads out when it is set.
     return low, high, seen.mean(), max(seen.std(), (high - low) / 10) or 1.0
+
+
+@stored
+class Ranks:
+    """Inputs by their place among the training values, which evens out skew and clumps."""
+
+    columns: Ints
+    knots: list[Floats]
+    places: list[Floats]
+
+    @classmethod
+    def of(cls, standard: Floats, columns: Ints) -> Self:
+        """From standardised training rows. Flags and the like gain nothing, and are left out."""
+        kept, knots, places = [], [], []
+        for column in np.sort(columns):
+            seen = np.sort(standard[np.isfinite(standard[:, column]), column]).round(9)
+            at = np.unique(seen[np.linspace(0, len(seen) - 1, min(_KNOTS, len(seen))).astype(int)])
+            if len(at) > 3:
+                middle = (np.searchsorted(seen, at) + np.searchsorted(seen, at, "right")) / 2
+                kept.append(column)
+                knots.append(at)
+                places.append((middle / len(seen) - 0.5) * 12**0.5)
+        return cls(np.array(kept, np.int64), knots, places)
+
+    def of_rows(self, standard: Floats) -> Floats:
+        ranks = np.empty((len(standard), len(self.columns)))
+        for index, column in enumerate(self.columns):
+            ranks[:, index] = np.interp(standard[:, column], self.knots[index], self.places[index])
+        return ranks

@@ -25,6 +25,7 @@ class Weights:
     """The members' errors times each other, summed with forgetting."""
     waiting_: Floats = field(default_factory=empty)
     weights_: Floats = field(default_factory=empty)
+    _fallback: tuple[Floats, Floats] | None = None
 
     def __post_init__(self) -> None:
         if not len(self.weights_):
@@ -54,11 +55,13 @@ class Weights:
 
         which = np.searchsorted(ends, known, side="right") - 1
         by_row, widening = np.array(weights)[which], np.ones(len(known))
-        for index in np.unique(which[overdue > 0]):
+        for index in set(which[overdue > 0].tolist()):
             rows = (which == index) & (overdue > 0)
             fresh, fallback = weights[index], self.without_lab(products[index])
             usual, alone = (w @ products[index] @ w + 1e-12 for w in (fresh, fallback))
-            by_row[rows] = fallback + np.outer(_left(usual, alone, overdue[rows]), fresh - fallback)
+            by_row[rows] = fallback + np.outer(
+                _left(usual, alone, np.floor(overdue[rows])), fresh - fallback
+            )
             # Most members owe their record to learning as they go, so expect the worst of them.
             worst = products[index].diagonal()[self.lab_free].max(initial=max(alone, usual))
             left = _left(usual, worst, overdue[rows])
@@ -67,9 +70,12 @@ class Weights:
 
     def without_lab(self, products: Floats) -> Floats:
         """The best weights for the members that need no recent lab result."""
+        if self._fallback and self._fallback[0] is products:
+            return self._fallback[1]
         usable = self.lab_free if self.lab_free.any() else ~self.lab_free
         weights = np.zeros(len(usable))
         weights[usable] = _best(products[usable][:, usable], np.ones(usable.sum(), bool))
+        self._fallback = products, weights
         return weights
 
 

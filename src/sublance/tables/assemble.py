@@ -9,7 +9,15 @@ import polars as pl
 from sublance.errors import SublanceError, listing, unknown_column
 from sublance.spec import Join, Spec
 from sublance.tables.join import joined
-from sublance.tables.order import Ordered, put_in_order, seconds_of, sort_key, texts
+from sublance.tables.order import (
+    Ordered,
+    on_clock,
+    put_in_order,
+    seconds_of,
+    sort_key,
+    split_by,
+    texts,
+)
 from sublance.tables.reading import ReadOptions, Source, Table, read_tables
 from sublance.tables.stream import with_sums, without_codes
 
@@ -17,10 +25,21 @@ from sublance.tables.stream import with_sums, without_codes
 def assemble(
     sources: Sequence[Source], spec: Spec, options: ReadOptions, last_time: float
 ) -> Ordered:
-    as_text = [name for name in (spec.key, spec.evident_key, spec.group, *spec.categories) if name]
+    as_text = [
+        name
+        for name in (spec.key, spec.evident_key, spec.group, *spec.only, *spec.categories)
+        if name
+    ]
     expected = [spec.source_of(name) for name in (*spec.read_inputs, spec.target)]
     earlier = ReadOptions(**spec.reading)
     tables = read_tables(sources, replace(options, text=as_text), earlier, expected)
+    tables = [on_clock(table, spec.utc_offset) for table in tables]
+    for column, unit in spec.only.items():
+        tables = [split_by(table, column).rows_of(unit) for table in tables]
+        if not all(table.frame.height for table in tables):
+            raise SublanceError(
+                f"This sensor is for {column} {unit}, and a table has no such rows."
+            )
     partners = [(join, _holder(tables, list(join.columns.values()))) for join in spec.joins]
     taken = {
         name for join in spec.joins for ours in join.columns for name in (ours, join.mean_of(ours))
@@ -68,7 +87,7 @@ def _with_new_rows(
     frame = pl.DataFrame() if lab is None else lab.frame
     if join.by_key:
         key = str(spec.key) if lab is None else lab.column(str(spec.key))
-        newest = max(map(sort_key, texts(lab, key))) if lab else ()
+        newest = max(map(sort_key, split_by, texts(lab, key))) if lab else ()
         names = [name for name in (join.on, spec.group) if name]
         more = other.frame.select(
             pl.col(other.column(n)).alias(key if n == join.on else n) for n in names

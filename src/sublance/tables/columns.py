@@ -1,7 +1,7 @@
 """What each column is good for, judged on the training rows alone."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -32,17 +32,19 @@ class Roles:
 def choose_roles(
     training: Table,
     y: Floats,
-    candidates: list[str],
+    filled: Mapping[str, Bools],
     lab: Collection[str],
     insisted: Collection[str],
 ) -> Roles:
-    """Sort `candidates`. Those in `lab` come with the result; those `insisted` on are inputs."""
+    """Sort the columns of `filled`, which gives the rows where each has a value of its own.
+
+    Those in `lab` come with the result, and those `insisted` on are inputs.
+    """
     roles, sampled = Roles(), np.isfinite(y)
-    filled = {name: training.frame[name].is_not_null().to_numpy() for name in candidates}
     # A few rows that are blank right across say nothing about which columns the lab fills.
     alive = [rows for name, rows in filled.items() if not _identifies(training.frame[name])]
     between = ~sampled if np.mean(~sampled) > 0.2 else ~sampled & np.any(alive, axis=0)
-    for name in candidates:
+    for name in filled:
         column = training.frame[name]
         is_lab = name in lab or (name not in insisted and _only_on(filled[name], sampled, between))
         if reason := _useless(column, y, name in insisted):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ import polars as pl
 from sublance.arrays import Floats, Ints
 from sublance.errors import SublanceError
 from sublance.tables.reading import Table
+from sublance.tables.reading.names import fold
 
 SortKey = tuple[float | str, ...]
 _HOUR, _DAY = 3600, 86400
@@ -101,6 +103,14 @@ def seconds_of(table: Table, name: str) -> Floats:
     return seconds - table.offsets.get(column.name, 0)
 
 
+def on_clock(table: Table, offset: int | None) -> Table:
+    """Make a table's times comparable with a sensor's: wall clock, or UTC if that has an offset."""
+    if offset is None:
+        return replace(table, offsets={})
+    assumed = {name: np.full(table.frame.height, offset) for name in table.times}
+    return replace(table, offsets=assumed | table.offsets)
+
+
 def texts(table: Table, name: str) -> list[str]:
     """A column as text, with 12 for 12.0 and "" for a blank."""
     column = table.frame[table.column(name)]
@@ -108,6 +118,29 @@ def texts(table: Table, name: str) -> list[str]:
     if column.dtype.is_float():
         text = text.str.strip_suffix(".0")
     return text.fill_null("").to_list()
+
+
+class Split(NamedTuple):
+    table: Table
+    places: dict[str, list[int]] | None
+    names: list[str]
+
+    def rows_of(self, name: str) -> Table:
+        """One unit's rows. A table that does not name the units serves them all."""
+        if self.places is None:
+            return self.table
+        return take(self.table, np.array(self.places.get(fold(name), []), np.int64))
+
+
+def split_by(table: Table, column: str) -> Split:
+    if not table.find(column):
+        return Split(table, None, [])
+    words = texts(table, column)
+    folded = {word: fold(word) for word in dict.fromkeys(words)}
+    places: dict[str, list[int]] = {}
+    for place, word in enumerate(words):
+        places.setdefault(folded[word], []).append(place)
+    return Split(table, places, [words[rows[0]] for rows in places.values()])
 
 
 def sort_key(key: str) -> SortKey:

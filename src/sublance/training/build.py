@@ -117,7 +117,7 @@ def _scout(job: Job, features: Features) -> Sensor:
         features,
         Blend.of([Member("scout", ridge, columns)]),
         fork(found.gate),
-        Band(spread, spread),
+        Band(np.full(2, spread)),
         found.health,
         Log.blank(none, 0, len(features.kinds), 1, len(job.spec.results)),
         job.stream.results[:0],

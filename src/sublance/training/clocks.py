@@ -7,7 +7,7 @@ from sublance.errors import SublanceError
 from sublance.sensor.timing import Timing, later_in_group, steps
 from sublance.spec import Spec
 from sublance.tables.columns import evident_key
-from sublance.tables.order import Ordered, key_jumps, put_in_order, seconds_of, texts
+from sublance.tables.order import Ordered, key_jumps, on_clock, put_in_order, seconds_of, texts
 from sublance.tables.reading import Table
 from sublance.tables.stream import clock_of
 from sublance.training.options import FitOptions, span
@@ -50,6 +50,9 @@ def arrange(table: Table, options: FitOptions) -> tuple[Ordered, Spec]:
         raise SublanceError("With --group, give --ahead as 1 row or as a duration such as 2h.")
     if spec.time is None and spec.key is None:
         spec.evident_key = evident_key(table)
+    if spec.time in table.offsets:
+        spec.utc_offset = int(table.offsets[spec.time][np.nanargmax(seconds_of(table, spec.time))])
+    table = on_clock(table, spec.utc_offset)
     rows = put_in_order(table, spec.time, spec.key, spec.group, spec.evident_key)
     rows.notes += notes
     return rows, spec

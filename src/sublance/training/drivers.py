@@ -42,6 +42,7 @@ def find_drivers(sensor: Sensor, spec: Spec, ranked: list[int]) -> list[Driver]:
     spreads = np.append(features.input_scaling.spread, features.lab_scaling.spread)
 
     def votes(changed: Floats) -> Floats:
+        changed[:, features.columns("rank")] = features.ranks.of_rows(changed)
         if features.echo:  # the reservoir's states must follow the changed inputs
             states = features.echo.reservoir.run(features.current_inputs(changed))
             changed[:, features.columns("reservoir")] = states

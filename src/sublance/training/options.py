@@ -34,7 +34,8 @@ _LENGTH, _NAMES = (int, str, timedelta), (str, Sequence)
 class FitOptions:
     """The keywords of `sublance.fit`, the options of `sublance fit`, and the keys of its TOML."""
 
-    target: str = _option("", str, "The column to estimate.")
+    target: Any = _option("", (str, Sequence), "The column to estimate, or a list of them.")
+    each: str | None = _option(None, str, "Build a sensor for each value of this column.")
     time: str | None = _option(None, str, "The column of (sample) times.")
     key: str | None = _option(None, str, "The column that numbers or names the rows.")
     group: str | None = _option(None, str, "The column of pots, coils or converters.")
@@ -80,6 +81,7 @@ class FitOptions:
             if kinds is _NAMES:
                 value = [value] if isinstance(value, str) else [str(item) for item in value or ()]
             setattr(self, option.name, value)
+        self.target = self.targets[0] if len(self.targets) == 1 else self.targets
         if not self.target:
             raise SublanceError("Name the column to estimate with --target.")
         if not span("--delay", self.delay):
@@ -105,8 +107,12 @@ class FitOptions:
         return cls(**given)
 
     @property
+    def targets(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else [str(n) for n in self.target]
+
+    @property
     def reading(self) -> ReadOptions:
-        as_text = [name for name in (self.key, self.group) if name]
+        as_text = [name for name in (self.key, self.group, self.each) if name]
         marks = self.encoding, self.separator, self.decimal
         return ReadOptions(*marks, self.date_order, self.header_row, self.sheet, as_text)
 

@@ -17,7 +17,7 @@ from sublance.training.job import Job
 
 _LAB = ("result", "result-mean", "other-result")
 _SETS = {
-    "inputs and time": ("input", "delayed", "clock"),
+    "inputs and time": ("input", "delayed", "rank", "clock"),
     "inputs and their past": ("input", "delayed", "previous", "smoothed"),
     "lab history": _LAB,
     "inputs and lab history": ("input", "delayed", "at-sample", *_LAB),
@@ -70,15 +70,12 @@ def recipe_of(job: Job) -> tuple[Features, list[Member]]:
         _configure(name, [], options.settings or {}, options.seed)
         if history:
             return features, default_blend(features, job.survey.lag)
-        plain = {"ridge": models.RecursiveRidge(), "LS-SVM": models.MaternLSSVM()}
-        return features, [
-            _member(job, features, *item, _plain(job, features)) for item in plain.items()
-        ]
+        return features, _blend_without_history(job, features)
 
     method = METHODS[name]
     chosen: dict[str, models.Model] = {name: method.model()}
     if name == "ridge" and options.adapt:
-        chosen["recursive ridge"] = models.RecursiveRidge(0.998, lag=job.survey.lag)
+        chosen["recursive ridge"] = models.RecursiveRidge(_FORGETTING["long"], lag=job.survey.lag)
     reservoirs = [models.Reservoir()] if name == "esn" else []
     _configure(name, [*chosen.values(), *reservoirs], options.settings or {}, options.seed)
     for reservoir in reservoirs:
@@ -107,6 +104,22 @@ def default_blend(features: Features, lag: int) -> list[Member]:
     for on in _KERNEL_SETS:
         members.append(member("LS-SVM", models.MaternLSSVM(clocked="clock" in _SETS[on]), on))
     return members
+
+
+def _blend_without_history(job: Job, features: Features) -> list[Member]:
+    columns = _plain(job, features)
+    with_ranks = np.union1d(columns, features.columns("rank"))
+    return [
+        _member(job, features, "ridge", models.RecursiveRidge(), with_ranks),
+        _member(job, features, "LS-SVM", models.MaternLSSVM(), with_ranks),
+        _member(
+            job,
+            features,
+            "boosted trees",
+            models.BoostedTrees(random_state=job.options.seed),
+            columns,
+        ),
+    ]
 
 
 def _plain(job: Job, features: Features) -> Ints:

@@ -8,11 +8,11 @@ import numpy as np
 from sublance.arrays import Floats, Ints
 from sublance.errors import SublanceError
 from sublance.events import LabResults, Readings
-from sublance.sensor.features import Features
+from sublance.sensor.features import MOST_SMOOTHED, Features
 from sublance.sensor.gate import Gate
 from sublance.sensor.health import Health
 from sublance.sensor.memory import Memory
-from sublance.sensor.scaling import Scaling
+from sublance.sensor.scaling import Ranks, Scaling
 from sublance.sensor.timing import Timing, previous_in_group, steps
 from sublance.spec import Spec
 from sublance.training.delays import find_dead_times
@@ -48,7 +48,8 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     # Of a very long table, ranges come from rows spread over it, and paces from its latest.
     most, end = max(_MOST_CELLS // (inputs + 1), 20_000), int(readable[-1])
     spread, first = readings[: end : end // most + 1], max(end - most, 0)
-    input_scaling = Scaling.of(spread.values[spread.running, :inputs])
+    typical = spread.values[spread.running, :inputs]
+    input_scaling = Scaling.of(typical)
     seen, lab_scaling = readings[first:end], Scaling.of(known.values)
 
     sampled, group = readings.time[known.sample], readings.group[known.sample]
@@ -79,6 +80,7 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     features = Features.of(
         input_scaling,
         lab_scaling,
+        Ranks.of(input_scaling.standardise(typical), ranked[:MOST_SMOOTHED]),
         ranked if spec.ordered else ranked[:0],
         dead_times - lead,
         clock_zero=float(readings.time[0]),
@@ -92,7 +94,7 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
         spec.tags, *limits, frozen_after + (0 if spec.ordered else np.inf), usual_age, interval
     )
     jumps = np.abs(np.diff(known.values[:129, 0]))
-    gate = Gate(float(lab_scaling.spread[0] / 2), jumps.tolist())
+    gate = Gate(float(lab_scaling.spread[0] / 2), jumps)
     lag = int(np.median(np.arange(1, len(known) + 1) - count))
     return Survey(known, features, gate, health, ranked, dead_times, max(lag, 1), int(due.min()))
 

@@ -14,7 +14,6 @@ _NINES = [10.0**digits - rest for digits in range(3, 10) for rest in (1, 0.1, 0.
 _CODES = [*_NINES, *(-nines for nines in _NINES), -999.25, -32768, -32767, 32767, 65535]
 # These are also ordinary readings, so they must stand further apart to count.
 _PLAIN_CODES = [-1, -9, -99, -99.9, -99.99, -100, -200, -1000, 99, 99.9, 99.99]
-_OVERFLOW = 1e30
 _FEWEST_VALUES = 8
 _FEWEST_LEVELS = 6
 
@@ -27,11 +26,8 @@ def find_missing_codes(values: Floats) -> list[float]:
     """
     values = values[np.isfinite(values)]
     distinct = np.unique(values)
-    found = distinct[np.abs(distinct) >= _OVERFLOW].tolist()
     suspects = distinct[np.isin(distinct, [0, *_CODES, *_PLAIN_CODES])].tolist()
-    if not suspects:
-        return found
-    others = values[~np.isin(values, [*suspects, *found])]
+    others, found = values[~np.isin(values, suspects)] if suspects else values[:0], list[float]()
     if len(others) < _FEWEST_VALUES:
         return found
     if 0 in suspects:

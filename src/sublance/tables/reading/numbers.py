@@ -166,5 +166,5 @@ def _is_decimal(mark: str, text: pl.Series, column: Column, marks: set[str], job
 
 
 def _finite(values: pl.Series) -> pl.Series:
-    wild = ~values.is_finite()
+    wild = ~(values.abs() < 1e30)  # historians write the largest float for "no value"
     return values.clone().scatter(wild.arg_true(), None) if wild.any() else values

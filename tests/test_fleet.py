@@ -1,0 +1,98 @@
+"""A sensor for each pot, and for each target."""
+
+import json
+import os
+import signal
+
+import polars as pl
+import pytest
+from made_up import fit, numbers, plant, run
+from numpy.testing import assert_allclose
+
+import sublance
+
+POTS = {
+    name: plant(100, seed, minutes=60, noise=0.02 * 2**seed)
+    for seed, name in enumerate(["07", "A/1", "a-1"])
+}
+LINE = pl.concat([frame.with_columns(pot=pl.lit(name)) for name, frame in POTS.items()]).sort(
+    "time"
+)
+
+
+def sensors_in(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("*.sensor")}
+
+
+def test_each_pot_gets_its_own_sensor_and_one_failure_stops_nothing(open_report, tmp_path):
+    pl.concat([LINE, plant(5, minutes=60).with_columns(pot=pl.lit("new"))]).write_csv(
+        tmp_path / "line.csv"
+    )
+    done = run(tmp_path, "fit", "line.csv", "--target", "y", "--each", "pot", "--json", fails=True)
+    outcomes = json.loads(done.stdout)
+    assert [outcome["unit"] for outcome in outcomes] == ["new", "a-1", "A/1", "07"]
+    assert "too few rows" in outcomes[0]["reason"]
+    for outcome in outcomes[1:]:
+        assert outcome["test"] == pytest.approx(fit(POTS[outcome["unit"]]).summary["test"])
+    assert len(sensors_in(tmp_path / "sensors")) == 3
+
+    page = open_report(tmp_path / "sensors" / "overview.html")
+    page.click("text=y-07 >> nth=-1")
+    page.wait_for_selector(".chart svg")
+    assert page.inner_text("h1") == "Soft sensor for y, pot 07"
+
+
+def test_a_pots_sensor_takes_only_its_own_rows(tmp_path):
+    sublance.fit_each(LINE[:240], "y", tmp_path, each="pot", model="ridge", jobs=1)
+    sensor = sublance.load(tmp_path / "y-07.sensor")
+    assert_allclose(numbers(sensor.predict(LINE[240:])), numbers(sensor.predict(POTS["07"][80:])))
+    with pytest.raises(sublance.SublanceError, match="is for pot 07"):
+        sensor.predict(LINE[240:].filter(pl.col("pot") != "07"))
+
+
+def test_the_other_targets_are_lab_columns(tmp_path):
+    plant(100).write_csv(tmp_path / "table.csv")
+    done = run(tmp_path, "fit", "table.csv", "--target", "y,c", "--model", "ridge", "--json")
+    roles = {
+        each["target"]: (each["inputs"], each["lab_columns"]) for each in json.loads(done.stdout)
+    }
+    assert roles == {"y": (["a", "b"], ["c"]), "c": (["a", "b"], ["y"])}
+
+
+def test_an_interrupted_run_resumes_and_changed_data_is_fitted_again(tmp_path):
+    def interrupt(stage, done):
+        if done > 0.5:
+            raise KeyboardInterrupt
+
+    options = {"each": "pot", "model": "ridge", "jobs": 1}
+    with pytest.raises(KeyboardInterrupt):
+        sublance.fit_each(LINE, "y", tmp_path, progress=interrupt, **options)
+    assert sublance.fit_each(LINE, "y", tmp_path, **options).reused == 2
+    assert sublance.fit_each(LINE[:-1], "y", tmp_path, **options).reused == 2
+    assert sublance.fit_each(LINE[:-1], "y", tmp_path, delay=2, **options).reused == 0
+
+
+def test_processes_and_a_cluster_that_loses_a_worker_give_the_same_sensors(tmp_path):
+    from distributed import LocalCluster
+
+    line = pl.concat([plant(100, seed).with_columns(pot=seed) for seed in range(10)])
+    for jobs in (1, 2):
+        sublance.fit_each(line, "y", tmp_path / str(jobs), each="pot", jobs=jobs)
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+        victims = [cluster.workers[0].pid]
+
+        def kill_one(stage, done):
+            if done >= 0.3 and victims:
+                os.kill(victims.pop(), signal.SIGTERM)
+
+        address = cluster.scheduler_address
+        fleet = sublance.fit_each(
+            line, "y", tmp_path / "dask", each="pot", cluster=address, progress=kill_one
+        )
+    assert (victims, fleet.failed, len(fleet.outcomes)) == ([], [], 10)
+    assert sensors_in(tmp_path / "1") == sensors_in(tmp_path / "2") == sensors_in(tmp_path / "dask")
