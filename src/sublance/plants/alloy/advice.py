@@ -86,12 +86,18 @@ def _at_chance(programme: Programme, balance: Balance, chance: float) -> Floats 
 
 def _safest(programme: Programme) -> Floats | None:
     """The cheapest of the recipes that sit best in their windows."""
-    steps = programme.has_steps
-    if (safest := programme.solve(steps=steps, aim="risk")) is None:
-        return None
+    safest = programme.solve(aim="risk")
     programme.ceilings[-1] = programme.risk + _CENTRED_SLACK
-    cheapest = programme.solve(steps=steps)
-    return safest if cheapest is None else cheapest
+    cheapest = programme.solve()
+    kg = safest if cheapest is None else cheapest
+    if kg is None or not programme.has_steps:
+        return kg
+    # Left free, the search would buy a pinch of every alloy to hit the centre exactly.
+    ceilings = _no_budget(programme)
+    rounded = programme.solve(steps=True, aim="risk", ceilings=ceilings, around=kg)
+    if rounded is None:
+        return programme.solve(steps=True, aim="risk", ceilings=ceilings)
+    return rounded
 
 
 def _no_budget(programme: Programme) -> Floats:

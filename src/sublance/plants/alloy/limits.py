@@ -24,11 +24,13 @@ def binding(
     alloys, ceilings, most_kg = request.alloys, programme.ceilings, programme.most_kg
     kg = programme.solve()
     assert kg is not None
-    holding, cost, found = programme.holding(), alloys.price @ kg / 1000, []
+    holding, cost = programme.holding(), float(alloys.price @ kg) / 1000
+    found: list[dict[str, Any]] = []
 
     def ease(name: str, value: float, by: float, unit: str, **eased: Any) -> None:
         cheaper = programme.solve(**eased)
-        if cheaper is not None and (saving := cost - alloys.price @ cheaper / 1000) > 1e-7 * cost:
+        saving = 0.0 if cheaper is None else cost - float(alloys.price @ cheaper) / 1000
+        if saving > 1e-5 * cost:
             found.append(
                 {"limit": name, "value": value, "eased_by": by, "unit": unit, "saving": saving}
             )
@@ -51,9 +53,7 @@ def binding(
         eased = most_kg + _EASED_KG * (np.arange(len(kg)) == index)
         name = f"{kind} of {alloys.names[index]}"
         ease(name, float(most_kg[index]), _EASED_KG, "kg", most_kg=eased)
-    return sorted(
-        (each | {"saving": float(each["saving"])} for each in found), key=lambda f: -f["saving"]
-    )
+    return sorted(found, key=lambda each: -each["saving"])
 
 
 def conflict(request: Request, balance: Balance, programme: Programme) -> SublanceError:

@@ -12,14 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from sublance.arrays import Bools, Floats
+from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.balance import Balance
 from sublance.plants.alloy.request import Request
+from sublance.plants.alloy.slips import doubts_on_analysis
 from sublance.plants.alloy.solver import Solver
 
 _MARGINS = np.array([0, 0.4, 0.8, 1.1, 1.4, 1.6, 1.8, 2, 2.2, 2.4, 2.7, 3, 3.4, 4, 5, 8])
 _NO_RISK = 1e-6
 _ROW_SCALE = 100.0  # so that the solver's tolerance is far below the lab's last digit
 _STEPS_SECONDS = 1.5
+_EXACT_GAP, _CHORDS_GAP = 1e-6, 1e-3  # a share of the cost; chords are no truer than the second
 
 
 class Limit(NamedTuple):
@@ -47,6 +50,7 @@ class Programme:
         self.has_steps = bool(self.step_kg.any() or self.least_kg.any())
         self._unit_kg = np.where(self.step_kg > 0, self.step_kg, request.steel_kg.mean / 1e4)
         self._price, self._count = request.alloys.price, count
+        self._twins = self._find_twins(request.alloys, balance.gain)
 
         # A line (row, a, b, risk) says a + b x content <= that risk, or <= 0 where it is -1.
         lines: list[tuple[int, float, float, int]] = []
@@ -69,10 +73,26 @@ class Programme:
         matrix[:, :count] *= self._unit_kg
         ceilings = -scale * (a + b * balance.start[self._of_row])
         self.ceilings = np.append(ceilings, [request.total_kg, np.inf])
-        self.matrix, self._solver = matrix, Solver(matrix, deadline)
-        self._risks = np.zeros(risks)
+        self._solver = Solver(matrix, deadline)
+        self._risks, self._aim, self._stepped = np.zeros(risks), "", False
         self.risk = 0.0
         """The sum of the risks in the last answer."""
+
+    def _find_twins(self, alloys: Alloys, gain: Floats) -> list[tuple[int, int]]:
+        """Pairs of alloys that differ only in name. One with a doubtful analysis is used last.
+
+        Twins are searched as one alloy, or the search would try every way to split a dose.
+        """
+        sets: dict[tuple[float, ...], list[int]] = {}
+        kinds = np.vstack([gain, self._price, self.step_kg]).T.tolist()
+        for index in np.flatnonzero((self.least_kg == 0) & (self.always_kg == 0)).tolist():
+            sets.setdefault(tuple(kinds[index]), []).append(index)
+        ranked = [
+            sorted(twins, key=lambda index: bool(doubts_on_analysis(alloys, index)))
+            for twins in sets.values()
+            if len(twins) > 1
+        ]
+        return [(first, other) for first, *others in ranked for other in others]
 
     @property
     def proven(self) -> bool:
@@ -98,13 +118,20 @@ class Programme:
         aim: str = "cost",
         ceilings: Floats | None = None,
         most_kg: Floats | None = None,
+        around: Floats | None = None,
     ) -> Floats | None:
-        """The kilograms of least "cost" or "risk", or "any" that meet the limits."""
+        """The kilograms of least "cost" or "risk", or "any" that meet the limits.
+
+        `around` confines the search to the rounding of that recipe.
+        """
         ceilings = self.ceilings if ceilings is None else ceilings
         low, high = self.always_kg, self.most_kg if most_kg is None else most_kg
         kinds = np.zeros(self._count, np.int64)
+        if around is not None:
+            reach = np.maximum(self.step_kg, self.least_kg) * (around > 0)
+            low, high = np.maximum(low, around - reach), np.minimum(high, around + reach)
         if steps:
-            high, optional = np.minimum(high, ceilings[-2]), self.always_kg == 0
+            high, optional = np.minimum(high, ceilings[-2]), low == 0
             low = np.maximum(low, self.least_kg)
         low, high = low / self._unit_kg, high / self._unit_kg
         if steps:
@@ -115,16 +142,28 @@ class Programme:
             kinds = whole + 2 * (optional & (low > 0))
         if (low > high).any():
             return None
-        solver, none = self._solver, self._risks
-        cost = self._price * self._unit_kg * (aim == "cost")
-        solver.set_cost(np.append(cost, none + (aim == "risk")))
-        solver.set_kinds(np.append(kinds, none))
+        solver, none, own = self._solver, self._risks, high.copy()
+        for first, other in self._twins:
+            for ends in (low, high):
+                ends[first], ends[other] = ends[first] + ends[other], 0
+        if aim != self._aim:
+            cost, self._aim = self._price * self._unit_kg * (aim == "cost"), aim
+            solver.set_cost(np.append(cost, none + (aim == "risk")))
+        if steps or self._stepped:
+            solver.set_kinds(np.append(kinds, none))
+            self._stepped = steps
         solver.bound_columns(np.append(low, none), np.append(high, none + np.inf))
         solver.bound_rows(np.full(len(ceilings), -np.inf), ceilings)
-        if (found := solver.solve(_STEPS_SECONDS)) is None:
+        if (
+            found := solver.solve(_STEPS_SECONDS, _CHORDS_GAP if len(none) else _EXACT_GAP)
+        ) is None:
             return None
         units, self.risk = found[: self._count], float(found[self._count :].sum())
-        return (np.where(kinds % 2, units.round(), units) * self._unit_kg).clip(0).round(6) + 0.0
+        units = np.where(kinds % 2, units.round(), units)
+        for first, other in self._twins:
+            units[other] = min(max(units[first] - own[first], 0), own[other])
+            units[first] -= units[other]
+        return (units * self._unit_kg).clip(0).round(6) + 0.0
 
 
 def _chords(balance: Balance, row: int, near: Floats, centred: bool) -> list[tuple[float, float]]:
@@ -142,6 +181,7 @@ def _chords(balance: Balance, row: int, near: Floats, centred: bool) -> list[tup
     # Less alloy means less spread, which would pull the safest recipe below the centre.
     at = np.full(len(grid), middle) if centred and len(ends) == 2 else grid
     risk = -np.log(balance.inside(row, grid, balance.spread_at(row, at, near)).clip(1e-12))
+    risk -= risk.min() * centred  # else the rows, multiplied by the mass, would favour less of it
     hull: list[tuple[float, float]] = []
     for x, y in zip(grid.tolist(), risk.tolist(), strict=True):
         while len(hull) > 1 and _slope(hull[-2], hull[-1]) >= _slope(hull[-1], (x, y)):

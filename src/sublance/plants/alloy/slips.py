@@ -3,8 +3,6 @@
 import re
 from statistics import median
 
-import numpy as np
-
 from sublance.plants.alloy.alloys import Alloys
 
 _CHEAP, _DEAR = 1 / 3, 5.0
@@ -45,24 +43,25 @@ def doubtful_prices(alloys: Alloys) -> dict[str, str]:
     return doubts
 
 
-def doubtful_analyses(alloys: Alloys) -> list[str]:
-    doubts = []
-    totals = 100 * sum(alloys.contents.values(), np.zeros(len(alloys.names)))
-    for index, (name, total) in enumerate(zip(alloys.names, totals, strict=True)):
-        if total > 102 or 0 < total <= 1 < len(alloys.contents) - 3:
-            doubts.append(f"The analysis of {name} adds up to {total:.3g} %: check it.")
-        for element, nominal in _nominal(name).items():
-            listed = 100 * alloys.content(element)[index]
-            if element in alloys.contents and abs(listed - nominal) > max(5, 0.2 * nominal):
-                doubts.append(
-                    f"{name} is listed with {listed:.3g} % {element}, but its name says about "
-                    f"{nominal} %: check its analysis."
-                )
+def doubts_on_analysis(alloys: Alloys, index: int) -> list[str]:
+    name, doubts = alloys.names[index], []
+    listed = {element: 100 * values.item(index) for element, values in alloys.contents.items()}
+    total = sum(listed.values())
+    # A full analysis that adds up to so little was typed as fractions among per cents.
+    if total > 102 or (0 < total <= 1 and len(listed) > 4):
+        doubts.append(f"The analysis of {name} adds up to {total:.3g} %: check it.")
+    for element, nominal in _nominal(name).items():
+        if abs(listed.get(element, nominal) - nominal) > max(5, 0.2 * nominal):
+            doubts.append(
+                f"{name} is listed with {listed[element]:.3g} % {element}, but its name says "
+                f"about {nominal} %: check its analysis."
+            )
     return doubts
 
 
 def slips(alloys: Alloys) -> list[str]:
-    return [*doubtful_prices(alloys).values(), *doubtful_analyses(alloys)]
+    analyses = [d for index in range(len(alloys.names)) for d in doubts_on_analysis(alloys, index)]
+    return [*doubtful_prices(alloys).values(), *analyses]
 
 
 def _nominal(name: str) -> dict[str, int]:

@@ -9,10 +9,9 @@ from sublance.arrays import Floats, Ints
 from sublance.errors import SublanceError
 
 _STATUS = highspy.HighsModelStatus
-_OPTIONS = {
+_OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",
-    "mip_rel_gap": 1e-6,
     "mip_abs_gap": 0.0,
     # On a few dozen columns these cost more than the search that they would shorten.
     "mip_heuristic_run_feasibility_jump": False,
@@ -20,6 +19,7 @@ _OPTIONS = {
     "mip_heuristic_run_rens": False,
     "mip_heuristic_run_root_reduced_cost": False,
     "mip_detect_symmetry": False,
+    "mip_allow_cut_separation_at_nodes": False,
 }
 
 
@@ -27,7 +27,7 @@ class Solver:
     """Minimises cost @ x, with bounds on x and on matrix @ x."""
 
     def __init__(self, matrix: Floats, deadline: float = np.inf) -> None:
-        self._highs, self._deadline = highspy.Highs(), deadline
+        self._highs, self._deadline = highspy.Highs(), deadline  # type: ignore[no-untyped-call]
         self.proven = True
         """Whether the last answer is known to be the best, and not just the best in time."""
         for name, value in _OPTIONS.items():
@@ -41,22 +41,23 @@ class Solver:
 
     def set_cost(self, cost: Floats) -> None:
         # The solver's tolerances are absolute, and the currency must not matter.
-        sizes = np.abs(cost[cost != 0])
-        scale = np.median(sizes) if len(sizes) else 1.0
+        sizes = np.sort(cost[cost > 0])
+        scale = sizes[len(sizes) // 2] if len(sizes) else 1.0
         self._highs.changeColsCost(len(cost), self._columns, cost / scale)
 
     def bound_columns(self, low: Floats, high: Floats) -> None:
         self._highs.changeColsBounds(len(low), self._columns, low, high)
 
     def bound_rows(self, low: Floats, high: Floats) -> None:
-        self._highs.changeRowsBounds(len(low), self._rows, low, high)
+        self._highs.changeRowsBounds(len(low), self._rows, low, high)  # type: ignore[attr-defined]
 
     def set_kinds(self, kinds: Ints) -> None:
         """For each column: 1 if whole, plus 2 if it may also be 0 below its lower bound."""
         self._highs.changeColsIntegrality(len(kinds), self._columns, kinds.astype(np.uint8))
 
-    def solve(self, seconds: float = np.inf) -> Floats | None:
-        """The best x, or None if there is none."""
+    def solve(self, seconds: float = np.inf, gap: float = 0.0) -> Floats | None:
+        """The best x, or None if there is none. With whole columns, best to within `gap`."""
+        self._highs.setOptionValue("mip_rel_gap", gap)
         highs, left = self._highs, min(seconds, self._deadline - time.monotonic())
         if left < np.inf:
             highs.setOptionValue("time_limit", highs.getRunTime() + max(left, 0))

@@ -1,0 +1,183 @@
+"""`sublance alloy`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
+from sublance.cli.plant import Config, Files, Folder, plant_commands
+from sublance.errors import SublanceError
+
+commands = plant_commands("alloy", "Ladle alloying: yields, and the cheapest addition on grade.")
+
+AlloyList = Annotated[
+    Path, typer.Option(metavar="FILE", help="The alloys: name, analysis, and price a tonne.")
+]
+Elements = Annotated[
+    str,
+    typer.Option(metavar="C,Mn", help="Default: those in the configuration.", show_default=False),
+]
+
+
+def _many(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text)
+
+
+@commands.command()
+def yields(
+    files: Files,
+    alloys: AlloyList,
+    config: Config = None,
+    elements: Elements = "",
+    out: Annotated[Path | None, typer.Option(metavar="CSV", help="Default: print it.")] = None,
+) -> None:
+    """Each heat's yields, with impossible and doubtful heats flagged."""
+    from sublance.plants.alloy.heats import read_heats
+    from sublance.plants.alloy.shop import yield_table
+    from sublance.plants.alloy.wording import yields_text
+
+    check_outputs([out], [*files, alloys, *filter(None, [config])])
+    heats = read_heats(files, alloys, config)
+    rows = yield_table(heats, _items([elements]))
+    write_rows(rows, out)
+    print(yields_text(rows), *heats.notes, sep="\n", file=sys.stdout if out else sys.stderr)
+
+
+@commands.command()
+def fit(
+    files: Files,
+    alloys: AlloyList,
+    config: Config = None,
+    elements: Elements = "",
+    out: Folder = Path("alloy"),
+    as_json: AsJson = False,
+) -> None:
+    """Learn the yields for advice, and build and test sensors of yield and final content."""
+    from sublance.plants import alloy
+
+    with progress_shown() as progress:
+        ladle = alloy.fit(files, alloys, config, elements=_items([elements]), progress=progress)
+        ladle.save(out)
+        ladle.report(out / "alloy.html")
+    if as_json:
+        print_json(ladle.summary)
+    else:
+        print(f"{ladle}\nYields, sensors and report: {out}")
+
+
+@commands.command()
+def advise(
+    alloys: AlloyList,
+    steel_kg: Annotated[str, typer.Option(metavar="KG", help="Exact, or as 80000~800.")],
+    initial: Annotated[list[str] | None, _many("C=0.06,...", "Per cent before alloying.")] = None,
+    window: Annotated[
+        list[str] | None, _many("C=LOW:HIGH,...", "Per cent wanted. Also P, S and Ceq.")
+    ] = None,
+    yields: Annotated[
+        list[str] | None,
+        _many("Mn=0.9,...", "Exact, or with a standard deviation as Mn=0.9~0.03.", "--yield"),
+    ] = None,
+    fitted: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="What fit wrote: yields and configuration.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="TOML", help="Grades, bins and weighing steps.")
+    ] = None,
+    grade: Annotated[
+        str, typer.Option(metavar="NAME", help="Take this grade's window and yields.")
+    ] = "",
+    chance: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Of being on grade. Default: 0.95.")
+    ] = None,
+    weight: Annotated[
+        str | None,
+        typer.Option(
+            metavar="tapped|final",
+            help="Is --steel-kg before the additions or after? Default: as configured, or tapped.",
+        ),
+    ] = None,
+    stock_kg: Annotated[list[str] | None, _many("ALLOY=KG", "What is left of an alloy.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """The least-cost additions for one heat."""
+    from sublance.plants import alloy
+    from sublance.plants.alloy.wording import advice_text
+
+    heat: dict[str, Any] = {
+        "grade": grade,
+        "initial": _pairs(_items(initial), "--initial"),
+        "window": _pairs(_items(window), "--window"),
+        "yields": _pairs(_items(yields), "--yield"),
+        "chance": chance,
+        "weight": weight,
+        "stock_kg": _pairs(stock_kg or [], "--stock-kg"),  # an alloy's name may hold a comma
+    }
+    steel = _value(steel_kg, "--steel-kg")
+    if fitted:
+        advice = alloy.load(fitted, config).advise(alloys, steel, **heat)
+    else:
+        advice = alloy.advise(alloys, steel, config=config, **heat)
+    if as_json:
+        print_json(advice)
+    else:
+        print(advice_text(advice))
+
+
+@commands.command()
+def audit(
+    files: Files,
+    alloys: AlloyList,
+    config: Config = None,
+    out: Annotated[
+        Path, typer.Option(metavar="CSV", help="A row a heat. The report goes beside it.")
+    ] = Path("audit.csv"),
+    as_json: AsJson = False,
+) -> None:
+    """Heat by heat, the plant's cost against the cheapest like-for-like recipe."""
+    from sublance.plants import alloy
+
+    report = out.parent / f"{out.stem}.html"
+    check_outputs([out, report], [*files, alloys, *filter(None, [config])])
+    audited = alloy.audit(files, alloys, config)
+    write_rows(audited.rows, out)
+    audited.report(report)
+    if as_json:
+        print_json(audited.summary)
+    else:
+        print(f"{audited}\nHeat by heat: {out}. Report: {report}")
+
+
+def _items(options: list[str] | None) -> list[str]:
+    return [item for text in options or () for item in re.split("[,，]", text) if item.strip()]
+
+
+def _pairs(items: list[str], option: str) -> dict[str, Any]:
+    pairs = {}
+    for item in items:
+        name, _, text = (part.strip() for part in item.rpartition("="))
+        if not name or name in pairs:
+            raise SublanceError(
+                f"{option} cannot take {item!r}: give each NAME=VALUE once, with a decimal point."
+            )
+        pairs[name] = _value(text, option)
+    return pairs
+
+
+def _value(text: str, option: str) -> Any:
+    """
+    >>> _value("0.9", "--yield"), _value("0.9~0.03", "--yield"), _value("1.3:", "--window")
+    (0.9, [0.9, 0.03], [1.3, None])
+    """
+    is_window = option == "--window"
+    parts = re.split(":" if is_window else r"~|±|\+-", text)
+    try:
+        numbers = [None if is_window and not part.strip() else float(part) for part in parts]
+    except ValueError:
+        numbers = []
+    if len(numbers) not in ((2,) if is_window else (1, 2)):
+        form = "LOW:HIGH, such as 1.30:1.50" if is_window else "a number, or NUMBER~SPREAD"
+        raise SublanceError(f"{option} cannot take {text!r}: give {form}.")
+    return numbers if numbers[1:] else numbers[0]

@@ -1,0 +1,128 @@
+"""Heat by heat, the plant's cost against the cheapest like-for-like recipe."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sublance.arrays import Bools, Floats
+from sublance.errors import SublanceError
+from sublance.files import PathLike
+from sublance.plants.alloy import wording
+from sublance.plants.alloy.config import FEWEST_OF_A_GRADE, grade_windows
+from sublance.plants.alloy.heats import Heats
+from sublance.plants.alloy.history import yields_of
+from sublance.plants.alloy.slips import doubtful_prices, slips
+from sublance.plants.alloy.swap import Swap
+from sublance.tables.fillings import resolution
+
+_LOWER_BY = 0.25  # of the way from a grade's mean to its lowest limit
+_SAMPLED_HEATS = 100
+
+
+class Audit:
+    """Printing it gives the summary. `rows` has a row for each heat."""
+
+    def __init__(self, heats: Heats) -> None:
+        alloys, self.heats = heats.alloys, heats
+        self.audited = heats.additions_kg.sum(axis=1) > 0  # and so not where a dose is unknown
+        used, largest = heats.additions_kg[self.audited], heats.largest_doses_kg
+        if not (used @ alloys.price).any() or not any(map(np.any, alloys.contents.values())):
+            raise SublanceError(f"No heat of {heats.table.name} has priced additions to audit.")
+        doubtful = doubtful_prices(alloys)
+        held = np.isin(alloys.names, list(doubtful))
+        usage = np.mean(used > 0, axis=0)
+        swap = Swap(alloys, largest, held, usage)
+        swapped = swap.cheapest(used)
+        believed = (
+            Swap(alloys, largest, held & False, usage).cheapest(used) if doubtful else swapped
+        )
+        self.cost, self.cheapest, trusting = (
+            kg @ alloys.price / 1000 for kg in (used, swapped, believed)
+        )
+        self._swapped = swapped
+        self.summary: dict[str, Any] = {
+            "heats": len(used),
+            "left_out": int((~self.audited).sum()),
+            "cost": float(self.cost.mean()),
+            "cheapest": float(self.cheapest.mean()),
+            "saving": float(1 - self.cheapest.sum() / self.cost.sum()),
+            "held": list(doubtful),
+            "saving_if_prices_hold": float(1 - trusting.sum() / self.cost.sum()),
+            "alloys": [
+                {"alloy": name, "used_kg": float(before), "cheapest_kg": float(after)}
+                for name, before, after in zip(
+                    alloys.names, used.mean(axis=0), swapped.mean(axis=0), strict=True
+                )
+            ],
+            "aiming_lower": _aiming_lower(heats, self.audited, swap),
+            "slips": slips(alloys),
+            "notes": heats.notes,
+        }
+
+    @property
+    def rows(self) -> pl.DataFrame:
+        """`heat`, `grade`, `cost`, `cheapest`, `saving`, and the cheapest recipe's kilograms."""
+        found = np.full((len(self.audited), 3 + self._swapped.shape[1]), np.nan)
+        money = np.column_stack([self.cost, self.cheapest, self.cost - self.cheapest])
+        found[self.audited] = np.hstack([money, self._swapped]).round(2) + 0.0
+        names = ["cost", "cheapest", "saving", *(f"{n} (kg)" for n in self.heats.alloys.names)]
+        columns: dict[str, object] = {"grade": self.heats.grades.tolist()}
+        return self.heats.in_file_order(columns | dict(zip(names, found.T, strict=True)))
+
+    def report(self, path: PathLike, *, simulated: bool = False) -> None:
+        from sublance.plants.alloy.report import write_audit
+
+        write_audit(self, path, simulated)
+
+    def __str__(self) -> str:
+        return wording.audit_text(self.summary)
+
+
+def _aiming_lower(heats: Heats, audited: Bools, swap: Swap) -> list[dict[str, Any]]:
+    """For each grade and element: move the operators' own results down, scatter and all."""
+    found = []
+    kept = {}
+    for element in swap.elements:
+        with suppress(SublanceError):  # no yield, no estimate
+            kept[element] = float(np.nanmedian(yields_of(heats, element).usable))
+    for grade in np.unique(heats.grades):
+        rows = audited & (heats.grades == grade) & np.isfinite(heats.final_kg)
+        for element, (low, high) in grade_windows(heats.config, grade).items():
+            if element not in kept or not low:
+                continue
+            final = heats.final[element][rows]
+            final = final[np.isfinite(final)]
+            if len(final) < FEWEST_OF_A_GRADE or final.mean() <= low:
+                continue
+            lower_by = _LOWER_BY * float(final.mean() - low)
+            some = np.flatnonzero(rows & (heats.added_kg(element) > 0))
+            some = some[:: max(len(some) // _SAMPLED_HEATS, 1)]
+            less_kg = lower_by / 100 * heats.final_kg[some] / kept[element]
+            shares = np.ones((len(some), len(swap.elements)))
+            shares[:, swap.elements.index(element)] -= less_kg / heats.added_kg(element)[some]
+            used = heats.additions_kg[some]
+            saved = (swap.cheapest(used) - swap.cheapest(used, shares)) @ heats.alloys.price / 1000
+            if saved.sum() <= 1e-6 * np.sum(used @ heats.alloys.price / 1000):
+                continue
+            found.append(
+                {
+                    "grade": grade,
+                    "element": element,
+                    "lower_by": lower_by,
+                    "saving": float(saved.mean()),
+                    "inside_now": _inside(final, 0.0, low, high),
+                    "inside_then": _inside(final, lower_by, low, high),
+                }
+            )
+    return found
+
+
+def _inside(final: Floats, lower_by: float, low: float, high: float) -> float:
+    """The share of results in the window, were each truly anywhere within its rounding."""
+    step = resolution(final.round(9))
+    down, part = divmod(lower_by / step, 1)
+    moved = [(final - step * count).round(9) for count in (down, down + 1)]
+    near, far = (float(np.mean((low <= values) & (values <= high))) for values in moved)
+    return (1 - part) * near + part * far

@@ -1,0 +1,165 @@
+"""The roles and settings of a steel shop."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sublance.errors import SublanceError
+from sublance.plants import draft as drafting
+from sublance.plants.alloy.elements import TRAMPS, checked_symbol, symbol_of
+from sublance.plants.alloy.request import CHANCE, CHANCES, WEIGHTS
+from sublance.plants.alloy.values import Windows, by_element, number, windows_of
+from sublance.plants.config import Column, PlantConfig, Role, Schema, Setting
+from sublance.tables.order import texts
+from sublance.tables.reading import Table
+from sublance.tables.reading.names import match
+
+FEWEST_OF_A_GRADE = 30
+_CONTENT = {"%": 1.0, "fraction": 100.0, "ppm": 1e-4}
+_STAGES = {
+    "initial": r"(转炉|电炉|吹炼)?(终点|出钢|初始)|end.?point|initial|tap(ping)?|blow.?end|\bend"
+    r"|(на )?повалк[аеи]|(на )?выпуске?|начальн\w+|полупродукт\w*",
+    "final": r"(连铸)?(正样|成品|中包|最终)|final|product|tundish|ladle|cast|конечн\w+|готов\w+"
+    r"|маркировочн\w+|ковш\w*|разливк\w+",
+}
+# A median below this cannot be in per cent, so the column holds fractions.
+_LEAST_PER_CENT = {"C": 0.008, "Mn": 0.025, "P": 0.001, "S": 0.0008}
+_LEAST_FINAL_PER_CENT = {"Si": 0.008, "V": 0.001}
+_BY_ALLOY = 'For all alloys as { "*" = 5 }, or by name.'
+
+SCHEMA = Schema(
+    "alloy",
+    {
+        "time": Role("When the heat was tapped."),
+        "heat": Role(
+            "The heat's number. Without a time, it orders the rows.",
+            r"^heat[\W_]*(no|number|id)?\W*$|炉号|炉次|熔炼号|плавк[аи]\W*$",
+        ),
+        "grade": Role("The steel grade.", r"grade|钢号|牌号|марка"),
+        "steel": Role(
+            "The steel's weight.",
+            r"(steel|heat|tap).*(weight|mass|kg|\bt\b|_t$)|^weight|钢水.*[重量]|出钢量"
+            r"|(вес|масса).*(стал|плав|металл)|^(вес|масса)\W*(кг|т)?\W*$",
+            required=True,
+            units={"kg": 1.0, "t": 1000.0},
+            usual=(1000, 500_000),
+        ),
+        "temperature": Role("The end-point temperature.", r"temp|温度|температур"),
+        "slag_mn": Role(
+            "Manganese in the furnace's final slag, if it is known before the steel's analysis.",
+            r"slag.*mn|mn.*slag|渣.*(mn|锰)|mn.*шлак",
+        ),
+        "inputs": Role("Other columns known at tapping, for the default sensors.", shape="list"),
+        "initial": Role(
+            "Each element before alloying, at the end point.",
+            required=True,
+            shape="keyed",
+            units=_CONTENT,
+        ),
+        "final": Role("Each element after alloying.", required=True, shape="keyed", units=_CONTENT),
+        "additions": Role(
+            "Each alloy's column, where that is not named as in the alloy list.",
+            shape="keyed",
+            units={"kg": 1.0, "t": 1000.0},
+        ),
+    },
+    {
+        "elements": Setting(["C", "Mn"], "The elements for `yields` and for the sensors."),
+        "weight": Setting("final", "Is the steel weighed 'final' or as 'tapped', before alloying?"),
+        "assumed_initial": Setting({}, "Per cent, for elements with no end-point column."),
+        "grades": Setting(
+            {},
+            "Each grade's window in per cent, as { B500 = { C = [0.19, 0.24], Ceq = [0, 0.52] } }."
+            "\n# A draft holds the middle 98 % of your heats: put your own limits in.",
+        ),
+        "chance": Setting(CHANCE, "The chance of being on grade that advice aims at.", *CHANCES),
+        "step_kg": Setting({}, f"The weighing step. {_BY_ALLOY}"),
+        "min_kg": Setting({}, "The least that a bin can deliver, if it is used at all."),
+        "max_kg": Setting({}, "The most that a bin can deliver. After `fit`: the most you use."),
+        "stock_kg": Setting({}, "What is in stock."),
+        "always_kg": Setting({}, "What every heat gets at the least, such as its deoxidiser."),
+        "total_kg": Setting(0.0, "The most to add to one heat. 0 is a fifth of the steel.", 0, 1e7),
+        "delay": Setting("1", "How late the lab is: heats, or a duration such as '45min'."),
+        "test": Setting(0.3, "The share of the analysed heats, the latest, to test on.", 0.05, 0.9),
+    },
+)
+
+
+def draft(tables: Sequence[Table]) -> dict[str, Any]:
+    heats = max(tables, key=lambda table: table.frame.height)
+    document = drafting.draft(SCHEMA, [heats])
+    columns, settings = document["columns"], document["settings"]
+    if "grade" not in columns and heats.find("钢种"):
+        columns["grade"] = heats.column("钢种")
+    for stage in _STAGES:
+        columns[stage] = _analyses(heats, stage)
+    both = [element for element in columns["final"] if element in columns["initial"]]
+    settings["elements"] = [e for e in ("C", "Mn") if e in both] or both[:1]
+    # The blow burns these out, so what the steel has of them was added.
+    burnt = [e for e in ("Si", "V", "Nb") if e in columns["final"] and e not in both]
+    settings["assumed_initial"] = dict.fromkeys(burnt, 0.0)
+    limited = [e for e in (*both, *burnt) if e not in TRAMPS]
+    settings["grades"] = _usual_windows(heats, columns, limited)
+    return document
+
+
+def _analyses(table: Table, stage: str) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = {}
+    for name in table.frame.columns:
+        rest, marks = re.subn(f"({_STAGES[stage]})", "", name, flags=re.I)
+        element = symbol_of(re.sub(r"_val$|_|ppm", " ", rest))
+        if not marks or not element or element in found or name in table.times:
+            continue
+        values = table.numbers(name)
+        if not (values > 0).any():
+            continue
+        floors = _LEAST_PER_CENT | (_LEAST_FINAL_PER_CENT if stage == "final" else {})
+        heading = (name + table.units.get(name, "")).lower()
+        small = np.median(values[values > 0]) < floors.get(element, 0)
+        unit = "ppm" if "ppm" in heading else "fraction" if small and "%" not in heading else "%"
+        found[element] = {"column": name, "unit": unit}
+    return found
+
+
+def _usual_windows(table: Table, columns: dict[str, Any], elements: list[str]) -> dict[str, Any]:
+    windows: dict[str, Any] = {}
+    grades = np.array(texts(table, columns["grade"]) if "grade" in columns else [])
+    for element in elements:
+        entry = columns["final"][element]
+        values = table.numbers(entry["column"]) * _CONTENT[entry["unit"]]
+        for grade in filter(None, np.unique(grades).tolist()):
+            own = values[(grades == grade) & (values > 0)]
+            if len(own) >= FEWEST_OF_A_GRADE:
+                ends = np.quantile(own, [0.01, 0.99], method="nearest")
+                windows.setdefault(grade, {})[element] = [float(f"{end:.3g}") for end in ends]
+    return windows
+
+
+def analyses(config: PlantConfig, stage: str) -> dict[str, Column]:
+    return by_element(config.columns[stage], f"[columns.{stage}]")
+
+
+def elements_of(config: PlantConfig, chosen: Sequence[str] = ()) -> list[str]:
+    names = chosen or config.settings["elements"]
+    if not names:
+        raise SublanceError("Name at least one element in the configuration's `elements`.")
+    return list(dict.fromkeys(checked_symbol(name, "the elements") for name in names))
+
+
+def weight_of(config: PlantConfig) -> str:
+    if config.settings["weight"] not in WEIGHTS:
+        raise SublanceError("In the configuration, weight must be 'final' or 'tapped'.")
+    return config.settings["weight"]
+
+
+def assumed_initial(config: PlantConfig) -> dict[str, float]:
+    given = by_element(config.settings["assumed_initial"], "assumed_initial")
+    return {e: number(value, f"The assumed initial {e}", 0, 100) for e, value in given.items()}
+
+
+def grade_windows(config: PlantConfig, grade: str) -> Windows:
+    """Empty for a grade that the configuration does not have."""
+    name = match(grade, config.settings["grades"])
+    return {} if name is None else windows_of(config.settings["grades"][name], f"grade {name}")

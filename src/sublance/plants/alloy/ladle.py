@@ -1,0 +1,160 @@
+"""Advice from what is typed, what is configured and what was fitted, in that order."""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sublance.errors import SublanceError, listing
+from sublance.files import PathLike, write_text
+from sublance.plants.alloy.advice import advise_json
+from sublance.plants.alloy.alloys import SUPPLY, Alloys, read_alloys
+from sublance.plants.alloy.config import SCHEMA, assumed_initial, grade_windows, weight_of
+from sublance.plants.alloy.elements import terms_of
+from sublance.plants.alloy.heats import alloy_place
+from sublance.plants.alloy.practice import FORMAT, on_grade_rate
+from sublance.plants.alloy.values import by_element, number, uncertain, windows_of
+from sublance.plants.config import PlantConfig
+from sublance.plants.draft import as_toml
+from sublance.tables.reading import Source
+from sublance.tables.reading.names import match
+
+CONFIG, PRACTICE = "ladle.toml", "yields.json"
+Value = float | tuple[float, float]
+"""An exact number, or a number and its standard deviation."""
+
+
+class Ladle:
+    """A shop's configuration and fitted yields. Either may be absent."""
+
+    def __init__(
+        self, config: PlantConfig | None = None, practice: dict[str, Any] | None = None
+    ) -> None:
+        self.config, self.practice = config, practice
+
+    def advise(self, alloys: Source | Alloys, steel_kg: Value, **heat: Any) -> dict[str, Any]:
+        """The least-cost additions. The keywords are those of `request`."""
+        request, notes = self._request(alloys, steel_kg, **heat)
+        advice = advise_json(request)
+        return advice | {"notes": notes + advice["notes"]}
+
+    def request(self, alloys: Source | Alloys, steel_kg: Value, **heat: Any) -> dict[str, Any]:
+        """What `advise_json` takes. The keywords are `grade`, `initial`, `window`, `yields`,
+        `chance`, `weight`, `total_kg`, and `stock_kg`, `max_kg` and the like by alloy."""
+        return self._request(alloys, steel_kg, **heat)[0]
+
+    def save(self, folder: PathLike) -> None:
+        assert self.config
+        write_text(as_toml(self.config.document, SCHEMA), Path(folder) / CONFIG)
+        write_text(json.dumps(self.practice, ensure_ascii=False), Path(folder) / PRACTICE)
+
+    def _request(
+        self,
+        alloys: Source | Alloys,
+        steel_kg: Value,
+        *,
+        grade: str = "",
+        initial: Mapping[str, Value] | None = None,
+        window: Mapping[str, Any] | None = None,
+        yields: Mapping[str, Value] | None = None,
+        chance: float | None = None,
+        weight: str | None = None,
+        total_kg: float | None = None,
+        **supply: Mapping[str, float],
+    ) -> tuple[dict[str, Any], list[str]]:
+        config, settings = self.config, self.config.settings if self.config else {}
+        windows = grade_windows(config, grade) if config else {}
+        windows |= windows_of(window or {}, "the window")
+        if not windows:
+            grades = listing(list(settings.get("grades", ()))) or "it has none"
+            raise SublanceError(f"Give a window, or a grade of the configuration ({grades}).")
+        listed = alloys if isinstance(alloys, Alloys) else read_alloys(alloys)
+        request = {
+            "alloys": self._supplied(listed, supply),
+            "steel_kg": steel_kg,
+            "window": {n: [a, b if b < math.inf else None] for n, (a, b) in windows.items()},
+            "initial": by_element(initial or {}, "initial"),
+            "yield": by_element(yields or {}, "yield"),
+            "chance": settings.get("chance") if chance is None else chance,
+            "weight": weight or (weight_of(config) if config else None),
+            "total_kg": (settings.get("total_kg") or None) if total_kg is None else total_kg,
+        }
+        if config:
+            request["initial"] = assumed_initial(config) | by_element(initial or {}, "initial")
+        return request, self._add_practice(request, grade) if self.practice else []
+
+    def _supplied(self, alloys: Alloys, typed: dict[str, Any]) -> list[dict[str, Any]]:
+        if unknown := [key for key in typed if key not in SUPPLY]:
+            raise SublanceError(f"Advice has no keyword {unknown[0]!r}.")
+        records = alloys.records()
+        for key in SUPPLY:
+            configured = self.config.settings[key] if self.config else {}
+            for given in (configured, typed.get(key) or {}):
+                for name, kg in sorted(given.items(), key=lambda item: item[0] != "*"):
+                    if name != "*":
+                        records[alloy_place(alloys, name, key)][key] = kg
+                        continue
+                    for record in records:
+                        record.setdefault(key, number(kg, key, 0, 1e12))
+        # Beyond the doses that the plant uses, its yields say nothing.
+        largest = self.practice["largest_kg"] if self.practice else {}
+        for record in records:
+            if name := match(record["alloy"], largest):
+                record.setdefault("max_kg", max(largest[name], record.get("always_kg", 0)))
+        return records
+
+    def _add_practice(self, request: dict[str, Any], grade: str) -> list[str]:
+        assert self.practice and self.config
+        grades, windows = self.practice["grades"], windows_of(request["window"], "the window")
+        name = match(grade, grades)
+        if name is None and not grade_windows(self.config, grade):
+            known = listing([name for name in grades if name])
+            raise SublanceError(f"No heat was of grade {grade!r}. The grades are: {known}.")
+        own = grades.get(name, {})
+        yields, usual, pickups = (
+            grades[""][key] | own.get(key, {}) for key in ("yield", "initial", "pickup")
+        )
+        initial, assumed = request["initial"], []
+        for element in dict.fromkeys(e for limited in windows for e in terms_of(limited)):
+            if element not in initial and element in usual:
+                initial[element] = usual[element][:2]
+                assumed.append(f"{element} {usual[element][0]:.3g} %")
+            elif element in initial and element in pickups and element not in request["yield"]:
+                start = uncertain(initial[element], f"The initial {element}", 0, 100)
+                rise, spread, _ = pickups[element]
+                initial[element] = [max(start.mean + rise, 0), math.hypot(start.spread, spread)]
+        request["yield"] = {e: found[:2] for e, found in yields.items()} | request["yield"]
+        request["correlation"] = self.practice["correlation"]
+        # Other grades were not aimed at this window, so their heats say nothing of it.
+        if own and (grade or len(grades) <= 2):
+            finals = {e: np.array(values, float) for e, values in own["final"].items()}
+            request["plant_on_grade"] = on_grade_rate(finals, windows)
+        return [f"Not given, so taken as usual: {listing(assumed)}."] * bool(assumed)
+
+
+def load(folder: PathLike, config: PathLike | None = None) -> Ladle:
+    """What `fit` saved. `config` takes the place of the configuration saved with it."""
+    path = Path(folder) / PRACTICE
+    try:
+        practice = json.loads(path.read_bytes())
+        _check(practice)
+    except OSError as error:
+        raise SublanceError(f"Cannot read {path}: {error.strerror}. `fit` writes it.") from error
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise SublanceError(f"{path} is damaged, or of another version: fit again.") from error
+    return Ladle(PlantConfig.read(config or Path(folder) / CONFIG, SCHEMA), practice)
+
+
+def _check(practice: Any) -> None:
+    if practice["format"] != FORMAT:
+        raise ValueError(practice["format"])
+    figures = [*practice["largest_kg"].values(), len(practice["correlation"])]
+    for grade in (practice["grades"][""], *practice["grades"].values()):
+        np.array(list(grade["final"].values()), float)
+        for key in ("yield", "initial", "pickup"):
+            figures += [part for a, b, c in grade[key].values() for part in (a, b, c)]
+    for figure in figures:
+        number(figure, "A figure", -math.inf, math.inf)
