@@ -1,1 +1,5 @@
-"""Alumina concentration in the pots of a reduction line."""
+"""Alumina in the pots of a reduction line: `fit` on all its tables, or `track` on the log alone."""
+
+from sublance.plants.alumina.line import PotLine, fit, track
+
+__all__ = ["PotLine", "fit", "track"]

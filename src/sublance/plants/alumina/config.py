@@ -1,0 +1,154 @@
+"""The roles and settings of a pot line, whose data comes in up to three tables."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from sublance.plants import draft as drafting
+from sublance.plants.config import Role, Schema, Setting
+from sublance.tables.reading import Table
+
+_POT = Role(
+    "The pot's number, under each name that it has in your tables. Leave out for a single pot.",
+    r"^(pot|cell)[\W_]*(no|number|id|name)?\W*$|槽号|槽编号|^电解槽$"
+    r"|^\W*(номер)?\W*(электролиз[её]ра?|ванн[аы])\W*$",
+    shape="list",
+)
+_ALUMINA = Role(
+    "The bath's alumina, by analysis.",
+    r"^(?!.*(feed|fed|dos|shot|下料|加料|подач|расход|доз))"
+    r".*(al[2₂]o[3₃]|alumina|氧化铝|氧化鋁|глиноз[её]м)",
+    units={"%": 1.0, "fraction": 100.0},
+    usual=(0.5, 10),
+)
+_CURRENT = Role(
+    "Line current.",
+    r"^(?!.*(effic|效率|выход)).*(current|amperage|电流|電流|\bток|\bтока)",
+    units={"kA": 1.0, "A": 1e-3},
+    usual=(10, 1000),
+)
+_VOLTAGE = Role(
+    "Pot voltage.",
+    r"^(?!.*(set|target|effect|设定|效应|устав|задан)).*(volt|电压|電壓|напряжени)",
+    units={"V": 1.0, "mV": 1e-3},
+    usual=(3, 8),
+)
+_FEED = r"feed|\bfed\b|shots|下料|加料|апг|доз|(подача|расход) глиноз"
+_SHOTS = ("shot", "count", "次数", "доз")
+
+DAILY = {
+    "date": Role("The day of the report."),
+    "alumina": _ALUMINA,
+    "current": _CURRENT,
+    "voltage": _VOLTAGE,
+    "feed": Role("Alumina fed that day.", _FEED),
+    "tapped": Role(
+        "Metal tapped that day.",
+        r"tapp|出铝|出鋁|выли[вт]",
+        units={"kg": 1.0, "t": 1000.0},
+        usual=(100, 20_000),
+    ),
+    "metal_level": Role("Metal level.", r"metal.?(level|height|pad)|[铝鋁]液?水平|уровень металла"),
+    "resistance": Role("Pot resistance.", r"resistance|电阻|電阻|сопротивлени"),
+    "molar_ratio": Role("Molar ratio.", r"ratio\b|分子比|криолитов|^ко$|^cr$"),
+    "bath_level": Role(
+        "Bath level.",
+        r"(bath|electrolyte).?(level|height)|电解质水平|電解質水平|уровень электролита",
+    ),
+}
+LOG = {
+    "log_time": Role("The time of the row. Rows should be at most five minutes apart."),
+    "log_current": _CURRENT,
+    "log_voltage": _VOLTAGE,
+    "log_feed": Role(
+        "Alumina fed since the row before.", _FEED, units={"kg": 1.0, "t": 1000.0, "shots": 1.0}
+    ),
+    "beam_position": Role(
+        "The beam's position.", r"(beam|bridge).?pos|(阳极|母线)位置|положение анод"
+    ),
+    "operations": Role(
+        "Columns that are blank or 0 except at a beam move, tapping or anode change.",
+        r"beam|tapp|anode.?(chang|set)|operation|event|阳极(移动|升|降)|[升降]阳极|出铝|换极|作业"
+        r"|перемещени|выливк|замена анод|операци",
+        shape="list",
+    ),
+}
+ANALYSES = {
+    "reported": Role(
+        "When the result was reported.", r"report|received|报出|报告|化验时间|выда[чн]|готов"
+    ),
+    "sampled": Role("When the bath was sampled, with the time of day.", r"sampl|取样|отбор"),
+    "analysis": _ALUMINA,
+}
+_TABLES = {"Daily reports": DAILY, "Controllers' log": LOG, "Bath analyses": ANALYSES}
+_MOST_REPORTS_A_DAY = 24
+
+SCHEMA = Schema(
+    "alumina",
+    {"pot": _POT}
+    | {
+        name: replace(role, text=f"{title}: {role.text}")
+        for title, roles in _TABLES.items()
+        for name, role in roles.items()
+    },
+    {
+        "window": Setting((1.5, 3.5), "The lowest and highest alumina wanted, in per cent.", 0, 12),
+        "delay": Setting("24h", "How late an analysis is, where no column says so."),
+        "ratio_from_lab": Setting(True, "The molar ratio comes late, with the analysis."),
+        "bath_kg_per_ka": Setting(20.0, "Liquid bath for each kA: 20 is 8 t at 400 kA.", 5, 100),
+        "shot_kg": Setting(1.8, "What one counted shot holds, if log_feed is in shots.", 0.05, 50),
+        "feed_is_counter": Setting(False, "log_feed is a running total."),
+        "efficiency": Setting(0.93, "The usual current efficiency, from 0.7 to 1.", 0.7, 1),
+        "dissolving_minutes": Setting(5.0, "The time in which fed alumina dissolves.", 0.5, 60),
+        "curve_lowest": Setting(4.0, "The per cent alumina at the lowest resistance.", 2.6, 7),
+        "curve_rise": Setting(12.0, "The per cent by which it rises up to an anode effect.", 1, 60),
+        "anode_effect": Setting(1.3, "The per cent alumina at an anode effect.", 0.5, 2),
+        "anode_effect_volts": Setting(8.0, "A higher voltage is an anode effect.", 5, 50),
+        "analysis_error": Setting(0.1, "An analysis's standard deviation, in points.", 0.01, 1),
+        "warning_margin": Setting(0.35, "Warn this many points above an anode effect.", 0, 2),
+    },
+)
+
+
+def draft(tables: Sequence[Table]) -> dict[str, Any]:
+    """Each table is drafted alone, since all three may call a column by the same name."""
+    document = drafting.draft(replace(SCHEMA, roles={"pot": _POT}), tables)
+    columns = document["columns"]
+    for table in tables:
+        log, daily, analyses = (_found(roles, table) for roles in (LOG, DAILY, ANALYSES))
+        clocks = [name for name in table.times if name != analyses.get("reported")]
+        if not clocks:
+            continue
+        if is_log(table, columns.get("pot", [])):
+            columns |= {"log_time": clocks[0]} | log
+            feed = columns.get("log_feed")
+            if feed and any(word in feed["column"].lower() for word in _SHOTS):
+                feed["unit"] = "shots"
+        elif len(daily.keys() - {"alumina", "molar_ratio", "metal_level", "bath_level"}) > 1:
+            columns |= {"date": clocks[0]} | daily
+            if "sampled" not in analyses:  # a date alone cannot place a sample in the feed cycle
+                continue
+        if "analysis" in analyses:
+            clocked = {k: v for k, v in analyses.items() if k == "analysis" or v in table.times}
+            columns |= {"sampled": clocks[0]} | clocked
+    return document
+
+
+def _found(roles: dict[str, Role], table: Table) -> dict[str, Any]:
+    return drafting.draft(replace(SCHEMA, roles=roles), [table])["columns"]
+
+
+def pot_column(table: Table, names: Sequence[str]) -> str | None:
+    return next(filter(None, map(table.find, names)), None)
+
+
+def is_log(table: Table, pot_names: Sequence[str]) -> bool:
+    """Whether it has more than a row an hour for a pot."""
+    if not table.times:
+        return False
+    pot = pot_column(table, pot_names)
+    days = pl.DataFrame({"day": table.frame[table.times[0]].dt.date()})
+    counts = days.with_columns(pot=table.frame[pot] if pot else 0).group_by("day", "pot").len()
+    return bool(counts["len"].to_numpy().max() > _MOST_REPORTS_A_DAY)

@@ -1,0 +1,93 @@
+"""The published 8-19-1 network and our default on the daily reports, split 70/15/15 by time."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sublance.errors import listing
+from sublance.fitting import FittedSensor, fit
+from sublance.plants.alumina.config import DAILY, pot_column
+from sublance.plants.alumina.records import POSSIBLE
+from sublance.plants.alumina.wording import TITLES
+from sublance.plants.config import PlantConfig
+from sublance.progress import Progress, silent, staged
+from sublance.tables.reading import Table
+from sublance.training.build import build
+from sublance.training.verdict import figures
+
+PARTS = ("validation", "test")
+_INPUTS = [role for role in DAILY if role not in ("date", "alumina")]
+_TRAINLM = {"hidden": 19, "penalty": 0, "tolerance": 0, "validation": 15 / 85}
+
+
+class DailyModels:
+    """Two ordinary sensors, and `rows`: what each gave for the validation and test analyses."""
+
+    def __init__(self, table: Table, config: PlantConfig, progress: Progress) -> None:
+        self.notes, options = [], _fit_keywords(table, config)
+        if lacking := [role for role in _INPUTS if not config.name(role)]:
+            self.notes.append(
+                f"The daily models do without {listing(lacking)}: no column is named."
+            )
+
+        def sensor(name: str, **more: Any) -> FittedSensor:
+            fitted = fit(table.frame, progress=staged(progress, TITLES[name]), **options, **more)
+            # New files are to be read as this one was.
+            fitted.state.spec.reading, fitted.tested.job.source = asdict(table.decided), table.name
+            return fitted
+
+        self.default = sensor("default", test=0.3)
+        self.network = sensor(
+            "network", test=0.15, model="bp", settings=_TRAINLM, history=False, adapt=False
+        )
+        self.rows = self._compared(config.one("alumina").factor)
+
+    def _compared(self, factor: float) -> pl.DataFrame:
+        job, ours = self.network.tested.job, self.default.tested
+        # The validation samples are those that stopped the training. A sensor does not keep its
+        # samples, so the same training is run again to get them.
+        sensor, samples = build(job, silent)
+        X, _ = samples.arrays()
+        held = len(X) - int(_TRAINLM["validation"] * len(X))
+        network = np.full(len(job.stream.readings), np.nan)
+        validation = np.concatenate(samples.learned)[-len(X) :][held:]
+        network[validation] = sensor.features.plant_target(sensor.blend.predict(X[held:])[:, 0])
+        network[job.cut :] = self.network.tested.estimates.estimate
+        first, labels = ours.job.cut, job.stream.labels
+        values = {"lab": ours.lab, "default": ours.estimates.estimate, "network": network[first:]}
+        columns = {
+            "time": labels[first:, 0],
+            "pot": labels[first:, 1] if job.spec.group else ["1"] * len(ours.lab),
+            "part": np.where(np.arange(first, len(network)) < job.cut, *PARTS),
+            **{name: factor * each for name, each in (values | ours.baselines).items()},
+        }
+        rows = pl.DataFrame(columns, nan_to_null=True)
+        # Nobody would score against a slipped decimal point, or repeat one.
+        return rows.filter(
+            pl.col("lab", "last_lab").is_between(*POSSIBLE["alumina"]).pipe(pl.all_horizontal)
+        ).drop_nulls()
+
+    def part(self, name: str) -> pl.DataFrame:
+        return self.rows.filter(pl.col("part") == name)
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """For each part, the figures of each model and baseline, on the same analyses."""
+        return {
+            part: {name: figures(*self.part(part)["lab", name].to_numpy().T) for name in TITLES}
+            for part in PARTS
+        }
+
+
+def _fit_keywords(table: Table, config: PlantConfig) -> dict[str, Any]:
+    late = config.names("molar_ratio") if config.settings["ratio_from_lab"] else []
+    return {
+        "target": config.name("alumina"),
+        "time": config.name("date"),
+        "group": pot_column(table, config.names("pot")),
+        "inputs": [name for role in _INPUTS for name in config.names(role) if name not in late],
+        "lab": late,
+        "delay": config.settings["delay"],
+    }
