@@ -2,12 +2,14 @@
 
 import operator
 import re
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Protocol
 
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Bools
+from sublance.arrays import Bools, Floats
 from sublance.errors import SublanceError
 from sublance.tables.order import Ordered, sort_key, texts
 from sublance.tables.reading import Table
@@ -29,6 +31,36 @@ _TOKEN = re.compile(r"""("[^"]*"|'[^']*'|`[^`]*`|<=|>=|==|!=|<>|[<>=]|\s(?:and|o
 MAX_LENGTH = 2000
 
 Comparison = tuple[str, str, str]  # column, sign, value
+
+
+class Cells(Protocol):
+    """Named columns: a table's, or those of live readings, which are too few to pay for one."""
+
+    def __len__(self) -> int: ...
+    def has(self, name: str) -> bool: ...
+    def is_text(self, name: str) -> bool: ...
+    def numbers(self, name: str) -> Floats: ...
+    def texts(self, name: str) -> list[str]: ...
+
+
+@dataclass
+class TableCells:
+    table: Table
+
+    def __len__(self) -> int:
+        return self.table.frame.height
+
+    def has(self, name: str) -> bool:
+        return self.table.find(name) is not None
+
+    def is_text(self, name: str) -> bool:
+        return self.table.frame[self.table.column(name)].dtype == pl.String
+
+    def numbers(self, name: str) -> Floats:
+        return self.table.numbers(name)
+
+    def texts(self, name: str) -> list[str]:
+        return texts(self.table, name)
 
 
 def parse_condition(text: str) -> list[list[Comparison]]:
@@ -70,25 +102,36 @@ def condition_columns(text: str) -> list[str]:
 
 def holds(text: str, table: Table) -> Bools:
     """The rows where a condition holds. A blank cell counts as the cell above it did."""
-    alternatives = [
-        np.all([_compare(table, *comparison) for comparison in comparisons], axis=0)
-        for comparisons in parse_condition(text)
-    ]
-    return np.any(alternatives, axis=0)
+    return holds_after(text, TableCells(table), [])[0]
 
 
-def _compare(table: Table, name: str, sign: str, value: str) -> Bools:
-    column = table.frame[table.column(name)]
-    if column.dtype == pl.String and _SIGNS[sign] in (operator.eq, operator.ne):
-        same = [word for word in column.drop_nulls().unique() if fold(word) == fold(value)]
-        found = _SIGNS[sign](column.is_in(same), True)
-    else:
-        try:
-            number = float(value)
-        except ValueError:
-            raise SublanceError(f"--when compares {name} with {value!r}: give a number.") from None
-        found = _SIGNS[sign](pl.Series(table.numbers(name), nan_to_null=True), number)
-    return found.fill_null(strategy="forward").fill_null(True).to_numpy()
+def holds_after(text: str, cells: Cells, before: list[bool]) -> tuple[Bools, list[bool]]:
+    """The same for rows that follow others. `before` is what the call for those gave second."""
+    running, after = np.zeros(len(cells), bool), list[bool]()
+    for comparisons in parse_condition(text):
+        every = np.ones(len(cells), bool)
+        for comparison in comparisons:
+            found, filled = _compare(cells, *comparison)
+            found = np.append(before[len(after)] if before else True, found)
+            found = found[np.maximum.accumulate(np.arange(len(found)) * np.append(True, filled))]
+            every &= found[1:]
+            after.append(bool(found[-1]))
+        running |= every
+    return running, after
+
+
+def _compare(cells: Cells, name: str, sign: str, value: str) -> tuple[Bools, Bools]:
+    """Where the comparison holds, and where its cell is filled."""
+    if cells.is_text(name) and _SIGNS[sign] in (operator.eq, operator.ne):
+        words = cells.texts(name)
+        same = {word: _SIGNS[sign](fold(word), fold(value)) for word in set(words)}
+        return np.array([same[w] for w in words], bool), np.array([w != "" for w in words], bool)
+    try:
+        number = float(value)
+    except ValueError:
+        raise SublanceError(f"--when compares {name} with {value!r}: give a number.") from None
+    numbers = cells.numbers(name)
+    return _SIGNS[sign](numbers, number), ~np.isnan(numbers)
 
 
 def within(period: str, rows: Ordered, time: str | None, key: str | None) -> Bools:

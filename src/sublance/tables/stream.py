@@ -11,7 +11,7 @@ from sublance.arrays import Floats, Ints, Texts, empty
 from sublance.events import LabResults, Readings
 from sublance.spec import Spec
 from sublance.store import stored
-from sublance.tables.condition import holds
+from sublance.tables.condition import Cells, TableCells, holds
 from sublance.tables.fillings import real_samples
 from sublance.tables.order import Ordered, key_jumps, seconds_of, texts
 from sublance.tables.reading import Table
@@ -47,24 +47,33 @@ def without_codes(table: Table, missing: dict[str, list[float]]) -> Table:
 
 def with_sums(table: Table, sums: dict[str, dict[str, float]]) -> Table:
     columns = [
-        pl.Series(
-            name, np.sum([w * table.numbers(c) for c, w in terms.items()], axis=0), nan_to_null=True
-        )
+        pl.Series(name, weighted_sum(TableCells(table), terms), nan_to_null=True)
         for name, terms in sums.items()
     ]
     return replace(table, frame=table.frame.with_columns(columns))
 
 
+def weighted_sum(cells: Cells, terms: dict[str, float]) -> Floats:
+    return np.sum([weight * cells.numbers(name) for name, weight in terms.items()], axis=0)
+
+
 def readings_of(rows: Ordered, spec: Spec, time: Floats) -> Readings:
-    table = rows.table
-    values = np.empty((len(rows), len(spec.tags)), order="F")
+    running = holds(spec.when, rows.table) if spec.when else np.ones(len(rows), bool)
+    return Readings(
+        tags_of(TableCells(rows.table), spec), time, groups_of(rows.table, spec), running
+    )
+
+
+def tags_of(cells: Cells, spec: Spec) -> Floats:
+    """A column for each of `spec.tags`."""
+    values = np.empty((len(cells), len(spec.tags)), order="F")
     columns = iter(values.T)
     unknown = []
     for name in spec.inputs:
         if name not in spec.categories:
-            next(columns)[:] = table.numbers(name)
+            next(columns)[:] = cells.numbers(name)
             continue
-        levels = _level_numbers(texts(table, name), list(spec.categories[name]))
+        levels = _level_numbers(cells.texts(name), list(spec.categories[name]))
         unknown.append(levels == -1)
         for index, share in enumerate(spec.categories[name].values()):
             # A grade never seen is taken for the average of those that were.
@@ -74,9 +83,8 @@ def readings_of(rows: Ordered, spec: Spec, time: Floats) -> Readings:
     for flags in unknown:
         next(columns)[:] = flags
     for name in spec.constants:
-        next(columns)[:] = table.numbers(name) if table.find(name) else np.nan
-    running = holds(spec.when, table) if spec.when else np.ones(len(rows), bool)
-    return Readings(values, time, groups_of(table, spec), running)
+        next(columns)[:] = cells.numbers(name) if cells.has(name) else np.nan
+    return values
 
 
 def _level_numbers(words: list[str], levels: list[str]) -> Ints:
@@ -87,10 +95,13 @@ def _level_numbers(words: list[str], levels: list[str]) -> Ints:
 
 
 def groups_of(table: Table, spec: Spec) -> Ints:
-    """A number for each row's group that is the same in every file."""
     if spec.group is None:
         return np.zeros(table.frame.height, np.int64)
-    names = texts(table, spec.group)
+    return group_numbers(texts(table, spec.group))
+
+
+def group_numbers(names: list[str]) -> Ints:
+    """A number for each group that is the same in every file."""
     number = {
         name: int.from_bytes(hashlib.blake2b(fold(name).encode(), digest_size=7).digest())
         for name in set(names)
@@ -102,9 +113,16 @@ def clock_of(rows: Ordered, spec: Spec, last_time: float, last_key: list[str]) -
     """Each row's time. Without a time column, a row is one step, and a gap in the keys more."""
     if rows.seconds is not None:
         return rows.seconds
-    steps = np.ones(len(rows))
-    if spec.key and len(rows):
-        jumps = key_jumps([*(last_key or [""]), *texts(rows.table, spec.key)])
+    keys = texts(rows.table, spec.key) if spec.key else []
+    return counted_clock(len(rows), keys, spec, last_time, last_key)
+
+
+def counted_clock(
+    count: int, keys: list[str], spec: Spec, last_time: float, last_key: list[str]
+) -> Floats:
+    steps = np.ones(count)
+    if keys:
+        jumps = key_jumps([*(last_key or [""]), *keys])
         steps = np.where(jumps > spec.key_gap, jumps / spec.key_step, 1.0)
     return last_time + np.cumsum(steps)
 

@@ -1,0 +1,167 @@
+"""What clients send and get back, over HTTP and MQTT alike, and the limits on it."""
+
+import math
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated, Any, Literal, NotRequired, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+from typing_extensions import TypedDict
+
+from sublance.errors import SublanceError
+
+MAX_BODY_BYTES = 4 << 20
+MAX_READINGS = 1000
+MAX_RESULTS = 100
+MAX_TAGS = 2000
+MAX_TEXT = 200
+_LARGEST = 1e30  # beyond it lie the fault codes of instruments, and squares that overflow
+
+Cell = float | str | None
+
+
+def cell_of(value: object) -> Cell:
+    """A number or a short text. Anything else, such as a historian's state object, is missing.
+
+    >>> cell_of(3), cell_of("auto"), cell_of({"Name": "Bad Input", "Value": 307})
+    (3.0, 'auto', None)
+    """
+    if isinstance(value, int | float):
+        return float(value) if abs(value) < _LARGEST else None
+    if isinstance(value, str) and len(value) <= MAX_TEXT:
+        return value.strip() or None
+    return None
+
+
+def number_of(cell: Cell) -> float:
+    if isinstance(cell, str):
+        with suppress(ValueError):
+            return number_of(cell_of(float(cell)))
+    return cell if isinstance(cell, float) else math.nan
+
+
+def text_of(cell: Cell) -> str:
+    """As a file would have it: 12 for 12.0, and nothing for a blank."""
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else cell or ""
+
+
+def _id(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _moment(value: object) -> object:
+    if isinstance(value, str):  # pydantic alone would take "20260314" for seconds since 1970
+        return datetime.fromisoformat(value)
+    return value
+
+
+def _plausible(moment: datetime) -> datetime:
+    if not 1971 <= moment.year < 3000:  # Windows converts no others to local time
+        raise ValueError("the year must be from 1971 to 2999")
+    return moment
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT)]
+Id = Annotated[Text, BeforeValidator(_id)]
+Moment = Annotated[datetime, BeforeValidator(_moment), AfterValidator(_plausible)]
+Values = Annotated[
+    dict[Text, Any],
+    Field(max_length=MAX_TAGS, examples=[{"Blast (m3/min)": 3600.0}]),
+    AfterValidator(lambda values: {name: cell_of(value) for name, value in values.items()}),
+]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class NewReading(Message):
+    id: Id = Field(description="Names the reading, such as by its cast number.")
+    time: Moment | None = Field(None, description="ISO 8601. Default: now.")
+    values: Values
+    sample: bool | None = Field(
+        None, description="Only for a sensor that averages fast tags: whether to estimate now."
+    )
+
+
+class NewResult(Message):
+    id: Id | None = Field(None, description="The reading that the sample belongs to.")
+    sample_time: Moment | None = Field(None, description="Or else when the sample was taken.")
+    value: Annotated[float, Field(strict=True, gt=-_LARGEST, lt=_LARGEST)] | None = Field(
+        description="null withdraws the result."
+    )
+    values: Values = Field({}, description="Other lab columns, and the group of a sample_time.")
+
+    @model_validator(mode="after")
+    def _names_a_sample(self) -> Self:
+        if self.id is None and self.sample_time is None:
+            raise ValueError("give the id of the sample's reading, or its sample_time")
+        return self
+
+
+class Estimate(TypedDict):
+    estimate: float | None
+    low: float | None
+    high: float | None
+    status: str
+    reason: str
+
+
+class Answer(Estimate):
+    """With `ahead`, the estimate is of the row to come, and `this_row` is the reading's own."""
+
+    id: str
+    time: str
+    group: NotRequired[str]
+    ahead: NotRequired[str]
+    this_row: NotRequired[Estimate]
+
+
+class Outcome(TypedDict):
+    """What became of a lab result. `to_come` is the estimate ahead, now that it is known."""
+
+    outcome: Literal["learned", "suspect", "repeat", "correction", "unmatched"]
+    reason: str
+    id: str | None
+    to_come: NotRequired[Estimate]
+
+
+M = TypeVar("M", bound=Message)
+_LISTS: dict[type, TypeAdapter[Any]] = {
+    NewReading: TypeAdapter(
+        Annotated[list[NewReading], Field(max_length=MAX_READINGS, fail_fast=True)]
+    ),
+    NewResult: TypeAdapter(
+        Annotated[list[NewResult], Field(max_length=MAX_RESULTS, fail_fast=True)]
+    ),
+}
+
+
+def parse(body: bytes | bytearray, kind: type[M]) -> tuple[list[M], bool]:
+    """The messages in a JSON body, and whether they came as a list."""
+    if len(body) > MAX_BODY_BYTES:
+        raise SublanceError(f"A message may hold at most {MAX_BODY_BYTES >> 20} MB.")
+    body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
+    try:
+        if body.startswith(b"["):
+            return _LISTS[kind].validate_json(body), True
+        return [kind.model_validate_json(body)], False
+    except ValidationError as error:
+        raise SublanceError(worded(error)) from None
+
+
+def worded(error: ValidationError) -> str:
+    """The first fault and its place. The input is not repeated: it may be large, or a secret."""
+    first = error.errors(include_input=False)[0]
+    place = ".".join(str(part)[:80] for part in first["loc"])
+    return f"{place}{': ' * bool(place)}{first['msg'].removeprefix('Value error, ')[:300]}."

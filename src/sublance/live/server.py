@@ -1,0 +1,140 @@
+"""Starts and stops the service: the journal, the HTTP server and the plant links."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+
+from sublance.errors import SublanceError
+from sublance.live import orders
+from sublance.live.guard import is_loopback
+from sublance.live.journal import Journal
+from sublance.live.links import Links, read_links, seconds_in
+from sublance.live.service import Service, sole_use
+from sublance.live.web import application
+
+TOKEN_VARIABLE = "SUBLANCE_TOKEN"
+_SHORTEST_TOKEN = 16
+_MOST_CONNECTIONS = 500
+
+Task = Callable[[], Coroutine[Any, Any, None]]
+
+
+@dataclass
+class Settings:
+    state: Path
+    port: int
+    host: str = "127.0.0.1"
+    links: Path | None = None
+    certificate: Path | None = None
+    private_key: Path | None = None
+    stale_after: str | None = None
+
+
+def serve(
+    files: Sequence[Path], settings: Settings, player: Callable[[Service], Task] | None = None
+) -> None:
+    """Run until interrupted. A `player` feeds the service from within, as the demo does."""
+    logging.basicConfig(format="%(asctime)s %(message)s", level=logging.WARNING)
+    token = _token(settings)
+    links = read_links(settings.links) if settings.links else Links()
+    stale_after = (
+        seconds_in("--stale-after", settings.stale_after) if settings.stale_after else None
+    )
+    with sole_use(settings.state), closing((journal := Journal(settings.state, create=True)).db):
+        service = Service(journal, files)
+        for served in service.sensors.values():
+            served.stale_after = stale_after
+        tasks = [lambda: orders.obey(service), *_link_tasks(service, links)]
+        tasks += [player(service)] if player else []
+        config = _configure(service, token, settings)
+        with _listen(settings) as listener:
+            host = f"[{settings.host}]" if ":" in settings.host else settings.host
+            url = f"http{'s' * config.is_ssl}://{host}:{listener.getsockname()[1]}/"
+            print(f"Serving {len(files)} sensor{'s' * (len(files) > 1)} at {url}", flush=True)
+            # uvicorn raises the signal again once it has stopped, and the links must yet close.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            loop = config.get_loop_factory()
+            with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=loop) as runner:
+                runner.run(_run(uvicorn.Server(config), listener, tasks))
+
+
+async def _run(server: uvicorn.Server, listener: socket.socket, tasks: list[Task]) -> None:
+    # If a link ever died, so would the service, to be restarted: never alive and deaf.
+    async with asyncio.TaskGroup() as group:
+        running = [group.create_task(task()) for task in tasks]
+        with suppress(KeyboardInterrupt):
+            await server.serve([listener])
+        for task in running:
+            task.cancel()
+
+
+def _token(settings: Settings) -> str | None:
+    token, private = os.environ.get(TOKEN_VARIABLE, "").strip(), is_loopback(settings.host)
+    if (token or not private) and not (len(token) >= _SHORTEST_TOKEN and token.isascii()):
+        raise SublanceError(
+            f"Set the environment variable {TOKEN_VARIABLE} to a secret of at least "
+            f"{_SHORTEST_TOKEN} ASCII characters. Any address but loopback needs one."
+        )
+    if not (private or settings.certificate):
+        print("Without --certificate, the token crosses the network in clear.", file=sys.stderr)
+    return token or None
+
+
+def _link_tasks(service: Service, links: Links) -> list[Task]:
+    tasks: list[Task] = []
+    if links.mqtt:
+        from sublance.live.mqtt import MqttLink
+
+        tasks.append(MqttLink(service, links.mqtt).run)
+    for server in links.opcua:
+        from sublance.live.opcua import OpcUaLink
+
+        tasks.append(OpcUaLink(service, server).run)
+    return tasks
+
+
+def _configure(service: Service, token: str | None, settings: Settings) -> uvicorn.Config:
+    if settings.private_key and not settings.certificate:
+        raise SublanceError("--private-key needs --certificate.")
+    config = uvicorn.Config(
+        application(service, token),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        limit_concurrency=_MOST_CONNECTIONS,
+        timeout_graceful_shutdown=5,
+        ssl_certfile=settings.certificate,
+        ssl_keyfile=settings.private_key,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise SublanceError(f"Cannot use {settings.certificate} for TLS: {error}.") from error
+    return config
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family)
+    except OSError as error:
+        raise SublanceError(
+            f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}. "
+            "Choose another --port or --host."
+        ) from error
+    # asyncio sets this only on sockets made with an explicit protocol. Connections inherit it.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,158 @@
+"""The HTTP routes. Each is a coroutine, so it runs in the writer's own thread."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Depends, FastAPI, Query, Request, Response
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic_core import from_json, to_json
+from starlette.requests import ClientDisconnect
+
+from sublance.errors import SublanceError
+from sublance.live import views
+from sublance.live.guard import Guard
+from sublance.live.journal import JournalError
+from sublance.live.messages import Answer, Message, NewReading, NewResult, Outcome, parse
+from sublance.live.metrics import Metrics
+from sublance.live.service import Service, UnknownSensorError
+
+_PAGE = Path(__file__).parent / "page"
+_STATUS_CODES = {
+    UnknownSensorError: 404,
+    JournalError: 503,
+    SublanceError: 422,
+    ClientDisconnect: 400,
+}
+
+
+def application(service: Service, token: str | None) -> FastAPI:
+    # The guard checks the token. This only gives the OpenAPI page its Authorize button.
+    asks = [Depends(HTTPBearer(auto_error=False))] if token else []
+    app = FastAPIOffline(
+        title="sublance",
+        version=version("sublance"),
+        redoc_url=None,
+        dependencies=asks,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.add_middleware(Guard, token=token)
+    for kind, status in _STATUS_CODES.items():
+        app.add_exception_handler(kind, _refusing(status))
+
+    # Bodies are parsed by `parse`, as MQTT's are, so their schemas are given by hand.
+    @app.post(
+        "/v1/sensors/{name}/readings",
+        response_model=Answer | list[Answer],
+        openapi_extra=_one_or_many(NewReading),
+    )
+    async def post_readings(name: str, request: Request) -> Response:
+        """Estimate a reading, or a list of them. A repeated id gets its first answer."""
+        readings, many = parse(await request.body(), NewReading)
+        answers = await service.read(name, readings, "http")
+        return _json(answers if many else answers[0])
+
+    @app.post(
+        "/v1/sensors/{name}/labs",
+        response_model=Outcome | list[Outcome],
+        openapi_extra=_one_or_many(NewResult),
+    )
+    async def post_lab_results(name: str, request: Request) -> Response:
+        """Report, correct or withdraw a lab result, or a list of them."""
+        results, many = parse(await request.body(), NewResult)
+        outcomes = await service.report(name, results)
+        return _json(outcomes if many else outcomes[0])
+
+    @app.get("/v1/sensors")
+    async def all_sensors() -> Response:
+        """The state of every sensor, worst first."""
+        states = []
+        for name in sorted(service.sensors):
+            states.append(views.state(service.sensor(name)))
+            await asyncio.sleep(0)  # hundreds of sensors must not hold up a reading
+        return _json(sorted(states, key=views.severity, reverse=True))
+
+    @app.get("/v1/sensors/{name}")
+    async def state(name: str, group: str | None = None) -> Response:
+        """State and health. `estimate` is null unless it is current."""
+        return _json(views.state(service.sensor(name), group))
+
+    @app.get("/v1/sensors/{name}/history")
+    async def history(
+        name: str,
+        limit: Annotated[int, Query(ge=1, le=10_000)] = 200,
+        before: Annotated[int | None, Query(ge=0, lt=1 << 62)] = None,
+    ) -> Response:
+        """The newest answers with their lab results. `before` is a `number`, to page back."""
+        return _json(views.history(service.sensor(name), limit, before))
+
+    @app.get("/v1/sensors/{name}/trend")
+    async def trend(name: str, group: str | None = None) -> Response:
+        """The points of the page's chart."""
+        return _json(views.trend(service.sensor(name), group))
+
+    @app.post("/v1/alloy/advice", openapi_extra=_body({"type": "object"}))
+    async def alloy_advice(request: Request) -> Response:
+        """The cheapest additions that bring a heat into its grade."""
+        return _json(await asyncio.to_thread(_advise, await request.body()))
+
+    @app.get("/health")
+    async def health() -> Response:
+        """200 while events can be taken, and 503 while the journal cannot be written."""
+        if service.fault:
+            return _json({"status": "the journal cannot be written"}, 503)
+        return _json({"status": "ok"})
+
+    @app.get("/metrics")
+    async def metrics() -> Response:
+        """For Prometheus."""
+        return Response(generate_latest(Metrics(service)), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(_PAGE / "index.html")
+
+    @app.get("/page/room.js", include_in_schema=False)
+    async def script() -> Response:
+        # Windows may have .js registered as plain text, which a browser would not run.
+        return FileResponse(_PAGE / "room.js", media_type="text/javascript")
+
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    return app
+
+
+def _advise(body: bytes) -> Any:
+    try:
+        request = from_json(body, allow_inf_nan=False)
+    except ValueError as error:
+        raise SublanceError(f"Invalid JSON: {error}.") from None
+    if not isinstance(request, dict):
+        raise SublanceError("Send one JSON object.")
+    return import_module("sublance.plants.alloy").advise_json(request)
+
+
+def _json(content: object, status: int = 200) -> Response:
+    return Response(to_json(content, inf_nan_mode="null"), status, media_type="application/json")
+
+
+def _refusing(status: int) -> Callable[[Request, Exception], Coroutine[Any, Any, Response]]:
+    async def refuse(_: Request, error: Exception) -> Response:
+        return _json({"detail": str(error)}, status)
+
+    return refuse
+
+
+def _body(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+def _one_or_many(kind: type[Message]) -> dict[str, Any]:
+    one = kind.model_json_schema()
+    return _body({"anyOf": [one, {"type": "array", "items": one}]})
