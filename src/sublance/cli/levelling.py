@@ -2,12 +2,15 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
 from sublance.cli.plant import Config, Files, Folder, plant_commands
+
+if TYPE_CHECKING:
+    import polars as pl
 
 commands = plant_commands("levelling", "Hot-strip mill: the levelling preset of the next bar.")
 
@@ -20,6 +23,13 @@ def check_rows(out: Path | None, folder: Path, files: list[Path]) -> None:
     """Refuse to write the rows over an input, or over what fit saved."""
     saved = [path for path in folder.glob("*") if path.suffix in (".sensor", ".toml", ".practice")]
     check_outputs([out], [*files, *saved])
+
+
+def write_estimates(rows: "pl.DataFrame", out: Path | None) -> None:
+    write_rows(rows, out)
+    if out:
+        counts = Counter(rows["status"]).most_common()
+        print(f"Wrote {out}: {', '.join(f'{count:,} {status}' for status, count in counts)}.")
 
 
 @commands.command()
@@ -48,12 +58,9 @@ def preset(folder: Fitted, files: Files, out: Rows = None, update: Update = Fals
     check_rows(out, folder, files)
     mill = levelling.load(folder)
     rows = mill.preset(files, update=update)
-    write_rows(rows, out)
+    write_estimates(rows, out)
     if update:
         mill.save(folder)
-    if out:
-        counts = Counter(rows["status"]).most_common()
-        print(f"Wrote {out}: {', '.join(f'{count:,} {status}' for status, count in counts)}.")
 
 
 @commands.command()

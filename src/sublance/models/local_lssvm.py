@@ -27,6 +27,11 @@ _RADII = (1.25, 1.75, 2.5)  # in spreads; the first is Chiu's 0.5 on an evenly f
 _TRIAL_SAMPLES = 500
 
 
+def spread(X: Floats) -> float:
+    """The rows' RMS distance from their mean, in the units of a radius."""
+    return float(np.linalg.norm((X - X[0]).std(axis=0) / spans(X))) or 1.0
+
+
 @stored
 class LocalLSSVMModel(Model):
     """Under `replay` the regions follow the stream, and each sub-model learns recursively."""
@@ -63,7 +68,6 @@ class LocalLSSVMModel(Model):
             check_number(self, "radius", 1e-6, 1e6)
             self.radius_ = float(self.radius)
             return self
-        spread = float(np.linalg.norm((X - X[0]).std(axis=0) / spans(X))) or 1.0
         start = max(len(y) - _TRIAL_SAMPLES, len(y) // 2, 1)
 
         def error(radius: float) -> float:
@@ -71,7 +75,7 @@ class LocalLSSVMModel(Model):
             estimates = trial.replay(X[start:], y[start:], X[start:], np.arange(len(y) - start))
             return float(np.sum((estimates - y[start:]) ** 2))
 
-        self.radius_ = min((spread * share for share in _RADII), key=error)
+        self.radius_ = min((spread(X) * share for share in _RADII), key=error)
         return self
 
     @one_blas_thread()
@@ -89,7 +93,8 @@ class LocalLSSVMModel(Model):
         members = closeness(squares) > _REACH
         borrowed = np.argsort(squares, axis=0, kind="stable")[:_FEWEST_SAMPLES]
         np.put_along_axis(members, borrowed, True, axis=0)
-        blank = WindowedLSSVM(StandardKernel("rbf", self.gamma_), self.C_, self.window, _PERIOD)
+        period = _PERIOD * max(self.window // 320, 1)  # a fresh solve costs the window cubed
+        blank = WindowedLSSVM(StandardKernel("rbf", self.gamma_), self.C_, self.window, period)
         try:
             self.models_ = [fork(blank).fit(X[rows], y[rows]) for rows in members.T]
         except np.linalg.LinAlgError as error:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from sublance.errors import SublanceError
 from sublance.plants import draft as drafting
 from sublance.plants.config import PlantConfig, Role, Schema, Setting
@@ -20,7 +22,8 @@ SCHEMA = Schema(
     {
         "coil": Role(
             "The coil's or bar's number, under the same name in every table.",
-            r"^(coil|bar|strip|slab)[\W_]*(no|number|id)?\W*$|卷号|板坯号|^(номер |№ ?)?(рулон|полос).?$",
+            r"^(coil|bar|strip|slab)[\W_]*(no|number|id)?\W*$|卷号|板坯号|"
+            r"^(номер |№ ?)?(рулон|полос).?$",
         ),
         "time": Role("When the bar was rolled. Without it, the file's order counts."),
         "preset": Role(
@@ -142,6 +145,12 @@ def _named(entry: Any) -> list[str]:
     ]
 
 
+def steps_allowed(config: PlantConfig) -> tuple[float, float]:
+    """The lowest and highest preset, in whole steps."""
+    low, high = (np.array(config.settings["limits_mm"]) / config.settings["step_mm"]).round(9)
+    return np.ceil(low), np.floor(high)
+
+
 def check(config: PlantConfig) -> PlantConfig:
     """Refuse what the schema alone cannot see, above all an outcome among the inputs."""
     roles = ("preset", "applied", "wedge", "off_centre", "roughing", "setup", "finishing")
@@ -158,6 +167,9 @@ def check(config: PlantConfig) -> PlantConfig:
             raise SublanceError(f"With {role}, the configuration must also name {needed}.")
     if odd := [s for s in config.settings["stands"] if str(s) not in config.columns["preset"]]:
         raise SublanceError(f"The stand {odd[0]!r} has no column under [columns.preset].")
+    lowest, highest = steps_allowed(config)
+    if lowest > highest:
+        raise SublanceError("limits_mm holds no whole step_mm: widen the one or lessen the other.")
     if config.settings["positive_opens"] not in ("", *SIDES):
         raise SublanceError("positive_opens must be 'drive', 'operator' or empty.")
     return config

@@ -60,7 +60,8 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
         f"{mill}\n\nThe next {_NEW_BARS} simulated bars, under the operators and then under these "
         f"presets ({withheld} withheld):\n  RMS wedge {wedge[0]:.1f} and {wedge[1]:.1f} µm, RMS "
         f"off-centre {off_centre[0]:.1f} and {off_centre[1]:.1f} mm.\n\nTo do the same yourself:\n"
-        f"  sublance levelling fit {' '.join(map(str, history))} --config {out / CONFIG} --out {out}\n"
+        f"  sublance levelling fit {' '.join(map(str, history))} "
+        f"--config {out / CONFIG} --out {out}\n"
         f"  sublance levelling preset {out} {' '.join(map(str, new))}\n\n"
         f"Open the report in a browser: {report}"
     )

@@ -60,7 +60,7 @@ class Strategy(NamedTuple):
             "n": found["n"],
             "mse_mm2": mse(found["rmse"]),
             # Presets pass through zero, so a mean of each coil's own ratio would say nothing.
-            "relative_error": float(found["mae"] / size) if size else None,
+            "relative_error": float((found["mae"] or 0.0) / size) if size else None,
             "r": found["r"],
             "mean_mse_mm2": mse(tested.baseline_figures["mean"]["rmse"]),
             "verdict": tested.verdict,

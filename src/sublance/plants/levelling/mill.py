@@ -9,13 +9,13 @@ import polars as pl
 import sublance
 from sublance import store
 from sublance.api import Data, SoftSensor, like, sources_of
-from sublance.arrays import Floats
+from sublance.arrays import Bools, Floats, Texts
 from sublance.errors import SublanceError
 from sublance.files import PathLike, write_text
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
 from sublance.plants.levelling.bars import Bars, Limits, read_bars
-from sublance.plants.levelling.config import SCHEMA, SIDES, check
+from sublance.plants.levelling.config import SCHEMA, SIDES, check, steps_allowed
 from sublance.plants.levelling.experience import Practice
 from sublance.tables.stream import labelled
 
@@ -66,38 +66,35 @@ class Mill:
         by_bar = np.argsort(np.tile(np.arange(len(bars)), len(rows)), kind="stable")
         return like(data, pl.concat(rows)[by_bar])
 
-    def _presets(
-        self, bars: Bars, stand: str, issued: pl.DataFrame, doubts: np.ndarray
-    ) -> pl.DataFrame:
-        seen, estimate = (
-            (issued["status"] == "already-seen").to_numpy(),
-            issued["estimate"].to_numpy(),
-        )
-        given = np.where(doubts == "", estimate, np.nan)
+    def _presets(self, bars: Bars, stand: str, issued: pl.DataFrame, doubts: Texts) -> pl.DataFrame:
+        given = np.where(doubts == "", issued["estimate"].to_numpy(), np.nan)
         preset, limited = self._allowed(stand, given)
-        cases = [seen, doubts != "", limited]
-        whys = ["this bar is in the mill's history", doubts, "held at the limit"]
-        side, sign = self.config.settings["positive_opens"], np.nan_to_num(preset)
-        sides = [side, SIDES[side == SIDES[0]]] if side else ["", ""]
-        words = {
-            "unit": np.full(len(bars), self.config.columns["preset"][stand].unit),
-            "opens": np.select([sign > 0, sign < 0], sides, ""),
-            "status": np.select(cases, ["already-seen", "withheld", "limited"], "ok"),
-            "reason": np.select(cases, whys, ""),
+        status, reason, opens = (np.full(len(bars), word, object) for word in ("ok", "", ""))
+        status[limited], reason[limited] = "limited", "held at the mill's or the good coils' limit"
+        status[doubts != ""], reason[doubts != ""] = "withheld", doubts[doubts != ""]
+        seen = (issued["status"] == "already-seen").to_numpy()
+        status[seen], reason[seen] = "already-seen", "this bar is in the mill's history"
+        if side := self.config.settings["positive_opens"]:
+            opens[preset > 0], opens[preset < 0] = side, SIDES[side == SIDES[0]]
+        column = self.config.columns["preset"][stand]
+        columns = {
+            "stand": np.full(len(bars), stand, object),
+            "preset": preset,
+            **{edge: (issued[edge].to_numpy() + 0 * given).round(3) for edge in ("low", "high")},
+            "unit": np.full(len(bars), column.unit, object),
+            "opens": opens,
+            "status": status,
+            "reason": reason,
         }
-        band = {n: issued[n].to_numpy() + 0 * given for n in ("low", "high")}
-        columns = {"stand": np.full(len(bars), stand, object), "preset": preset} | band
-        columns |= {name: values.astype(object) for name, values in words.items()}
         labels = bars.labels if bars.labels.width else pl.DataFrame({"row": bars.table.rows})
         return labelled(labels, columns)
 
-    def _allowed(self, stand: str, wanted: Floats) -> tuple[Floats, Floats]:
+    def _allowed(self, stand: str, wanted: Floats) -> tuple[Floats, Bools]:
         """In whole steps, inside the mill's limits and no further out than good coils have been."""
         known, factor = self.practice.stands[stand], self.config.columns["preset"][stand].factor
         step = self.config.settings["step_mm"]
-        low, high = (np.array(self.config.settings["limits_mm"]) / step).round(9)
         usual = wanted.clip(known.lowest, known.highest)
-        steps = np.round(usual * factor / step).clip(np.ceil(low), np.floor(high))
+        steps = np.round(usual * factor / step).clip(*steps_allowed(self.config))
         preset = (steps * step / factor).round(9) + 0.0
         return preset, np.abs(preset - wanted) > 0.501 * step / factor
 

@@ -71,7 +71,8 @@ def _curves(mill: "FittedMill") -> dict[str, Figure]:
     rated = [stand for stand in between if stand in mill.authority]
     gauged = np.sum([np.isfinite(between[stand][:, 0]) for stand in rated], axis=0)
     bar = int(np.flatnonzero(gauged == gauged.max())[-1])
-    gains = [charts.line(100 * ALONG, mill.authority[s].curve, s) for s in rated]
+    near = 2 * mill.config.settings["head"] >= ALONG  # the tail has a camber of its own
+    gains = [charts.line(100 * ALONG[near], mill.authority[s].curve[near], s) for s in rated]
     latest = [charts.line(100 * ALONG, between[s][bar], f"Behind {s}") for s in rated]
     return {
         "What 1 mm of levelling does": charts.figure(gains, _ALONG, "Deviation (mm)", shapes=head),

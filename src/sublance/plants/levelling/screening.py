@@ -57,7 +57,7 @@ def _screen(bars: Bars, names: list[str], target: Floats, rows: Ints) -> Screen:
     most = bars.config.settings["most_inputs"]
     trace = RidgeTraceModel(rule="settled", max_features=most).fit(X, y)
     # Among dozens of variables, some get a fair weight by chance.
-    inflation = trace.vif_trace_[np.abs(trace.penalties_ - trace.penalty_).argmin()]
+    inflation = trace.vif_trace_[np.abs(trace.penalties_ - (trace.penalty_ or 0.0)).argmin()]
     unexplained = np.var(y - trace.predict(X)) / (y.var() or 1.0)
     chance = _STANDARD_ERRORS * np.sqrt(unexplained * np.minimum(inflation, 1e12) / len(y))
     kept = trace.support_ & (np.abs(trace.weights_) > chance)

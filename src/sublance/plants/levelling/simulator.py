@@ -82,7 +82,7 @@ class SimulatedMill:
     def _pass(
         self, tilt: Floats, wedge: Floats, off_centre: Floats, sizes: tuple[Floats, Floats, Floats]
     ) -> tuple[Floats, Floats, Floats]:
-        """The exit wedge, the curvature that its change of ratio gives, and the force difference."""
+        """The exit wedge, the curvature from its change of ratio, and the force difference."""
         force, entry, exit = sizes
         plastic, across = force / (entry - exit), self.width / _SCREWS_MM
         # A strip off centre, or colder on one side, loads that side and so opens it.
@@ -158,7 +158,7 @@ class SimulatedMill:
     ) -> pl.DataFrame:
         """A camera's samples, at even distances, with noise, steam and lost frames."""
         lengths = self.length_m * (1 if stand is None else self.bar / self.exits[stand])
-        places = [np.arange(0, lengths[bar], step_m) for bar in bars]
+        places = [np.arange(0.0, float(lengths[bar]), step_m) for bar in bars]
         offsets = np.concatenate(
             [np.interp(x, _ALONG * lengths[b], lines[b]) for b, x in zip(bars, places, strict=True)]
         )

@@ -138,7 +138,7 @@ def simulate_stand(
     for campaign in range(campaigns):
         orders = [*PRODUCTS, *[NEW_PRODUCT] * (campaign == campaigns - 1)]
         for product in sorted(orders, key=lambda product: -product.width_mm):
-            for _ in range(max(coils_an_order + random.integers(-1, 2), 1)):
+            for _ in range(max(coils_an_order + int(random.integers(-1, 2)), 1)):
                 name = pl.lit(f"H{260001 + len(coils)}").alias("Coil")
                 coils.append(pl.DataFrame(stand.roll(product)).insert_column(1, name))
         stand.change_rolls()

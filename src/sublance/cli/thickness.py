@@ -1,0 +1,50 @@
+"""`sublance thickness`."""
+
+from pathlib import Path
+
+from sublance.cli.levelling import Fitted, Rows, Update, check_rows, write_estimates
+from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
+from sublance.cli.plant import Config, Files, Folder, plant_commands
+
+commands = plant_commands("thickness", "Rolling mill: strip thickness before the gauge reads it.")
+
+
+@commands.command()
+def fit(
+    files: Files, config: Config = None, out: Folder = Path("thickness"), as_json: AsJson = False
+) -> None:
+    """Pair the gauge's readings with the strip, and backtest the online model and its rivals."""
+    from sublance.plants import thickness
+
+    check_outputs([out / "thickness.html"], files)
+    with progress_shown() as progress:
+        stand = thickness.fit(files, config, progress=progress)
+        stand.save(out)
+        stand.report(out / "thickness.html")
+    if as_json:
+        print_json(stand.summary)
+    else:
+        print(f"{stand}\nSensor and report: {out}")
+
+
+@commands.command()
+def estimate(folder: Fitted, files: Files, out: Rows = None, update: Update = False) -> None:
+    """The thickness in mm of each new row, learning from the gauge as its readings come."""
+    from sublance.plants import thickness
+
+    check_rows(out, folder, files)
+    stand = thickness.load(folder)
+    with progress_shown() as progress:
+        rows = stand.estimate(files, update=update, progress=progress)
+    write_estimates(rows, out)
+    if update:
+        stand.save(folder)
+
+
+@commands.command()
+def prepare(folder: Fitted, files: Files, out: Rows = None) -> None:
+    """Each piece beside its own reading and when that came: what predict and serve need."""
+    from sublance.plants import thickness
+
+    check_rows(out, folder, files)
+    write_rows(thickness.load(folder).prepare(files), out)

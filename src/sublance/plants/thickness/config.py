@@ -1,0 +1,113 @@
+"""The roles and settings of a rolling stand."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from sublance.errors import SublanceError
+from sublance.plants import draft as drafting
+from sublance.plants.config import PlantConfig, Role, Schema, Setting
+from sublance.tables.reading import Table
+
+_MM = {"mm": 1.0, "мм": 1.0, "um": 0.001, "µm": 0.001, "μm": 0.001, "мкм": 0.001}
+_THICK, _ENTRY = r"(?=.*(thick|厚|толщ))", r"entry|incoming|入口|来料|вход|подкат"
+_AIM = r"target|\baim|nominal|set|目标|设定|задан|уставк|номин"
+
+SCHEMA = Schema(
+    "thickness",
+    {
+        "time": Role(
+            "When the row was logged: a date and time, or seconds.", r"^(time|t|时间|время)\b"
+        ),
+        "coil": Role(
+            "The coil's number. No reading is paired across a change of it.",
+            r"^(coil|strip)[\W_]*(no|number|id)?\W*$|卷号|^(номер |№ ?)?(рулон|полос).?$",
+        ),
+        "aim": Role("The thickness ordered.", rf"^{_THICK}.*({_AIM})", units=_MM, usual=(0.05, 49)),
+        "gauge": Role(
+            "What the exit gauge reads at the row's time.",
+            rf"^(?!.*({_ENTRY}))({_THICK}|.*x.?ray)",
+            required=True,
+            units=_MM,
+            usual=(0.05, 49),
+        ),
+        "gap": Role(
+            "The roll gap, larger when more open.",
+            r"^(?!.*(diff|差|разн)).*(gap|辊缝|зазор|раствор)",
+            units=_MM,
+            usual=(0.05, 49),
+        ),
+        "force": Role(
+            "The rolling force, both sides together.",
+            r"^(?!.*(bend|diff|弯|差|изгиб|разн)).*(force|轧制力|усилие)",
+            units={"MN": 1.0, "МН": 1.0, "kN": 1e-3, "кН": 1e-3, "t": 0.00980665, "тс": 0.00980665},
+            usual=(1, 60),
+        ),
+        "speed": Role(
+            "The strip's speed out of the stand. Without it, rows are taken as already paired.",
+            r"speed|速度|скорость",
+            units={"m/s": 1.0, "м/с": 1.0, "m/min": 1 / 60, "м/мин": 1 / 60},
+            usual=(0.3, 30),
+        ),
+        "rolls": Role(
+            "The name or number of the work rolls, which differs after a roll change.",
+            r"^(work.)?rolls?.?(set|id|no|number)|campaign|辊号|辊期|номер валк|комплект|кампани",
+        ),
+        "roll_age": Role(
+            "Or else a count since the roll change, such as kilometres or tonnes.",
+            r"since.*change|roll.age|换辊后|轧制公里|после перевалки",
+        ),
+        "inputs": Role(
+            "Other numbers that bear on the piece in the roll bite.",
+            rf"{_ENTRY}|width|temp|bend|tension|宽|温|弯|张力|ширин|темпер|изгиб|натяж",
+            shape="list",
+        ),
+    },
+    {
+        "gauge_distance_m": Setting(0.0, "From the roll bite to the gauge. 0 fits it.", 0, 200),
+        "modulus_mn_mm": Setting(0.0, "The mill modulus. 0 fits it.", 0, 1000),
+        "residual": Setting(
+            True,
+            "Model the gaugemeter's error, given gap and force. false models thickness itself.",
+        ),
+        "reads_deviation": Setting(False, "Whether the gauge gives the deviation from aim."),
+        "least_force_mn": Setting(0.1, "With less force than this, the stand is empty.", 0),
+        "spike_um": Setting(100.0, "A reading that jumps by more than this is not believed.", 1),
+        "tolerance_um": Setting(
+            10.0, "An estimate this close to the gauge is within tolerance.", 0
+        ),
+        "test": Setting(0.3, "The last share of the rows, to test on.", 0.05, 0.9),
+    },
+)
+
+
+def draft(tables: Sequence[Table]) -> dict[str, Any]:
+    return drafting.draft(SCHEMA, tables)
+
+
+def check(config: PlantConfig) -> PlantConfig:
+    """Refuse what the schema alone cannot see."""
+    names = Counter(name for role in config.columns for name in config.names(role))
+    if twice := [name for name, count in names.items() if count > 1]:
+        raise SublanceError(f"{twice[0]} has two roles in the configuration: leave it in one.")
+    needs = {
+        "speed": (config.name("speed"), "time"),
+        "gauge_distance_m": (config.settings["gauge_distance_m"], "speed"),
+        "reads_deviation": (config.settings["reads_deviation"], "aim"),
+    }
+    for what, (given, needed) in needs.items():
+        if given and not config.name(needed):
+            raise SublanceError(f"With {what}, the configuration must also name {needed}.")
+    if not model_inputs(config):
+        raise SublanceError("The configuration names no input: give gap, force or inputs.")
+    return config
+
+
+def model_inputs(config: PlantConfig) -> list[str]:
+    return [
+        name for role in ("gap", "force", "speed", "aim", "inputs") for name in config.names(role)
+    ]
+
+
+def has_gaugemeter(config: PlantConfig) -> bool:
+    return bool(config.name("gap") and config.name("force"))

@@ -1,0 +1,246 @@
+"""The levelling application, on the simulated mill and on curves with known answers."""
+
+import json
+import tomllib
+
+import numpy as np
+import polars as pl
+import pytest
+from made_up import run
+from numpy.testing import assert_allclose, assert_array_equal
+
+import sublance
+from sublance.plants import levelling
+from sublance.plants.draft import as_toml
+from sublance.plants.levelling import curves
+from sublance.plants.levelling.bars import CAMBER, HEAD_DEVIATION
+from sublance.plants.levelling.config import SCHEMA, draft
+from sublance.plants.levelling.demo import play_back, split
+from sublance.plants.levelling.experience import Experience
+from sublance.plants.levelling.simulator import FREEDOM, SimulatedMill
+from sublance.tables.reading import read_tables
+
+OLD, NEW = split(SimulatedMill(640, seed=1), 600)
+HISTORY, BARS = list(OLD.values()), list(NEW.values())
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 10))]
+
+
+@pytest.fixture(scope="module")
+def mill():
+    return levelling.fit(HISTORY)
+
+
+def configured(folder, tables, columns=(), **settings):
+    document = draft(read_tables(tables))
+    document["columns"] |= dict(columns)
+    document["settings"] |= settings
+    (folder / "mill.toml").write_text(as_toml(document, SCHEMA), "utf-8")
+    return folder / "mill.toml"
+
+
+def true_authority(simulated):
+    """By nudging each preset in the simulator."""
+    found, before = {}, simulated.thread().head_mm
+    for stand in range(4):
+        nudged = simulated.thread({f"F{stand + 1}": simulated.presets[stand] + 0.01})
+        found[f"F{stand + 1}"] = 100 * np.mean(nudged.head_mm[stand] - before[stand])
+    return found
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_it_finds_the_drivers_and_the_stands_and_its_presets_steer_better(seed):
+    simulated = SimulatedMill(2800, seed)
+    old, new = split(simulated, 2500)
+    mill = levelling.fit(list(old.values()))
+    early = mill.config.names("roughing") + mill.config.names("setup")
+    assert (len(mill.config.names("roughing")), len(early + mill.config.names("finishing"))) == (
+        18,
+        49,
+    )
+
+    planted = {CAMBER, HEAD_DEVIATION, "R2 force difference (kN)", "R2 gap difference (mm)"}
+    assert set(mill.screening["F1"].preset.kept[:4]) == planted
+    for stand, found in mill.screening.items():
+        during = {f"{stand} force difference (kN)", f"{stand} looper tension difference (kN)"}
+        assert set(found.applied.kept[:2]) == during
+    for strategy in mill.strategies:
+        assert set(strategy.sensor.inputs) <= {CAMBER, HEAD_DEVIATION, *early}
+
+    assert list(mill.authority) == ["F1", "F2", "F3", "F4"]
+    for stand, truth in true_authority(simulated).items():
+        assert mill.authority[stand].head == pytest.approx(truth, abs=2)
+
+    presets = mill.preset(list(new.values()))
+    assert (presets["status"] == "withheld").mean() < 0.06
+    for operators, ours in play_back(simulated, presets).values():
+        assert ours < 0.9 * operators
+
+
+def test_another_order_of_the_stands_is_found_too():
+    simulated = SimulatedMill(600, freedom=(0.1, 0.03, 0.15, *FREEDOM[3:]))
+    mill, truth = levelling.fit(list(simulated.tables().values())), true_authority(simulated)
+    assert list(mill.authority)[:2] == sorted(truth, key=truth.get)[:1:-1] == ["F3", "F1"]
+    assert mill.stands == ["F1", "F3"]
+
+
+def test_a_hook_is_measured_alike_on_a_skewed_bar_and_on_the_longer_strip():
+    along = np.linspace(0, 1, 201)
+    offset = -30 * np.clip(1 - along / 0.2, 0, 1) ** 2 + 5 + 10 * along
+    offset[20] += 300  # steam
+    names = ["bar"] * 201 + ["strip"] * 201
+    position = np.append(60 * along, 7 + 240 * along[::-1])
+    lines = curves.aligned(
+        ["strip", "none", "bar"], names, position, np.append(offset, offset[::-1])
+    )
+    assert_allclose(curves.head_camber(lines, 0.2), [-30, np.nan, -30], atol=0.01)
+    assert_allclose(curves.mean_head_deviation(lines, 0.2), [-10 + 6, np.nan, -10 + 6], atol=0.3)
+
+
+def test_the_selection_and_the_scores_agree_with_a_count_by_hand(mill):
+    coils, summary = OLD["coils"], mill.summary
+    wedge, off_centre = summary["limits"].values()
+    good = (pl.col("F7 wedge (um)").abs() <= wedge) & (
+        pl.col("F7 off-centre (mm)").abs() <= off_centre
+    )
+    tested = coils[480:].filter(good)["F2 levelling preset (mm)"].to_numpy()
+    assert summary["good"] == {"training": coils[:480].filter(good).height, "test": len(tested)}
+    estimates = (
+        mill.sensors["F2-from-camber.sensor"].backtest.drop_nulls("lab")["estimate"].to_numpy()
+    )
+    found = summary["strategies"]["F2 from camber"]
+    assert found["mse_mm2"] == pytest.approx(np.mean((estimates - tested) ** 2))
+    assert found["r"] == pytest.approx(np.corrcoef(estimates, tested)[0, 1])
+    assert len(summary["strategies"]) == 4
+
+
+def test_a_bars_own_preset_and_outcome_do_not_reach_its_preset(mill):
+    tables = SimulatedMill(640, seed=1).tables()
+    rolled = mill.preset([tables["coils"][600:601], tables["centre-lines"]])
+    assert rolled.equals(mill.preset([BARS[0][:1], BARS[1]]))
+
+
+def test_the_test_bars_choose_nothing(mill):
+    late = pl.int_range(600) >= 480
+    names = pl.col("^(F\\d.*|R2.*)$")
+    other = levelling.fit([OLD["coils"].with_columns(names * (1 + 0.5 * late)), HISTORY[1]])
+    assert other.limits == mill.limits
+    assert other.summary["screening"] == mill.summary["screening"]
+    assert [s.svr.best_params_ for s in other.strategies] == [
+        s.svr.best_params_ for s in mill.strategies
+    ]
+
+
+def test_a_bar_unlike_any_seen_gets_no_preset(mill):
+    bars, lines = BARS[0][:4], BARS[1]
+    row = pl.int_range(4)
+    bars = bars.with_columns(pl.col("R2 exit width (mm)") + 900 * (row == 0))
+    lines = lines.filter(pl.col("Coil") != bars["Coil"][1]).with_columns(
+        pl.col("Centre-line offset (mm)") + 200 * (pl.col("Coil") == bars["Coil"][2])
+    )
+    presets = mill.preset([bars, lines]).filter(stand="F1")
+    assert presets["status"].to_list() == ["withheld"] * 3 + ["ok"]
+    assert presets["preset"].is_null().to_list() == [True] * 3 + [False]
+    for reason, words in zip(
+        presets["reason"], ["R2 exit width", "missing", "outside"], strict=False
+    ):
+        assert words in reason
+
+
+def test_usual_values_in_an_unseen_combination_are_withheld():
+    along = np.random.default_rng(0).normal(size=300)
+    values = np.column_stack([along, along + 0.1 * np.sin(np.arange(300))])
+    known = Experience.of("", ["a", "b"], values, ["a", "b"], along)
+    assert known.objections(np.array([[1.5, 1.5], [1.5, -1.5]])) == [
+        "",
+        "unlike any coil that ran well",
+    ]
+
+
+def test_presets_keep_the_mills_unit_sign_limits_and_step(mill, tmp_path):
+    ours = mill.preset(BARS)["preset"].to_numpy()
+    coils = OLD["coils"].with_columns(pl.col("^.*preset.*$") * -1000)
+    coils = coils.rename({n: n.replace("preset (mm)", "preset (um)") for n in coils.columns})
+    tables = [coils, HISTORY[1]]
+    config = configured(
+        tmp_path, tables, limits_mm=[-0.22, 0.3], step_mm=0.05, positive_opens="operator"
+    )
+    presets = levelling.fit(tables, config).preset(BARS)
+    theirs = presets["preset"].to_numpy()
+    assert_allclose(theirs, np.clip(-1000 * ours, -200, 300), atol=35)
+    assert set(theirs[np.isfinite(theirs)] % 50) == {0}
+    assert set(presets.filter(pl.col("preset") < 0)["opens"]) == {"drive"}
+    assert set(presets.filter(status="limited")["preset"]) == {-200, 300}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [
+            "卷号",
+            "F1预摆调平值",
+            "F2预摆调平值",
+            "F7出口楔形",
+            "F7出口跑偏",
+            "R2轧制力差",
+            "F1轧制力差",
+            "位置",
+            "中心线偏移",
+        ],
+        [
+            "Рулон",
+            "Уставка перекоса F1",
+            "Уставка перекоса F2",
+            "Клин F7",
+            "F7 смещение",
+            "R2 разность усилий",
+            "F1 разность усилий",
+            "Позиция",
+            "Осевая линия",
+        ],
+    ],
+)
+def test_a_mill_in_its_own_language_from_init_to_predict(names, tmp_path):
+    english = ["Coil", "F1 levelling preset (mm)", "F2 levelling preset (mm)", "F7 wedge (um)"]
+    english += ["F7 off-centre (mm)", "R2 force difference (kN)", "F1 force difference (kN)"]
+    own = dict(zip([*english, "Position (m)", "Centre-line offset (mm)"], names, strict=True))
+    for name, table in (OLD | NEW).items():
+        kept = table.select(n for n in own if n in table.columns)
+        kept.rename(own, strict=False).write_csv(tmp_path / f"{name}.csv")
+    files, new = ["coils.csv", "centre-lines.csv"], ["new-bars.csv", "new-centre-lines.csv"]
+    run(tmp_path, "levelling", "init", *files)
+    columns = tomllib.loads((tmp_path / "levelling.toml").read_text("utf-8"))["columns"]
+    assert (columns["roughing"], columns["finishing"]) == ([names[5]], [names[6]])
+    fitted = run(tmp_path, "levelling", "fit", *files, "--config", "levelling.toml", "--json")
+    assert json.loads(fitted.stdout)["stands"] == ["F1", "F2"]
+
+    mill = levelling.load(tmp_path / "levelling")
+    run(tmp_path, "levelling", "prepare", "levelling", *new, "--out", "bars.csv")
+    sensor = sublance.load(tmp_path / "levelling" / mill.practice.stands["F1"].sensor)
+    presets = mill.preset([tmp_path / name for name in new]).filter(stand="F1")
+    ok = (presets["status"] == "ok").to_numpy()
+    assert ok.sum() > 30
+    estimates = sensor.predict(tmp_path / "bars.csv")["estimate"].to_numpy()
+    assert_array_equal(presets["preset"].to_numpy()[ok], estimates[ok].round(2))
+
+
+@pytest.mark.parametrize(
+    ("columns", "settings", "message"),
+    [
+        ({"setup": ["F7 wedge (um)"]}, {}, "two roles"),
+        ({"roughing": ["R2 forse"]}, {}, "no column 'R2 forse'"),
+        ({"centre_line": None}, {}, "needs the bar's shape"),
+        ({}, {"stands": ["F9"]}, "F9"),
+        ({}, {"wedge_limit_um": 0.1}, "wider limits"),
+        ({}, {"limits_mm": [0.01, 0.02], "step_mm": 0.05}, "no whole step"),
+    ],
+)
+def test_a_bad_configuration_is_explained(columns, settings, message, tmp_path):
+    with pytest.raises(sublance.SublanceError, match=message):
+        levelling.fit(HISTORY[:2], configured(tmp_path, HISTORY[:2], columns, **settings))
+
+
+def test_the_report_draws(mill, open_report, tmp_path):
+    mill.report(tmp_path / "report.html", simulated=True)
+    page = open_report(tmp_path / "report.html")
+    assert "Simulated data." in page.inner_text("body")
+    assert page.locator(".chart .plot-container").count() == 13

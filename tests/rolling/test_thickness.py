@@ -1,0 +1,246 @@
+"""The thickness application, on the simulated stand and on a real mill's forces."""
+
+import copy
+import json
+import tomllib
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+import pytest
+from made_up import run
+from numpy.testing import assert_allclose, assert_array_equal
+
+import sublance
+from sublance import store
+from sublance.models import DriftingModel, GlobalLSSVMModel, LocalLSSVMModel
+from sublance.plants import thickness
+from sublance.plants.draft import as_toml
+from sublance.plants.thickness.calibration import fit_modulus
+from sublance.plants.thickness.config import SCHEMA, draft
+from sublance.plants.thickness.pairing import Track
+from sublance.plants.thickness.simulator import GAUGE_DISTANCE_M, simulate_stand, stretch_mm
+from sublance.tables.reading import read_tables
+
+GAUGE = "X-ray thickness (mm)"
+TRUTH = simulate_stand(2, 1, seed=3, truth=True)
+LOG = TRUTH.drop("true_mm")
+LAST = pl.col("Coil") == pl.col("Coil").last()
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 20))]
+
+
+def configured(folder, log, columns=(), **settings):
+    document = draft(read_tables([log]))
+    document["columns"] |= dict(columns)
+    document["settings"] |= settings
+    (folder / "stand.toml").write_text(as_toml(document, SCHEMA), "utf-8")
+    return folder / "stand.toml"
+
+
+@pytest.fixture(scope="module")
+def stand():
+    return thickness.fit(LOG.filter(~LAST))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_online_model_wins_through_wear_a_roll_change_and_a_new_product(seed):
+    log = simulate_stand(seed=seed)
+    stand = thickness.fit(log)
+    training, test = log[: stand.job.cut], log[stand.job.cut :]
+    assert test["Roll set"].n_unique() == 2
+    assert set(test["Target thickness (mm)"]) - set(training["Target thickness (mm)"])
+
+    found = stand.summary
+    rmse = {name: scores["rmse_um"] for name, scores in found["models"].items()}
+    assert rmse["online"] <= 0.5 * rmse["offline"]
+    assert rmse["online"] < min(rmse["gaugemeter"], rmse["global"])
+    assert rmse["online"] > 2  # the gauge's own noise, which only a leak could get under
+    assert found["coverage"] == pytest.approx(0.9, abs=0.03)
+    assert found["gauge_distance_m"] == pytest.approx(GAUGE_DISTANCE_M, abs=1.5)
+    local_modulus = 0.2 / (stretch_mm(9.1, 1250) - stretch_mm(8.9, 1250))
+    assert found["modulus_mn_mm"] == pytest.approx(local_modulus, rel=0.1)
+
+
+def test_pairing_by_hand():
+    """At 2 m/s and then 4 m/s, the rows are 0, 2, 4, 7 and 11 m along the first coil."""
+    speed, new_coil = np.array([2.0, 2, 2, 4, 4, 4, 4, 4]), np.arange(8) == 5
+    track = Track.of(np.arange(8.0), speed, new_coil, 1.0)
+    paired, known = track.pair(10.0 * np.arange(8), 5.0)
+    assert_allclose(paired, [20 + 10 / 3, 30, 35, np.nan, np.nan, 62.5, np.nan, np.nan])
+    assert_array_equal(known[np.isfinite(paired)], [3, 3, 4, 7])
+
+
+def test_no_reading_is_paired_across_a_hole_in_the_log_and_a_spike_is_dropped():
+    track = Track.of(np.array([0.0, 1, 2, 60, 61]), np.ones(5), np.zeros(5, bool), 1.0)
+    assert_allclose(track.pair(np.arange(5.0), 1.0)[0], [1, 2, np.nan, 4, np.nan])
+    assert_allclose(track.believed(np.array([2, 9, 2, 5, 5.0]), 0.1), [2, np.nan, 2, 5, 5])
+
+
+def test_paired_readings_are_the_thickness_of_their_own_piece(stand):
+    errors = 1000 * (stand.prepare(LOG)["thickness (mm)"] - TRUTH["true_mm"])
+    unpaired = 1000 * (LOG[GAUGE] - TRUTH["true_mm"])
+    assert errors.abs().median() < 2.5 < 10 < unpaired.abs().median()
+
+
+def test_the_modulus_is_found_despite_drift_and_a_roll_change():
+    random, rows = np.random.default_rng(0), np.arange(2000)
+    force, gap = 8 + rows / 500 + random.normal(0, 0.5, 2000), random.normal(2, 0.1, 2000)
+    exit = gap + force / 6 + rows * 1e-4 + 0.5 * (rows > 1000) + random.normal(0, 0.002, 2000)
+    assert fit_modulus(exit, gap, force, rows > 1000) == pytest.approx(6, rel=0.01)
+
+
+def test_no_estimate_uses_a_later_row(stand):
+    log = LOG.filter(~LAST)
+    now, later = stand.job.cut + 40, pl.int_range(pl.len()) > stand.job.cut + 40
+    moved = [pl.col(GAUGE) * (1 + 0.01 * later), pl.col("Strip speed (m/s)") * (1 + 0.2 * later)]
+    other = thickness.fit(log.with_columns(moved))
+    for name, estimates in stand.estimates_mm.items():
+        assert_allclose(
+            other.estimates_mm[name][: now - stand.job.cut + 1], estimates[:41], rtol=1e-9
+        )
+    assert not np.allclose(other.estimates_mm["online"][41:60], stand.estimates_mm["online"][41:60])
+
+
+def drifting_samples(rows):
+    """Simulated: a steady curve, a ramp, and a jump at each change of the mark."""
+    random, count = np.random.default_rng(0), np.arange(rows)
+    X = np.column_stack([random.normal(size=(rows, 2)), count // 170])
+    return X, X[:, 0] + np.sin(X[:, 1]) + count % 170 / 100 + random.normal(0, 0.01, rows)
+
+
+@pytest.mark.parametrize("step", [1, 7])
+@pytest.mark.parametrize("part", [None, LocalLSSVMModel(0.5, window=60), GlobalLSSVMModel.of(60)])
+def test_the_drifting_model_ignores_cuts_and_restarts(part, step, tmp_path):
+    X, y = drifting_samples(400)
+    model = DriftingModel(copy.deepcopy(part), np.array([1]), anchor=0, mark=2).fit(
+        X[:150], y[:150]
+    )
+    X, y, known = X[150:], y[150:], np.maximum(np.arange(250) - 2, 0)
+    expected, estimates = store.fork(model).replay(X, y, X, known), []
+    for start, stop in pairwise([*range(0, 250, step), 250]):
+        rows = (start <= known) & (known < stop)
+        estimates += [*model.replay(X[start:stop], y[start:stop], X[rows], known[rows] - start)]
+        if start % 70 == 0:
+            store.save(model, tmp_path / "model")
+            model = store.load(tmp_path / "model", DriftingModel)
+    assert_allclose(estimates, expected, atol=1e-7)
+
+
+def test_new_rolls_start_from_the_offset_that_the_last_new_rolls_had():
+    X, y = drifting_samples(700)
+    model = DriftingModel(GlobalLSSVMModel.of(), np.array([1]), anchor=0, mark=2)
+    errors = model.fit(X[:400], y[:400]).replay(X[400:], y[400:], X[400:], np.arange(300)) - y[400:]
+    assert np.abs(errors).max() < 0.25  # each change is a jump of 1.7
+
+
+def test_a_roll_change_is_respected_though_training_had_none_and_an_age_serves_as_well(tmp_path):
+    log = LOG[: int((LOG["Roll set"] == 1).sum() / 0.8)]
+    age = pl.int_range(pl.len()).over("Roll set").alias("Roll age") / 100
+    logs = [log, log.with_columns(age).drop("Roll set"), log.drop("Roll set")]
+    named, aged, blind = (thickness.fit(each).estimates_mm["online"] for each in logs)
+    assert_allclose(aged, named, atol=1e-6)
+    assert np.abs(blind - named).max() > 1e-3
+
+
+def test_other_units_seconds_and_a_deviation_gauge_give_the_same_estimates(stand, tmp_path):
+    aim, gauge = pl.col("Target thickness (mm)"), pl.col(GAUGE)
+    log = LOG.filter(~LAST).with_columns(
+        (pl.col("Time") - pl.col("Time").first()).dt.total_milliseconds() / 1000,
+        pl.when(gauge > 0).then(1000 * (gauge - aim)).alias(GAUGE),
+        pl.col("Strip speed (m/s)") * 60,
+    )
+    log = log.rename({GAUGE: "X-ray (um)", "Strip speed (m/s)": "Speed (m/min)"})
+    other = thickness.fit(log, configured(tmp_path, log, reads_deviation=True))
+    assert_allclose(other.estimates_mm["online"], stand.estimates_mm["online"], atol=1e-4)
+
+
+def test_on_raw_inputs_the_online_model_still_beats_the_offline_one(tmp_path):
+    models = thickness.fit(LOG, configured(tmp_path, LOG, residual=False)).summary["models"]
+    assert models["online"]["rmse_um"] < models["offline"]["rmse_um"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["时间", "卷号", "辊号", "入口厚度", "辊缝", "轧制力", "速度", "出口厚度"],
+        [
+            "Время",
+            "Рулон",
+            "Комплект валков",
+            "Толщина на входе",
+            "Зазор",
+            "Усилие прокатки",
+            "Скорость",
+            "Толщина",
+        ],
+    ],
+)
+def test_init_finds_the_roles_in_the_mills_language(names, tmp_path):
+    english = ["Time", "Coil", "Roll set", "Entry thickness (mm)", "Roll gap (mm)"]
+    english += ["Roll force (kN)", "Strip speed (m/s)", GAUGE]
+    LOG.select(english).rename(dict(zip(english, names, strict=True))).write_csv(
+        tmp_path / "log.csv"
+    )
+    run(tmp_path, "thickness", "init", "log.csv")
+    columns = tomllib.loads((tmp_path / "thickness.toml").read_text("utf-8"))["columns"]
+    units = {"gap": "mm", "force": "kN", "speed": "m/s", "gauge": "mm"}
+    assert columns == dict(zip(["time", "coil", "rolls"], names, strict=False)) | {
+        "inputs": [names[3]],
+        **{r: {"column": n, "unit": u} for (r, u), n in zip(units.items(), names[4:], strict=True)},
+    }
+
+
+def test_the_commands_agree_with_the_ordinary_sensor(tmp_path):
+    LOG.filter(~LAST).write_csv(tmp_path / "log.csv")
+    LOG.filter(LAST).write_csv(tmp_path / "new.csv")
+    summary = json.loads(run(tmp_path, "thickness", "fit", "log.csv", "--json").stdout)
+    assert summary["fitted"] == ["gauge_distance_m", "modulus_mn_mm"]
+    run(tmp_path, "thickness", "prepare", "thickness", "new.csv", "--out", "pieces.csv")
+    ordinary = sublance.load(tmp_path / "thickness" / "thickness.sensor").predict(
+        tmp_path / "pieces.csv"
+    )
+    run(tmp_path, "thickness", "estimate", "thickness", "new.csv", "--out", "out.csv", "--update")
+    assert_allclose(pl.read_csv(tmp_path / "out.csv")["estimate"], ordinary["estimate"])
+    assert (ordinary["estimate"] - TRUTH.filter(LAST)["true_mm"]).abs().median() < 0.005
+    again = thickness.load(tmp_path / "thickness").estimate(tmp_path / "new.csv")
+    assert set(again["status"]) == {"already-seen"}
+    over = run(
+        tmp_path, "thickness", "estimate", "thickness", "new.csv", "--out", "new.csv", fails=True
+    )
+    assert "written over" in over.stderr
+
+
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        (LOG.drop(GAUGE), "must name the column for 'gauge'"),
+        (LOG.drop("Time"), "must also name time"),
+        (LOG.drop("Roll gap (mm)"), "give gauge_distance_m"),
+        (LOG.with_columns(pl.col("Time").dt.truncate("1m")), "fractions of a second"),
+        (LOG.with_columns(Time=pl.int_range(pl.len()).over("Coil") / 2), "mixed up"),
+        (LOG.with_columns(pl.col(GAUGE).shuffle(0)), "do not show how far"),
+        (LOG.with_columns(pl.col("Roll force (kN)") * -1), "do not show how far"),
+        (LOG[:5], "do not show how far"),
+    ],
+)
+def test_a_log_that_cannot_serve_is_explained(log, message):
+    with pytest.raises(sublance.SublanceError, match=message):
+        thickness.fit(log)
+
+
+@pytest.mark.parametrize("rows", [1200, pytest.param(None, marks=pytest.mark.slow)])
+def test_on_a_real_mills_forces_the_online_model_beats_the_offline_one(shared, rows, tmp_path):
+    coils = read_tables([shared / "data" / "rolling-force.csv"])[0].frame[:rows]
+    *inputs, force = coils.columns
+    roles = {"gauge": {"column": force, "unit": "um"}, "inputs": inputs}
+    models = thickness.fit(coils, configured(tmp_path, coils, roles)).summary["models"]
+    assert models["online"]["rmse_um"] < min(
+        models[name]["rmse_um"] for name in ("offline", "last")
+    )
+
+
+def test_the_report_draws(stand, open_report, tmp_path):
+    stand.report(tmp_path / "report.html", simulated=True)
+    page = open_report(tmp_path / "report.html")
+    assert "Within 10 µm" in page.inner_text("body")
+    assert page.locator(".chart .plot-container").count() == 3
