@@ -20,7 +20,7 @@ def fit(
 def track(
     files: Files, config: Config = None, out: Folder = Path("alumina"), as_json: AsJson = False
 ) -> None:
-    """Follow the log alone: alumina between analyses, warnings of a lean bath, the worst pots."""
+    """Fit no sensors: alumina between analyses, warnings of a lean bath, and the worst pots."""
     _run(files, config, out / "pots.html", as_json, daily_models=False)
 
 

@@ -1,4 +1,4 @@
-"""Alumina in the pots of a reduction line: `fit` on all its tables, or `track` on the log alone."""
+"""Alumina in the pots of a reduction line: `fit` on all its tables, or `track` with no sensors."""
 
 from sublance.plants.alumina.line import PotLine, fit, track
 

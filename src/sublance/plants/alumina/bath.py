@@ -21,7 +21,7 @@ PLACE, SHIFT, DOSE, FAULT, STEEPNESS, LEVEL, DRIFT, WAVE = range(8)
 # that keep a run of bad readings from carrying the filter beyond return.
 _STATES = {
     PLACE: (0.5, 0.08, 0.5, 8),  # the alumina at which the line's curve behaves as this pot does
-    SHIFT: (0.4, 0.007, -2, 4),  # what its analyses are above that, which only they can show
+    SHIFT: (0.4, 0.01, -2, 4),  # what its analyses are above that, which only they can show
     DOSE: (0.12, 0.005, -0.7, 1),  # the share by which feed and sludge give more than is counted
     FAULT: (0.03, 0.06, -1, 1),  # the same for a few hours, as when a feeder is blocked
     STEEPNESS: (0.2, 0.002, -1, 1),  # the log of a factor on the curve
@@ -34,6 +34,8 @@ _OWN = np.arange(len(_STATES))
 _FADING_HOURS = {FAULT: 2.0, DRIFT: 4.0, WAVE: 0.2}
 _USUAL_MARGIN, _USUAL_SPREAD, _SETTLING_HOURS = 1.2, 0.5, 0.7  # of a pot under feed control
 _POLE = 0.4  # points below the anode effect, where the curve would rise without end
+_BRINK, _BRINK_HOURS = 0.3, 1.0  # points above the anode effect, and how long a pot lasts there
+_UPSET = 3.0  # points of doubt for each unit of FAULT: when a fault began or ended is a guess
 _WILD, _RUN = 4.0, 1.7  # standard deviations
 
 
@@ -55,12 +57,14 @@ class Baths:
         self._pole = settings["anode_effect"] - _POLE
         self._lowest = settings["curve_lowest"] - self._pole
         self._scale = settings["curve_rise"] * _POLE / (self._lowest - _POLE) ** 2
-        self.climb = np.zeros(pots)
+        self.climb, self.lean_hours = np.zeros(pots), np.zeros(pots)
 
     def outlook(self) -> tuple[Floats, Floats, Floats]:
         """Each pot's alumina, its variance, and the points between it and its own anode effect."""
         x, P = self.state, self.spread
-        variance = P[PLACE, PLACE] + 2 * P[PLACE, SHIFT] + P[SHIFT, SHIFT]
+        variance = (
+            P[PLACE, PLACE] + 2 * P[PLACE, SHIFT] + P[SHIFT, SHIFT] + (_UPSET * x[FAULT]) ** 2
+        )
         return x[PLACE] + x[SHIFT], variance, x[PLACE] - self.settings["anode_effect"]
 
     def advance(self, hours: Floats, fed: Floats, used: Floats, blind_hours: Floats) -> None:
@@ -85,6 +89,10 @@ class Baths:
         weight = hours / (hours * P[PLACE, PLACE] + _USUAL_SPREAD**2)
         self._correct(slice(None), P[:, PLACE].copy(), weight, self._usual - x[PLACE])
         x[PLACE] = np.maximum(x[PLACE], self.settings["anode_effect"])  # or it would have had one
+        lean = x[PLACE] < self.settings["anode_effect"] + _BRINK
+        self.lean_hours = lean * (self.lean_hours + hours)
+        if (stuck := self.lean_hours > _BRINK_HOURS).any():
+            self._restart(np.flatnonzero(stuck))
 
     def disturb(self, moved: Bools) -> None:
         """A beam move, tapping or an anode change sets the resistance anew."""
@@ -132,11 +140,13 @@ class Baths:
         self._correct(pots, shared, 1 / (shared[PLACE] + 0.15**2), miss)
         self.spread[PLACE, PLACE, pots] += 0.3**2
         self.floating[pots] += 0.3
+        self.lean_hours[pots] = 0
 
     def take_sample(self, pot: int, slot: int) -> None:
-        P = self.spread[:, :, pot]
+        P, copy = self.spread[:, :, pot], len(_OWN) + slot
         for rows in (self.state[:, pot], P, P.T):
-            rows[len(_OWN) + slot] = rows[PLACE] + rows[SHIFT]
+            rows[copy] = rows[PLACE] + rows[SHIFT]
+        P[copy, copy] += (_UPSET * self.state[FAULT, pot]) ** 2
 
     def see_analysis(self, pot: int, slot: int, alumina: float) -> None:
         """One wild analysis is a slip, and is passed over. A second in a row is a real change."""
@@ -151,6 +161,16 @@ class Baths:
             changed = [SHIFT, *range(len(_OWN), len(self.state))]
             self.state[changed, pot] += miss
             self.spread[:, :, pot][np.ix_(changed, changed)] += expected
+
+    def _restart(self, pots: Ints) -> None:
+        """No pot stays long on the brink without an anode effect, so the estimate was wrong.
+
+        It cannot find that out by itself: where the curve is so steep, any resistance fits.
+        """
+        for name, value, spread in ((PLACE, self._usual, _USUAL_SPREAD), (FAULT, 0.0, 0.2)):
+            self.spread[name, :, pots] = self.spread[:, name, pots] = 0
+            self.state[name, pots], self.spread[name, name, pots] = value, spread**2
+        self.adrift[pots] = True
 
     def _correct(self, pots: Ints | slice, shared: Floats, weight: Floats, miss: Floats) -> None:
         gain, own = shared * weight, self.state[: len(_OWN)]

@@ -12,9 +12,11 @@ from sublance.plants.alumina import bath
 from sublance.progress import Progress, silent
 from sublance.sensor.band import COVERAGE
 
+BY_POT: dict[str, Any] = {"by": "pot", "check_sortedness": False}
+"""For `join_asof` between frames that are in time order."""
 _GAP_MINUTES = 15
-_SLOTS = 8
-_NORMAL_WIDTH, _PRIOR_ANALYSES, _RECENT_ANALYSES = 1.645, 10, 300
+_SLOTS = 8  # of a pot's samples that can be in the lab at once and still correct it
+_NORMAL_WIDTH, _PRIOR_ANALYSES, _RECENT_ANALYSES, _SETTLING_ANALYSES = 1.645, 20, 300, 2
 _OVERDUE_SECONDS = 4 * 86400
 _CLOCK = (1000 * pl.col("seconds")).cast(pl.Int64).cast(pl.Datetime("ms"))
 
@@ -44,11 +46,14 @@ def estimate(
     swings = log.with_columns(margin=margin).select(swing).to_series().to_numpy()
     alumina = alumina + _stretches(swings[rows], lab - alumina[rows])[arrived] * swings
     spread = np.sqrt(variance + settings["analysis_error"] ** 2)
-    half = _widths(np.abs(lab - alumina[rows]) / spread[rows])[arrived] * spread
-    heard = analyses.select("pot", "known", last_analysis="alumina")
-    log = log.join_asof(
-        heard, left_on="seconds", right_on="known", by="pot", check_sortedness=False
-    ).with_columns(
+    count = pl.col("known").cum_count().over("pot")
+    heard = analyses.select("pot", "known", last_analysis="alumina", heard=count)
+    log = log.join_asof(heard, left_on="seconds", right_on="known", **BY_POT)
+    # A pot's first variances are guesses on the safe side, and would narrow everyone's band.
+    settled = log["heard"].fill_null(0).to_numpy()[rows] >= _SETTLING_ANALYSES
+    widths = _widths((np.abs(lab - alumina[rows]) / spread[rows])[settled])
+    half = widths[np.append(0, np.cumsum(settled))[arrived]] * spread
+    log = log.with_columns(
         estimate=alumina, low=np.maximum(alumina - half, 0), high=alumina + half, margin=margin
     )
     statuses = {
@@ -69,15 +74,15 @@ def estimate(
 
 def _with_balance(log: pl.DataFrame, settings: Mapping[str, Any]) -> pl.DataFrame:
     """Each row's terms of the mass balance, in points of alumina, and what its resistance shows."""
-    elapsed = pl.col("seconds").diff().fill_null(0) / 3600
+    elapsed = pl.col("seconds").diff() / 3600
     # A row's feed covers one usual step, even where rows before it were lost.
     usual = elapsed.rolling_median(9, min_samples=1)
     hours = pl.when(elapsed > 1.5 * usual).then(usual).otherwise(elapsed)
     rated = pl.col("current").forward_fill().rolling_median(301, min_samples=1)
     effect = (pl.col("voltage") > settings["anode_effect_volts"]).fill_null(False)
     log = log.with_columns(
-        elapsed=elapsed.over("pot"),
-        hours=hours.over("pot"),
+        elapsed=elapsed.over("pot").fill_null(0),
+        hours=hours.over("pot").fill_null(0),
         rated=rated.over("pot"),
         effect=effect,
         step=pl.int_range(pl.len()).over("pot"),
@@ -101,14 +106,13 @@ def _with_balance(log: pl.DataFrame, settings: Mapping[str, Any]) -> pl.DataFram
 def _placed(analyses: pl.DataFrame, log: pl.DataFrame) -> pl.DataFrame:
     """In order of arrival, with the log's `row` and `step` at sampling, and its step when `due`."""
     steps = log.select("pot", "seconds", "step", "lane").with_row_index("row")
-    close: dict[str, Any] = {"by": "pot", "check_sortedness": False}
     due = steps.select("pot", known="seconds", due="step")
     return (
-        analyses.join_asof(steps, on="seconds", tolerance=60 * _GAP_MINUTES, **close)
+        analyses.join_asof(steps, on="seconds", tolerance=60 * _GAP_MINUTES, **BY_POT)
         .drop_nulls("row")
         .with_columns(pl.max_horizontal("known", pl.col("seconds") + 1))
         .sort("known", maintain_order=True)
-        .join_asof(due, on="known", strategy="forward", **close)
+        .join_asof(due, on="known", strategy="forward", **BY_POT)
     )
 
 

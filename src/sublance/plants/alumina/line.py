@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from sublance.api import Data, sources_of
-from sublance.errors import SublanceError
+from sublance.errors import SublanceError, listing
 from sublance.files import PathLike
 from sublance.plants.alumina import scores, wording
 from sublance.plants.alumina.config import SCHEMA, draft
@@ -43,6 +43,10 @@ class PotLine:
         self.pots = scores.rank_pots(self.daily, rows, settings["window"])
         """A row for each pot, worst first."""
         self.notes += wording.doubts(self.found, self.pots)
+        if unused := [table.name for table in records.tables if table not in records.used]:
+            self.notes.append(
+                f"Not used, for want of a log or of named columns: {listing(unused)}."
+            )
 
     @property
     def estimates(self) -> pl.DataFrame:
@@ -96,10 +100,7 @@ def fit(data: Data, config: PathLike | None = None, *, progress: Progress = sile
 
 def track(data: Data, config: PathLike | None = None, *, progress: Progress = silent) -> PotLine:
     """As `fit`, without the daily models. Without a configuration, roles are guessed from names."""
-    line = PotLine(_records(data, config), progress)
-    if line.found is None:
-        raise SublanceError(f"These files hold {_NO_LOG}")
-    return line
+    return PotLine(_records(data, config), progress)
 
 
 def _records(data: Data, config: PathLike | None) -> Records:

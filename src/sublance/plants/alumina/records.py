@@ -31,6 +31,7 @@ class Records:
     tables: Sequence[Table]
     config: PlantConfig
     notes: list[str] = field(default_factory=list)
+    used: set[Table] = field(default_factory=set)
 
     def daily_table(self) -> Table | None:
         return self._holder(DAILY, [t for t in self.tables if not self._is_log(t)])
@@ -117,6 +118,7 @@ class Records:
 
     def _frame(self, table: Table, clock: str, values: list[pl.Series]) -> pl.DataFrame:
         self._require([clock], table)
+        self.used.add(table)
         time, names = table.column(self.config.one(clock).name), self.config.names("pot")
         pot = (pot_column(table, names) or table.column(names[0])) if names else None
         labels = {

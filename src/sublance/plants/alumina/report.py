@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from sublance.files import PathLike
@@ -61,7 +62,7 @@ def _pot_chart(found: Estimated, pot: str, window: Sequence[float]) -> Figure:
     warned, effects = rows.filter("warning"), own.filter("onset")
     traces = [
         *charts.band(rows["time"], low, high),
-        charts.line(rows["time"], estimate, "Estimate", BLUE),
+        charts.line(rows["time"], np.where(rows["gap"], np.nan, estimate), "Estimate", BLUE),
         charts.line(rows["time"], rows["last_analysis"], "Last analysis known", GREY, "dash"),
         charts.dots(warned["time"], warned["estimate"], "Warning", ORANGE),
         charts.dots(effects["time"], effects["estimate"], "Anode effect", RED, "x"),

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from sublance.plants.alumina.bath import METAL_KG_PER_KA_HOUR
-from sublance.plants.alumina.estimator import Estimated
+from sublance.plants.alumina.estimator import BY_POT, Estimated
 from sublance.training.verdict import figures
 
 LEAD_MINUTES = (4, 60)
@@ -43,21 +43,20 @@ def warning_scores(rows: pl.DataFrame) -> dict[str, Any]:
     """The anode effects that were warned of, and the warnings that none followed."""
     least, most = (60 * minutes for minutes in LEAD_MINUTES)
     effects = spells(rows, "effect").select("pot", effect="start")
-    close: dict[str, Any] = {"by": "pot", "check_sortedness": False}
     # The bath is still lean while an anode effect is quenched, which is no news.
-    after = rows.join_asof(effects, left_on="seconds", right_on="effect", suffix="_at", **close)
+    after = rows.join_asof(effects, left_on="seconds", right_on="effect", suffix="_at", **BY_POT)
     news = (pl.col("seconds") - pl.col("effect_at") > 60 * _SAME_MINUTES).fill_null(True)
     warnings = spells(after.filter(news), "warning")
     warned = (
         effects.with_columns(
             start=pl.col("effect") - least, before=pl.col("effect").shift().over("pot")
         )
-        .join_asof(warnings.with_columns(began="start"), on="start", **close)
+        .join_asof(warnings.with_columns(began="start"), on="start", **BY_POT)
         .filter(pl.col("effect") - pl.col("end") <= most)
         .filter((pl.col("began") > pl.col("before")).fill_null(True))  # one warning, one effect
     )
     followed = warnings.join_asof(
-        effects, left_on="start", right_on="effect", strategy="forward", **close
+        effects, left_on="start", right_on="effect", strategy="forward", **BY_POT
     ).filter(pl.col("effect") - pl.col("end") <= most)
     false_alarms, pot_days = warnings.height - followed.height, rows["hours"].sum() / 24
     return {

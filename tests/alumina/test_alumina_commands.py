@@ -1,0 +1,173 @@
+"""The daily models, the ranking, and the commands on files as smelters write them."""
+
+import json
+import tomllib
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from made_up import run
+from numpy.testing import assert_allclose
+
+import sublance
+from sublance.plants import alumina
+from sublance.plants.alumina.simulator import simulate_daily
+
+CHINESE = {
+    "Date": "日期",
+    "Time": "时间",
+    "Pot": "槽号",
+    "Current (kA)": "系列电流",
+    "Voltage (V)": "工作电压",
+    "Feed (kg)": "氧化铝下料量",
+    "Metal tapped (kg)": "出铝量",
+    "Metal level (cm)": "铝水平",
+    "Resistance (uOhm)": "槽电阻",
+    "Bath level (cm)": "电解质水平",
+    "Molar ratio": "分子比",
+    "Al2O3 (%)": "氧化铝浓度",
+    "Beam move (mm)": "阳极移动",
+    "Operation": "作业",
+    "Sampled": "取样时间",
+    "Reported": "报出时间",
+}
+RUSSIAN_NAMES = (
+    "Дата;Время;№ электролизера;Сила тока;Напряжение;Расход глинозема;Вылито металла;"
+    "Уровень металла;Сопротивление;Уровень электролита;КО;Концентрация глинозема;"
+    "Перемещение анода;Операция;Время отбора;Время выдачи"
+)
+RUSSIAN = dict(zip(CHINESE, RUSSIAN_NAMES.split(";"), strict=True))
+
+
+@pytest.fixture(scope="module")
+def daily():
+    return simulate_daily(pots=8, days=100, seed=2)
+
+
+@pytest.fixture(scope="module")
+def fitted(daily):
+    return alumina.fit(daily)
+
+
+@pytest.mark.parametrize(("names", "encoding"), [(CHINESE, "gb18030"), (RUSSIAN, "cp1251")])
+def test_other_languages_and_units_give_the_same_line(small_line, names, encoding, tmp_path):
+    daily, log, analyses, _ = small_line
+    log = log.with_columns(pl.col("Current (kA)", "Voltage (V)") * 1000)
+    daily = daily.with_columns(pl.col("Metal tapped (kg)") / 1000)
+    analyses = analyses.with_columns(pl.col("Pot").cast(pl.String).str.zfill(4))
+    for name, table in (("a.csv", daily), ("b.csv", log), ("c.csv", analyses)):
+        text = table.rename(names, strict=False).write_csv(separator=";", decimal_comma=True)
+        (tmp_path / name).write_text(text, encoding)
+    run(tmp_path, "alumina", "init", "a.csv", "b.csv", "c.csv")
+    columns = tomllib.loads((tmp_path / "alumina.toml").read_text("utf-8"))["columns"]
+    assert len(columns) == 19  # all but the beam's position
+    assert columns["log_current"] == {"column": names["Current (kA)"], "unit": "A"}
+    files = ["c.csv", "b.csv", "a.csv", "--config", "alumina.toml", "--json"]
+    found = json.loads(run(tmp_path, "alumina", "track", *files).stdout)
+    expected = alumina.track(small_line[:3]).summary
+    assert found["between_analyses"] == pytest.approx(expected["between_analyses"])
+    assert found["pots"] == [pytest.approx(pot) for pot in expected["pots"]]
+
+
+def test_a_counter_of_shots_serves_as_the_feed(small_line, tmp_path):
+    whole = small_line.log.filter(pl.col("Feed (kg)") >= 0)
+    shots = (pl.col("Feed (kg)") / 1.8).round().cum_sum().over("Pot").alias("Shots")
+    whole.with_columns(shots).drop("Feed (kg)").write_csv(tmp_path / "log.csv")
+    assert "cannot be trusted" in str(alumina.track(tmp_path / "log.csv"))
+    run(tmp_path, "alumina", "init", "log.csv")
+    config = tmp_path / "alumina.toml"
+    config.write_text(
+        config.read_text("utf-8").replace("counter = false", "counter = true"), "utf-8"
+    )
+    found = alumina.track(tmp_path / "log.csv", config)
+    assert "cannot be trusted" not in str(found)
+    assert (
+        found.estimates["estimate"] - alumina.track(whole).estimates["estimate"]
+    ).abs().mean() < 0.02
+
+
+def test_the_network_is_8_19_1_and_the_split_is_70_15_15_by_time(fitted):
+    models = fitted.models
+    network = models.network.fitted.blend.members[0].model
+    assert len(network.weights_) == (8 + 1) * 19 + 19 + 1
+    validation, test = (
+        models.part(name)["time"].dt.ordinal_day() for name in ("validation", "test")
+    )
+    # The analyses of day 85 are still in the lab when the test begins.
+    assert (validation.min(), validation.max(), test.min(), test.max()) == (71, 84, 86, 100)
+    assert models.network.lab_columns == ["Molar ratio"]
+    # The validation rows shown are those that stopped the training.
+    scale = network.target_range_.reach[0] * models.network.fitted.features.lab_scaling.spread[0]
+    stopped_at = np.sqrt(network.validation_curve_[network.best_epoch_]) * scale
+    assert models.scores["validation"]["network"]["rmse"] == pytest.approx(stopped_at, rel=0.05)
+
+
+def test_a_days_estimate_uses_nothing_from_its_own_bath_sample(daily, fitted):
+    last = pl.col("Date") == daily["Date"].max()
+    changed = alumina.fit(daily.with_columns(pl.col("Al2O3 (%)", "Molar ratio") + 0.3 * last))
+    models = ["default", "network"]
+    assert_allclose(changed.models.rows[models], fitted.models.rows[models])
+
+
+def test_the_saved_sensors_are_ordinary_ones(daily, fitted, tmp_path):
+    fitted.save(tmp_path)
+    new = daily.tail(8).with_columns(pl.col("Date") + timedelta(days=1)).drop("Al2O3 (%)")
+    for name in ("alumina.sensor", "alumina-network.sensor"):
+        estimates = sublance.load(tmp_path / name).predict(new)["estimate"]
+        assert len(estimates) == 8
+        assert estimates.is_between(1.5, 4).all()
+
+
+def test_pots_are_ranked_by_hand_values():
+    days = [date(2026, 1, 1) + timedelta(days=n) for n in range(4)]
+    reports = pl.DataFrame(
+        {
+            "Date": days * 3,
+            "Pot": ["good"] * 4 + ["bad"] * 4 + ["fair"] * 4,
+            "Current": 400.0,
+            "Metal tapped": [3060.0] * 4 + [2800, 2900, None, 2850] + [6000, 0, 6000, 0],
+            "Al2O3": [1.5, 2, 3, 3.5, 1.2, 4, 4, 2, 2, 2, None, 3.6],
+        }
+    )
+    pots = alumina.track(reports).pots
+    assert pots["pot"].to_list() == ["bad", "fair", "good"]
+    assert_allclose(pots["current_efficiency"], np.array([2850, 3000, 3060]) / 3221.76)
+    assert_allclose(pots["in_window"], [1 / 4, 2 / 3, 1])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda line: line.analyses, "no daily reports"),
+        (lambda line: line.log.drop("Feed (kg)"), "must name the column for log_feed"),
+        (lambda line: line.log.rename({"Pot": "Unit"}), "holds several pots"),
+        (lambda line: line.log.with_columns(pl.col("Voltage (V)") * 1000), "check its unit"),
+    ],
+)
+def test_unfit_tables_are_explained(small_line, spoil, message):
+    with pytest.raises(sublance.SublanceError, match=message):
+        alumina.track(spoil(small_line))
+
+
+def test_an_input_is_never_written_over(small_line, tmp_path):
+    small_line.log.write_csv(tmp_path / "alumina-estimates.csv")
+    done = run(tmp_path, "alumina", "track", "alumina-estimates.csv", "--out", ".", fails=True)
+    assert "written over" in done.stderr
+
+
+def test_a_pots_name_stays_text(small_line, open_report, tmp_path):
+    name = "=<img src=x onerror=alert(1)>"
+    line = alumina.track(small_line.log.filter(Pot=101).with_columns(Pot=pl.lit(name)))
+    line.save(tmp_path)
+    line.report(tmp_path / "pots.html")
+    assert name in open_report(tmp_path / "pots.html").inner_text("table")
+    assert pl.read_csv(tmp_path / "pot-ranking.csv")["pot"].to_list() == ["'" + name]
+
+
+def test_the_demo_draws_its_report(open_report, tmp_path):
+    run(tmp_path, "demo", "alumina")
+    page = open_report(tmp_path / "demo" / "simulated-alumina.html")
+    for words in ("Simulated data.", "were warned of", "false alarms", "8-19-1", "Test: errors"):
+        assert words in page.inner_text("body")
+    assert page.locator(".chart:has(svg.main-svg)").count() == 9
