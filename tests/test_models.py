@@ -14,6 +14,7 @@ from sublance.models.lssvm import WindowedLSSVM
 from sublance.models.matern import MaternKernel, negative_log_evidence
 from sublance.models.ridge import RecursiveRidge
 from sublance.models.trees import BoostedTrees
+from sublance.models.unskewed import Unskewed
 from sublance.numerics.linear import one_blas_thread
 from sublance.numerics.simplex import simplex_minimum
 from sublance.sensor.memory import Memory
@@ -161,3 +162,16 @@ def test_boosted_trees_are_within_a_tenth_of_scikit_learns():
     models = BoostedTrees(), HistGradientBoostingRegressor(random_state=0)
     ours, theirs = (np.std(m.fit(X[:1000], y[:1000]).predict(X[1000:]) - y[1000:]) for m in models)
     assert ours < 1.1 * theirs
+
+
+def test_unskewing_is_a_fit_to_the_transformed_target_and_leaves_a_plain_one():
+    X, plain = curve(400)
+
+    def fitted(y):
+        model = Unskewed(RecursiveRidge(penalty=1.0), np.empty(0, np.int64))
+        return model.tune(X, y).fit(X, y)
+
+    ours = fitted(spiky := np.exp(plain))
+    bent = Ridge(1.0).fit(X, np.arcsinh((spiky - ours.origin_) / ours.width_)).predict(X)
+    assert_allclose(ours.predict(X), ours.origin_ + ours.width_ * np.sinh(bent), atol=1e-6)
+    assert_allclose(fitted(plain).predict(X), Ridge(1.0).fit(X, plain).predict(X), atol=1e-6)

@@ -17,6 +17,7 @@ from sublance.models.ridge import RecursiveRidge
 from sublance.models.ridge_trace import RidgeTraceModel
 from sublance.models.svr import SVRModel
 from sublance.models.trees import BoostedTrees
+from sublance.models.unskewed import Unskewed
 
 __all__ = [
     "BoostedTrees",
@@ -33,4 +34,5 @@ __all__ = [
     "Reservoir",
     "RidgeTraceModel",
     "SVRModel",
+    "Unskewed",
 ]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
+from sublance.arrays import Bools, Floats, Ints
 from sublance.events import Columns
 from sublance.sensor.memory import MAX_GROUPS
 from sublance.sensor.timing import previous_in_group
@@ -70,6 +70,11 @@ class Gate:
         explained = (slipped < np.minimum(near, size / 2)) & (near < size) & (near < distances)
         suspect = explained | (distances > _FAR * usual * _leeway(new.inputs))
         return int(far[suspect][0]) if suspect.any() else None
+
+    def leaps(self, values: Floats) -> Bools:
+        """Which results are so far from the one before that even a trial with them is unsafe."""
+        latest = next(reversed(self.last_.values()), math.inf)
+        return np.abs(values - np.append(latest, values[:-1])) > _CODE * self.floor
 
     def accept(self, new: Arrivals) -> None:
         self.errors = np.append(self.errors, np.abs(new.value - new.estimate))[len(new) :]

@@ -122,9 +122,10 @@ class Sensor:
         for group in self.gate.held_:
             doubted |= log.group == int(group)
         tangled = doubted[places] | np.isfinite(log.result[places, 0])
+        tangled |= self.gate.leaps(hoped.values[:, 0])
         by_place = np.argsort(places, kind="stable")
         tangled[by_place[1:]] |= places[by_place[1:]] == places[by_place[:-1]]
-        if tangled.any():  # a correction, or a result that may confirm a held one
+        if tangled.any():  # a correction, a wild value, or one that may confirm a held result
             return int(due[tangled][0])
         log.result[places] = hoped.values
         known = len(judged) + np.searchsorted(due, np.arange(len(new)), side="right")

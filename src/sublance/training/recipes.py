@@ -21,6 +21,14 @@ _SETS = {
     "inputs and their past": ("input", "delayed", "previous", "smoothed"),
     "lab history": _LAB,
     "inputs and lab history": ("input", "delayed", "at-sample", *_LAB),
+    "smoothed inputs and lab history": (
+        "input",
+        "delayed",
+        "at-sample",
+        "previous",
+        "smoothed",
+        *_LAB,
+    ),
     "all history": ("input", "delayed", "at-sample", "previous", "smoothed", "lag", *_LAB),
 }
 _RIDGES = {
@@ -29,7 +37,6 @@ _RIDGES = {
     "inputs and lab history": ["short"],
     "all history": ["long"],
 }
-_KERNEL_SETS = ("inputs and time", "inputs and lab history", "all history")
 _FORGETTING = {"long": 0.9995, "short": 0.98}
 
 
@@ -101,9 +108,14 @@ def default_blend(features: Features, lag: int) -> list[Member]:
         for memory in memories:
             ridge = models.RecursiveRidge(_FORGETTING[memory], lag=lag)
             members.append(member(f"ridge with a {memory} memory", ridge, on))
-    for on in _KERNEL_SETS:
-        members.append(member("LS-SVM", models.MaternLSSVM(clocked="clock" in _SETS[on]), on))
-    return members
+    on = "smoothed inputs and lab history"
+    earlier = np.isin(features.columns(*_SETS[on]), features.columns("result", "result-mean"))
+    return [
+        *members,
+        member("LS-SVM", models.MaternLSSVM(clocked=True), "inputs and time"),
+        member("LS-SVM", models.Unskewed(models.MaternLSSVM(), np.flatnonzero(earlier)), on),
+        member("LS-SVM", models.MaternLSSVM(), "all history"),
+    ]
 
 
 def _blend_without_history(job: Job, features: Features) -> list[Member]:
