@@ -14,6 +14,7 @@ import polars as pl
 from harness import SHARED, duration, timed
 
 import sublance
+from sublance.cli.demo import PLANTS
 from sublance.plants.silicon.simulator import simulate_furnace
 
 LAGS = (1, 2, 4, 8)
@@ -34,7 +35,7 @@ def start() -> None:
             "`predict`, 10 rows": [command, "predict", "Si.sensor", "new.csv"],
             "`compare`, nine models": [command, "compare", *job],
             "`silicon fit`": [command, "silicon", "fit", "old.csv"],
-        }
+        } | {f"`demo {plant}`": [command, "demo", plant] for plant in PLANTS}
         print("| Command | Time | Times the first |\n|---|--:|--:|")
         first = None
         for name, call in calls.items():

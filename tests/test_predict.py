@@ -96,8 +96,9 @@ def test_a_row_without_a_time_is_written_but_not_estimated():
 
 def test_pandas_in_gives_pandas_out():
     frame = pd.DataFrame(TIMED.to_dict(as_series=False)).set_index("time")
-    rows = fit(frame[:200], model="ridge").predict(frame[200:])
-    assert isinstance(rows, pd.DataFrame)
+    sensor = fit(frame[:200], model="ridge")
+    rows = sensor.predict(frame[200:])
+    assert isinstance(rows, pd.DataFrame) and isinstance(sensor.backtest, pd.DataFrame)
     expected = fit(TIMED[:200], model="ridge").predict(TIMED[200:])
     assert_allclose(rows["estimate"], expected["estimate"])
 

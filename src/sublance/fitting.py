@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import polars as pl
-
-from sublance.api import Data, SoftSensor, sources_of
+from sublance.api import Data, SoftSensor, like, sources_of
 from sublance.files import PathLike
 from sublance.prediction import SensorFile
 from sublance.progress import Progress, silent
@@ -20,6 +18,7 @@ class FittedSensor(SoftSensor):
 
     def __init__(self, job: Job, progress: Progress = silent, recipe: Recipe = recipe_of) -> None:
         self.fitted, self.tested = backtest(job, progress, recipe)
+        self.came_as: Data = ""
         super().__init__(SensorFile(job.spec, self.fitted, job.bookmark))
 
     @property
@@ -28,9 +27,9 @@ class FittedSensor(SoftSensor):
         return self.tested.verdict
 
     @property
-    def backtest(self) -> pl.DataFrame:
+    def backtest(self) -> Any:
         """The test rows: lab result, estimate, band, baselines and status."""
-        return self.tested.rows()
+        return like(self.came_as, self.tested.rows())
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -62,4 +61,7 @@ def fit(data: Data, target: str, *, progress: Progress = silent, **options: Any)
     """
     asked = FitOptions.of({"target": target, **options})
     progress("Reading the files", 0.0)
-    return FittedSensor(prepare(sources_of(data), asked), progress)
+    sensor = FittedSensor(prepare(sources_of(data), asked), progress)
+    first = sources_of(data)[0]
+    sensor.came_as = type(first)() if hasattr(first, "iloc") else ""
+    return sensor
