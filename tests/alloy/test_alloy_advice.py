@@ -160,6 +160,15 @@ def test_a_chance_out_of_reach_gives_the_centre_with_its_true_chance():
     assert advice["chance"] == approx(simulated_chance(asked, doses(advice)), abs=0.01)
 
 
+def test_an_element_can_be_ruled_out_beside_a_margin():
+    asked = uncertain_case(
+        alloys=[HIGH, LOW, COKE, HIGH | {"alloy": "V", "V": 0.01, "price": 6000}]
+    )
+    asked["window"]["V"], asked["initial"]["V"] = [0, 0], 0
+    advice = advise_json(asked)
+    assert advice["additions_kg"]["V"] == 0 and advice["chance"] >= 0.95
+
+
 def test_each_saving_is_what_easing_that_limit_gives():
     advice = advise_json(request())
     eased = {

@@ -70,13 +70,15 @@ def test_a_russian_file_in_tonnes_needs_no_configuration(tmp_path):
         "0017;Ст3;100;0,10;0,70;0,5;сбой",
     ]
     (tmp_path / "плавки.csv").write_text("\n".join(lines), "utf-8")
-    listed = "Материал;Mn, %;Si, %;Цена, руб/кг\nФМн78;78;2;95\nМнС17;66;17;88\n"
+    listed = "Материал;Mn, %;Si, %;Цена, руб/кг;Остаток, т\nФМн78;78;2;95;1,5\nМнС17;66;17;88;\n"
     (tmp_path / "сплавы.csv").write_text(listed, "utf-8")
     rows = alloy.yields(tmp_path / "плавки.csv", tmp_path / "сплавы.csv")
     assert rows["heat"][0] == "0012"
     assert rows["Mn"].to_list() == approx([600 / 720, 350 / 390, -50 / 390, None, None, None])
     assert rows["flag"].to_list() == ["", "", "impossible", *["doubtful"] * 3]
-    assert read_alloys(tmp_path / "сплавы.csv").price.tolist() == [95_000, 88_000]
+    alloys = read_alloys(tmp_path / "сплавы.csv")
+    assert alloys.price.tolist() == [95_000, 88_000]
+    assert alloys.supply["stock_kg"].tolist() == [1500, np.inf]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +95,15 @@ def test_an_unclear_alloy_list_is_refused(tmp_path, text, words):
     (tmp_path / "alloys.csv").write_text(text)
     with pytest.raises(SublanceError, match=words):
         read_alloys(tmp_path / "alloys.csv")
+
+
+def test_a_word_among_doses_is_unknown_and_a_blank_is_none(tmp_path):
+    table = Shop(60).table()
+    cells = ["Bad", None, "Bad", *map(str, table["SiMn"][3:])]
+    table.with_columns(SiMn=pl.Series(cells)).write_csv(tmp_path / "heats.csv")
+    costs = alloy.audit(tmp_path / "heats.csv", ALLOYS).rows["cost"]
+    others = table[1, ALLOYS["alloy"][1:].to_list()].to_numpy() @ ALLOYS["price"][1:].to_numpy()
+    assert costs[:3].to_list() == approx([None, others.item() / 1000, None])
 
 
 def test_the_fitted_yield_is_the_true_one_though_history_hides_it(fitted):

@@ -58,6 +58,7 @@ def fit(
     """Learn the yields for advice, and build and test sensors of yield and final content."""
     from sublance.plants import alloy
 
+    check_outputs([out / "ladle.toml", out / "alloy.html"], [*files, *filter(None, [config])])
     with progress_shown() as progress:
         ladle = alloy.fit(files, alloys, config, elements=_items([elements]), progress=progress)
         ladle.save(out)

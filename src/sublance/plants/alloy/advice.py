@@ -16,6 +16,7 @@ _SECONDS = 10.0
 _BAND = 1.6449  # standard deviations that hold 90 %
 _CLOSE = 0.01  # a chance of missing that is within this share of the one allowed is near enough
 _CENTRED_SLACK = 5e-4  # of risk, so that no money is spent on a chance too small to matter
+_SOLVER_NOISE = 1e-5
 _TRIES = 12
 
 
@@ -35,6 +36,11 @@ def advise_json(request: dict[str, Any]) -> dict[str, Any]:
         kg = _safest(programme)
     if kg is None:
         raise conflict(asked, balance, bare)
+    if centred and balance.chance(kg) >= asked.chance:
+        # The carbon equivalent's spread depends on the mix, and the first recipe's misled.
+        centred, again = False, Programme(asked, balance, deadline, kg)
+        if (cheaper := _at_chance(again, balance, asked.chance)) is not None:
+            kg, programme = cheaper, again
     late = ["The search ran out of time, so a slightly cheaper recipe may exist."]
     notes = asked.notes + late * (not programme.proven)
     return _described(asked, balance, kg) | {
@@ -51,17 +57,14 @@ def _at_chance(programme: Programme, balance: Balance, chance: float) -> Floats 
     The sum of the risks treats the elements as independent. They are not, so the budget is moved
     until the true chance is the one asked for: first for any weights, and then in whole steps.
     """
-    allowed = budget = -np.log(chance)
-    best, safe, unsafe = None, 0.0, np.inf
+    if programme.solve(aim="risk") is None:
+        return None
+    least, allowed = programme.risk * (1 + _CLOSE / 10) + _SOLVER_NOISE, -np.log(chance)
+    best, safe, unsafe, budget = None, 0.0, np.inf, allowed
     for _ in range(_TRIES):
-        programme.ceilings[-1] = budget
-        if (kg := programme.solve()) is None:
-            if programme.solve(aim="risk", ceilings=_no_budget(programme)) is None:
-                break
-            safe, budget = budget, programme.risk * (1 + _CLOSE / 10) + 1e-7
-            if budget >= unsafe:
-                break
-            continue
+        programme.ceilings[-1] = budget = max(budget, least)
+        if budget >= unsafe or (kg := programme.solve()) is None:
+            break
         risk = -np.log(max(balance.chance(kg), 1e-12))
         if risk > allowed:
             unsafe = budget

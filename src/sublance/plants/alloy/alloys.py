@@ -20,6 +20,9 @@ from sublance.tables.reading.names import fold
 MOST_ALLOYS = 200
 SUPPLY = {"stock_kg": math.inf, "max_kg": math.inf, "min_kg": 0.0, "step_kg": 0.0, "always_kg": 0.0}
 """What may limit an alloy, each with the value that sets no limit."""
+KG_IN = dict.fromkeys(("kg", "кг", "公斤", "千克"), 1.0) | dict.fromkeys(("t", "т", "吨"), 1000.0)
+_SUPPLY_WORDS = {key.removesuffix("_kg"): key for key in SUPPLY}
+_SUPPLY_WORDS |= dict.fromkeys(("库存", "остаток", "запас"), "stock_kg")
 _PRICE = re.compile(r"price|cost|价|цена|стоимость", re.I)
 _A_KILOGRAM = re.compile(r"(/|per|за|_)\s*(kg|кг|公斤|千克)", re.I)
 _NAME = re.compile(r"alloy|name|material|合金|名称|物料|сплав|материал|наименование", re.I)
@@ -59,7 +62,8 @@ class Alloys:
             if key in ("alloy", "price") or value is None:
                 continue
             if key in SUPPLY:
-                self.supply[key][index] = number(value, f"{key} of {where}", 0, 1e12)
+                least = 1e-3 if key == "step_kg" and value else 0
+                self.supply[key][index] = number(value, f"{key} of {where}", least, 1e9)
                 continue
             element = key if key in ELEMENTS else checked_symbol(key, where)
             if element not in self.contents:
@@ -88,7 +92,7 @@ def read_alloys(source: Source) -> Alloys:
     headings = table.frame.columns
     prices = [name for name in headings if _PRICE.search(name)]
     elements = [name for name in headings if symbol_of(name)]
-    others = [name for name in headings if name not in (*prices, *elements, *SUPPLY)]
+    others = [name for name in headings if name not in (*prices, *elements)]
     named = sorted(others, key=lambda c: (table.frame[c].dtype != pl.String, not _NAME.search(c)))
     if len(prices) != 1 or not elements or not named:
         raise SublanceError(
@@ -102,12 +106,19 @@ def read_alloys(source: Source) -> Alloys:
     columns = _fractions(table, elements)
     a_kilogram = _A_KILOGRAM.search(prices[0] + table.units.get(prices[0], ""))
     columns["price"] = _numbers(table, prices[0]) * (1000 if a_kilogram else 1)
-    columns |= {key: _numbers(table, key) for key in SUPPLY if table.find(key)}
+    for heading in others:
+        words = re.findall(r"[^\W_]+", f"{heading} {table.units.get(heading, '')}".lower())
+        if words and (key := _SUPPLY_WORDS.get(words[0])) and set(words[1:]) <= set(KG_IN):
+            columns[key] = _numbers(table, heading) * KG_IN.get(words[-1], 1.0)
     records = [
         {"alloy": name} | {k: float(v[row]) for k, v in columns.items() if np.isfinite(v[row])}
         for row, name in enumerate(texts(table, named[0]))
     ]
     return Alloys.of(records, table.name)
+
+
+def is_blank(cell: str) -> bool:
+    return cell.strip(" -–—/").upper() in ("", "NULL")
 
 
 def _numbers(table: Table, heading: str) -> Floats:
@@ -117,7 +128,7 @@ def _numbers(table: Table, heading: str) -> Floats:
     words = {word: row for word, value, row in cells if np.isnan(value)}
     words |= {word: row for word, (_, row) in table.rejected.get(heading, {}).items()}
     for word, row in words.items():
-        if word.strip(" -–—/"):
+        if not is_blank(word):
             raise SublanceError(
                 f"{table.name}, row {row}, has {word!r} for {heading}: give one number or a blank."
             )

@@ -10,7 +10,7 @@ from sublance.api import Data, sources_of
 from sublance.arrays import Floats, Ints, Texts
 from sublance.errors import SublanceError, listing
 from sublance.files import PathLike
-from sublance.plants.alloy.alloys import Alloys, read_alloys
+from sublance.plants.alloy.alloys import KG_IN, Alloys, is_blank, read_alloys
 from sublance.plants.alloy.config import SCHEMA, analyses, assumed_initial, draft, weight_of
 from sublance.plants.config import Column, PlantConfig
 from sublance.plants.draft import settle
@@ -19,7 +19,6 @@ from sublance.tables.reading import ReadOptions, Source, Table, missing_codes, r
 from sublance.tables.reading.names import match
 
 _UNIT = re.compile(r"[\s,_]*[(\[（]\s*(\w+)\s*[)\]）]$|[\s,_]+(\w+)$")
-_KG = dict.fromkeys(("kg", "кг", "公斤", "千克"), 1.0) | dict.fromkeys(("t", "т", "吨"), 1000.0)
 _LARGEST_DOSE = 0.995
 
 
@@ -75,15 +74,15 @@ def read_heats(data: Data, alloys: Source, config: PathLike | None) -> Heats:
     sources, listed = sources_of(data), read_alloys(alloys)
     settled = settle(config, SCHEMA, draft, sources)
     time, heat, grade = (settled.name(role) for role in ("time", "heat", "grade"))
-    steel = settled.one("steel")
-    as_text = ReadOptions(text=[name for name in (heat, grade) if name])
-    tables = read_tables(sources, as_text, expected=[steel.name])
-    holders = [table for table in tables if table.find(steel.name)] or tables[:1]
-    if len(holders) > 1:
-        raise SublanceError(
-            f"{holders[0].name} and {holders[1].name} both hold heats, but their columns differ."
-        )
-    rows = put_in_order(holders[0], time, heat)
+    steel, as_text = settled.one("steel"), [name for name in (heat, grade) if name]
+    table = _heats_table(sources, steel.name, ReadOptions(text=as_text))
+    found = _addition_columns(table, listed, settled)
+    headings = [column.name for column, _ in found]
+    written = table
+    if any(name in table.rejected for name in headings):  # the reader blanks a word among numbers
+        written = _heats_table(sources, steel.name, ReadOptions(text=[*as_text, *headings]))
+    table.frame = table.frame.with_columns(_doses(table, written, name) for name in headings)
+    rows = put_in_order(table, time, heat)
     table, count = rows.table, len(rows)
 
     def measured(column: Column, zero_is_missing: bool) -> Floats:
@@ -94,10 +93,9 @@ def read_heats(data: Data, alloys: Source, config: PathLike | None) -> Heats:
 
     initial = {e: np.full(count, value) for e, value in assumed_initial(settled).items()}
     initial |= {e: measured(column, False) for e, column in analyses(settled, "initial").items()}
-    found = _addition_columns(table, listed, settled)
     additions = np.zeros((count, len(listed.names)))
     for column, index in found:
-        additions[:, index] += _doses(table, column)
+        additions[:, index] += column.numbers(table)
     notes = rows.notes[:-1] if time or heat else []  # the last only says that rows are in order
     if unused := [n for i, n in enumerate(listed.names) if i not in {i for _, i in found}]:
         notes.append(f"No column holds {listing(unused)}: if one does, see [columns.additions].")
@@ -117,15 +115,23 @@ def read_heats(data: Data, alloys: Source, config: PathLike | None) -> Heats:
     )
 
 
-def _doses(table: Table, column: Column) -> Floats:
+def _heats_table(sources: list[Source], steel: str, options: ReadOptions) -> Table:
+    tables = read_tables(sources, options, expected=[steel])
+    holders = [table for table in tables if table.find(steel)] or tables[:1]
+    if len(holders) > 1:
+        raise SublanceError(
+            f"{holders[0].name} and {holders[1].name} both hold heats, but their columns differ."
+        )
+    return holders[0]
+
+
+def _doses(table: Table, written: Table, name: str) -> pl.Series:
     """A blank is no addition, but a word or a code is an addition of unknown size."""
-    values = column.numbers(table)
-    codes = [code for code in missing_codes(column.name, table.numbers(column.name), {}) if code]
-    words = table.rejected.get(column.name, {})
-    rows = [row for word, (_, row) in words.items() if word.strip(" -–—/")]
-    unknown = np.isin(table.rows, rows) & np.isnan(values)
-    unknown |= (values < 0) | np.isin(table.numbers(column.name), codes)
-    return np.where(unknown, np.nan, np.nan_to_num(values))
+    values = table.numbers(name)
+    codes = [code for code in missing_codes(name, values, {}) if code]
+    unknown = np.isnan(values) & ~np.array([is_blank(cell) for cell in texts(written, name)])
+    unknown |= (values < 0) | np.isin(values, codes)
+    return pl.Series(name, np.where(unknown, np.nan, np.nan_to_num(values)), nan_to_null=True)
 
 
 def _addition_columns(
@@ -139,10 +145,13 @@ def _addition_columns(
         # The reader numbers a repeated heading, which is a second bin of the same alloy.
         stem = re.sub(r"_\d+$", "", heading)
         bare, unit = stem, table.units.get(heading, "").lower()
-        if (mark := _UNIT.search(stem)) and (mark[1] or mark[2]).lower() in _KG:
+        if (mark := _UNIT.search(stem)) and (mark[1] or mark[2]).lower() in KG_IN:
             bare, unit = stem[: mark.start()], (mark[1] or mark[2]).lower()
         if alloy := next(filter(None, (match(n, alloys.names) for n in (heading, stem, bare))), ""):
-            found[heading] = (Column(heading, unit, _KG.get(unit, 1.0)), alloys.names.index(alloy))
+            found[heading] = (
+                Column(heading, unit, KG_IN.get(unit, 1.0)),
+                alloys.names.index(alloy),
+            )
     if not found:
         raise SublanceError(
             f"No column of {table.name} is named after an alloy ({listing(alloys.names, 5)}): "

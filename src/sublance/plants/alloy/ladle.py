@@ -98,7 +98,7 @@ class Ladle:
                         records[alloy_place(alloys, name, key)][key] = kg
                         continue
                     for record in records:
-                        record.setdefault(key, number(kg, key, 0, 1e12))
+                        record.setdefault(key, number(kg, key, 0, 1e9))
         # Beyond the doses that the plant uses, its yields say nothing.
         largest = self.practice["largest_kg"] if self.practice else {}
         for record in records:

@@ -20,6 +20,7 @@ from sublance.plants.alloy.solver import Solver
 
 _MARGINS = np.array([0, 0.4, 0.8, 1.1, 1.4, 1.6, 1.8, 2, 2.2, 2.4, 2.7, 3, 3.4, 4, 5, 8])
 _NO_RISK = 1e-6
+_LEAST_SPREAD = 2e-5  # per cent; steeper chords are beyond the solver's precision
 _ROW_SCALE = 100.0  # so that the solver's tolerance is far below the lab's last digit
 _STEPS_SECONDS = 1.5
 _EXACT_GAP, _CHORDS_GAP = 1e-6, 1e-3  # a share of the cost; chords are no truer than the second
@@ -171,8 +172,9 @@ def _chords(balance: Balance, row: int, near: Floats, centred: bool) -> list[tup
     low, high = balance.low[row], balance.high[row]
     ends = [(end, sign) for end, sign in ((low, 1), (high, -1)) if 0 < end < np.inf]
     spreads = balance.spread_at(row, np.array([end for end, _ in ends]), near)
-    if spreads.max() < 1e-8 or high - low < 1e-8:
+    if high - low < 1e-8 or not spreads.any():
         return []
+    spreads = spreads.clip(_LEAST_SPREAD)
     means = [end + sign * s * _MARGINS for (end, sign), s in zip(ends, spreads, strict=True)]
     middle = (low + high) / 2
     if len(ends) == 2:
@@ -180,7 +182,8 @@ def _chords(balance: Balance, row: int, near: Floats, centred: bool) -> list[tup
     grid = np.unique(np.concatenate(means).clip(low, high).round(10))
     # Less alloy means less spread, which would pull the safest recipe below the centre.
     at = np.full(len(grid), middle) if centred and len(ends) == 2 else grid
-    risk = -np.log(balance.inside(row, grid, balance.spread_at(row, at, near)).clip(1e-12))
+    spreads = balance.spread_at(row, at, near).clip(_LEAST_SPREAD)
+    risk = -np.log(balance.inside(row, grid, spreads).clip(1e-12))
     risk -= risk.min() * centred  # else the rows, multiplied by the mass, would favour less of it
     hull: list[tuple[float, float]] = []
     for x, y in zip(grid.tolist(), risk.tolist(), strict=True):

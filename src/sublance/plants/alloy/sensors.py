@@ -68,7 +68,6 @@ def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) 
     frame = heats.table.frame.with_columns(
         pl.Series(targets["yield"], usable, nan_to_null=True),
         pl.Series(targets["final"], np.where(final > 0, heats.table.numbers(column.name), np.nan)),
-        *(pl.col(source.name).fill_null(0) for source, _ in heats.sources),
     ).fill_nan(None)
     sensors, estimates, ten_fold = {}, {}, {}
     for model, method in METHODS.items():

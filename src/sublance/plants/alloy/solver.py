@@ -62,6 +62,9 @@ class Solver:
         if left < np.inf:
             highs.setOptionValue("time_limit", highs.getRunTime() + max(left, 0))
         highs.run()
+        if highs.getModelStatus() in (_STATUS.kUnknown, _STATUS.kNotset, _STATUS.kSolveError):
+            highs.clearSolver()  # the last answer can be too poor a start for new bounds
+            highs.run()
         status = highs.getModelStatus()
         if status in (_STATUS.kInfeasible, _STATUS.kUnboundedOrInfeasible):
             return None
@@ -75,4 +78,5 @@ class Solver:
 
     def row_prices(self) -> Floats:
         """Not 0 for the rows that hold the last answer back."""
-        return np.array(self._highs.getSolution().row_dual)
+        prices = self._highs.getSolution().row_dual
+        return np.array(prices) if self.proven else np.zeros(len(self._rows))
