@@ -124,33 +124,35 @@ def on_grade(shop, kg, rows):
     )
 
 
-@pytest.mark.parametrize(
-    ("chance", "count", "step_kg"),
-    [
-        (0.95, 1500, 0),
-        *(pytest.param(chance, 6000, 0, marks=pytest.mark.slow) for chance in (0.8, 0.9, 0.99)),
-        pytest.param(0.95, 2000, 5, marks=pytest.mark.slow),
-    ],
-)
-def test_advised_heats_are_on_grade_as_promised_and_cheaper(config, chance, count, step_kg):
-    shop, listed, later = Shop(1000 + count), read_alloys(ALLOYS), slice(1000, None)
-    ladle, kg, promised = (
-        ladle_of(shop.table()[:1000], ALLOYS, config),
-        shop.operators_kg.copy(),
-        [],
-    )
-    ladle.config.settings["step_kg"] = {"*": step_kg}
+def advised(config, seed, count, chance, step_kg):
+    """After a fit on 1,000 heats: the chance promised, the share on grade, and the cost ratio."""
+    shop, listed, later = Shop(1000 + count, seed), read_alloys(ALLOYS), slice(1000, None)
+    ladle, kg = ladle_of(shop.table()[:1000], ALLOYS, config), shop.operators_kg.copy()
+    ladle.config.settings["step_kg"], promised = {"*": step_kg}, []
     for row in range(1000, len(kg)):
         advice = ladle.advise(listed, chance=chance, **shop.heat(row))
         kg[row] = list(advice["additions_kg"].values())
         promised.append(advice["chance"])
-    ours, theirs = (np.mean(doses[later] @ listed.price) for doses in (kg, shop.operators_kg))
-    print(
-        f"promised {np.mean(promised):.3f}, seen {on_grade(shop, kg, later):.3f}, {ours / theirs=}"
-    )
     assert min(promised) >= chance
-    assert on_grade(shop, kg, later) == approx(np.mean(promised), abs=0.02)
-    assert ours < theirs
+    ours, theirs = (np.mean(doses[later] @ listed.price) for doses in (kg, shop.operators_kg))
+    return np.mean(promised), on_grade(shop, kg, later), ours / theirs
+
+
+# At a low chance, the luck of one shop's fit is itself worth two points, so shops are pooled.
+@pytest.mark.parametrize(
+    ("chance", "shops", "count", "step_kg"),
+    [
+        (0.95, 1, 1500, 0),
+        *(pytest.param(chance, 8, 500, 0, marks=pytest.mark.slow) for chance in (0.8, 0.9, 0.99)),
+        pytest.param(0.95, 2, 300, 5, marks=pytest.mark.slow),
+    ],
+)
+def test_advised_heats_are_on_grade_as_promised_and_cheaper(config, chance, shops, count, step_kg):
+    found = [advised(config, seed, count, chance, step_kg) for seed in range(shops)]
+    promised, seen, cost_ratio = np.mean(found, axis=0)
+    print(f"promised {promised:.3f}, on grade {seen:.3f}, cost {cost_ratio:.3f} of the operators'")
+    assert seen == approx(promised, abs=0.02)
+    assert cost_ratio < 1
 
 
 def test_no_estimate_uses_its_own_or_a_later_analysis(fitted, config):

@@ -79,4 +79,4 @@ class Solver:
     def row_prices(self) -> Floats:
         """Not 0 for the rows that hold the last answer back."""
         prices = self._highs.getSolution().row_dual
-        return np.array(prices) if self.proven else np.zeros(len(self._rows))
+        return np.array(prices) if len(prices) else np.zeros(len(self._rows))
