@@ -143,6 +143,7 @@ def test_pots_are_ranked_by_hand_values():
         (lambda line: line.log.drop("Feed (kg)"), "must name the column for log_feed"),
         (lambda line: line.log.rename({"Pot": "Unit"}), "holds several pots"),
         (lambda line: line.log.with_columns(pl.col("Voltage (V)") * 1000), "check its unit"),
+        (lambda line: [line.log, line.analyses.cast({"Sampled": pl.Date})], "dates alone"),
     ],
 )
 def test_unfit_tables_are_explained(small_line, spoil, message):

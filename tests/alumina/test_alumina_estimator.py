@@ -61,21 +61,12 @@ def test_with_its_constants_off_it_halves_the_error_and_its_band_holds(seed, sig
     covered = would_be.is_between(rows["low"], rows["high"]).mean()
     true = rows["alumina"].is_between(rows["low"], rows["high"]).mean()
     inside = rows.select(pl.col("estimate", "alumina").is_between(1.5, 3.5).mean()).row(0)
-    print(
-        "FIGURES",
-        rmse(rows, "estimate"),
-        rmse(rows, "held"),
-        covered,
-        true,
-        *inside,
-        *warnings.values(),
-    )
     assert rmse(rows, "estimate") <= 0.5 * rmse(rows, "held")
-    assert covered == pytest.approx(0.9, abs=0.04)  # 400 analyses set it to within about 0.015
-    assert true > 0.89
+    assert 0.87 < covered < 0.95  # it starts wide, and 300 analyses set it to about 0.02
+    assert true > 0.9
     assert inside[0] == pytest.approx(inside[1], abs=0.03)
-    assert warnings["share_warned"] > 0.5
-    assert warnings["false_alarms_a_pot_day"] < 3
+    assert warnings["share_warned"] > 0.6
+    assert warnings["false_alarms_a_pot_day"] < 1
 
 
 def test_no_estimate_depends_on_what_came_later(small_line):
@@ -127,7 +118,6 @@ def test_gaps_bad_rows_and_unlogged_moves_are_survived(small_line):
     rows = beside_truth(found, small_line)
     assert rows.select(pl.col("estimate", "low", "high").is_finite().all()).row(0) == (True,) * 3
     clean = beside_truth(alumina.track([log, analyses]), small_line)
-    print("FIGURES", rmse(rows, "estimate"), rmse(clean, "estimate"))
     assert rmse(rows, "estimate") < 1.3 * rmse(clean, "estimate")
     after_gap = rows.filter(status="gap", time=START + timedelta(hours=51))
     assert len(after_gap) == 3

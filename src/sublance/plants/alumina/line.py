@@ -93,7 +93,13 @@ def fit(data: Data, config: PathLike | None = None, *, progress: Progress = sile
     records = _records(data, config)
     line = PotLine(records, progress)
     if (table := records.daily_table()) and line.config.name("alumina"):
-        line.models = DailyModels(table, line.config, progress)
+        try:
+            line.models = DailyModels(table, line.config, progress)
+        except SublanceError as error:
+            raise SublanceError(
+                f"{table.name} cannot be fitted, though `sublance alumina track` can still rank "
+                f"its pots: {error}"
+            ) from error
         line.notes += line.models.notes
     return line
 

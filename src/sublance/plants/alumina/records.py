@@ -84,7 +84,13 @@ class Records:
             reported = seconds_of(table, name)
             known = np.where(reported >= sampled, reported, known)
         values = [self._values(table, "analysis", "alumina"), pl.Series("known", known)]
-        return self._frame(table, "sampled", values).drop_nulls("alumina")
+        analyses = self._frame(table, "sampled", values).drop_nulls("alumina")
+        if analyses.height and (analyses["time"] == analyses["time"].dt.truncate("1d")).all():
+            raise SublanceError(
+                f"The analyses of {table.name} have dates alone, which cannot place them in the "
+                "feed cycle: add the time of sampling, or leave them out."
+            )
+        return analyses
 
     def _is_log(self, table: Table) -> bool:
         return is_log(table, self.config.names("pot"))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from sublance.errors import listing
 from sublance.plants.alumina.estimator import Estimated
 from sublance.plants.alumina.scores import LEAD_MINUTES
 from sublance.report.summary import aligned, number, percent, verdict_sentence
@@ -43,10 +44,11 @@ def pot_table(line: "PotLine") -> list[list[str]]:
 
 
 def lean_now(pots: pl.DataFrame) -> list[str]:
-    if "last_warning" not in pots.columns:
+    """A sentence, if any pot's log ends on a warning."""
+    if "last_warning" not in pots.columns or not pots["last_warning"].any():
         return []
-    lean = pots.filter("last_warning").select("pot", "last_time")
-    return [f"Pot {pot} is near an anode effect at {at:%Y-%m-%d %H:%M}." for pot, at in lean.rows()]
+    lean = pots.filter("last_warning")["pot"].to_list()
+    return [f"Pots near an anode effect where their log ends: {listing(lean, 30)}."]
 
 
 def estimate_sentence(found: dict[str, Any]) -> str:
