@@ -100,6 +100,7 @@ def predict(
     if spec.ahead:
         parts.append(_rows_to_come(after, labels, readings.group, rows.seconds))
     notes = [*rows.table.notes, *(note for note in rows.notes if "are in order" not in note)]
+    notes += rows.table.rejections([*spec.results, *spec.read_inputs])
     if amended.any():
         notes.append(
             f"{amended.sum()} results differ from those that the sensor has already learned. "

@@ -7,6 +7,7 @@ from sublance.tables.reading import (
     find_missing_codes,
     missing_codes,
     parse_missing,
+    read_tables,
 )
 
 
@@ -112,3 +113,8 @@ def test_the_user_adds_to_or_overrules_the_codes(items, codes):
 def test_a_code_that_is_no_number_is_refused():
     with pytest.raises(SublanceError, match="--missing"):
         parse_missing(["Temp=cold"])
+
+
+def test_negatives_in_brackets_or_with_a_trailing_sign(tmp_path):
+    (path := tmp_path / "signs.csv").write_text("a,b\n1.5,2.5\n(0.45),0.45-\n2.5,3-\n")
+    assert read_tables([path])[0].frame.rows() == [(1.5, 2.5), (-0.45, -0.45), (2.5, -3.0)]

@@ -54,7 +54,8 @@ def assumption(names: list[str]) -> str | None:
         return None
     return (
         f"Taken as known at their own row: {listing(names, 40)}. If any of these only "
-        "arrives with the lab result, name it with --lab, or the figures will be too good."
+        "arrives with the lab result, make it a lab column (--lab), or the figures will be too "
+        "good."
     )
 
 

@@ -173,12 +173,8 @@ def _require_results(y: Floats, source: str, target: str) -> None:
 
 def _remarks(tables: list[Table], spec: Spec, found: Survey, running: Bools) -> list[str]:
     notes = [note for table in tables for note in table.notes]
-    used = {spec.source_of(name) for name in (*spec.results, *spec.inputs)}
-    for table in tables:
-        for name, words in table.rejected.items():
-            if name in used:
-                each = [f"{word!r} ({n:,}, from row {row})" for word, (n, row) in words.items()]
-                notes.append(f"Text in {name} counts as missing: {listing(each, 4)}.")
+    used = [spec.source_of(name) for name in (*spec.results, *spec.read_inputs)]
+    notes += [note for table in tables for note in table.rejections(used)]
     for name, codes in spec.missing.items():
         if name in (*spec.results, *spec.inputs):
             values = listing([f"{code:g}" for code in codes])

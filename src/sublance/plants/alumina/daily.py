@@ -1,13 +1,12 @@
 """The published 8-19-1 network and our default on the daily reports, split 70/15/15 by time."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sublance.errors import listing
-from sublance.fitting import FittedSensor, fit
+from sublance.fitting import FittedSensor
 from sublance.plants.alumina.config import DAILY, pot_column
 from sublance.plants.alumina.records import POSSIBLE
 from sublance.plants.alumina.wording import TITLES
@@ -15,6 +14,8 @@ from sublance.plants.config import PlantConfig
 from sublance.progress import Progress, silent, staged
 from sublance.tables.reading import Table
 from sublance.training.build import build
+from sublance.training.job import prepare_tables
+from sublance.training.options import FitOptions
 from sublance.training.verdict import figures
 
 PARTS = ("validation", "test")
@@ -33,10 +34,8 @@ class DailyModels:
             )
 
         def sensor(name: str, **more: Any) -> FittedSensor:
-            fitted = fit(table.frame, progress=staged(progress, TITLES[name]), **options, **more)
-            # New files are to be read as this one was.
-            fitted.state.spec.reading, fitted.tested.job.source = asdict(table.decided), table.name
-            return fitted
+            job = prepare_tables([table], FitOptions(**options, **more), one_file=True)
+            return FittedSensor(job, staged(progress, TITLES[name]))
 
         self.default = sensor("default", test=0.3)
         self.network = sensor(

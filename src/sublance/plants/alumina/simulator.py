@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sublance.arrays import Floats, Ints
-from sublance.numerics.linear import exponential_means
+from sublance.plants.simulated import wander
 
 _START = np.datetime64("2026-01-01T00:00", "ms")
 _SETTLING_DAYS = 2
@@ -54,10 +54,10 @@ def _histories(pots: int, days: int, seed: int, dt: int) -> Iterator[_History]:
     from sublance.plants.alumina.simulated_pot import OUTPUTS, SHOT_KG, Pot, run_pot
 
     line, a_day, span = np.random.default_rng(seed), 1440 // dt, days + _SETTLING_DAYS
-    load = np.repeat(1 + _wander(line, span, 0.006, 20), a_day) + line.normal(0, 1e-3, span * a_day)
+    load = np.repeat(1 + wander(line, span, 0.006, 20), a_day) + line.normal(0, 1e-3, span * a_day)
     for start in np.flatnonzero(line.random(len(load)) < 0.1 / a_day):  # the grid asks for a cut
         load[start : start + line.integers(20, 90) // dt] *= line.uniform(0.85, 0.95)
-    density = 1 + _wander(line, span + 1, 0.025, 10)
+    density = 1 + wander(line, span + 1, 0.025, 10)
     for number, random in enumerate(line.spawn(pots), 101):
         pot = Pot(
             bath_kg_per_cm=400 * random.lognormal(0, 0.08),
@@ -71,14 +71,14 @@ def _histories(pots: int, days: int, seed: int, dt: int) -> Iterator[_History]:
             blockages_a_day=0.2 * random.lognormal(0, 0.7),
             tapping_minute=random.uniform(0, 1440),
         )
-        heat = _wander(random, span + 1, 1.0, 6)  # a hot pot melts its ledge, which is cryolite
+        heat = wander(random, span + 1, 1.0, 6)  # a hot pot melts its ledge, which is cryolite
         slow = np.column_stack(
             [
-                random.normal(2.4, 0.05) + 0.04 * heat + _wander(random, span + 1, 0.04, 10),
-                20 + 0.7 * heat + _wander(random, span + 1, 0.8, 4),
+                random.normal(2.4, 0.05) + 0.04 * heat + wander(random, span + 1, 0.04, 10),
+                20 + 0.7 * heat + wander(random, span + 1, 0.8, 4),
                 np.exp(0.18 * heat),
                 density,
-                pot.lining_volts + 3.42 + _wander(random, span + 1, 0.02, 15),
+                pot.lining_volts + 3.42 + wander(random, span + 1, 0.02, 15),
             ]
         )
         outputs = [*run_pot(random, pot, load, slow, dt).T, 400 * load]
@@ -154,9 +154,3 @@ def _records(history: _History, first_day: int, dt: int) -> list[pl.DataFrame]:
     log = pl.DataFrame(labels | readings | moves, nan_to_null=True).filter(kept)
     truth = pl.DataFrame({"time": time, "pot": str(history.pot), "alumina": steps["alumina"]})
     return [log, analyses, truth]
-
-
-def _wander(random: np.random.Generator, count: int, spread: float, days: float) -> Floats:
-    keep = np.exp(-1 / days)
-    shocks = random.normal(0, spread * np.sqrt((1 + keep) / (1 - keep)), (count - 1, 1))
-    return exponential_means(shocks, random.normal(0, spread, 1), keep)[:, 0]

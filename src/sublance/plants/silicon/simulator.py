@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from sublance.arrays import Floats
-from sublance.numerics.linear import exponential_means
+from sublance.plants.simulated import wander
 
 _STEP_H = 0.25
 _HEARTH_LAG_H = 3.5
@@ -33,8 +33,8 @@ def simulate_furnace(casts: int = 1200, seed: int = 0) -> pl.DataFrame:
     at = np.cumsum(random.integers(8, 13, casts)) + 48  # a cast every two to three hours
     steps = int(at[-1]) + 1
     levers = {name: _set_point(random, steps, *lever[:3]) for name, lever in _LEVERS.items()}
-    utilisation = 47 + _wander(random, steps, 0.8, hours=12)
-    unseen = _wander(random, steps, 3.5, hours=400) + _wander(random, steps, 3.0, hours=5)
+    utilisation = 47 + wander(random, steps, 0.8, 12 / _STEP_H)
+    unseen = wander(random, steps, 3.5, 400 / _STEP_H) + wander(random, steps, 3.0, 5 / _STEP_H)
     # Gas that reduces more ore in the shaft spares the hearth that work, some hours later.
     balance = unseen + 7.0 * (_late(utilisation, 4.0) - 47)
     for name, (usual, _, _, dead_time, kelvins) in _LEVERS.items():
@@ -57,7 +57,7 @@ def simulate_furnace(casts: int = 1200, seed: int = 0) -> pl.DataFrame:
     for name, (_, spread, *_) in _LEVERS.items():
         readings[name] += random.normal(0, 0.1 * spread, casts)
     readings["Gas utilisation (%)"] = utilisation[at] + random.normal(0, 0.15, casts)
-    readings["Top pressure (kPa)"] = 210 + _wander(random, steps, 3, hours=8)[at]
+    readings["Top pressure (kPa)"] = 210 + wander(random, steps, 3, 8 / _STEP_H)[at]
     for values in readings.values():
         values[random.random(casts) < 0.002] = np.nan
     sulphur = 0.028 * np.exp(-0.022 * heat + random.normal(0, 0.08, casts))
@@ -79,12 +79,6 @@ def _set_point(
 ) -> Floats:
     moves = np.cumsum(random.random(steps) < _STEP_H / hours)
     return usual + random.normal(0, spread, moves[-1] + 1)[moves]
-
-
-def _wander(random: np.random.Generator, steps: int, spread: float, hours: float) -> Floats:
-    keep = np.exp(-_STEP_H / hours)
-    shocks = random.normal(0, spread * np.sqrt((1 + keep) / (1 - keep)), (steps - 1, 1))
-    return exponential_means(shocks, random.normal(0, spread, 1), keep)[:, 0]
 
 
 def _late(values: Floats, hours: float) -> Floats:

@@ -17,6 +17,9 @@ _SPELLING = {
     for mark, other in _OTHER.items()
 }
 _SPACED = r"^[+-]?[0-9]{1,3}(?:[ '][0-9]{3})+(?:[.,][0-9]*)?$"
+_NEGATIVE = (
+    r"^(?:\(([0-9]+[.,][0-9.,]+)\)|([0-9][0-9.,]*)-)$"  # as Excel's accounts and SAP write it
+)
 _IDENTIFIER = r"^(?:0[0-9]+|[0-9]{16,})$"  # a float would lose its zeros or its last digits
 _FLAGS = {"true": 1.0, "false": 0.0, "истина": 1.0, "ложь": 0.0}
 _SAMPLE = 500  # the first cells mostly settle a question, which spares a pass over the rest
@@ -92,11 +95,12 @@ def _holds(text: pl.Series, mark: str) -> bool:
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
-    odd = cells.str.contains(r"[^-+.,0-9e]").arg_true()
+    odd = cells.str.contains(r"[^-+.,0-9e]|[0-9]-$").arg_true()
     if not len(odd):
         return cells
     text = plain(cells.gather(odd)).str.strip_prefix("'")
     text = text.str.replace_all("[ ']", "").zip_with(text.str.contains(_SPACED), text)
+    text = text.str.replace(_NEGATIVE, "-${1}${2}")
     return cells.clone().scatter(odd, text)
 
 

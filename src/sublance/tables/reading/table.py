@@ -1,11 +1,12 @@
 """A table as it was understood."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from sublance.arrays import Floats, Ints
-from sublance.errors import SublanceError, unknown_column
+from sublance.errors import SublanceError, listing, unknown_column
 from sublance.tables.reading.draft import Rejected
 from sublance.tables.reading.names import match
 from sublance.tables.reading.numbers import to_numbers
@@ -49,6 +50,15 @@ class Table:
         if cells.dtype == pl.String:
             cells = to_numbers(cells, self.decided.decimal)
         return cells.to_numpy()
+
+    def rejections(self, names: Iterable[str]) -> list[str]:
+        """A sentence for each of these columns that had text among its numbers."""
+        notes = []
+        for name in dict.fromkeys(filter(None, map(self.find, names))):
+            words = self.rejected.get(name, {}).items()
+            if each := [f"{word!r} ({count:,}, from row {row})" for word, (count, row) in words]:
+                notes.append(f"Text in {name} counts as missing: {listing(each, 4)}.")
+        return notes
 
     def place(self, index: int) -> str:
         """Where row `index` of the frame stands in its file, for a message."""
