@@ -27,8 +27,8 @@ from sublance.plants.thickness.simulator import simulate_stand
 from sublance.plants.thickness.strip import read_strip
 from sublance.tables.reading import read_tables
 
-WINDOWS = (250, 500, 1000, 2000)
-GOAL, EQUAL, REFITS = 20, 1.05, 20
+WINDOWS = (500, 1000, 1500, 2000)
+GOAL, EQUAL, REFITS = 20, 1.05, 10
 
 
 class Refitted(Model):
@@ -82,12 +82,12 @@ class Stream:
         errors = store.fork(model).replay(X, y, X, self.known.clip(0)) - y
         return self.um * float(np.sqrt(np.mean(errors**2)))
 
-    def one_by_one(self, model, samples=None) -> tuple[float, np.ndarray]:
+    def one_by_one(self, model, samples=None, clock=time.perf_counter) -> tuple[float, np.ndarray]:
         """The mean time of an estimate with its update, fresh solves included."""
         X, y, now = self.X[self.cut :][:samples], self.y[self.cut :][:samples], np.zeros(1, int)
-        start = time.perf_counter()
+        start = clock()
         estimates = [model.replay(X[[i]], y[[i]], X[[i]], now)[0] for i in range(len(y))]
-        return (time.perf_counter() - start) / len(y), self.um * np.array(estimates)
+        return (clock() - start) / len(y), self.um * np.array(estimates)
 
 
 def speed(stream: Stream) -> None:
@@ -112,13 +112,12 @@ def speed(stream: Stream) -> None:
         apart = max(apart, np.abs(estimates - stream.one_by_one(twin, REFITS)[1]).mean())
         ratio = min(times) / seconds
         met = f"{GOAL}x" + ("" if ratio >= GOAL else ", missed")
-        cells = f"{window:,} | {twin_error:.2f} | {duration(min(times))} | {ratio:.1f}x"
-        print(
-            f"| KernelRidge, refitted | {cells} | {met if twin_error <= EQUAL * error else 'less accurate'} |"
-        )
+        goal = met if twin_error <= EQUAL * error else "less accurate"
+        cells = f"{window:,} | {twin_error:.2f} | {duration(min(times))} | {ratio:.1f}x | {goal}"
+        print(f"| KernelRidge, refitted | {cells} |", flush=True)
     print(
-        f"\nThe peer has the same gaugemeter, offset and tuning. Its RMSE is that of its window "
-        f"solved recursively, from which {REFITS} refits differ by {apart:.2f} µm or less on average."
+        "\nThe peer has the same gaugemeter, offset and tuning. Its RMSE is that of its window "
+        f"solved recursively, from which {REFITS} refits differ by {apart:.2f} µm on average."
     )
 
 
@@ -128,7 +127,8 @@ def endurance(stream: Stream, samples: int) -> None:
     model, X, y, done = stream.trained(), stream.X, stream.y, 0
     model.replay(X[stream.cut :], y[stream.cut :], X[:0], stream.known[:0])
     print(
-        "\n| Samples learned | Estimate and update | RMSE (µm) | Saved model |\n|--:|--:|--:|--:|"
+        "\n| Samples learned | Estimate and update (CPU) | RMSE (µm) | Saved model |\n"
+        "|--:|--:|--:|--:|"
     )
     for goal in (len(y), samples):
         while done < goal:
@@ -139,7 +139,7 @@ def endurance(stream: Stream, samples: int) -> None:
         with tempfile.TemporaryDirectory() as folder:
             store.save(twin, Path(folder) / "model")
             size = (Path(folder) / "model").stat().st_size
-        error, seconds = stream.rmse_um(twin), stream.one_by_one(twin)[0]
+        error, seconds = stream.rmse_um(twin), stream.one_by_one(twin, 1000, time.process_time)[0]
         print(f"| {done:,} | {duration(seconds)} | {error:.2f} | {size / 1e6:.2f} MB |", flush=True)
 
 
@@ -160,7 +160,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     names = ["speed", "endurance", "force"]
     parser.add_argument("--rows", nargs="+", choices=names, default=names)
-    parser.add_argument("--samples", type=int, default=50_000)
+    parser.add_argument("--samples", type=int, default=25_000)
     chosen = parser.parse_args()
     pieces = Stream() if set(chosen.rows) - {"force"} else None
     if "speed" in chosen.rows:

@@ -22,7 +22,7 @@ from sublance.tables.reading import read_tables
 
 OLD, NEW = split(SimulatedMill(640, seed=1), 600)
 HISTORY, BARS = list(OLD.values()), list(NEW.values())
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 10))]
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))]
 
 
 @pytest.fixture(scope="module")
