@@ -102,3 +102,13 @@ def test_a_sensor_that_cannot_take_over_is_refused(inside, sensor_file, tmp_path
             orders.give(service.folder, "si", tmp_path / "new.sensor")
     service.restart()
     assert service.state["version"] == 1
+
+
+def test_an_export_keeps_negative_numbers_and_disarms_formulas(inside, sensor_file, tmp_path):
+    service = inside(sensor_file)
+    for id, c in (("=1+1", -5), ("2", "Bad Input"), ("3", "-2.5")):
+        service.read(id=id, values={"c": c, "@note": "=cmd"})
+    save_csv(export.tables(service.served.book, tmp_path)[0][tmp_path], tmp_path / "live.csv")
+    table = pl.read_csv(tmp_path / "live.csv")
+    assert table["c"].to_list() == [-5, None, -2.5]
+    assert table.select("id", "'@note").row(0) == ("'=1+1", "'=cmd")

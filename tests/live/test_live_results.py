@@ -109,10 +109,10 @@ def test_an_old_estimate_is_not_shown_as_current(inside, sensor_file, monkeypatc
 
 
 def test_the_drift_alarm_is_quiet_until_the_plant_changes(inside):
-    frame = plant(420, seed=3)
-    frame = changed(frame, "y", slice(400, None), frame["y"][400:] + 0.08)
-    service, alarms = inside(fit(frame[:200], "ridge", adapt=False)), []
-    sent = events(frame[200:])
+    frame = plant(820)
+    frame = changed(frame, "y", slice(800, None), frame["y"][800:] + 0.08)
+    service, alarms = inside(fit(frame[:600], "ridge", adapt=False)), []
+    sent = events(frame[600:])
     for start in range(0, len(sent), 10):
         service.play(sent[start : start + 10])
         alarms.append(bool(service.state["recent"]["drift"]))
@@ -121,3 +121,18 @@ def test_the_drift_alarm_is_quiet_until_the_plant_changes(inside):
     recent, rows = service.state["recent"], views.history(service.served, 30, None)
     errors = [row["estimate"] - row["lab"] for row in rows if not row["suspect"]]
     assert recent["rmse"] == pytest.approx(np.sqrt(np.mean(np.square(errors))))
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the time zone cannot be set")
+def test_utc_times_go_on_the_plants_wall_clock_through_a_doubled_hour(
+    inside, sensor_file, monkeypatch
+):
+    service = inside(sensor_file)
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        stamps = ["2026-10-25T00:50Z", "2026-10-25T01:00Z", "2026-10-25T02:10", "2026-10-25T01:30"]
+        answers = [service.read(id=stamp, time=stamp, values={"a": 50}) for stamp in stamps]
+    time.tzset()
+    assert [answer["time"][11:16] for answer in answers] == ["02:50", "02:50", "02:50", "01:30"]
+    assert [answer["estimate"] is None for answer in answers] == [False, False, False, True]

@@ -22,6 +22,12 @@ EVERY_ROWS = 256
 _log = logging.getLogger(__name__)
 
 
+def unrun(book: Book, saved: SensorFile) -> Runner:
+    """A new version. The rows of its training file get numbers below zero that no other has."""
+    numbers = np.arange(-len(saved.sensor.log), 0) - (book.count_versions() << 32)
+    return Runner(book, saved, 0, numbers, [])
+
+
 def begin(book: Book, file: bytes, runner: Runner) -> None:
     """Make `file`, which `runner` has loaded but not yet run, the sensor's running version."""
     version = book.add_version(file)

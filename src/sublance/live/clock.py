@@ -8,7 +8,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 class Clock(NamedTuple):
     utc_offset: int | None
-    """That of the training times. With one the axis is UTC, and without it the plant's wall clock."""
+    """That of the training times. With one the axis is UTC, and otherwise the wall clock."""
 
     def seconds(self, moment: datetime) -> float:
         if self.utc_offset is not None:

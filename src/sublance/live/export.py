@@ -6,10 +6,10 @@ import polars as pl
 
 from sublance.errors import SublanceError
 from sublance.live import checkpoints
-from sublance.live.clock import Clock
 from sublance.live.cells import Layout, Values
+from sublance.live.clock import Clock
 from sublance.live.journal import Book, Reading, Result
-from sublance.live.messages import text_of
+from sublance.live.messages import number_of, text_of
 from sublance.spec import Spec
 
 _CHUNK = 20_000
@@ -33,8 +33,8 @@ def tables(book: Book, out: Path) -> tuple[dict[Path, pl.DataFrame], Spec]:
             rows.append(labels | reading.values)
             if reading.kind == "row":
                 samples.append(labels | lab)
-        parts.append(_frame(rows))
-        lab_parts.append(_frame(samples))
+        parts.append(_frame(rows, layout))
+        lab_parts.append(_frame(samples, layout))
     if not parts:
         raise SublanceError("The journal holds no readings of this sensor yet.")
     found = {out: parts} | ({out.with_stem(f"{out.stem}-lab"): lab_parts} if layout.window else {})
@@ -63,16 +63,17 @@ def _lab(book: Book, result: Result | None, spec: Spec) -> Values:
     return lab | {spec.target: result.value}
 
 
-def _frame(rows: list[Values]) -> pl.DataFrame:
-    """Each column as numbers if it can be, since a CSV would disarm "-5" as a formula."""
-    names = dict.fromkeys(name for row in rows for name in row)
-    columns = []
-    for name in names:
+def _frame(rows: list[Values], layout: Layout) -> pl.DataFrame:
+    """A word among numbers is left blank: as text, -5 would be disarmed as a formula."""
+    spec, columns = layout.spec, []
+    texts, numbers = {*layout.worded, spec.key, spec.group}, {*layout.needed, *spec.results}
+    for name in dict.fromkeys(name for row in rows for name in row):
         cells = [row.get(name) for row in rows]
-        if any(isinstance(cell, str) for cell in cells):
+        kinds = set(map(type, cells))
+        if name in texts or not (name in numbers or float in kinds or str not in kinds):
             columns.append(pl.Series(name, [text_of(cell) or None for cell in cells], pl.String))
         else:
-            columns.append(pl.Series(name, cells, pl.Float64))
+            columns.append(pl.Series(name, list(map(number_of, cells)), pl.Float64).fill_nan(None))
     return pl.DataFrame(columns)
 
 

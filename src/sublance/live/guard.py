@@ -1,12 +1,11 @@
-"""Who may ask, and how much. Every HTTP request passes here first."""
+"""Who may ask. Every HTTP request passes here first."""
 
 import ipaddress
+import re
 import secrets
 
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
-from sublance.live.messages import MAX_BODY_BYTES
 
 _OWN = b"default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
 _HEADERS = [
@@ -16,11 +15,8 @@ _HEADERS = [
 ]
 # Swagger UI starts from a script in its page, and styles its parts in place.
 _SWAGGER = _OWN + b"; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
-_TOO_LARGE = 413, f"A body may hold at most {MAX_BODY_BYTES >> 20} MB."
-
-
-class BodyTooLargeError(Exception):
-    pass
+# These hold no plant data, and a browser must load the page before it can give the token.
+_OPEN = re.compile(r"/(|docs|health|openapi\.json|(page|static-offline-docs)/[\w.-]+)")
 
 
 def is_loopback(host: str) -> bool:
@@ -41,7 +37,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        policy, size = _SWAGGER if scope["path"] == "/docs" else _OWN, 0
+        policy = _SWAGGER if scope["path"] == "/docs" else _OWN
 
         async def send_marked(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -49,19 +45,8 @@ class Guard:
                 message["headers"] = [*message["headers"], *marks]
             await send(message)
 
-        async def receive_counted() -> Message:
-            nonlocal size
-            message = await receive()
-            size += len(message.get("body", b""))
-            if size > MAX_BODY_BYTES:
-                raise BodyTooLargeError
-            return message
-
         if not (refusal := self._refusal(scope)):
-            try:
-                return await self.app(scope, receive_counted, send_marked)
-            except BodyTooLargeError:
-                refusal = _TOO_LARGE
+            return await self.app(scope, receive, send_marked)
         status, detail = refusal
         headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
         return await JSONResponse({"detail": detail}, status, headers)(scope, receive, send_marked)
@@ -74,22 +59,19 @@ class Guard:
             host if host.endswith("]") else host.rsplit(":", 1)[0]
         ):
             return 403, "Without a token, this service answers only as localhost."
-        private = scope["path"].startswith(("/v1", "/metrics"))
+        private = not _OPEN.fullmatch(scope["path"])
         origin = headers.get(b"origin", b"").decode("latin-1")
         foreign = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
         if (origin and origin.partition("://")[2] != host) or (foreign and private):
             return 403, "Other web pages may not use this service."
         scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
-        if self.token and private:  # noqa: SIM102
-            if scheme.lower() != b"bearer" or not secrets.compare_digest(given, self.token):
-                return 401, "Send the service's token as the header `Authorization: Bearer TOKEN`."
-        if scope["method"] == "POST":
-            # A form on another page can post anything but this without asking first.
-            if (
-                headers.get(b"content-type", b"").split(b";")[0].strip().lower()
-                != b"application/json"
-            ):
-                return 415, "Send JSON, with the header `Content-Type: application/json`."
-            if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
-                return _TOO_LARGE
+        admitted = not self.token or (
+            scheme.lower() == b"bearer" and secrets.compare_digest(given, self.token)
+        )
+        if private and not admitted:
+            return 401, "Send the service's token as the header `Authorization: Bearer TOKEN`."
+        # A form on another page can post anything but this without asking first.
+        kind = headers.get(b"content-type", b"").split(b";")[0].strip().lower()
+        if scope["method"] == "POST" and kind != b"application/json":
+            return 415, "Send JSON, with the header `Content-Type: application/json`."
         return None

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from sublance.errors import SublanceError
 from sublance.live.messages import Cell, Estimate
+from sublance.tables.reading.names import fold
 
 FORMAT = 1
 _SCHEMA = f"""
@@ -38,6 +39,7 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 _END = 1 << 62
+_USABLE = "kind != 'already-seen' AND (?2 ISNULL OR fold(grp) = fold(?2))"
 
 
 class JournalError(SublanceError):
@@ -67,7 +69,7 @@ class Reading:
 @dataclass(slots=True)
 class Result:
     reading: int | None
-    """Below zero for a row of the first sensor's training file, and None if nothing matched."""
+    """Below zero for a row of a training file, and None if nothing matched."""
     named: str
     first: int
     """How many readings had come when the sample's first result did."""
@@ -106,6 +108,7 @@ class Journal:
             raise SublanceError(f"{folder} holds no journal: give the --state of `sublance serve`.")
         with self.failing_clearly():
             self.db = sqlite3.connect(self.path, isolation_level=None)
+            self.db.create_function("fold", 1, fold, deterministic=True)
             found = self.one("PRAGMA user_version")
             if found > FORMAT:
                 raise SublanceError(
@@ -188,9 +191,9 @@ class Book:
     def rows_from(self, start: int, most: int) -> list[Reading]:
         return self._readings("number >= ? AND kind = 'row' ORDER BY number LIMIT ?", start, most)
 
-    def during(self, start: float, stop: float) -> list[Reading]:
-        where = "time BETWEEN ? AND ? AND kind != 'already-seen' ORDER BY time, number"
-        return self._readings(where, start, stop)
+    def during(self, start: float, stop: float, group: str | None = None) -> list[Reading]:
+        where = f"{_USABLE} AND time BETWEEN ? AND ? ORDER BY time, number"
+        return self._readings(where, group, start, stop)
 
     def newest(self, most: int, before: int | None = None) -> list[Reading]:
         where = "number < ? ORDER BY number DESC LIMIT ?"
@@ -200,11 +203,9 @@ class Book:
         where = "kind = 'row' AND grp = coalesce(?, grp) AND number >= ? ORDER BY number DESC"
         return next(iter(self._readings(f"{where} LIMIT 1", group, since)), None)
 
-    def last_time(self) -> float | None:
-        return self._one(
-            "SELECT time FROM readings WHERE sensor = ? AND kind != 'already-seen' "
-            "ORDER BY time DESC"
-        )
+    def last_time(self, group: str | None = None, since: float = 0.0) -> float | None:
+        query = f"SELECT time FROM readings WHERE sensor = ? AND {_USABLE} AND time >= ?"
+        return self._one(f"{query} ORDER BY time DESC LIMIT 1", group, since)
 
     def arrivals(self, since: int) -> list[float]:
         query = "SELECT DISTINCT received FROM readings WHERE sensor = ? AND number >= ? ORDER BY 1"
@@ -276,6 +277,9 @@ class Book:
 
     def set_version(self, version: int) -> None:
         self._rows("UPDATE sensors SET version = ?2 WHERE sensor = ?1", version)
+
+    def count_versions(self) -> int:
+        return self._one("SELECT count(*) FROM versions WHERE sensor = ?")
 
     def previous_version(self) -> int | None:
         query = "SELECT previous FROM versions WHERE sensor = ? AND version = ?"

@@ -12,7 +12,6 @@ from sublance.live.cells import respelled
 from sublance.live.journal import Result
 from sublance.live.messages import NewResult, Outcome, text_of
 from sublance.live.served import Served
-from sublance.tables.reading.names import fold
 
 _HELD = "It is far from its estimate and from the last result, so it is held until it is corrected."
 
@@ -119,11 +118,11 @@ def _sample(served: Served, new: NewResult) -> tuple[int | None, str | None]:
         reach = 1e-3
     near: list[tuple[float, int, str | None]] = [
         (abs(r.time - seconds), r.number, r.id)
-        for r in served.book.during(seconds - reach, seconds + reach)
-        if r.kind == "row" and fold(r.group) == fold(group)
+        for r in served.book.during(seconds - reach, seconds + reach, group)
+        if r.kind == "row"
     ]
     if spec.time:
         away = np.abs(runner.sensor.log.time - seconds)
-        rows = served.rows_like(group) & trained & (away <= reach)
-        near += [(away.item(row), runner.numbers.item(row), None) for row in np.flatnonzero(rows)]
+        close = served.rows_like(group) & trained & (away <= reach)
+        near += [(away.item(row), runner.numbers.item(row), None) for row in np.flatnonzero(close)]
     return min(near)[1:] if near else (None, new.id)

@@ -7,6 +7,7 @@ import ssl
 import sys
 import threading
 import time
+from concurrent.futures import CancelledError
 from typing import Any
 from urllib.parse import quote
 
@@ -134,7 +135,7 @@ class MqttLink:
         while not self.stopping.is_set():
             try:
                 asyncio.run_coroutine_threadsafe(self._take(message), self.loop).result()
-            except JournalError:
+            except (JournalError, CancelledError):
                 self.stopping.wait(1)
                 continue
             except Exception:  # it would end paho's thread, and come again after every restart

@@ -11,10 +11,10 @@ from typing import Any
 
 from asyncua import ua
 from asyncua.client.client import Client
+from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256
 from asyncua.ua.attribute_ids import AttributeIds
 from asyncua.ua.object_ids import ObjectIds
 from asyncua.ua.uaerrors import UaError, UaStatusCodeError
-from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256
 
 from sublance.errors import SublanceError, listing
 from sublance.live import views
@@ -23,7 +23,7 @@ from sublance.live.links import Feed, OpcUa
 from sublance.live.messages import Cell, NewReading, cell_of, text_of
 from sublance.live.service import Service
 
-_TIMEOUT_SECONDS, _RETRY_SECONDS = 10, 1
+_TIMEOUT_SECONDS, _RETRY_SECONDS = 5, 1
 _READINGS_IN_A_MEAN = 30
 _FLOATS = (ua.VariantType.Float, ua.VariantType.Double)
 _log = logging.getLogger(__name__)
@@ -139,11 +139,10 @@ class OpcUaLink:
         while True:
             client = Client(self.settings.url, timeout=_TIMEOUT_SECONDS)
             try:
-                async with asyncio.timeout(_TIMEOUT_SECONDS):
-                    await self._connect(client)
+                await asyncio.wait_for(self._connect(client), 3 * _TIMEOUT_SECONDS)
                 await self._poll(client)
             except Exception as error:  # sockets, certificates and the protocol all fail their way
-                self._lose(f"no link to the server ({str(error) or type(error).__name__})")
+                self._lose(f"no link to the server ({self._cause(error)})")
             finally:
                 with suppress(Exception):
                     await asyncio.wait_for(client.disconnect(), 2)
@@ -184,6 +183,11 @@ class OpcUaLink:
                 await station.write(client, beat)
             pace = min(self.settings.poll, *(s.every for s in self.stations if not s.trigger), 10)
             await asyncio.sleep(pace - time.time() % pace)
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, TimeoutError) and not self.settings.insecure:
+            return "no answer; a server is also silent if server_certificate is not its own"
+        return str(error) or type(error).__name__
 
     def _lose(self, fault: str) -> None:
         for station in self.stations:

@@ -21,7 +21,6 @@ from sublance.training.verdict import figures, gain, verdict_of
 
 LOOK_BACK = 100_000
 """How many of the latest readings are searched for the end of a new sensor's history."""
-_NO_READING = -(1 << 60)
 
 
 def book_of(journal: Journal, name: str) -> Book:
@@ -33,7 +32,7 @@ def book_of(journal: Journal, name: str) -> Book:
 def joined_on(book: Book, file: Path) -> Runner:
     """The sensor in `file`, set to go on from the first reading that its history lacks."""
     saved, running = api.load(file).state, checkpoints.restore(book).spec
-    spec, log = saved.spec, saved.sensor.log
+    spec = saved.spec
     for what, ours, theirs in (
         ("target", running.target, spec.target),
         ("--group", running.group, spec.group),
@@ -46,8 +45,8 @@ def joined_on(book: Book, file: Path) -> Runner:
                 f"The new sensor differs from the running one in its {what} ({theirs}, not "
                 f"{ours}): fit it alike, or serve it under a name of its own."
             )
-    start = max(book.count() - LOOK_BACK, 0)
-    runner = Runner(book, saved, start, np.full(len(log), _NO_READING), [])
+    runner = checkpoints.unrun(book, saved)
+    runner.count = max(book.count() - LOOK_BACK, 0)
     if latest := book.newest(1000):
         needed = runner.layout.needed
         sent = {name for reading in latest for name in respelled(reading.values, needed)}
@@ -83,16 +82,9 @@ def _place(runner: Runner, saved: SensorFile) -> None:
         seen = places >= 0
     runner.numbers[places[places >= 0]] = np.array(numbers)[places >= 0]
     if seen.any():
-        last = int(np.flatnonzero(seen)[-1])
-        runner.count = numbers[last] + 1
-        runner.tested = [] if readings.running[last] else _tested(runner, numbers[: last + 1])
-
-
-def _tested(runner: Runner, numbers: list[int]) -> list[bool]:
-    """How the `--when` condition stood after these rows."""
-    recent = numbers[-1000:]
-    runner.readings_of(runner.book.rows_from(recent[0], len(recent)))
-    return runner.tested
+        last = numbers[np.flatnonzero(seen)[-1]]
+        runner.readings_of(book.rows_from(last, 1))  # sets how the `--when` condition stood
+        runner.count = last + 1
 
 
 def compare(book: Book, file: Path) -> dict[str, Any]:

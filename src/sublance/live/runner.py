@@ -19,6 +19,8 @@ from sublance.tables.condition import holds_after
 
 BLOCK = 1000
 """Rows run at once. A sensor's log holds more, so what was issued can be read back from it."""
+SPAN = 50_000
+"""Readings run at once, which is the tighter limit where many are averaged into a row."""
 
 
 class Runner:
@@ -49,7 +51,7 @@ class Runner:
 
     def blocks(self) -> Iterator[list[Reading]]:
         while rows := self.book.rows_from(self.count, BLOCK):
-            yield rows
+            yield [row for row in rows if row.number < rows[0].number + SPAN]
 
     def run(self, rows: Sequence[Reading], unwritten: Sequence[Reading] = ()) -> Estimates:
         """Estimate `rows`, learning each waiting result from where it arrived among them."""
@@ -76,7 +78,9 @@ class Runner:
         """The rows as the sensor takes them, and their keys."""
         spec, layout, around = self.spec, self.layout, []
         if layout.joins:
-            around = [*self.book.during(rows[0].time - layout.reach, rows[-1].time), *unwritten]
+            group = rows[0].group if len(rows) == 1 else None
+            around = self.book.during(rows[0].time - layout.reach, rows[-1].time, group)
+            around += unwritten
         cells = layout.cells(rows, around)
         keys = [layout.key_of(row) for row in rows] if spec.key else []
         if spec.time:

@@ -4,22 +4,23 @@ import logging
 import math
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 
+from sublance.arrays import Bools
 from sublance.errors import SublanceError, listing
 from sublance.live import checkpoints
-from sublance.live.clock import Clock
 from sublance.live.cells import respelled
+from sublance.live.clock import Clock
 from sublance.live.journal import Book, Reading
 from sublance.live.messages import Answer, Estimate, NewReading, text_of
-from sublance.live.runner import BLOCK, Runner
+from sublance.live.runner import BLOCK, SPAN, Runner
 from sublance.sensor.machine import Estimates
 from sublance.tables.reading.names import fold
 from sublance.tables.stream import group_numbers
 
-_DAY = 86400
+_LEAD_STEPS = 5
 _NO_ESTIMATE = {
     "collected": "it goes into the means of the next estimate",
     "already-seen": "the sensor's history already reaches past this reading",
@@ -43,6 +44,7 @@ class Served:
         """Drop what is in memory, and take up what the journal holds."""
         self.spoilt = True
         self.runner: Runner = checkpoints.restore(self.book)
+        self.saved_at = self.runner.count
         self.unsaved = self.runner.catch_up()
         self.spec, self.count = self.runner.spec, self.book.count()
         self.clock = Clock(self.spec.utc_offset)
@@ -52,8 +54,8 @@ class Served:
         self.spoilt = False
 
     def checkpoint(self) -> None:
-        if self.unsaved >= checkpoints.EVERY_ROWS:
-            self.unsaved = 0
+        if self.unsaved >= checkpoints.EVERY_ROWS or self.runner.count - self.saved_at >= SPAN:
+            self.unsaved, self.saved_at = 0, self.runner.count
             try:
                 checkpoints.save(self.book, self.runner)
             except (SublanceError, OSError) as error:  # the journal still holds everything
@@ -64,7 +66,9 @@ class Served:
         spec, layout = self.spec, self.runner.layout
         # A reading never holds a lab column, or a refit would learn from it.
         barred = [*spec.results, *filter(None, (spec.time, spec.reported))]
-        limit = max(time.time() + _DAY, self.last_time + 100 * spec.step)
+        # Without an offset, the plant's clock may be a time zone or so ahead of this machine's.
+        hours = 15 if spec.utc_offset is None else 1
+        limit = max(self.clock.now() + 3600 * hours, self.last_time + _LEAD_STEPS * spec.step)
         for new in readings:
             new.values = respelled(new.values, [*layout.names, *barred])
             for name in barred:
@@ -83,7 +87,7 @@ class Served:
                 seconds = self.clock.seconds(new.time)
                 if seconds > limit:  # all true readings would be behind it from then on
                     raise SublanceError(f"Reading {new.id} is dated {new.time}, in the future.")
-                limit = max(limit, seconds + 100 * spec.step)
+                limit = max(limit, seconds + _LEAD_STEPS * spec.step)
 
     def take(self, readings: Sequence[NewReading]) -> tuple[list[Answer], list[Answer]]:
         """An answer for each reading, and those of them that are newly issued."""
@@ -129,7 +133,7 @@ class Served:
         runner, spec = self.runner, self.spec
         if spec.time and reading.time != self.last_time:
             return reading.time < self.last_time
-        if spec.time and runner.layout.joins and self._latest(reading, 0.0, fresh):
+        if spec.time and runner.layout.joins and self._previous(reading, 0.0, fresh):
             return True  # it would change the means of a row that has been issued
         if not (spec.time or spec.key) or runner.numbers[0] >= 0:
             return False
@@ -138,7 +142,7 @@ class Served:
             same &= runner.sensor.log.time == reading.time
         return bool((same & (runner.numbers < 0)).any())
 
-    def rows_like(self, group: str, key: str | None = None) -> Any:
+    def rows_like(self, group: str, key: str | None = None) -> Bools:
         """Which rows of the sensor's log are of this group, and have this key."""
         log = self.runner.sensor.log
         same = np.ones(len(log), bool)
@@ -148,21 +152,20 @@ class Served:
             same &= np.array(self.runner.keys, object) == key
         return same
 
-    def _latest(self, reading: Reading, seconds: float, fresh: list[Reading]) -> list[Reading]:
-        """The readings of its group in the seconds up to this one."""
-        start, group = reading.time - seconds, fold(reading.group)
-        new = [r for r in fresh if r.time >= start and r.kind != "already-seen"]
-        return [r for r in self.book.during(start, reading.time) + new if fold(r.group) == group]
+    def _previous(self, reading: Reading, seconds: float, fresh: list[Reading]) -> float | None:
+        """The time of its group's reading before it, if that was within these seconds."""
+        since = reading.time - seconds
+        unwritten = [r.time for r in _of_group(reading, fresh) if r.time >= since]
+        return unwritten[-1] if unwritten else self.book.last_time(reading.group, since)
 
     def _is_due(self, reading: Reading, asked: bool | None, fresh: list[Reading]) -> bool:
         """Lags are counted in rows, so rows keep the pace of the training samples."""
         if asked is not None:
             return asked
         step, log = self.spec.step, self.runner.sensor.log
-        before = self._latest(reading, step, fresh)
-        rows = [r.time for r in before if r.kind == "row"]
+        rows = [r.time for r in _of_group(reading, fresh) if r.kind == "row"]
         last_row = max([-math.inf, *rows, *log.time[self.rows_like(reading.group)][-1:]])
-        gap = reading.time - (before[-1].time if before else last_row)
+        gap = reading.time - (self._previous(reading, step, fresh) or last_row)
         return bool(gap > step / 2 or reading.time - last_row + gap / 2 > step)
 
     def _estimate(self, fresh: list[Reading]) -> None:
@@ -189,12 +192,19 @@ class Served:
         own = Estimate(
             estimate=r.estimate, low=r.low, high=r.high, status=r.status, reason=r.reason
         )
-        answer = Answer(id=r.id, time=self.clock.written(r.time), **(r.to_come or own))
+        answer = cast(
+            Answer, {"id": r.id, "time": self.clock.written(r.time), **(r.to_come or own)}
+        )
         if r.group:
             answer["group"] = r.group
         if r.to_come:
             answer["ahead"], answer["this_row"] = str(self.spec.ahead), own
         return answer
+
+
+def _of_group(reading: Reading, others: list[Reading]) -> list[Reading]:
+    group = fold(reading.group)
+    return [r for r in others if r.kind != "already-seen" and fold(r.group) == group]
 
 
 def no_estimate(status: str, reason: str) -> Estimate:

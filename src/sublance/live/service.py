@@ -11,14 +11,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sublance import api
 from sublance.errors import SublanceError, listing
 from sublance.live import checkpoints, labs
 from sublance.live.journal import Journal, JournalError
 from sublance.live.messages import Answer, NewReading, NewResult, Outcome
-from sublance.live.runner import Runner
 from sublance.live.served import Served
 
 _log = logging.getLogger(__name__)
@@ -85,9 +82,7 @@ class Service:
         except OSError as error:
             raise SublanceError(f"Cannot read {file}: {error.strerror}.") from error
         if book.version() is None:
-            saved = api.load(file).state
-            numbers = np.arange(-len(saved.sensor.log), 0)
-            checkpoints.begin(book, content, Runner(book, saved, 0, numbers, []))
+            checkpoints.begin(book, content, checkpoints.unrun(book, api.load(file).state))
         elif (version := book.version_of(content)) is None:
             raise SublanceError(
                 f"{file} is not the sensor that {self.journal.folder} has been running. To put it "

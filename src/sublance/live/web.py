@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,7 +19,15 @@ from sublance.errors import SublanceError
 from sublance.live import views
 from sublance.live.guard import Guard
 from sublance.live.journal import JournalError
-from sublance.live.messages import Answer, Message, NewReading, NewResult, Outcome, parse
+from sublance.live.messages import (
+    MAX_BODY_BYTES,
+    Answer,
+    Message,
+    NewReading,
+    NewResult,
+    Outcome,
+    parse,
+)
 from sublance.live.metrics import Metrics
 from sublance.live.service import Service, UnknownSensorError
 
@@ -40,6 +47,7 @@ def application(service: Service, token: str | None) -> FastAPI:
         title="sublance",
         version=version("sublance"),
         redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
         dependencies=asks,
         swagger_ui_parameters={"validatorUrl": None},
     )
@@ -128,14 +136,16 @@ def application(service: Service, token: str | None) -> FastAPI:
     return app
 
 
-def _advise(body: bytes) -> Any:
+def _advise(body: bytes) -> dict[str, Any]:
+    from sublance.plants.alloy import advise_json  # most services never need its solver
+
     try:
         request = from_json(body, allow_inf_nan=False)
     except ValueError as error:
         raise SublanceError(f"Invalid JSON: {error}.") from None
     if not isinstance(request, dict):
         raise SublanceError("Send one JSON object.")
-    return import_module("sublance.plants.alloy").advise_json(request)
+    return advise_json(request)
 
 
 def _json(content: object, status: int = 200) -> Response:

@@ -129,7 +129,7 @@ async function refresh() {
     find("#simulated").hidden = !states.some((state) => state.simulated);
     find("#clock").textContent = new Date().toLocaleTimeString("sv");
     await Promise.all([...main.children].map(chart));
-    announce((await fetch("health")).ok ? "" : "The journal cannot be written: no event is being taken.");
+    announce((await fetch("health", { signal: AbortSignal.timeout(PATIENCE_MS) })).ok ? "" : "The journal cannot be written: no event is being taken.");
   } catch (error) {
     announce(find("#login").hidden ? "No answer from the service. Nothing here is current." : "");
     find("#summary").textContent = "";

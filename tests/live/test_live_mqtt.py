@@ -1,0 +1,148 @@
+"""Against a real Mosquitto on loopback."""
+
+import getpass
+import json
+import os
+import shutil
+import socket
+import subprocess
+from collections import defaultdict
+
+import pytest
+from live_plant import NEW, bands, ending_now, events, free_port, until
+from made_up import numbers
+from numpy.testing import assert_allclose
+from paho.mqtt.client import CallbackAPIVersion, Client
+
+import sublance
+
+MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+pytestmark = pytest.mark.skipif(not (MOSQUITTO or os.environ.get("CI")), reason="no mosquitto")
+
+
+class Broker:
+    """With a client of its own, which plays the plant."""
+
+    def __init__(self, folder):
+        self.folder, self.port, self.process = folder, free_port(), None
+        self.heard, self.subscribed = defaultdict(list), []
+        self.client = client = Client(CallbackAPIVersion.VERSION2, "plant", clean_session=False)
+        client.on_connect = lambda *_: client.subscribe("sublance/#", 1)
+        client.on_subscribe = lambda *_: self.subscribed.append(True)
+        client.on_message = lambda *given: self.heard[given[2].topic].append(given[2].payload)
+        client.reconnect_delay_set(1, 1)
+
+    def start(self, *settings):
+        lines = [f"listener {self.port} 127.0.0.1", f"user {getpass.getuser()}", "persistence true"]
+        lines += [f"persistence_location {self.folder}/", *(settings or ["allow_anonymous true"])]
+        (self.folder / "broker.conf").write_text("\n".join(lines) + "\n")
+        command = [MOSQUITTO, "-c", self.folder / "broker.conf"]
+        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+
+        def listening():
+            with socket.socket() as probe:
+                return not probe.connect_ex(("127.0.0.1", self.port))
+
+        until(listening)
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
+
+    def join(self):
+        self.client.connect("127.0.0.1", self.port)
+        self.client.loop_start()
+        until(lambda: self.subscribed)
+
+    def send(self, sent, **options):
+        for kind, message in sent:
+            payload = message if isinstance(message, bytes) else json.dumps(message)
+            self.client.publish(f"sublance/si/{kind}", payload, 1, **options).wait_for_publish(60)
+
+    def got(self, kind):
+        return [json.loads(payload) for payload in self.heard[f"sublance/si/{kind}"]]
+
+    def links(self, *lines):
+        text = "\n".join(["[mqtt]", 'host = "127.0.0.1"', f"port = {self.port}", *lines])
+        (self.folder / "links.toml").write_text(text)
+        return "--links", "links.toml"
+
+
+@pytest.fixture
+def broker(tmp_path):
+    broker = Broker(tmp_path)
+    yield broker
+    broker.client.disconnect()
+    broker.client.loop_stop()
+    broker.stop()
+
+
+def fault(server):
+    return server.get()["links"]["mqtt"]
+
+
+def test_the_estimates_are_those_of_predict_through_restarts_of_both(broker, serve, sensor_file):
+    frame = ending_now(NEW[:30])
+    sent, links = events(frame), broker.links("insecure = true")
+    broker.start()
+    broker.join()
+    server = serve(sensor_file, *links)
+    until(lambda: not fault(server))
+    broker.send([("readings", b"\xff{"), *sent[:20], *sent[:4]])
+    until(lambda: len(broker.got("outcomes")) == 12)
+    assert "Invalid JSON" in broker.got("errors")[0]["detail"]
+
+    broker.stop()
+    until(lambda: server.get()["status"] == "no-link")
+    assert server.get()["estimate"] is None
+    broker.start()
+    until(lambda: not fault(server) and len(broker.subscribed) == 2)
+    broker.send(sent[20:40])
+    until(lambda: len(broker.got("outcomes")) >= 22)
+
+    server.kill()
+    until(lambda: broker.heard["sublance/online"][-1] == b"false")
+    broker.send(sent[40:])  # the broker keeps these
+    server = serve(sensor_file, *links)
+    until(lambda: any(outcome["id"] == "r29" for outcome in broker.got("outcomes")))
+    expected = numbers(sublance.load(sensor_file).predict(frame))
+    assert_allclose(bands(server.get("/history")), expected, rtol=1e-8)
+    estimates = {answer["id"]: answer for answer in broker.got("estimates")}
+    assert_allclose(bands(estimates.values()), expected, rtol=1e-8)
+    until(lambda: estimates["r29"]["estimate"] in [s["estimate"] for s in broker.got("state")])
+
+
+def test_a_retained_result_does_not_undo_its_correction(broker, serve, sensor_file):
+    broker.start()
+    broker.join()
+    reading, result = events(NEW[:1])
+    server = serve(sensor_file)
+    server.post(*reading)
+    server.post("labs", result[1] | {"value": 0.44})
+    server.kill()
+    broker.send([reading, result], retain=True)
+    server = serve(sensor_file, *broker.links("insecure = true"))
+    assert until(lambda: broker.got("outcomes"))[0]["outcome"] == "repeat"
+    assert [row["lab"] for row in server.get("/history")] == [0.44]
+    assert not broker.got("estimates")
+
+
+def test_tls_is_the_default_and_the_certificate_and_the_password_count(
+    broker, serve, sensor_file, certify, tmp_path
+):
+    certificate, key = certify("broker")
+    certify("other")
+    passwords = tmp_path / "passwords"
+    subprocess.run(["mosquitto_passwd", "-b", "-c", passwords, "sensor", "right"], check=True)
+    broker.start(f"certfile {certificate}", f"keyfile {key}", f"password_file {passwords}")
+    for trusted, password, expected in (
+        ("other", "right", "CERTIFICATE_VERIFY_FAILED"),
+        ("broker", "wrong", "refused the connection"),
+        ("broker", "right", ""),
+    ):
+        links = broker.links(
+            f'ca_file = "{trusted}.pem"', 'username = "sensor"', 'password_env = "PW"'
+        )
+        server = serve(sensor_file, *links, env={"PW": password})
+        until(lambda s=server, e=expected: e in fault(s) if e else not fault(s))
+        server.kill()
