@@ -86,9 +86,9 @@ def backtest(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[
     suspect = (due < len(readings)) & ~np.isin(results.sample, np.concatenate(samples.learned))
     rows, asking = np.arange(cut, len(readings)), readings.group[cut:]
     trusted = ~suspect
-    last, _ = _known(due, group, y, rows, asking)
-    _, mean = _known(due[trusted], group[trusted], y[trusted], rows, asking)
-    after_suspect, _ = _known(due, group, suspect.astype(float), rows, asking)
+    last, _ = last_and_mean(due, group, y, rows, asking)
+    _, mean = last_and_mean(due[trusted], group[trusted], y[trusted], rows, asking)
+    after_suspect, _ = last_and_mean(due, group, suspect.astype(float), rows, asking)
 
     lab, held, tested = np.full(len(rows), np.nan), np.zeros(len(rows), bool), results.sample >= cut
     lab[results.sample[tested] - cut], held[results.sample[tested] - cut] = (
@@ -99,7 +99,9 @@ def backtest(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[
     return sensor, Backtest(job, lab, estimates, baselines, held, held | (after_suspect > 0))
 
 
-def _known(due: Ints, group: Ints, y: Floats, rows: Ints, asking: Ints) -> tuple[Floats, Floats]:
+def last_and_mean(
+    due: Ints, group: Ints, y: Floats, rows: Ints, asking: Ints
+) -> tuple[Floats, Floats]:
     """For each row, the last and the mean of its group's known results, or else of all groups'."""
 
     def within(lanes: Ints, lane: Ints) -> tuple[Floats, Floats]:

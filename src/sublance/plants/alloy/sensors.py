@@ -17,7 +17,7 @@ from sublance.plants.alloy.heats import Heats
 from sublance.plants.alloy.history import Yields
 from sublance.progress import Progress, staged
 from sublance.tables.reading import missing_codes
-from sublance.training.backtest import _known
+from sublance.training.backtest import last_and_mean
 from sublance.training.verdict import figures, gain, verdict_of
 
 MEAN, BALANCE = "Grade's mean", "Mass balance, fixed yield"
@@ -151,7 +151,9 @@ def _grade_means(
     due = job.timing.schedule(job.stream.readings, 0, results).due
     sound = (np.isfinite(final) & ~yields.is_impossible)[results.sample]
     samples, grades = results.sample[sound], np.unique(heats.grades, return_inverse=True)[1]
-    return _known(due[sound], grades[samples], final[samples], np.arange(len(final)), grades)[1]
+    return last_and_mean(
+        due[sound], grades[samples], final[samples], np.arange(len(final)), grades
+    )[1]
 
 
 def _summary(
