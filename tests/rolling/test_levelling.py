@@ -239,6 +239,14 @@ def test_a_bad_configuration_is_explained(columns, settings, message, tmp_path):
         levelling.fit(HISTORY[:2], configured(tmp_path, HISTORY[:2], columns, **settings))
 
 
+def test_tables_that_do_not_fit_are_explained(mill):
+    with pytest.raises(sublance.SublanceError, match="name their coils alike"):
+        levelling.fit([HISTORY[0], BARS[1]])
+    undated = BARS[0].with_columns(pl.when(pl.int_range(40) != 3).then("Time"))
+    with pytest.raises(sublance.SublanceError, match="have no time"):
+        mill.preset([undated, BARS[1]])
+
+
 def test_the_report_draws(mill, open_report, tmp_path):
     mill.report(tmp_path / "report.html", simulated=True)
     page = open_report(tmp_path / "report.html")

@@ -35,6 +35,8 @@ class Bars:
     sources: list[Table]
     config: PlantConfig
     notes: list[str]
+    undated: int
+    """How many rows are left out for having no time."""
 
     def __len__(self) -> int:
         return self.table.frame.height
@@ -137,7 +139,8 @@ def read_bars(sources: Sequence[Source], config: PlantConfig) -> Bars:
     own = [n for role in ("roughing", "setup", "preset", *MEASURES) for n in config.names(role)]
     coils = max(tables, key=lambda t: (sum(bool(t.find(n)) for n in own), -t.frame.height))
     rows = put_in_order(coils, time, evident_key=coil)
-    bars = Bars(rows.table, tables, config, [n for n in rows.notes if "are in order" not in n])
+    notes = [note for note in rows.notes if "are in order" not in note]
+    bars = Bars(rows.table, tables, config, notes, len(rows.unplaced))
 
     measures = {MEASURES[r]: config.one(r).numbers(rows.table) for r in MEASURES if config.name(r)}
     if name := config.name("centre_line"):

@@ -178,6 +178,11 @@ def _require_columns(bars: Bars, config: PlantConfig) -> None:
     for role in ("preset", "wedge", "off_centre", "roughing", "setup", "finishing"):
         for name in config.names(role):
             bars.table.column(name)
+    if np.isnan(bars.values(bars.measures)).all():
+        raise SublanceError(
+            f"No bar of {bars.table.name} has a usable centre line: check that the tables name "
+            "their coils alike, and that a curve has at least 8 points."
+        )
 
 
 def fit(data: Data, config: PathLike | None = None, *, progress: Progress = silent) -> FittedMill:

@@ -46,6 +46,10 @@ class Mill:
     def preset(self, data: Data, *, update: bool = False) -> Any:
         """A row for each bar and stand, in the mill's own unit and sign. Blank if withheld."""
         bars = read_bars(sources_of(data), self.config)
+        if bars.undated:
+            raise SublanceError(
+                f"{bars.undated} bars of {bars.table.name} have no time: fill it in."
+            )
         table = bars.prepared(self.limits, self.stands)
         for name in (n for known in self.practice.stands.values() for n in known.inputs):
             bars.table.column(name)  # so that a complaint names the user's file
