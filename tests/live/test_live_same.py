@@ -108,3 +108,15 @@ def test_tables_joined_by_key_come_as_one_reading(inside):
     answers = inside(sensor).play(events(heats[98:], key="heat"))
     assert [answer["status"] for answer in answers[:2]] == ["already-seen"] * 2
     assert_allclose(bands(answers[2:]), numbers(expected), rtol=1e-8)
+
+
+def test_a_pot_that_reports_a_little_behind_another_is_still_estimated(inside):
+    frame = pots(minutes=10)
+    service = inside(fit(frame[:200], "ridge", group="pot"))
+    statuses = [
+        service.read(
+            id=id, time=frame["time"][200] + timedelta(seconds=late), values={"pot": pot, "a": 50}
+        )["status"]
+        for id, (pot, late) in enumerate([("P2", 9), ("P1", 2), ("P1", 1)])
+    ]
+    assert statuses == ["missing-input", "missing-input", "already-seen"]

@@ -281,6 +281,11 @@ class Book:
     def count_versions(self) -> int:
         return self._one("SELECT count(*) FROM versions WHERE sensor = ?")
 
+    def version_number(self) -> int:
+        """Which of this sensor's versions is running, from 1."""
+        query = "SELECT count(*) FROM versions WHERE sensor = ? AND version <= ?"
+        return self._one(query, self.version())
+
     def previous_version(self) -> int | None:
         query = "SELECT previous FROM versions WHERE sensor = ? AND version = ?"
         return self._one(query, self.version())

@@ -124,7 +124,7 @@ class Station:
             links, text = self.served.links, fault and f"OPC UA: {fault}"
             key = f"{link} {self.feed.group}" if self.feed.group else link
             if links.get(key, text) != text:
-                _log.warning("%s: %s.", self.feed.name, text or "OPC UA: connected")
+                _log.warning("%s: %s.", self.feed.name, text or f"the link {key} works")
             links[key] = text
 
 

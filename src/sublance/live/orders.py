@@ -75,7 +75,7 @@ def _answer(service: Service, order: Path) -> str:
     except Exception as error:  # whatever the new file does, the running sensor must go on
         return str(error) or repr(error)
     served.checkpoint()
-    _log.warning("%s now runs version %s.", name, served.book.version())
+    _log.warning("%s now runs version %s.", name, served.book.version_number())
     return ""
 
 

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import cast
 
 import numpy as np
@@ -109,25 +110,34 @@ class Served:
 
     def _admit(self, new: NewReading, received: float, fresh: list[Reading]) -> Reading:
         seconds = self.clock.seconds(new.time) if new.time else self.clock.now()
-        if self.spec.time and seconds <= self.last_time:
-            doubled = (
-                new.time and self.clock.is_doubled(new.time) and self.last_time - seconds < 3600
-            )
-            if doubled or new.time is None:  # as in a file, time all but stands still
-                seconds = self.last_time + 1e-5
         group = text_of(new.values.get(self.spec.group or ""))
         blank = (None, None, None, "", "", None)
         reading = Reading(self.count, new.id, seconds, received, group, "row", *blank, new.values)
         self.count += 1
+        if self.spec.time and seconds <= self.last_time:
+            reading.time = self._kept_in_order(reading, new.time, fresh)
         if self._is_seen(reading, fresh):
             reading.kind = "already-seen"
         else:
-            self.last_time = max(self.last_time, seconds)
+            self.last_time = max(self.last_time, reading.time)
             if self.runner.layout.window and not self._is_due(reading, new.sample, fresh):
                 reading.kind = "collected"
         if reading.kind != "row":
             reading.status, reading.reason = reading.kind, _NO_ESTIMATE[reading.kind]
         return reading
+
+    def _kept_in_order(
+        self, reading: Reading, given: datetime | None, fresh: list[Reading]
+    ) -> float:
+        """A sensor's time never falls, so a reading that is new but not later moves up to it."""
+        behind = self.last_time - reading.time
+        if given is None or (behind < 3600 and self.clock.is_doubled(given)):
+            return self.last_time + 1e-5  # as in a file, time all but stands still
+        if self.spec.group and 0 < behind < self.spec.step / 2:  # pots do not report in turn
+            own = self.runner.sensor.log.time[self.rows_like(reading.group)]
+            if not ((own >= reading.time).any() or self._previous(reading, 0.0, fresh)):
+                return self.last_time
+        return reading.time
 
     def _is_seen(self, reading: Reading, fresh: list[Reading]) -> bool:
         runner, spec = self.runner, self.spec

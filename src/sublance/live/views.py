@@ -62,7 +62,7 @@ def _settled(served: Served, group: str | None, revision: int) -> _Settled:
         "readings": served.count,
         "unmatched_results": book.count_unmatched(),
         "rows_awaiting_results": runner.sensor.timing.memory,
-        "version": book.version(),
+        "version": book.version_number(),
         "revision": revision,
     }
     return _Settled(row, estimate, limit, facts)

@@ -13,6 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic_core import from_json, to_json
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
 
 from sublance.errors import SublanceError
@@ -47,10 +48,10 @@ def application(service: Service, token: str | None) -> FastAPI:
         title="sublance",
         version=version("sublance"),
         redoc_url=None,
-        max_body_size=MAX_BODY_BYTES,
         dependencies=asks,
         swagger_ui_parameters={"validatorUrl": None},
     )
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     app.add_middleware(Guard, token=token)
     for kind, status in _STATUS_CODES.items():
         app.add_exception_handler(kind, _refusing(status))
