@@ -30,6 +30,7 @@ import sublance
 
 TAGS = [f"x{number}" for number in range(8)]
 TRAINING_ROWS, CLIENTS, GOAL = 2000, (1, 16), 2
+SMALL_ROWS = 300
 TABLE = simulated(TRAINING_ROWS + 5000)
 ROWS = [(dict(zip(TAGS, row[:-1], strict=True)), row[-1]) for row in TABLE[TRAINING_ROWS:].tolist()]
 HEADERS = "Host: 127.0.0.1\r\nContent-Type: application/json"
@@ -180,17 +181,21 @@ def memory(folder: Path, options: argparse.Namespace) -> None:
 
 def sensors(folder: Path, _: argparse.Namespace) -> None:
     names = [f"pot-{number}" for number in range(300)]
+    small = sublance.fit(pl.read_csv(folder / "train.csv")[:SMALL_ROWS], "y")
     for name in names:
-        (folder / f"{name}.sensor").write_bytes((folder / "now.sensor").read_bytes())
+        small.save(folder / f"{name}.sensor")
     command = serving(*(f"{name}.sensor" for name in names), "--state", "many")
     with server(command, folder) as (port, process, seconds), client(port) as http:
         turns = itertools.chain.from_iterable(zip(*map(readings, names), strict=True))
+        for [(path, reading)] in itertools.islice(turns, len(names)):  # each builds its caches
+            http.post(path, json=reading).raise_for_status()
         rate, _ = asyncio.run(load(port, turns, 16, 4))
         listing = http.get("/v1/sensors").raise_for_status().elapsed.total_seconds()
         print("| Sensors | First start | Resident memory | Readings a second | State of all |")
         print("|--:|--:|--:|--:|--:|")
         resident = f"{process.memory_info().rss / 1e6:.0f} MB"
-        print(f"| {len(names)} | {seconds:.0f} s | {resident} | {rate:,.0f} | {listing:.2f} s |")
+        label = f"{len(names)}, each the default blend on {SMALL_ROWS} rows"
+        print(f"| {label} | {seconds:.0f} s | {resident} | {rate:,.0f} | {listing:.2f} s |")
 
 
 def client(port: int) -> httpx.Client:

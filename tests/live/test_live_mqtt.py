@@ -98,7 +98,7 @@ def test_the_estimates_are_those_of_predict_through_restarts_of_both(broker, ser
     broker.start()
     until(lambda: not fault(server) and len(broker.subscribed) == 2)
     broker.send(sent[20:40])
-    until(lambda: len(broker.got("outcomes")) >= 22)
+    until(lambda: any(outcome["id"] == "r19" for outcome in broker.got("outcomes")))
 
     server.kill()
     until(lambda: broker.heard["sublance/online"][-1] == b"false")
