@@ -115,3 +115,8 @@ def test_a_result_changes_nothing_before_it_is_reported():
 def test_a_code_that_the_lab_repeats_is_never_a_new_level(sensor, code):
     coded, blank = (changed(NEW, "y", slice(80, 90), value) for value in (code, np.nan))
     assert_allclose(estimates(sensor, coded), estimates(sensor, blank), rtol=1e-9)
+
+
+def test_three_wild_results_that_disagree_are_not_a_step(sensor):
+    wild, blank = (changed(NEW, "y", [80, 81, 82], v) for v in ([4.5, -3.0, 4.6], np.nan))
+    assert_allclose(estimates(sensor, wild), estimates(sensor, blank), rtol=1e-9)

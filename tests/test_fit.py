@@ -291,3 +291,56 @@ def test_a_column_copied_down_with_the_target_is_a_lab_column():
 
 def test_a_long_spell_without_results_does_not_hide_what_was_assumed():
     assert job_of(changed(FRAME, "y", slice(60), np.nan)).assumed_known == ["a", "b", "c"]
+
+
+def test_a_set_point_that_the_target_keeps_to_is_no_copy():
+    aim = RANDOM.choice([2.0, 2.5, 3.1, 4.4], 200)
+    frame = FRAME.with_columns(aim=aim, y=aim + RANDOM.normal(0, 0.005, 200))
+    assert "aim" in job_of(frame).spec.inputs
+
+
+def test_a_copy_with_a_few_amended_values_is_still_a_copy():
+    frame = changed(FRAME.with_columns(twin=pl.col("y")), "twin", [9, 40, 77, 101], 0.9)
+    assert job_of(frame).left_out == {"twin": "a copy or a rescaling of the target"}
+
+
+@pytest.mark.parametrize("options", [{"group": "pot"}, {"order": False, "test": 0.5}])
+def test_a_counter_is_found_within_groups_and_before_a_shuffle(options):
+    frame = FRAME.with_columns(pot=pl.int_range(200) % 2, count=10 * pl.int_range(200))
+    if "group" in options:
+        frame = frame.with_columns(pl.col("count") + 5000 * pl.col("pot"))
+    assert job_of(frame, **options).left_out["count"] == "a counter or an id"
+
+
+@pytest.mark.parametrize("how", ["in uneven time", "rounded hard", "after a blank spell"])
+def test_noise_that_was_filled_in_is_not_a_win(how):
+    every, random = 24 if how == "rounded hard" else 6, np.random.default_rng(2)
+    frame = plant(100 * every, every=every, minutes=20)
+    frame = frame.with_columns(y=0 * pl.col("y") + random.normal(5, 0.3, len(frame)))
+    if how == "in uneven time":
+        jitter = pl.Series(random.integers(-300, 300, len(frame)) * 1000).cast(pl.Duration("ms"))
+        frame = frame.with_columns(pl.col("time") + jitter)
+    filled = {
+        "in uneven time": pl.col("y").interpolate_by(pl.col("time").dt.epoch()),
+        "rounded hard": pl.col("y").interpolate().round(2),
+        "after a blank spell": pl.when(pl.int_range(pl.len()) > 150).then(
+            pl.col("y").forward_fill()
+        ),
+    }
+    summary = fit(frame.with_columns(filled[how]), model="ridge").summary
+    assert 28 <= summary["test"]["n"] <= 30
+    assert summary["verdict"] == "no-better"
+
+
+def test_grades_that_look_like_numbers_are_text(tmp_path):
+    grades = RANDOM.choice(["304", "430", "316L"], 200)
+    FRAME.with_columns(grade=grades, mill=RANDOM.choice([1, 2, 5], 200)).write_csv(
+        tmp_path / "t.csv"
+    )
+    assert list(job_of(tmp_path / "t.csv", text="mill").spec.categories) == ["grade", "mill"]
+
+
+def test_a_blank_term_of_a_sum_can_mean_none():
+    frame = changed(FRAME, "c", slice(None, None, 2), np.nan)
+    job = job_of(frame, sums={"both": {"a": 1, "c": 2}}, inputs="both", zeros="c")
+    assert_allclose(job.stream.readings.values[:, 0], frame["a"] + 2 * frame["c"].fill_null(0))

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from made_up import changed, fit, job_of, numbers, plant
+from made_up import changed, fit, job_of, numbers, plant, times
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sublance
@@ -82,3 +82,34 @@ def test_the_ore_plant_as_it_was_saved(shared):
     summary = sensor.summary
     assert (summary["rows"], len(summary["inputs"]), len(summary["lab_columns"])) == (240, 6, 3)
     assert sensor.backtest.to_series()[-1] == datetime(2022, 1, 22, 23, 50)
+
+
+def test_frequent_updates_lose_no_result_that_is_sampled_at_an_odd_minute():
+    lab = FAST.select("time", "y")[
+        np.arange(20, 6000, 30) + np.random.default_rng(0).integers(-9, 9, 200)
+    ]
+    sensor = fit([PROCESS[:4200], lab[:140]], model="ridge")
+    for row in range(4290, 6000, 60):
+        reported = lab.filter(pl.col("time") < PROCESS["time"][row - 45])
+        sensor.predict([PROCESS[:row], reported], update=True)
+    assert sensor.state.sensor.log.learned.sum() == len(reported) - 1
+
+
+def test_stops_stay_out_of_window_means():
+    stopped = changed(PROCESS, "b", slice(3000, 3010), 0.0)
+    ours, theirs = (
+        job_of([changed(stopped, "a", slice(3000, 3010), junk), LAB], when="b > 100")
+        for junk in (40.0, 60.0)
+    )
+    assert_array_equal(ours.stream.readings.values, theirs.stream.readings.values)
+
+
+def test_a_doubled_hour_is_not_joined_to_its_own_future():
+    def wall(start):
+        clock = times(200, 60, start).dt.replace_time_zone("UTC")
+        return clock.dt.convert_time_zone("Europe/Berlin").dt.replace_time_zone(None)
+
+    frame, start = plant(200), datetime(2026, 10, 21)
+    lab = frame.select(wall(start + timedelta(minutes=30)), "y")
+    job = job_of([frame.select(wall(start), "a"), lab])
+    assert_array_equal(job.stream.readings.values[:, 0], frame["a"])

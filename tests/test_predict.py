@@ -109,3 +109,29 @@ def test_a_file_with_offsets_follows_one_without(zoned_first):
     old, new = (zoned, TIMED) if zoned_first else (TIMED, zoned)
     expected = fit(TIMED[:200], model="ridge").predict(TIMED[195:])
     assert fit(old[:200], model="ridge").predict(new[195:]).equals(expected)
+
+
+def test_converters_with_their_own_numbering_lose_no_heat():
+    converter = pl.int_range(300) % 2
+    frame = plant(300).with_columns(
+        converter=converter, heat=100_000 * (converter + 1) + pl.int_range(300)
+    )
+    sensor = fit(frame[:200], model="ridge", group="converter", key="heat")
+    assert sensor.backtest["converter"].n_unique() == 2
+    assert (
+        sensor.predict(frame[190:])["estimate"].is_null().to_list() == [True] * 10 + [False] * 100
+    )
+
+
+def test_new_heats_of_the_last_day_are_new_where_stamps_are_dates():
+    frame = TIMED.with_columns(pl.col("time").dt.truncate("1d"))
+    rows = fit(frame[:200], model="ridge").predict(frame[197:])
+    assert rows["estimate"].is_null().to_list() == [True] * 3 + [False] * 100
+
+
+def test_a_mistyped_year_is_refused():
+    new = TIMED[200:].with_columns(
+        pl.col("time") + pl.duration(days=13_000 * (pl.int_range(100) == 7))
+    )
+    with pytest.raises(sublance.SublanceError, match="row 8 is dated"):
+        fit(TIMED[:200], model="ridge").predict(new)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sublance.arrays import Floats, Ints
+from sublance.errors import SublanceError
 from sublance.events import Readings
 from sublance.progress import Progress
 from sublance.sensor.log import Log
@@ -16,11 +17,13 @@ from sublance.spec import Spec
 from sublance.store import fork, stored
 from sublance.tables import stream
 from sublance.tables.assemble import assemble
-from sublance.tables.order import texts
+from sublance.tables.condition import condition_columns
+from sublance.tables.order import Ordered, texts
 from sublance.tables.reading import ReadOptions, Source
 from sublance.tables.resume import find_overlap
 
 _MOST_TO_COME = 100_000
+_YEAR = 330 * 86400
 
 
 @stored
@@ -64,6 +67,12 @@ def predict(
     reported = stream.reported_of(rows.table, spec)
     seen, places = find_overlap(rows, readings, labs, log.readings, bookmark, spec)
     fresh = np.flatnonzero(~seen)
+    if rows.seconds is not None:
+        _refuse_stray_date(rows, rows.seconds, fresh)
+    if spec.when and not log.running[-1]:  # a stop goes on until a cell says otherwise
+        tested = [rows.table.column(name) for name in condition_columns(spec.when)]
+        blank = np.all([rows.table.frame[name].is_null() for name in tested], axis=0)
+        readings.running &= ~np.logical_and.accumulate(blank)
     new_rows, new = (rows.take(fresh), readings[fresh]) if seen.any() else (rows, readings)
     new.time = stream.clock_of(new_rows, spec, log.time[-1], bookmark.keys[-1:])
 
@@ -73,8 +82,10 @@ def predict(
     written[places[again]] = labs[again]
     reported_at = np.append(np.full(len(log), np.nan), reported[fresh])
     reported_at[places[again]] = reported[again]
-    samples = stream.samples_of(written, np.append(log.group, new.group), spec)
-    before = stream.samples_of(bookmark.labs, log.group, spec)[:, 0]
+    samples = stream.samples_of(
+        written, np.append(log.time, new.time), np.append(log.group, new.group), spec
+    )
+    before = stream.samples_of(bookmark.labs, log.time, log.group, spec)[:, 0]
     samples[: len(log)][np.isclose(samples[: len(log), 0], before, rtol=1e-7, atol=0)] = np.nan
     results = stream.results_of(
         samples, np.append(log.time, new.time), reported_at, log.first, spec
@@ -85,9 +96,14 @@ def predict(
     def watch(now: Log, _: Ints) -> None:
         progress("Estimating", (now.end - log.end) / len(new))
 
-    estimates = sensor.run(new, results, watch)
+    # Rows made up past the lab's last sample must not end the history: its next sample is earlier.
+    real = len(new) if spec.key else int(np.count_nonzero(new_rows.table.rows))
+    estimates = sensor.run(new[:real], results, watch)
     keys = bookmark.keys + (texts(new_rows.table, spec.key) if spec.key else [])
-    after = SensorFile(spec, sensor, stream.Bookmark(keys, written))
+    after = last = SensorFile(spec, sensor, stream.Bookmark(keys, written[: len(log) + real]))
+    if real < len(new):
+        last = SensorFile(spec, fork(sensor), after.bookmark)
+        estimates = estimates.then(last.sensor.run(new[real:], results[:0], watch))
 
     labels = stream.labels_of(rows.table, rows.places, spec)
     parts = [
@@ -98,7 +114,7 @@ def predict(
         nameless = labels.clear(len(rows.unplaced))
         parts.append(_unestimated(nameless, "no-time", f"the row has no {spec.time or spec.key}"))
     if spec.ahead:
-        parts.append(_rows_to_come(after, labels, readings.group, rows.seconds))
+        parts.append(_rows_to_come(last, labels, readings.group, rows.seconds))
     notes = [*rows.table.notes, *(note for note in rows.notes if "are in order" not in note)]
     notes += rows.table.rejections([*spec.results, *spec.read_inputs])
     if amended.any():
@@ -107,6 +123,15 @@ def predict(
             "They are not learned again: to correct them, fit anew."
         )
     return Prediction(pl.concat(parts, how="vertical_relaxed"), after, notes)
+
+
+def _refuse_stray_date(rows: Ordered, seconds: Floats, fresh: Ints) -> None:
+    """With a mistyped year as its end, a sensor would take all true rows for already seen."""
+    if len(fresh) > 2 and seconds[-1] - seconds[-2] > max(_YEAR, 20 * np.ptp(seconds[:-1])):
+        raise SublanceError(
+            f"{rows.table.place(len(rows) - 1)} is dated a year or more after all other rows: "
+            "mend its date, or leave it out."
+        )
 
 
 def _unestimated(labels: pl.DataFrame, status: str, reason: str) -> pl.DataFrame:

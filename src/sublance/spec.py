@@ -13,9 +13,13 @@ class Filling:
 
     interpolated: bool
     period: int = 0
-    """Rows from one sample to the next, where they were copied down at a steady pace."""
+    """Rows from one sample to the next, where they come at a steady pace."""
     tolerance: float = 0.0
     """The largest bend of an interpolated line that is only rounding."""
+    by_time: bool = False
+    """Whether that line is straight in time, rather than in rows."""
+    phase_rows: int = 0
+    """How many first rows show where the samples fall, if corners cannot."""
 
 
 @stored
@@ -31,6 +35,10 @@ class Join:
     max_age: float = 0.0
     window: float = 0.0
     """Seconds before each sample over which a fast tag is also averaged; 0 for a slow table."""
+
+    @property
+    def may_be_late(self) -> bool:
+        return self.by_key or not self.window
 
     def mean_of(self, column: str) -> str:
         return f"{column} (mean of {Span(seconds=self.window)})"
@@ -57,6 +65,8 @@ class Spec:
     """Labels the rows, and may reverse a file that runs newest first, but never sorts one."""
     group: str | None = None
     reported: str | None = None
+    lateness: float = 0.0
+    """The usual seconds from sample to report, for a result whose report time is blank."""
     only: dict[str, str] = field(default_factory=dict)
     """The pot or stand whose rows it takes, where a file has the column that names them."""
     ordered: bool = True
@@ -67,6 +77,8 @@ class Spec:
     """A longer jump of the key's number is a gap."""
     when: str | None = None
     missing: dict[str, list[float]] = field(default_factory=dict)
+    zeros: list[str] = field(default_factory=list)
+    """Columns in which a blank means none, such as an alloy that was not added."""
     fillings: dict[str, Filling] = field(default_factory=dict)
     joins: list[Join] = field(default_factory=list)
     reading: dict[str, Any] = field(default_factory=dict)

@@ -176,6 +176,4 @@ def test_without_the_extras_the_command_says_what_to_install():
     done = subprocess.run(
         [sys.executable, "-c", script, "serve", "x"], capture_output=True, text=True
     )
-    assert (
-        done.stderr == 'Error: This needs uvicorn, which comes with: pip install "sublance[live]"\n'
-    )
+    assert done.stderr.startswith("Error: This needs uvicorn") and '".[live]"' in done.stderr

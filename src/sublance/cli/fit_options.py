@@ -46,6 +46,7 @@ _OPTIONS = {
     "lab": _names("--lab", "Columns that arrive with the result, and so count only as history."),
     "inputs": _names("--inputs", "Use only these inputs."),
     "ignore": _names("--ignore", "Never use these columns."),
+    "text": _names("--text", "Read these as text, such as grades that are numbers."),
     "test": _value(
         "--test", "N", "The last rows to test on: a share or a count. Default: 0.3.", float
     ),

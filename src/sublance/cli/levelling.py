@@ -1,35 +1,27 @@
 """`sublance levelling`."""
 
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
-from sublance.cli.plant import Config, Files, Folder, plant_commands
-
-if TYPE_CHECKING:
-    import polars as pl
+from sublance.cli.output import (
+    AsJson,
+    check_outputs,
+    print_json,
+    progress_shown,
+    write_estimates,
+    write_rows,
+)
+from sublance.cli.plant import (
+    Config,
+    Files,
+    Fitted,
+    Folder,
+    Rows,
+    Update,
+    check_rows,
+    plant_commands,
+)
 
 commands = plant_commands("levelling", "Hot-strip mill: the levelling preset of the next bar.")
-
-Fitted = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that fit wrote.")]
-Rows = Annotated[Path | None, typer.Option(metavar="CSV", help="Default: print the rows.")]
-Update = Annotated[bool, typer.Option("--update", help="Keep these rows in the sensors.")]
-
-
-def check_rows(out: Path | None, folder: Path, files: list[Path]) -> None:
-    """Refuse to write the rows over an input, or over what fit saved."""
-    saved = [path for path in folder.glob("*") if path.suffix in (".sensor", ".toml", ".practice")]
-    check_outputs([out], [*files, *saved])
-
-
-def write_estimates(rows: "pl.DataFrame", out: Path | None) -> None:
-    write_rows(rows, out)
-    if out:
-        counts = Counter(rows["status"]).most_common()
-        print(f"Wrote {out}: {', '.join(f'{count:,} {status}' for status, count in counts)}.")
 
 
 @commands.command()

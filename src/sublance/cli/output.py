@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -68,3 +69,10 @@ def write_rows(rows: "pl.DataFrame", path: Path | None) -> None:
         write_csv(rows, sys.stdout.buffer)
     else:
         save_csv(rows, path)
+
+
+def write_estimates(rows: "pl.DataFrame", out: Path | None) -> None:
+    write_rows(rows, out)
+    if out:
+        counts = Counter(rows["status"]).most_common()
+        print(f"Wrote {out}: {', '.join(f'{count:,} {status}' for status, count in counts)}.")

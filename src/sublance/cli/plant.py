@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from sublance.cli.output import check_outputs
 from sublance.errors import SublanceError, listing
 from sublance.files import write_text
 
@@ -15,6 +16,15 @@ Config = Annotated[
     typer.Option(metavar="TOML", help="What init drafted. Default: guess from the column names."),
 ]
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder for sensors and report.")]
+Fitted = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that fit wrote.")]
+Rows = Annotated[Path | None, typer.Option(metavar="CSV", help="Default: print the rows.")]
+Update = Annotated[bool, typer.Option("--update", help="Keep these rows in the sensors.")]
+
+
+def check_rows(out: Path | None, folder: Path, files: list[Path]) -> None:
+    """Refuse to write the rows over an input, or over what fit saved."""
+    saved = [path for path in folder.glob("*") if path.suffix in (".sensor", ".toml", ".practice")]
+    check_outputs([out], [*files, *saved])
 
 
 def plant_commands(plant: str, text: str) -> typer.Typer:

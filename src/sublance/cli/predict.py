@@ -1,14 +1,13 @@
 """`sublance predict`."""
 
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sublance.cli import reading_options as reading
-from sublance.cli.output import check_outputs, progress_shown, write_rows
+from sublance.cli.output import check_outputs, progress_shown, write_estimates
 
 
 def predict(
@@ -36,13 +35,10 @@ def predict(
     with progress_shown() as progress:
         done = prediction.predict(api.load(sensor).state, files, options, progress)
     # The estimates go first: if they cannot be written, the rows are still new to the sensor.
-    write_rows(done.rows, out)
+    write_estimates(done.rows, out)
     if update:
         store.save(done.after, sensor)
     for note in done.notes:
         print(note, file=sys.stderr)
-    if out:
-        counts = Counter(done.rows["status"]).most_common()
-        print(f"Wrote {out}: {', '.join(f'{count:,} {status}' for status, count in counts)}.")
-        if update:
-            print(f"Updated {sensor}.")
+    if out and update:
+        print(f"Updated {sensor}.")

@@ -35,7 +35,7 @@ def _extras() -> Iterator[None]:
     except ModuleNotFoundError as error:
         extra = "opcua" if error.name == "asyncua" else "live"
         raise SublanceError(
-            f'This needs {error.name}, which comes with: pip install "sublance[{extra}]"'
+            f'This needs {error.name}, so install sublance with its extra: pip install ".[{extra}]"'
         ) from error
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sublance.cli.output import AsJson, print_json, progress_shown
-from sublance.cli.plant import Config, Files, Folder, plant_commands
+from sublance.cli.plant import Config, Files, Fitted, Folder, plant_commands
 
 commands = plant_commands("silicon", "Blast furnace: the silicon of the next casts.")
 
@@ -30,7 +30,7 @@ def fit(
 
 @commands.command()
 def forecast(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that fit wrote.")],
+    folder: Fitted,
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="[FILE...]", help="The latest casts.")
     ] = None,

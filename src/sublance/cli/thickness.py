@@ -2,9 +2,24 @@
 
 from pathlib import Path
 
-from sublance.cli.levelling import Fitted, Rows, Update, check_rows, write_estimates
-from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
-from sublance.cli.plant import Config, Files, Folder, plant_commands
+from sublance.cli.output import (
+    AsJson,
+    check_outputs,
+    print_json,
+    progress_shown,
+    write_estimates,
+    write_rows,
+)
+from sublance.cli.plant import (
+    Config,
+    Files,
+    Fitted,
+    Folder,
+    Rows,
+    Update,
+    check_rows,
+    plant_commands,
+)
 
 commands = plant_commands("thickness", "Rolling mill: strip thickness before the gauge reads it.")
 

@@ -121,7 +121,7 @@ class LiveCells:
     def numbers(self, name: str) -> Floats:
         spec, name = self.layout.spec, self._own(name)
         if name in spec.sums:
-            return weighted_sum(self, spec.sums[name])
+            return weighted_sum(self, name, spec)
         numbers = np.array([number_of(row.get(name)) for row in self.rows])
         for code in spec.missing.get(name, ()):
             numbers[numbers == code] = np.nan

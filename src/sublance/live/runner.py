@@ -2,13 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from sublance.arrays import Floats, Ints
-from sublance.events import LabResults, Readings, Span
+from sublance.events import LabResults, Readings
 from sublance.live.cells import Layout, LiveCells, respelled
 from sublance.live.journal import Book, Reading, Result
 from sublance.prediction import SensorFile, still_to_come
@@ -143,12 +142,8 @@ class Runner:
 
     def judged(self, place: int) -> tuple[float, bool]:
         """The result that a row has once all that has arrived is due, and whether it is learned."""
-        sensor = self._informed()
-        sensor.timing = replace(sensor.timing, ahead=Span(), memory=len(sensor.log) + 1)
-        pending = sensor.pending
-        pending.wait, pending.reported = pending.wait * 0, np.full(len(pending), -np.inf)
-        sensor.run(sensor.log.readings[-1:], pending[:0])
-        return sensor.log.result.item(place, 0), bool(sensor.log.learned[place])
+        log = self._informed().screened()
+        return log.result.item(place, 0), bool(log.learned[place])
 
     def to_come(self, place: int = -1) -> Estimates:
         """The estimate of the row that the sensor looks ahead to, in the group of this row."""

@@ -9,7 +9,7 @@ import numpy as np
 from sublance.arrays import Floats, Ints, empty
 from sublance.models.base import RecursiveModel
 from sublance.models.kernel import Kernel
-from sublance.numerics.linear import backward, cholesky, forward, prefix_solutions
+from sublance.numerics.linear import backward, cholesky, forward, grown_inverse, prefix_solutions
 from sublance.store import stored
 
 _ROWS_AT_ONCE = 64  # so that a slab of kernel values stays in the processor's cache
@@ -22,6 +22,7 @@ class _Factored(NamedTuple):
     ones: Floats  # L⁻¹1
     targets: Floats  # L⁻¹y
     recent: Floats  # L⁻¹k(x), a row for each sample since
+    inverse: Floats  # of the Cholesky factor of the small system that those leave
 
 
 @stored
@@ -81,29 +82,33 @@ class WindowedLSSVM(RecursiveModel):
     def _factor(self) -> _Factored:
         factor = cholesky(self._gram(self.X_[: self.settled_]))
         ones, targets = forward(factor, np.stack([np.ones(len(factor)), self.y_[: len(factor)]]))
-        return _Factored(factor, ones, targets, np.empty((0, len(factor))))
+        return _Factored(factor, ones, targets, np.empty((0, len(factor))), np.empty((0, 0)))
 
     def _renew(self) -> None:
         self.X_, self.y_ = self.X_[-self.window :].copy(), self.y_[-self.window :].copy()
         self.settled_ = len(self.y_)
-        factor, ones, targets, _ = self._factored = self._factor()
+        factor, ones, targets, *_ = self._factored = self._factor()
         self.intercept_ = float(ones @ targets / (ones @ ones))
         self.dual_ = backward(factor, targets - self.intercept_ * ones)
 
     def _extend(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
         n, before = self.settled_, len(self.y_) - self.settled_
-        factor, ones, targets, V = self._factored or self._factor()
+        factor, ones, targets, V, inverse = self._factored or self._factor()
         self.X_, self.y_ = np.vstack([self.X_, X_new]), np.concatenate([self.y_, y_new])
-        V = np.vstack([V, forward(factor, self.kernel(self.X_[n + len(V) :], self.X_[:n]))])
-        self._factored = _Factored(factor, ones, targets, V)
+        fresh = len(V)  # after a restart, all the recent samples are fresh to the caches
+        values = self._kernel()(self.X_[n + fresh :], 0)
+        V = np.vstack([V, forward(factor, values[:, :n])])
 
         # Eliminating the settled samples and b leaves a small system in the recent ones.
         mass, lever = ones @ ones, 1 - V @ ones
         intercept = ones @ targets / mass
-        schur = self._gram(self.X_[n:]) - V @ V.T + np.outer(lever, lever / mass)
+        schur = values[:, n:] - V[fresh:] @ V.T + np.outer(lever[fresh:], lever / mass)
+        schur[:, fresh:][np.diag_indices(len(schur))] += 1 / self.C
+        inverse = grown_inverse(inverse, schur)
+        self._factored = _Factored(factor, ones, targets, V, inverse)
         surprise = self.y_[n:] - V @ targets - intercept * lever
         counts, which = np.unique(np.append(known, len(y_new)), return_inverse=True)
-        recent = prefix_solutions(schur, surprise)[before + counts]
+        recent = prefix_solutions(inverse, surprise, before)[counts]
         intercepts = intercept + recent @ lever / mass
         settled = backward(factor, targets - np.outer(intercepts, ones) - recent @ V)
         duals = np.hstack([settled, recent])

@@ -27,7 +27,7 @@ class LSSVMModel(KernelMachine):
         check_number(self, "max_support", 1, whole=True)
 
     def _usual_Cs(self, y: Floats) -> Floats:
-        return 10.0 ** np.arange(-1, 4)
+        return np.array([0.1, 1, 10, 100, 1000])
 
     def _errors(
         self, X: Floats, y: Floats, Cs: Floats, gammas: Floats, splits: Splits | None

@@ -8,7 +8,7 @@ import numpy as np
 from sublance.arrays import Floats, Ints, empty
 from sublance.errors import SublanceError
 from sublance.models.base import RecursiveModel
-from sublance.numerics.linear import backward, cholesky, forward, prefix_solutions
+from sublance.numerics.linear import backward, cholesky, forward, grown_inverse, prefix_solutions
 from sublance.store import stored
 
 _PERIOD = 48
@@ -93,7 +93,8 @@ class RecursiveRidge(RecursiveModel):
         V, settled = forward(factor, self.recent_X_), forward(factor, self.moment_)
         # Woodbury's identity: a later sample counts for more, as if it had less noise.
         system = V @ V.T + np.diag(self.forgetting ** np.arange(1.0, len(V) + 1))
-        duals = prefix_solutions(system, self.recent_y_ - V @ settled)[before:]
+        inverse = grown_inverse(np.empty((0, 0)), system)
+        duals = prefix_solutions(inverse, self.recent_y_ - V @ settled, before)
         path = backward(factor, settled + duals @ V)
         self.coef_ = path[-1].copy()
         return np.einsum("ij,ij->i", X, path[known, 1:]) + path[known, 0]

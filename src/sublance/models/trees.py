@@ -38,9 +38,10 @@ class BoostedTrees(Model):
             rows = random.choice(n, min(round(0.7 * n), _MOST_ROWS), replace=False)
             offered = random.choice(d, min(-(-2 * d // 3), _MOST_FEATURES), replace=False)
             columns, cuts, leaves = _grow(bins[rows][:, offered], residuals[rows], self.depth)
-            tree = offered[columns], edges[offered[columns], cuts], self.rate * leaves
-            residuals -= _walk(X, *(part[None] for part in tree))
-            grown.append(tree)
+            features, leaves = offered[columns], self.rate * leaves
+            thresholds = edges[features, cuts]
+            residuals -= _walk(X, features[None], thresholds[None], leaves[None])
+            grown.append((features, thresholds, leaves))
         self.features_, self.thresholds_, self.leaves_ = map(np.array, zip(*grown, strict=True))
         return self
 

@@ -1,7 +1,7 @@
 """Kernel matrices a tile at a time, so that the work stays in the processor's cache."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,8 @@ LEAST_EXPONENT = -40.0
 _TILE = 256
 
 
-class Gaussian(NamedTuple):
+@dataclass(frozen=True)
+class Gaussian:
     """exp(-gamma |a - b|²) for each pair of rows."""
 
     gamma: float

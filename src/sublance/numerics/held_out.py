@@ -21,7 +21,7 @@ def held_out_mse(upper_gram: Floats, y: Floats, C: float, folds: list[Ints] | No
     # While the ridge stands well clear of rounding, single precision keeps three digits of the
     # answer at twice the speed.
     single = C * upper_gram.diagonal().max() <= _SINGLE_UP_TO
-    root = upper_gram.astype(np.float32 if single else np.float64)
+    root: Any = upper_gram.astype(np.float32 if single else np.float64)
     root.flat[:: len(y) + 1] += 1 / C
     if _lapack("potrf", root, b"L") or _lapack("trtri", root, b"L", b"N"):
         return np.inf

@@ -31,30 +31,38 @@ def cholesky(A: Floats) -> Floats:
     return L
 
 
-def forward(L: Floats, B: Floats) -> Floats:
+def forward(L: Floats, B: Floats, transposed: bool = False) -> Floats:
     """L⁻¹b for a vector, or for each row of a matrix."""
-    if B.ndim == 1:
-        return blas.dtrsv(L, B, lower=True)
-    return blas.dtrsm(1.0, L, B.T, lower=True).T
+    if B.size == len(L):  # the routine for matrices takes three times as long over one row
+        return blas.dtrsv(L, B.ravel(), lower=True, trans=int(transposed)).reshape(B.shape)
+    return blas.dtrsm(1.0, L, B.T, lower=True, trans_a=transposed).T
 
 
 def backward(L: Floats, B: Floats) -> Floats:
     """L'⁻¹b for a vector, or for each row of a matrix."""
-    if B.ndim == 1:
-        return blas.dtrsv(L, B, lower=True, trans=1)
-    return blas.dtrsm(1.0, L, B.T, lower=True, trans_a=True).T
+    return forward(L, B, transposed=True)
 
 
-def prefix_solutions(A: Floats, b: Floats) -> Floats:
-    """Row m solves the leading m equations of A x = b, padded with zeros: (n + 1, n).
+def grown_inverse(inverse: Floats, rows: Floats) -> Floats:
+    """L⁻¹ for a positive definite matrix, from that of its leading block and its further rows."""
+    old = len(inverse)
+    beside = rows[:, :old] @ inverse.T
+    corner, _ = lapack.dtrtri(cholesky(rows[:, old:] - beside @ beside.T), lower=True)
+    grown = np.zeros((rows.shape[1], rows.shape[1]))
+    grown[:old, :old], grown[old:, old:] = inverse, corner
+    grown[old:, :old] = -corner @ (beside @ inverse)
+    return grown
 
-    The Cholesky factor of a leading block is the leading block of the factor, so one
-    factorisation gives what a recursive update would give after each sample.
+
+def prefix_solutions(inverse: Floats, b: Floats, first: int) -> Floats:
+    """Row i solves the leading `first + i` equations of L L' x = b, padded with zeros.
+
+    The Cholesky factor of a leading block is the leading block of the factor, so one `inverse`,
+    L⁻¹, gives what a recursive update would give after each sample.
     """
-    inverse, _ = lapack.dtrtri(cholesky(A), lower=True, overwrite_c=True)
-    solutions = np.zeros((len(b) + 1, len(b)))
-    np.cumsum(inverse * (inverse @ b)[:, None], axis=0, out=solutions[1:])
-    return solutions
+    z = inverse @ b
+    steps = np.vstack([z[:first] @ inverse[:first], z[first:, None] * inverse[first:]])
+    return np.cumsum(steps, axis=0, out=steps)
 
 
 def exponential_means(values: Floats, start: Floats, keep: float | Floats) -> Floats:

@@ -87,7 +87,7 @@ def descend(
         diagonal[t] = cache[slots[t], rows[t]]
         best = max(best, _ranked(rises[t], t))
 
-    def gather(i: int) -> None:
+    def gather(i: int | np.int32) -> None:
         if not gathered[i]:
             gathered[i], slot = True, slots[i]
             for t in range(size):

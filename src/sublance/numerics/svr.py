@@ -90,7 +90,7 @@ def _working_set(rises: Floats, falls: Floats, before: Ints, most: int) -> Ints:
     if most == len(free) <= size:
         return np.arange(most)
     if size <= most:
-        rises[free], falls[free], side = -np.inf, np.inf, (size - count) // 2
+        rises[free], falls[free], side = -np.inf, np.inf, int(size - count) // 2
         return np.flatnonzero(free | _least(-rises, side) | _least(falls, side))
     # They do not all fit. A set of the keenest alone swings to and fro without converging, so
     # most of it is the latest free rows of the set before, which are also in the cache.

@@ -135,7 +135,9 @@ class Features:
         self, results: Floats, samples: Readings, features: Floats, asking: Readings, known: Ints
     ) -> LabFeatures:
         """Take in lab results with their samples, and give each asking row the lab's features."""
-        scaled = self.lab_scaling.standardise(results)
+        scaled = self.lab_scaling.standardise(
+            results, wild_at=0.5
+        )  # these are typed, and no gate sees them
         scaled[:, 0] = self.standard_target(results[:, 0])  # a real step must not be clipped
         stamped = np.column_stack([self.current_inputs(features), scaled, samples.time])
         never = np.zeros(len(samples), bool)

@@ -18,6 +18,7 @@ _FAR = 5.0  # times the error that nine in ten stay under: eight standard deviat
 _SLIP = 2.0  # the same for a value that a moved decimal point would explain
 _SHIFTS = np.array([0.01, 0.1, 10, 100])
 _IN_A_ROW = 3
+_ALIKE = 6.0  # errors of one sign within this factor agree, which lets a steep ramp through
 # In floors. So far out, one value over and over is a code such as 9999; further, anything is.
 _CODE, _ABSURD = 400, 20_000
 
@@ -93,14 +94,17 @@ class Gate:
         if self.first_suspect(one) is None:
             run = []
         else:
-            repeated = all(earlier == value for _, earlier in run)
-            absurd = abs(value - estimate) > self.floor * (_CODE if repeated else _ABSURD)
-            if absurd or len(run) + 1 < _IN_A_ROW:
+            errors = np.array([*(earlier for _, earlier in run), value]) - estimate
+            agree = len(errors) == _IN_A_ROW and bool(
+                (errors * _ALIKE / (errors[-1] or np.inf) > 1).all()
+            )
+            agree &= np.abs(errors).max() < _ALIKE * abs(errors[-1])
+            absurd = abs(errors[-1]) > self.floor * (_ABSURD if np.ptp(errors) else _CODE)
+            if absurd or not agree:
                 _put_last(self.held_, key, [*run, (sample, value)][1 - _IN_A_ROW :])
                 return []
         self.accept(one)
-        agreeing = [held for held, earlier in run if abs(earlier - value) < abs(value - estimate)]
-        return [*agreeing, sample]
+        return [*(held for held, _ in run), sample]
 
 
 def _leeway(inputs: Floats) -> Floats:

@@ -1,6 +1,8 @@
 """The one path from events to estimates, for a backtest, a file or a single live reading."""
 
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +82,7 @@ class Sensor:
                 # Whether a result is suspect depends on its estimate, and later estimates depend
                 # on that. So a stretch is run on the bet that none is, and cut short if one was.
                 while True:
-                    trial = fork(self)
+                    trial = fork(self) if stop - done > 1 else self  # one row needs no bet
                     trial.announce(
                         results[next_result : np.searchsorted(samples, stop)], stop - done
                     )
@@ -102,6 +104,16 @@ class Sensor:
             return
         present = (results.sample >= self.log.first) & (results.sample < self.log.end + coming)
         self.pending = self.pending.then(results[present & np.isfinite(results.values[:, 0])])
+
+    def screened(self) -> Log:
+        """The log once the gate has seen every pending result. This sensor does not change."""
+        trial, log = copy(self), self.log
+        trial.gate = fork(self.gate)
+        trial.log = replace(log, result=log.result.copy(), learned=log.learned.copy())
+        trial.log.learned[
+            trial._judge(self.pending[log.running[self.pending.sample - log.first]])
+        ] = True
+        return trial.log
 
     def _advance(self, new: Readings) -> tuple[Estimates, Ints] | int:
         """Run a stretch; or, leaving this sensor spoilt, say after how many rows to cut it."""

@@ -31,9 +31,9 @@ class Scaling:
         margin = share * (self.high - self.low)
         return self.low - margin, self.high + margin
 
-    def standardise(self, values: Floats) -> Floats:
+    def standardise(self, values: Floats, wild_at: float = _WILD_AT) -> Floats:
         """Values a little out of range are clipped. Wild ones say nothing, and become missing."""
-        lowest, highest = self.widened(_WILD_AT)
+        lowest, highest = self.widened(wild_at)
         scaled = (np.clip(values, *self.widened()) - self.centre) / self.spread
         scaled[(values < lowest) | (values > highest)] = np.nan
         return scaled

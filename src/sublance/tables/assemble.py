@@ -14,11 +14,11 @@ from sublance.tables.order import (
     on_clock,
     put_in_order,
     seconds_of,
-    sort_key,
     split_by,
     texts,
 )
 from sublance.tables.reading import ReadOptions, Source, Table, read_tables
+from sublance.tables.reading.names import fold
 from sublance.tables.stream import with_sums, without_codes
 
 
@@ -61,7 +61,7 @@ def assemble(
     rows = put_in_order(main, *clocks)
     for join, other in partners:
         rows = joined(rows, other, join, spec)
-    rows.table = with_sums(without_codes(rows.table, spec.missing), spec.sums)
+    rows.table = with_sums(without_codes(rows.table, spec.missing), spec)
     return rows
 
 
@@ -82,19 +82,19 @@ def _holder(tables: list[Table], names: list[str], rather: str = "") -> Table:
 def _with_new_rows(
     lab: Table | None, partners: list[tuple[Join, Table]], spec: Spec, last_time: float
 ) -> Table:
-    """The lab's rows, and more for the process data that runs on past its last sample."""
+    """The lab's rows, and more, numbered 0, for other keys or for the time past its last sample."""
     join, other = max(partners, key=lambda pair: pair[1].frame.height)
     frame = pl.DataFrame() if lab is None else lab.frame
     if join.by_key:
         key = str(spec.key) if lab is None else lab.column(str(spec.key))
-        newest = max(map(sort_key, split_by, texts(lab, key))) if lab else ()
+        sampled = {"", *map(fold, texts(lab, key) if lab else ())}
         names = [name for name in (join.on, spec.group) if name]
         more = other.frame.select(
             pl.col(other.column(n)).alias(key if n == join.on else n) for n in names
         )
         if spec.time and other.times:
             more = more.with_columns(other.frame[other.times[0]].alias(spec.time))
-        more = more.filter([sort_key(cell) > newest for cell in texts(other, join.on)])
+        more = more.filter([fold(cell) not in sampled for cell in texts(other, join.on)])
         more = more.unique(key, keep="last", maintain_order=True)
         offset = 0
     else:

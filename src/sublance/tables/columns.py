@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Bools, Floats
+from sublance.arrays import Bools, Floats, Ints
 from sublance.tables.fillings import resolution
 from sublance.tables.order import runs_backwards
 from sublance.tables.reading import Table
@@ -33,12 +33,15 @@ def choose_roles(
     training: Table,
     y: Floats,
     filled: Mapping[str, Bools],
+    along: Ints,
+    groups: int,
     lab: Collection[str],
     insisted: Collection[str],
 ) -> Roles:
     """Sort the columns of `filled`, which gives the rows where each has a value of its own.
 
-    Those in `lab` come with the result, and those `insisted` on are inputs.
+    Those in `lab` come with the result, and those `insisted` on are inputs. `along` is the
+    order in which a counter would count, starting afresh in each of the `groups`.
     """
     roles, sampled = Roles(), np.isfinite(y)
     # A few rows that are blank right across say nothing about which columns the lab fills.
@@ -47,7 +50,11 @@ def choose_roles(
     for name in filled:
         column = training.frame[name]
         is_lab = name in lab or (name not in insisted and _only_on(filled[name], sampled, between))
-        if reason := _useless(column, y, name in insisted):
+        reason = _useless(column, y)
+        if not (reason or name in insisted) and column.dtype.is_float():
+            counts = _identifies(column.gather(along[-50_000:]), groups)
+            reason = "a counter or an id" if counts else None
+        if reason:
             roles.left_out[name] = reason
             if reason == "constant" and column.dtype.is_float() and not is_lab:
                 roles.constants[name] = float(column.drop_nulls()[0])
@@ -78,7 +85,7 @@ def _only_on(filled: Bools, sampled: Bools, between: Bools) -> bool:
     return bool(between.any() and filled[between].mean() < 0.1 * filled[sampled].mean())
 
 
-def _useless(column: pl.Series, y: Floats, insisted: bool) -> str | None:
+def _useless(column: pl.Series, y: Floats) -> str | None:
     cells = column.drop_nulls()
     if column.dtype == pl.Datetime:
         return "a date or time"
@@ -92,9 +99,7 @@ def _useless(column: pl.Series, y: Floats, insisted: bool) -> str | None:
     values = cells.to_numpy()
     if np.ptp(values) <= 1e-12 * np.abs(values).max():
         return "constant"
-    if _copies(column.to_numpy(), y):
-        return "a copy or a rescaling of the target"
-    return "a counter or an id" if not insisted and _identifies(cells) else None
+    return "a copy or a rescaling of the target" if _copies(column.to_numpy(), y) else None
 
 
 def _levels(column: pl.Series) -> dict[str, float]:
@@ -112,7 +117,7 @@ def _whole(column: pl.Series) -> bool:
     return bool((column == column.round()).all())
 
 
-def _identifies(column: pl.Series) -> bool:
+def _identifies(column: pl.Series, groups: int = 1) -> bool:
     """Whether a column counts or names the rows, rather than measuring anything."""
     cells = column.drop_nulls()
     if len(cells) < 5 or cells.dtype == pl.Datetime:
@@ -122,7 +127,9 @@ def _identifies(column: pl.Series) -> bool:
     values = cells.to_numpy()
     moves = np.diff(values)
     rises, falls = np.sum(moves > 0), np.sum(moves < 0)
-    if min(rises, falls) == 0 and max(rises, falls) >= max(len(moves) / 2, 25):
+    # Each group starts afresh, and a slip or two may turn it back.
+    one_way = min(rises, falls) <= min(groups + 1, max(rises, falls) / 20)
+    if one_way and max(rises, falls) >= max(len(moves) / 2, 25):
         return True  # a clock or a running total
     if max(rises, falls) == len(moves) and np.ptp(moves) < 1e-6 * abs(moves[0]):
         return True
@@ -131,7 +138,7 @@ def _identifies(column: pl.Series) -> bool:
     steady = max(np.sum(moves == 1), np.sum(moves == -1))
     if steady >= 0.8 * len(moves):
         return bool(values.max() > 31 or min(rises, falls) == 0)  # the hour of the day is a reading
-    if min(rises, falls) == 0 and steady >= 10:
+    if one_way and steady >= 10:
         return True
     distinct = cells.n_unique()
     dense = np.ptp(values) < 1.5 * len(values)
@@ -144,15 +151,20 @@ def _copies(x: Floats, y: Floats) -> bool:
     x, y = x[both][-2000:], y[both][-2000:]
     if len(y) < 8:
         return False
-    # The tails are left out, so that a mistyped value in one column does not hide the copy.
-    middle = np.ones(len(y), bool)
-    for values in (x, y):
-        low, high = np.quantile(values, [0.02, 0.98], method="inverted_cdf")
-        middle &= (low <= values) & (values <= high)
-    x, y = x[middle], y[middle]
-    if len(np.unique(y)) < 2 or np.ptp(x) == 0 or abs(np.corrcoef(x, y)[0, 1]) < 0.99:
+    # A median slope, so that a few values that were mistyped or amended do not hide the copy.
+    order, half = np.argsort(y, kind="stable"), len(y) // 2
+    dx, dy = (v[order[-half:]] - v[order[:half]] for v in (x, y))
+    if not dy.any():
+        return False
+    off = x - np.median(dx[dy > 0] / dy[dy > 0]) * y
+    off = np.abs(off - np.median(off))
+    near = off <= np.quantile(off, 0.9)
+    x, y = x[near], y[near]
+    if np.ptp(y) == 0 or np.ptp(x) == 0 or abs(np.corrcoef(x, y)[0, 1]) < 0.99:
         return False
     dx, dy = x - x.mean(), y - y.mean()
     slope = dx @ dy / (dy @ dy)
-    rounding = (resolution(x) + abs(slope) * resolution(y)) / 2
-    return bool(np.quantile(np.abs(dx - slope * dy), 0.95) <= 1.1 * rounding)
+    off, of_x, of_y = np.abs(dx - slope * dy), resolution(x) / 2, abs(slope) * resolution(y) / 2
+    # A copy strays as far as its rounding allows, but a set point that y keeps to does not.
+    own = of_x if off.max() > 0.5 * of_x else 2e-7 * np.abs(x).max()
+    return bool(np.quantile(off, 0.98) <= 1.1 * (own + of_y))

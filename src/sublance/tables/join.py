@@ -11,6 +11,7 @@ from sublance.errors import SublanceError
 from sublance.events import Span
 from sublance.sensor.timing import steps
 from sublance.spec import Join, Spec
+from sublance.tables.condition import condition_columns, holds
 from sublance.tables.order import Ordered, put_in_order, texts
 from sublance.tables.reading import Table
 from sublance.tables.reading.names import fold
@@ -142,18 +143,24 @@ def _by_time(rows: Ordered, other: Table, join: Join, spec: Spec) -> tuple[list[
 
     end, oldest = count_until(now, "right"), count_until(now - join.max_age, "left")
     start = count_until(now - join.window, "right")
+    running = np.ones(len(order), bool)
+    if spec.when and all(map(other.find, condition_columns(spec.when))):
+        running = holds(spec.when, ordered.table)[order]  # stops stay out of the means
     columns, matched = [], np.zeros(len(rows), bool)
     for ours, own in join.columns.items():
         cells = ordered.table.frame[ordered.table.column(own)]
         cells = cells.gather(order) if len(lanes) > 1 else cells
         filled = np.flatnonzero(cells.is_not_null().to_numpy())
-        last, first = np.searchsorted(filled, end), np.searchsorted(filled, start)
+        last = np.searchsorted(filled, end)
         fresh = last > np.searchsorted(filled, oldest)
         matched |= fresh
         index = pl.Series(np.where(fresh, np.append(filled, 0)[last - 1], np.nan), nan_to_null=True)
         columns.append(cells.gather(index.cast(pl.Int64)).alias(ours))
         if join.window and ours not in spec.categories:
-            values = np.append(cells.drop_nulls().cast(pl.Float64, strict=False).to_numpy(), 0)
+            values = cells.cast(pl.Float64, strict=False).to_numpy()
+            filled = np.flatnonzero(np.isfinite(values) & running)
+            last, first = np.searchsorted(filled, end), np.searchsorted(filled, start)
+            values = np.append(values[filled], 0)
             sums = np.add.reduceat(values, np.column_stack([first, last]).ravel())[::2]
             means = np.where(last > first, sums / np.maximum(last - first, 1), np.nan)
             columns.append(pl.Series(join.mean_of(ours), means, nan_to_null=True))

@@ -79,6 +79,14 @@ def put_in_order(
         leading, doubled = _keep_doubled_hours(leading)
         if doubled:
             notes.append("The clocks went back for daylight saving: that hour keeps its order.")
+    if not time and group and _numbered_apart(leading, ranks[0]):
+        return Ordered(
+            take(table, places),
+            None,
+            places,
+            unplaced,
+            [*notes, f"Each {group} is in order of {by}."],
+        )
     if ranks or (np.diff(leading) < 0).any():
         order = np.lexsort([*ranks, leading])
         places, leading = places[order], leading[order]
@@ -183,22 +191,33 @@ def _ranks(keys: list[str]) -> Ints:
     return np.array([rank[key] for key in keys], np.int64)
 
 
+def _numbered_apart(key: Floats, group: Ints) -> bool:
+    """Whether each group is in order within a range of its own, which cannot order the groups."""
+    order = np.argsort(key, kind="stable")
+    same = np.diff(group[order]) == 0
+    return bool(np.sum(~same) == len(np.unique(group)) - 1 and (np.diff(order)[same] > 0).all())
+
+
 def _keep_doubled_hours(seconds: Floats) -> tuple[Floats, bool]:
-    """Where a file in order steps back on a daylight-saving night, let time all but stand still."""
+    """Where a file in order repeats an hour of a daylight-saving night, squeeze in the repeat.
+
+    It takes up the last tenth of a second of that hour, alike in every table.
+    """
     moves = np.diff(seconds)
-    back = np.flatnonzero(moves < 0) + 1
+    hourly = np.sum(moves == 0) <= len(seconds) // 5000 + 1  # then an equal stamp is the repeat
+    back = np.flatnonzero((moves < 0) | (hourly & (moves == 0))) + 1
     days, clock = np.divmod(seconds[back], _DAY)
     month = days.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12 + 1
     sunday = (days + 3) % 7 == 6
-    doubled = (moves[back - 1] >= -_HOUR) & (clock < 4 * _HOUR) & sunday
-    doubled &= np.isin(month, (3, 4, 9, 10, 11))
+    doubled = (seconds[back] // _HOUR == seconds[back - 1] // _HOUR) & (clock < 4 * _HOUR) & sunday
+    doubled &= (clock >= _HOUR) & np.isin(month, (3, 4, 9, 10, 11))
     # In a shuffled file, such a step is chance.
     if not doubled.any() or len(back) > max(doubled.sum(), len(seconds) // 100):
         return seconds, False
-    seconds = seconds.copy()
+    squeezed = seconds.copy()
     for first in back[doubled]:
-        stop, turned = first, seconds[first - 1]
-        while stop < len(seconds) and turned - _HOUR <= seconds[stop] <= turned:
+        stop, hour = first, seconds[first] // _HOUR
+        while stop < len(seconds) and seconds[stop] // _HOUR == hour:
             stop += 1
-        seconds[first:stop] = turned + 1e-5 * np.arange(1, stop - first + 1)
-    return seconds, True
+        squeezed[first:stop] = (hour + 1) * _HOUR - 0.1 * (1 - seconds[first:stop] % _HOUR / _HOUR)
+    return squeezed, True

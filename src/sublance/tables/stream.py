@@ -45,16 +45,19 @@ def without_codes(table: Table, missing: dict[str, list[float]]) -> Table:
     return replace(table, frame=table.frame.with_columns(blanked))
 
 
-def with_sums(table: Table, sums: dict[str, dict[str, float]]) -> Table:
+def with_sums(table: Table, spec: Spec) -> Table:
     columns = [
-        pl.Series(name, weighted_sum(TableCells(table), terms), nan_to_null=True)
-        for name, terms in sums.items()
+        pl.Series(name, weighted_sum(TableCells(table), name, spec), nan_to_null=True)
+        for name in spec.sums
     ]
     return replace(table, frame=table.frame.with_columns(columns))
 
 
-def weighted_sum(cells: Cells, terms: dict[str, float]) -> Floats:
-    return np.sum([weight * cells.numbers(name) for name, weight in terms.items()], axis=0)
+def weighted_sum(cells: Cells, name: str, spec: Spec) -> Floats:
+    terms = spec.sums[name]
+    parts = np.array([weight * cells.numbers(term) for term, weight in terms.items()])
+    none = np.isnan(parts) & np.isin(list(terms), spec.zeros)[:, None]
+    return np.where(none, 0, parts).sum(axis=0)
 
 
 def readings_of(rows: Ordered, spec: Spec, time: Floats) -> Readings:
@@ -134,18 +137,21 @@ def labs_of(table: Table, spec: Spec) -> Floats:
     return np.column_stack([table.numbers(name) for name in spec.results])
 
 
-def samples_of(labs: Floats, group: Ints, spec: Spec) -> Floats:
+def samples_of(labs: Floats, time: Floats, group: Ints, spec: Spec) -> Floats:
     """The lab columns with what an export filled in between samples made blank."""
     samples = labs.copy()
     for index, name in enumerate(spec.results):
         if name in spec.fillings:
-            samples[:, index] = real_samples(labs[:, index], group, spec.fillings[name])
+            samples[:, index] = real_samples(labs[:, index], time, group, spec.fillings[name])
     return samples
 
 
 def reported_of(table: Table, spec: Spec) -> Floats:
     if spec.reported and table.find(spec.target):
-        return seconds_of(table, spec.reported)
+        reported = seconds_of(table, spec.reported)
+        return np.where(
+            np.isnan(reported), seconds_of(table, str(spec.time)) + spec.lateness, reported
+        )
     return np.full(table.frame.height, np.nan)
 
 

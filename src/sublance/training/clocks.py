@@ -86,7 +86,10 @@ def _follows(table: Table, later: str, earlier: str) -> bool:
 def set_pace(rows: Ordered, cut: int, group: Ints, spec: Spec) -> tuple[Floats, Timing]:
     """Each row's time, and the timing. The usual steps of the training rows go into the spec."""
     keyed = spec.key and spec.ordered
-    if keyed and not spec.time:
+    if spec.reported and rows.seconds is not None:
+        late = (seconds_of(rows.table, spec.reported) - rows.seconds)[:cut]
+        spec.lateness = float(np.median(late[late >= 0])) if (late >= 0).any() else 0.0
+    if keyed and not (spec.time or spec.group):
         jumps = key_jumps(texts(rows.table, str(spec.key))[:cut])
         spec.key_step, spec.key_gap = _pace(jumps[jumps > 0])
     time = clock_of(rows, spec, last_time=0.0, last_key=[])

@@ -68,7 +68,8 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
         if rows.table.find(name):
             raise SublanceError(f"The sum {name!r} needs a name that no column has.")
         spec.sums[name] = {rows.table.column(term): float(w) for term, w in terms.items()}
-    asked = asked_roles(stream.with_sums(rows.table, spec.sums), main, spec, options)
+    spec.zeros = split_names(options.zeros, rows.table)
+    asked = asked_roles(stream.with_sums(rows.table, spec), main, spec, options)
     summed = [term for terms in spec.sums.values() for term in terms]
     own = {
         name: name
@@ -76,17 +77,17 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
         if name in main.frame.columns
     }
     find_codes(take(rows.table, np.flatnonzero(in_time)), own, spec, options)
-    rows.table = stream.with_sums(stream.without_codes(rows.table, spec.missing), spec.sums)
+    rows.table = stream.with_sums(stream.without_codes(rows.table, spec.missing), spec)
 
     running = holds(spec.when, rows.table) if spec.when else np.ones(len(rows), bool)
     for period in options.exclude:
         running &= ~within(period, rows, spec.time, spec.key)
     usable = np.flatnonzero(in_time & running[:cut])
     _require_results(rows.table.numbers(spec.target)[usable], main.name, spec.target)
-    left_out = settle_roles(take(rows.table, usable), group[usable], asked, spec)
+    left_out = settle_roles(take(rows.table, usable), time[usable], group[usable], asked, spec)
 
     labs = stream.labs_of(rows.table, spec)
-    samples = np.where(running[:, None], stream.samples_of(labs, group, spec), np.nan)
+    samples = np.where(running[:, None], stream.samples_of(labs, time, group, spec), np.nan)
     _require_results(samples[usable, 0], main.name, spec.target)
     results = stream.results_of(samples, time, reported, 0, spec)
 
@@ -105,6 +106,8 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
 
     # Only gaps between samples show which columns the lab fills; a long spell without any does not.
     gapless = np.median(np.diff(np.flatnonzero(np.isfinite(labs[usable, 0])))) == 1
+    # Nor can a join show it, for a table that comes no faster than the lab's.
+    alongside = [name for join in spec.joins if join.may_be_late for name in join.columns]
     return Job(
         options,
         listing(list(dict.fromkeys(table.name.partition(" [")[0] for table in tables))),
@@ -116,7 +119,7 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
         found,
         left_out,
         [*rows.notes, *notes, *_remarks(tables, spec, found, running)],
-        [name for name in spec.read_inputs if name in own and gapless],
+        [name for name in spec.read_inputs if (name in own and gapless) or name in alongside],
         split_names(options.lab, rows.table),
     )
 

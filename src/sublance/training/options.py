@@ -62,6 +62,8 @@ class FitOptions:
     adapt: bool = _option(True, bool, "False stops the model learning after training.")
     seed: int = _option(0, int, "For random starts and splits.")
     missing: Sequence[str] = _option((), _NAMES, "Codes for no value: '-200', 'Temp=0', 'Fe=none'.")
+    text: Sequence[str] = _option((), _NAMES, "Columns to read as text, such as grade numbers.")
+    zeros: Sequence[str] = _option((), _NAMES, "Columns of a sum in which a blank means 0.")
     encoding: str | None = _option(None, str, "Such as 'gb18030' or 'cp1251'.")
     separator: str | None = _option(None, str, "Such as ';' or 'tab'.")
     decimal: str | None = _option(None, str, "'point' or 'comma'.")
@@ -113,6 +115,7 @@ class FitOptions:
     @property
     def reading(self) -> ReadOptions:
         as_text = [name for name in (self.key, self.group, self.each) if name]
+        as_text += [name for item in self.text for name in dict.fromkeys([item, *item.split(",")])]
         marks = self.encoding, self.separator, self.decimal
         return ReadOptions(*marks, self.date_order, self.header_row, self.sheet, as_text)
 

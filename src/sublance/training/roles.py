@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.arrays import Ints
+from sublance.arrays import Floats, Ints
 from sublance.errors import SublanceError
 from sublance.spec import Spec
 from sublance.tables.columns import choose_roles
@@ -27,6 +27,7 @@ def asked_roles(table: Table, main: Table, spec: Spec, options: FitOptions) -> A
     lab, insisted, ignored = (
         set(split_names(names, table)) for names in (options.lab, options.inputs, options.ignore)
     )
+    split_names(options.text, table)
     for name in parse_missing(options.missing):
         table.column(name or spec.target)
     if spec.target in insisted:
@@ -68,20 +69,29 @@ def split_names(given: Sequence[str], table: Table) -> list[str]:
     return names
 
 
-def settle_roles(training: Table, group: Ints, asked: Asked, spec: Spec) -> dict[str, str]:
+def settle_roles(
+    training: Table, time: Floats, group: Ints, asked: Asked, spec: Spec
+) -> dict[str, str]:
     """Fill in the spec's inputs and lab columns. Gives the columns left out, with the reasons."""
     filled = {}
     for name in (spec.target, *asked.candidates):
         filled[name] = training.frame[name].is_not_null().to_numpy()
-        # Only beside a filled-in target can it show that another column was filled in with it.
-        worth_a_look = name == spec.target or name in asked.lab or spec.target in spec.fillings
+        # Only between the target's samples can it show that a column was filled in with it.
+        worth_a_look = name == spec.target or name in asked.lab or not filled[spec.target].all()
         if spec.ordered and worth_a_look and training.frame[name].dtype.is_float():
             values = training.numbers(name)
-            if filling := find_filling(values, group):
+            if filling := find_filling(values, time, group):
                 spec.fillings[name] = filling
-                filled[name] = np.isfinite(real_samples(values, group, filling))
+                real = np.isfinite(real_samples(values, time, group, filling))
+                # A set point that happens to change on the hour is not renewed with each sample.
+                if name == spec.target or real[filled[spec.target]].mean() > 0.5:
+                    filled[name] = real
     y = np.where(filled.pop(spec.target), training.numbers(spec.target), np.nan)
-    roles = choose_roles(training, y, filled, asked.lab, asked.insisted)
+    # A counter shows along each group, and in the file's own order where that was shuffled.
+    along = np.argsort(group if spec.ordered else training.rows, kind="stable")
+    roles = choose_roles(
+        training, y, filled, along, len(np.unique(group)), asked.lab, asked.insisted
+    )
     spec.inputs = [n for name in roles.inputs for n in (name, *_means(name, spec, training))]
     spec.lab_columns, spec.categories, spec.constants = (
         roles.lab_columns,

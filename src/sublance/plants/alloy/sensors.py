@@ -78,6 +78,7 @@ def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) 
             model=model,
             inputs=[*columns, *sums],
             sums=sums,
+            zeros=[column.name for column, _ in heats.sources],
             history=model == "blend",
             settings=_PAPER_NETWORK if method.target == "yield" else None,
             time=config.name("time"),

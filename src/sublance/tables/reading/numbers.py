@@ -20,6 +20,7 @@ _SPACED = r"^[+-]?[0-9]{1,3}(?:[ '][0-9]{3})+(?:[.,][0-9]*)?$"
 _NEGATIVE = (
     r"^(?:\(([0-9]+[.,][0-9.,]+)\)|([0-9][0-9.,]*)-)$"  # as Excel's accounts and SAP write it
 )
+_GRADE = r"^[0-9]+[\p{L}#][\p{L}0-9]*$"  # 316L, 40Cr or 45#, among grades that are plain numbers
 _IDENTIFIER = r"^(?:0[0-9]+|[0-9]{16,})$"  # a float would lose its zeros or its last digits
 _FLAGS = {"true": 1.0, "false": 0.0, "истина": 1.0, "ложь": 0.0}
 _SAMPLE = 500  # the first cells mostly settle a question, which spares a pass over the rest
@@ -80,9 +81,12 @@ def _read_column(column: Column, marks: set[str], job: Job) -> None:
 
 def _mostly_numbers(cells: pl.Series, values: pl.Series) -> bool:
     """A tag that was down most of the time repeats a few words; grades and remarks vary."""
-    if 2 * values.count() > cells.count():
-        return True
     numbers, words = values.drop_nulls(), cells.filter(values.is_null()).drop_nulls()
+    alike = words.head(_SAMPLE).str.contains(_GRADE).sum()
+    if alike >= 3 and numbers.n_unique() <= 20 and (numbers == numbers.round()).all():
+        return False
+    if 2 * len(numbers) > cells.count():
+        return True
     words = words.filter(~words.str.contains(STATE))
     if len(numbers) >= len(words):
         return True
