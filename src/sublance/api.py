@@ -61,8 +61,9 @@ def load(path: PathLike) -> SoftSensor:
     """Open a sensor file."""
     state = store.load(path, SensorFile)
     try:  # parts that do not fit together would otherwise fail later, and obscurely
-        log, values = state.sensor.log, np.zeros((1, len(state.spec.tags)))
-        store.fork(state.sensor).run(Readings.of(values, log.time[-1:]), state.sensor.pending[:0])
+        trial, values = store.fork(state.sensor), np.zeros((1, len(state.spec.tags)))
+        trial.pending = trial.pending[:0]
+        trial.run(Readings.of(values, trial.log.time[-1:]), trial.pending)
     except Exception as error:
         raise store.damaged(path) from error
     return SoftSensor(state)

@@ -11,8 +11,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import joblib
-
 from sublance.api import Data, sources_of
 from sublance.errors import SublanceError, listing, unknown_column
 from sublance.files import PathLike, atomic_write, write_text
@@ -95,6 +93,8 @@ def run_fleet(
     cluster: str | None,
     progress: Progress,
 ) -> Fleet:
+    import joblib  # every fit imports this module, and few need workers
+
     check_model(options.model)
     if jobs is not None and jobs < 1:
         raise SublanceError("--jobs must be at least 1.")
@@ -206,7 +206,9 @@ def _build(part: Part) -> tuple[Outcome, dict[str, bytes]]:
 
 
 @contextmanager
-def _workers(jobs: int, cluster: str | None) -> Iterator[joblib.Parallel]:
+def _workers(jobs: int, cluster: str | None) -> Iterator[Any]:
+    import joblib
+
     if cluster is None:
         yield joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
         return

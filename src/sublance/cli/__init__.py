@@ -1,5 +1,7 @@
 """One module a command: parse, call, print. Each imports its work only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -47,6 +49,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe could not hold Chinese names
             stream.reconfigure(encoding="utf-8", errors="replace")
+    # Importing the libraries makes many objects and no garbage, and nor need any be sought at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="sublance")
     except SublanceError as error:

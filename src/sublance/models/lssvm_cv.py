@@ -11,6 +11,7 @@ from sublance.models.limits import check_number
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.numerics.fixed_size import fixed_size_lssvm
 from sublance.numerics.gram import upper_gram
+from sublance.numerics.held_out import held_out_mse
 from sublance.numerics.side_by_side import side_by_side
 from sublance.store import stored
 
@@ -32,8 +33,6 @@ class LSSVMModel(KernelMachine):
     def _errors(
         self, X: Floats, y: Floats, Cs: Floats, gammas: Floats, splits: Splits | None
     ) -> Floats:
-        from sublance.numerics.held_out import held_out_mse
-
         folds = None if splits is None else [test for _, test in splits]
         surface = np.empty((len(Cs), len(gammas)))
 

@@ -5,13 +5,13 @@ from dataclasses import field
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack
 
 from sublance.arrays import Floats, empty
 from sublance.models.kernel import Kernel
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.numerics.distances import lifted, squared_distances, squared_distances_to
 from sublance.numerics.linear import cholesky
+from sublance.numerics.unlocked import on_triangle
 from sublance.store import stored
 
 _SAMPLES = 600
@@ -109,16 +109,17 @@ def negative_log_evidence(logs: Floats, X: Floats, y: Floats) -> tuple[float, Fl
         K += drift
     K[np.diag_indices(n)] += noise
     factor = cholesky(K)
-    lower = lapack.dpotri(factor, lower=True)[0]
-    W = lower + lower.T
+    volume = np.log(factor.diagonal()).sum()
+    on_triangle("potri", factor, b"L")
+    W = np.add(factor, factor.T, out=K)
     W[np.diag_indices(n)] /= 2
     dual = W @ y
     size = y @ dual / n + 1e-12
     unequal = logs[:d] - logs[:d].mean()
-    loss = n / 2 * np.log(size) + np.log(factor.diagonal()).sum() + _PULL * unequal @ unequal
+    loss = n / 2 * np.log(size) + volume + _PULL * unequal @ unequal
 
     # With this W, d loss = sum(W dK) / 2; and dK / d log relevance = -decay (z - z')².
-    W -= np.outer(dual, dual / size)
+    W -= np.outer(dual, dual / size, out=factor.T)
     by_others = [slope * np.sum((W @ linear) * linear), noise * W.trace()]
     if wander:
         drift *= W

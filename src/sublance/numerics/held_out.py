@@ -1,13 +1,11 @@
-"""An LS-SVM's cross-validation errors, with no refits. Importing this module loads numba."""
+"""An LS-SVM's cross-validation errors, with no refits."""
 
-import ctypes
-from functools import cache
 from typing import Any
 
 import numpy as np
-from numba.extending import get_cython_function_address
 
 from sublance.arrays import Floats, Ints
+from sublance.numerics.unlocked import on_triangle
 
 _SINGLE_UP_TO = 100.0
 
@@ -23,7 +21,7 @@ def held_out_mse(upper_gram: Floats, y: Floats, C: float, folds: list[Ints] | No
     single = C * upper_gram.diagonal().max() <= _SINGLE_UP_TO
     root: Any = upper_gram.astype(np.float32 if single else np.float64)
     root.flat[:: len(y) + 1] += 1 / C
-    if _lapack("potrf", root, b"L") or _lapack("trtri", root, b"L", b"N"):
+    if on_triangle("potrf", root, b"L") or on_triangle("trtri", root, b"L", b"N"):
         return np.inf
     ones = np.ones(len(y), root.dtype) @ root
     ones /= np.linalg.norm(ones)
@@ -37,17 +35,3 @@ def held_out_mse(upper_gram: Floats, y: Floats, C: float, folds: list[Ints] | No
         errors = np.linalg.solve(rows @ rows.T - np.outer(share[fold], share[fold]), dual[fold])
         squares.append(np.mean(errors**2))
     return float(np.mean(squares))
-
-
-def _lapack(name: str, square: Any, *options: bytes) -> int:
-    """Run a routine in place and give its status. SciPy's wrappers would block other threads."""
-    size, status = ctypes.byref(ctypes.c_int(len(square))), ctypes.c_int()
-    routine = _routine(("s" if square.dtype == np.float32 else "d") + name, len(options) + 4)
-    routine(*options, size, square.ctypes.data, size, ctypes.byref(status))
-    return status.value
-
-
-@cache
-def _routine(name: str, arguments: int) -> Any:
-    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)

@@ -9,6 +9,9 @@ from scipy.linalg import blas, lapack
 from threadpoolctl import ThreadpoolController
 
 from sublance.arrays import Floats
+from sublance.numerics import unlocked
+
+_LARGE = 300  # from here on a call is long enough to be worth letting other threads run
 
 
 @cache
@@ -25,7 +28,12 @@ def one_blas_thread() -> Iterator[None]:
 
 def cholesky(A: Floats) -> Floats:
     """Lower L with L L' = A, for symmetric A. Raises LinAlgError unless A is positive definite."""
-    L, info = lapack.dpotrf(A.T, lower=True)
+    if (n := len(A)) < _LARGE:
+        L, info = lapack.dpotrf(A.T, lower=True)
+    else:
+        L = np.array(A.T, np.float64, order="F")
+        info = unlocked.on_triangle("potrf", L, b"L")
+        unlocked.call("dlaset", b"U", n - 1, n - 1, 0.0, 0.0, L[:, 1:], n)
     if info:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
     return L
@@ -35,7 +43,13 @@ def forward(L: Floats, B: Floats, transposed: bool = False) -> Floats:
     """L⁻¹b for a vector, or for each row of a matrix."""
     if B.size == len(L):  # the routine for matrices takes three times as long over one row
         return blas.dtrsv(L, B.ravel(), lower=True, trans=int(transposed)).reshape(B.shape)
-    return blas.dtrsm(1.0, L, B.T, lower=True, trans_a=transposed).T
+    if (n := len(L)) < _LARGE or B.shape[1] != n:
+        return blas.dtrsm(1.0, L, B.T, lower=True, trans_a=transposed).T
+    L, X = np.asfortranarray(L, np.float64), np.array(B, np.float64, order="C")
+    unlocked.call(
+        "dtrsm", b"L", b"L", b"T" if transposed else b"N", b"N", n, len(X), 1.0, L, n, X, n
+    )
+    return X
 
 
 def backward(L: Floats, B: Floats) -> Floats:

@@ -14,9 +14,12 @@ _MOST_BYTES = 640 << 20
 
 
 def side_by_side(
-    work: Callable[[Job], Outcome], jobs: Sequence[Job], bytes_each: int
+    work: Callable[[Job], Outcome], jobs: Sequence[Job], bytes_each: int = 1, worth_it: bool = True
 ) -> list[Outcome]:
     """`work` for each job, in order, on as many threads as cores and memory allow."""
-    threads = max(min(os.cpu_count() or 1, _MOST_BYTES // bytes_each), 1)
+    threads = min(os.cpu_count() or 1, _MOST_BYTES // bytes_each) if worth_it else 1
+    if threads < 2 or len(jobs) < 2:
+        with one_blas_thread():
+            return list(map(work, jobs))
     with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, jobs))

@@ -6,11 +6,13 @@ import numpy as np
 
 from sublance.arrays import Floats, Ints
 from sublance.models.base import Model
+from sublance.numerics.side_by_side import side_by_side
 from sublance.sensor.memory import Memory
 from sublance.sensor.weights import Weights
 from sublance.store import stored
 
 _BIAS_HALF_LIFE = 2.0
+_ROWS_FOR_THREADS = 200
 
 
 @stored
@@ -56,10 +58,14 @@ class Blend:
         """`Model.replay` for every member: votes (n, voters), with no bias update yet."""
         if not self.adapts:
             return self.predict(X)
-        own = [
-            member.model.replay(X_new[:, member.columns], y_new, X[:, member.columns], known)
-            for member in self.members
-        ]
+
+        def vote(member: Member) -> Floats:
+            return member.model.replay(X_new[:, member.columns], y_new, X[:, member.columns], known)
+
+        if len(self.members) > 2 and len(X) >= _ROWS_FOR_THREADS:
+            own = side_by_side(vote, self.members[::-1])[::-1]  # the slow members are the last
+        else:
+            own = list(map(vote, self.members))
         return np.column_stack(own)[:, self.voters]
 
     def update_bias(self, errors: Floats, group: Ints, asking: Ints, known: Ints) -> Floats:

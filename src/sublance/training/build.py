@@ -7,6 +7,7 @@ import numpy as np
 from sublance.arrays import Floats, Ints
 from sublance.models.ridge import RecursiveRidge
 from sublance.numerics.linear import one_blas_thread
+from sublance.numerics.side_by_side import side_by_side
 from sublance.progress import Progress
 from sublance.sensor.band import Band
 from sublance.sensor.blend import Blend, Member
@@ -19,6 +20,7 @@ from sublance.training.recipes import Recipe, recipe_of
 
 _CALIBRATION = 600
 _MOST_SAMPLES = 20_000
+_SAMPLES_FOR_THREADS = 300
 
 
 class Samples:
@@ -81,10 +83,15 @@ def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sen
     early_X, early_y = samples.arrays()
     if len(early_y) < 4:
         early_X, early_y = X, y
+    tuned: list[Member] = []
+
+    def tune(member: Member) -> None:
+        progress("Tuning", len(tuned) / len(members))
+        member.model.tune(X[:, member.columns], y).fit(early_X[:, member.columns], early_y)
+        tuned.append(member)
+
+    side_by_side(tune, members[::-1], worth_it=len(y) >= _SAMPLES_FOR_THREADS)
     with one_blas_thread():
-        for index, member in enumerate(members):
-            progress("Tuning", index / len(members))
-            member.model.tune(X[:, member.columns], y).fit(early_X[:, member.columns], early_y)
         sensor.blend = Blend.of(members, job.options.adapt)
         waiting = ~sensor.log.learned
         votes = np.zeros((len(waiting), len(sensor.blend.voters)))
