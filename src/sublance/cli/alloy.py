@@ -2,13 +2,14 @@
 
 import re
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
-from sublance.cli.plant import Config, Files, Folder, plant_commands
+from sublance.cli.output import AsJson, check_outputs, print_json, write_rows
+from sublance.cli.plant import Config, Files, Folder, fit_into, plant_commands
 from sublance.errors import SublanceError
 
 commands = plant_commands("alloy", "Ladle alloying: yields, and the cheapest addition on grade.")
@@ -58,15 +59,13 @@ def fit(
     """Learn the yields for advice, and build and test sensors of yield and final content."""
     from sublance.plants import alloy
 
-    check_outputs([out / "ladle.toml", out / "alloy.html"], [*files, *filter(None, [config])])
-    with progress_shown() as progress:
-        ladle = alloy.fit(files, alloys, config, elements=_items([elements]), progress=progress)
-        ladle.save(out)
-        ladle.report(out / "alloy.html")
-    if as_json:
-        print_json(ladle.summary)
-    else:
-        print(f"{ladle}\nYields, sensors and report: {out}")
+    check_outputs([out / "ladle.toml"], [*files, *filter(None, [config])])
+    fit_into(
+        out / "alloy.html",
+        files,
+        as_json,
+        partial(alloy.fit, files, alloys, config, elements=_items([elements])),
+    )
 
 
 @commands.command()

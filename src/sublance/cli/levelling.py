@@ -1,12 +1,10 @@
 """`sublance levelling`."""
 
+from functools import partial
 from pathlib import Path
 
 from sublance.cli.output import (
     AsJson,
-    check_outputs,
-    print_json,
-    progress_shown,
     write_estimates,
     write_rows,
 )
@@ -18,6 +16,7 @@ from sublance.cli.plant import (
     Rows,
     Update,
     check_rows,
+    fit_into,
     plant_commands,
 )
 
@@ -31,15 +30,7 @@ def fit(
     """Select the good coils, rate the stands, screen the variables and fit the presets."""
     from sublance.plants import levelling
 
-    check_outputs([out / "levelling.html"], files)
-    with progress_shown() as progress:
-        mill = levelling.fit(files, config, progress=progress)
-        mill.save(out)
-        mill.report(out / "levelling.html")
-    if as_json:
-        print_json(mill.summary)
-    else:
-        print(f"{mill}\nSensors and report: {out}")
+    fit_into(out / "levelling.html", files, as_json, partial(levelling.fit, files, config))
 
 
 @commands.command()

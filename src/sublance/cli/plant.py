@@ -1,12 +1,13 @@
 """What the plant commands share: their group, its `init`, and the usual arguments."""
 
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from sublance.cli.output import check_outputs
+from sublance.cli.output import check_outputs, print_json, progress_shown
 from sublance.errors import SublanceError, listing
 from sublance.files import write_text
 
@@ -25,6 +26,19 @@ def check_rows(out: Path | None, folder: Path, files: list[Path]) -> None:
     """Refuse to write the rows over an input, or over what fit saved."""
     saved = [path for path in folder.glob("*") if path.suffix in (".sensor", ".toml", ".practice")]
     check_outputs([out], [*files, *saved])
+
+
+def fit_into(report: Path, files: list[Path], as_json: bool, fit: Callable[..., Any]) -> None:
+    """Call `fit(progress=)`, save what it gives beside its report, and print its summary."""
+    check_outputs([report], files)
+    with progress_shown() as progress:
+        fitted = fit(progress=progress)
+        fitted.save(report.parent)
+        fitted.report(report)
+    if as_json:
+        print_json(fitted.summary)
+    else:
+        print(f"{fitted}\nSensors and report: {report.parent}")
 
 
 def plant_commands(plant: str, text: str) -> typer.Typer:

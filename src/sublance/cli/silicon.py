@@ -1,12 +1,13 @@
 """`sublance silicon`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sublance.cli.output import AsJson, print_json, progress_shown
-from sublance.cli.plant import Config, Files, Fitted, Folder, plant_commands
+from sublance.cli.plant import Config, Files, Fitted, Folder, fit_into, plant_commands
 
 commands = plant_commands("silicon", "Blast furnace: the silicon of the next casts.")
 
@@ -18,14 +19,7 @@ def fit(
     """Build and backtest a sensor for each of the next casts."""
     from sublance.plants import silicon
 
-    with progress_shown() as progress:
-        furnace = silicon.fit(files, config, progress=progress)
-        furnace.save(out)
-        furnace.report(out / "silicon.html")
-    if as_json:
-        print_json(furnace.summary)
-    else:
-        print(f"{furnace}\nSensors and report: {out}")
+    fit_into(out / "silicon.html", files, as_json, partial(silicon.fit, files, config))
 
 
 @commands.command()

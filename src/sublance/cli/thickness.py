@@ -1,11 +1,10 @@
 """`sublance thickness`."""
 
+from functools import partial
 from pathlib import Path
 
 from sublance.cli.output import (
     AsJson,
-    check_outputs,
-    print_json,
     progress_shown,
     write_estimates,
     write_rows,
@@ -18,6 +17,7 @@ from sublance.cli.plant import (
     Rows,
     Update,
     check_rows,
+    fit_into,
     plant_commands,
 )
 
@@ -31,15 +31,7 @@ def fit(
     """Pair the gauge's readings with the strip, and backtest the online model and its rivals."""
     from sublance.plants import thickness
 
-    check_outputs([out / "thickness.html"], files)
-    with progress_shown() as progress:
-        stand = thickness.fit(files, config, progress=progress)
-        stand.save(out)
-        stand.report(out / "thickness.html")
-    if as_json:
-        print_json(stand.summary)
-    else:
-        print(f"{stand}\nSensor and report: {out}")
+    fit_into(out / "thickness.html", files, as_json, partial(thickness.fit, files, config))
 
 
 @commands.command()
