@@ -30,7 +30,8 @@ class Unskewed(Model):
 
     def tune(self, X: Floats, y: Floats) -> Self:
         low, middle, high = np.quantile(y, [0.005, 0.5, 0.995]).tolist()
-        if np.mean((np.clip(y, low, high) - y.mean()) ** 3) > _SKEWED * y.std() ** 3:
+        skew = np.mean((np.clip(y, low, high) - y.mean()) ** 3)
+        if high > low + 1e-9 and skew > _SKEWED * y.std() ** 3:
             self.origin_, self.width_ = low, max(middle - low, 0.2 * float(y.std()))
             bent = np.arcsinh((y - low) / self.width_)
             self.centre_, self.spread_ = float(bent.mean()), float(bent.std())

@@ -31,7 +31,7 @@ def percent(share: float | None, digits: int = 0) -> str:
 
 def verdict_sentence(tested: Backtest) -> str:
     target, rival, gain = tested.job.spec.target, BASELINES[tested.rival], tested.gain
-    count = int(np.isfinite(tested.lab).sum())
+    count = f"{tested.judged.sum():,}" + " trusted" * bool(tested.tainted.any())
     if tested.verdict == "too-little-data":
         return (
             f"Too little data to judge: the test rows hold {tested.judged.sum()} usable results of "
@@ -40,7 +40,7 @@ def verdict_sentence(tested: Backtest) -> str:
     if gain is None:
         return f"The sensor is no better than {rival}, which was never wrong on the test rows."
     size = f"{percent(abs(gain.value))} {'lower' if gain.value >= 0 else 'higher'}"
-    evidence = f"on {count:,} test results its error is {size}"
+    evidence = f"on {count} test results its error is {size}"
     interval = f"95 % interval of the gain: {percent(gain.low)} to {percent(gain.high)}"
     if tested.verdict == "better":
         return f"The sensor estimates {target} better than {rival}: {evidence} ({interval})."
@@ -115,9 +115,16 @@ def suspect_sentence(tested: Backtest) -> str | None:
     if not (count := int(tested.suspect.sum())):
         return None
     values = listing([f"{value:g}" for value in tested.lab[tested.suspect]], 5)
-    return (
+    text = (
         f"Held as suspect and not learned: {count:,} of the test results ({values}). They count in "
-        "the table of errors, but not towards the verdict."
+        "the errors shown, but not towards the verdict."
+    )
+    if not tested.judged.any():
+        return text
+    series = tested.estimates.estimate, tested.baselines[tested.rival]
+    ours, theirs = (number(float(np.sqrt(np.mean(tested.errors(each) ** 2)))) for each in series)
+    return (
+        f"{text} Without them the RMSE is {ours}, against {theirs} for {BASELINES[tested.rival]}."
     )
 
 

@@ -69,7 +69,9 @@ def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sen
     """
     features, members = recipe(job)
     sensor, samples, known = _scout(job, features), Samples(job), job.survey.known
-    learning = job.options.adapt and any(member.model.online for member in members)
+    # Rows in no order are tested on a model that stands still, so its members are weighed so too.
+    adapts = job.options.adapt and job.spec.ordered
+    learning = adapts and job.options.history and any(member.model.online for member in members)
     early = max(len(known) - _CALIBRATION, int(len(known) * (0.25 if learning else 0.7)))
     handover = int(known.sample[early])
     samples.run(sensor, 0, handover, progress, "Reading the training rows")
@@ -92,7 +94,7 @@ def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sen
 
     side_by_side(tune, members[::-1], worth_it=len(y) >= _SAMPLES_FOR_THREADS)
     with one_blas_thread():
-        sensor.blend = Blend.of(members, job.options.adapt)
+        sensor.blend = Blend.of(members, adapts)
         waiting = ~sensor.log.learned
         votes = np.zeros((len(waiting), len(sensor.blend.voters)))
         votes[waiting] = sensor.blend.predict(sensor.log.features[waiting])
@@ -100,7 +102,7 @@ def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sen
     sensor.band.count_ = min(sensor.band.count_, 10)  # soon forget the size of the scout's errors
     samples.run(sensor, handover, job.cut, progress, "Calibrating")
     refit(sensor.blend, samples)
-    sensor.blend.weights.frozen = not job.options.adapt
+    sensor.blend.adapts, sensor.blend.weights.frozen = job.options.adapt, not job.options.adapt
     return sensor, samples
 
 
