@@ -71,7 +71,7 @@ def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sen
     sensor, samples, known = _scout(job, features), Samples(job), job.survey.known
     # Rows in no order are tested on a model that stands still, so its members are weighed so too.
     adapts = job.options.adapt and job.spec.ordered
-    learning = adapts and job.options.history and any(member.model.online for member in members)
+    learning = adapts and any(member.model.online for member in members)
     early = max(len(known) - _CALIBRATION, int(len(known) * (0.25 if learning else 0.7)))
     handover = int(known.sample[early])
     samples.run(sensor, 0, handover, progress, "Reading the training rows")
