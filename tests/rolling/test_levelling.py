@@ -252,3 +252,14 @@ def test_the_report_draws(mill, open_report, tmp_path):
     page = open_report(tmp_path / "report.html")
     assert "Simulated data." in page.inner_text("body")
     assert page.locator(".chart .plot-container").count() == 13
+
+
+def test_two_bars_with_the_same_time_each_get_their_own_presets(mill):
+    bars, lines = BARS[0][:2], BARS[1]
+    tied = bars.with_columns(pl.col("Time").first())
+    presets = [
+        mill.preset([rows, lines]).sort("Coil", "stand")["preset"]
+        for rows in (bars, tied.reverse())
+    ]
+    assert presets[0].n_unique() == 4
+    assert_array_equal(*presets)

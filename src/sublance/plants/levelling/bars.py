@@ -138,7 +138,7 @@ def read_bars(sources: Sequence[Source], config: PlantConfig) -> Bars:
     tables = read_tables(sources, ReadOptions(text=config.names("coil")), expected=expected)
     own = [n for role in ("roughing", "setup", "preset", *MEASURES) for n in config.names(role)]
     coils = max(tables, key=lambda t: (sum(bool(t.find(n)) for n in own), -t.frame.height))
-    rows = put_in_order(coils, time, evident_key=coil)
+    rows = put_in_order(coils, time, coil if time else None, evident_key=coil)
     notes = [note for note in rows.notes if "are in order" not in note]
     bars = Bars(rows.table, tables, config, notes, len(rows.unplaced))
 
