@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from harness import SHARED
 
-from sublance.fitting import FittedSensor
-from sublance.sensor.blend import Member
+from sublance.api.fitting import FittedSensor
+from sublance.engine.sensor.blend import Member
 from sublance.training.job import Job, prepare
 from sublance.training.options import FitOptions
 from sublance.training.recipes import recipe_of

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from sublance.tables.reading import read_tables
+from sublance.io.reading import read_tables
 
 ROWS_A_YEAR, TAGS, LAB_EVERY = 525_600, 50, 120
 READERS = {

@@ -16,7 +16,8 @@ import numpy as np
 from harness import SHARED, duration
 from sklearn.kernel_ridge import KernelRidge
 
-from sublance import store
+from sublance.base import store
+from sublance.io.reading import read_tables
 from sublance.models import GlobalLSSVMModel, Model
 from sublance.numerics.linear import one_blas_thread
 from sublance.plants import thickness
@@ -25,7 +26,6 @@ from sublance.plants.thickness import wording
 from sublance.plants.thickness.config import SCHEMA
 from sublance.plants.thickness.simulator import simulate_stand
 from sublance.plants.thickness.strip import read_strip
-from sublance.tables.reading import read_tables
 
 WINDOWS = (500, 1000, 1500, 2000)
 GOAL, EQUAL, REFITS = 20, 1.05, 10

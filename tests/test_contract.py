@@ -8,9 +8,9 @@ import pytest
 from made_up import QUICK, changed, fit, job_of, numbers, plant
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sublance import store
-from sublance.progress import silent
-from sublance.sensor.machine import Sensor
+from sublance.base import store
+from sublance.base.progress import silent
+from sublance.engine.sensor.machine import Sensor
 from sublance.training.build import build
 from sublance.training.recipes import MODELS
 

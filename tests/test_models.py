@@ -10,6 +10,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
+from sublance.engine.sensor.memory import Memory
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.models.matern import MaternKernel, negative_log_evidence
 from sublance.models.ridge import RecursiveRidge
@@ -17,7 +18,6 @@ from sublance.models.trees import BoostedTrees
 from sublance.models.unskewed import Unskewed
 from sublance.numerics.linear import one_blas_thread
 from sublance.numerics.simplex import simplex_minimum
-from sublance.sensor.memory import Memory
 from sublance.training.verdict import figures, gain
 
 

@@ -3,19 +3,25 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
 
 if TYPE_CHECKING:
-    from sublance.api import SoftSensor, load
-    from sublance.comparison import compare
-    from sublance.fitting import FittedSensor, fit
-    from sublance.fleet import fit_each
+    from sublance.api.compare import compare
+    from sublance.api.fitting import FittedSensor, fit
+    from sublance.api.fleet import fit_each
+    from sublance.api.sensor import SoftSensor, load
 
 __all__ = ["FittedSensor", "SoftSensor", "SublanceError", "compare", "fit", "fit_each", "load"]
 
 # Imported on first use, so that `sublance --help` does not wait for NumPy.
-_HOMES = {"SoftSensor": "api", "load": "api", "FittedSensor": "fitting", "fit": "fitting"}
-_HOMES |= {"compare": "comparison", "fit_each": "fleet"}
+_HOMES = {
+    "FittedSensor": "api.fitting",
+    "SoftSensor": "api.sensor",
+    "compare": "api.compare",
+    "fit": "api.fitting",
+    "fit_each": "api.fleet",
+    "load": "api.sensor",
+}
 
 
 def __getattr__(name: str) -> Any:

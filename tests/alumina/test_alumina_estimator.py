@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from sublance.io.reading import read_tables
 from sublance.plants import alumina
 from sublance.plants.alumina.config import SCHEMA, draft
 from sublance.plants.alumina.scores import warning_scores
 from sublance.plants.alumina.simulator import simulate_daily, simulate_line
 from sublance.plants.draft import as_toml
-from sublance.tables.reading import read_tables
 
 CONSTANTS = (
     "bath_kg_per_ka",

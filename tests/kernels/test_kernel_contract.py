@@ -13,8 +13,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 import sublance
-from sublance import estimators, store
-from sublance.errors import SublanceError
+from sublance import estimators
+from sublance.base import store
+from sublance.base.errors import SublanceError
 from sublance.models.local_lssvm import LocalLSSVMModel
 from sublance.models.lssvm_cv import LSSVMModel
 from sublance.models.ridge_trace import RidgeTraceModel
@@ -132,8 +133,8 @@ def python(code, **options):
 def test_loading_and_estimating_import_no_heavy_library(curve, tmp_path):
     store.save([kind().fit(*curve(60)) for kind in MODELS], tmp_path / "models")
     loaded = python(
-        f"import sys, numpy as np, sublance.store, {', '.join(m.__module__ for m in MODELS)}\n"
-        "for model in sublance.store.load('models', list):\n"
+        f"import sys, numpy as np, sublance.base.store, {', '.join(m.__module__ for m in MODELS)}\n"
+        "for model in sublance.base.store.load('models', list):\n"
         "    model.replay(np.ones((99, 4)), np.ones(99), np.ones((1, 4)), np.array([99]))\n"
         "print(*sys.modules)",
         cwd=tmp_path,

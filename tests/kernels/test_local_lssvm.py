@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sublance import store
+from sublance.base import store
 from sublance.estimators import LSSVM, LocalLSSVM, SubtractiveClustering
 from sublance.models.local_lssvm import LocalLSSVMModel
 

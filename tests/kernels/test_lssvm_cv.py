@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
 from sublance.estimators import LSSVM, LSSVMCV
 
 

@@ -11,8 +11,8 @@ from made_up import fit, numbers, plant, run
 from numpy.testing import assert_allclose
 
 import sublance
+from sublance.io.writing import save_csv
 from sublance.live import export, orders, refit
-from sublance.tables.writing import save_csv
 
 
 def test_a_refit_is_compared_put_in_and_taken_out_while_the_service_runs(

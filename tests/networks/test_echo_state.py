@@ -5,8 +5,8 @@ from reservoirpy import nodes
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_predict
 
-from sublance import store
-from sublance.errors import SublanceError
+from sublance.base import store
+from sublance.base.errors import SublanceError
 from sublance.estimators.networks import EchoStateNetwork
 from sublance.models.readout import ReadoutModel
 from sublance.models.reservoir import Reservoir

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
-from sublance import store
-from sublance.errors import SublanceError
+from sublance.base import store
+from sublance.base.errors import SublanceError
 from sublance.models.network import NetworkModel
 
 STARTS = ["nguyen-widrow", "ga", "pso"]

@@ -3,7 +3,7 @@ import itertools
 import pytest
 import xlsxwriter
 
-from sublance.tables.reading import ReadOptions, read_tables
+from sublance.io.reading import ReadOptions, read_tables
 
 
 @pytest.fixture

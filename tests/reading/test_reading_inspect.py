@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+from sublance.base.errors import SublanceError
 from sublance.cli.inspect import inspect
-from sublance.errors import SublanceError
-from sublance.tables.writing import write_csv
+from sublance.io.writing import write_csv
 
 HOURS = [*range(9), 20]
 HEATS = "温度;Время;Si\n" + "".join(

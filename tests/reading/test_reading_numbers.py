@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sublance.errors import SublanceError
-from sublance.tables.reading import (
+from sublance.base.errors import SublanceError
+from sublance.io.reading import (
     ReadOptions,
     find_missing_codes,
     missing_codes,

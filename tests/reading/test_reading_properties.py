@@ -11,10 +11,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sublance.errors import SublanceError
-from sublance.tables.reading import ReadOptions, read_tables
-from sublance.tables.reading.summary import summarise
-from sublance.tables.writing import write_csv
+from sublance.base.errors import SublanceError
+from sublance.io.reading import ReadOptions, read_tables
+from sublance.io.reading.summary import summarise
+from sublance.io.writing import write_csv
 
 NUMBERS = st.none() | st.floats(-9e29, 9e29) | st.integers(-9999, 9999)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sublance.tables.reading import find_missing_codes, read_tables
+from sublance.io.reading import find_missing_codes, read_tables
 
 SHAPES = {
     "blast-furnace-1000.xls": [(1000, 5)],

@@ -4,8 +4,8 @@ from datetime import datetime
 
 import pytest
 
-from sublance.errors import SublanceError
-from sublance.tables.reading import ReadOptions, read_tables
+from sublance.base.errors import SublanceError
+from sublance.io.reading import ReadOptions, read_tables
 
 CLEAN = "Si,Blast,Coal\n0.45,1650,12.5\n0.52,1712,11.25\n0.48,1698,12\n"
 HEAD, BODY = CLEAN.split("\n", 1)

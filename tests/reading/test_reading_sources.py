@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from sublance import store
-from sublance.errors import SublanceError
-from sublance.tables.reading import ReadOptions, limits, read_tables
+from sublance.base import store
+from sublance.base.errors import SublanceError
+from sublance.io.reading import ReadOptions, limits, read_tables
 
 EIGHT, NINE = datetime(2026, 3, 14, 8), datetime(2026, 3, 14, 9)
 
@@ -132,7 +132,7 @@ def test_a_workbook_is_sized_before_it_is_opened(save, tmp_path, monkeypatch):
 
 def test_a_clean_csv_needs_only_polars_and_numpy(save):
     script = (
-        "import sys; from sublance.tables.reading import read_tables; read_tables(sys.argv[1:]);"
+        "import sys; from sublance.io.reading import read_tables; read_tables(sys.argv[1:]);"
         "assert not {'chardet', 'fastexcel', 'pandas', 'pyarrow'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, save(f"t,x\n{EIGHT},1.5\n")], check=True)

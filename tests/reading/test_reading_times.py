@@ -2,8 +2,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from sublance.errors import SublanceError
-from sublance.tables.reading import ReadOptions, read_tables
+from sublance.base.errors import SublanceError
+from sublance.io.reading import ReadOptions, read_tables
 
 MOMENT = datetime(2026, 3, 14, 13, 5)
 

@@ -10,6 +10,7 @@ from made_up import run
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sublance
+from sublance.io.reading import read_tables
 from sublance.plants import levelling
 from sublance.plants.draft import as_toml
 from sublance.plants.levelling import curves
@@ -18,7 +19,6 @@ from sublance.plants.levelling.config import SCHEMA, draft
 from sublance.plants.levelling.demo import play_back, split
 from sublance.plants.levelling.experience import Experience
 from sublance.plants.levelling.simulator import FREEDOM, SimulatedMill
-from sublance.tables.reading import read_tables
 
 OLD, NEW = split(SimulatedMill(640, seed=1), 600)
 HISTORY, BARS = list(OLD.values()), list(NEW.values())

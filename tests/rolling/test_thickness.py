@@ -12,7 +12,8 @@ from made_up import run
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sublance
-from sublance import store
+from sublance.base import store
+from sublance.io.reading import read_tables
 from sublance.models import DriftingModel, GlobalLSSVMModel, LocalLSSVMModel
 from sublance.plants import thickness
 from sublance.plants.draft import as_toml
@@ -20,7 +21,6 @@ from sublance.plants.thickness.calibration import fit_modulus
 from sublance.plants.thickness.config import SCHEMA, draft
 from sublance.plants.thickness.pairing import Track
 from sublance.plants.thickness.simulator import GAUGE_DISTANCE_M, simulate_stand, stretch_mm
-from sublance.tables.reading import read_tables
 
 GAUGE = "X-ray thickness (mm)"
 TRUTH = simulate_stand(2, 1, seed=3, truth=True)

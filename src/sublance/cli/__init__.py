@@ -7,13 +7,13 @@ import sys
 
 import typer
 
+from sublance.base.errors import SublanceError
 from sublance.cli import alloy, alumina, levelling, serve, silicon, thickness
 from sublance.cli.compare import compare
 from sublance.cli.demo import demo
 from sublance.cli.fit import fit
 from sublance.cli.inspect import inspect
 from sublance.cli.predict import predict
-from sublance.errors import SublanceError
 
 app = typer.Typer(
     help="Soft sensors for metal plants: estimate the lab's number before the lab does.",

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
+from sublance.base.errors import SublanceError
 from sublance.cli.output import AsJson, check_outputs, print_json, write_rows
 from sublance.cli.plant import Config, Files, Folder, fit_into, plant_commands
-from sublance.errors import SublanceError
 
 commands = plant_commands("alloy", "Ladle alloying: yields, and the cheapest addition on grade.")
 

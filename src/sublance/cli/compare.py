@@ -20,7 +20,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Backtest every method on the same rows, and rank them."""
-    from sublance.comparison import Comparison
+    from sublance.api.compare import Comparison
     from sublance.training.job import prepare
     from sublance.training.recipes import MODELS
 

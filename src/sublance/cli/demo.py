@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from sublance.base.errors import SublanceError, listing
 from sublance.cli import serve
 from sublance.cli.output import progress_shown
-from sublance.errors import SublanceError, listing
 
 PLANTS = ("silicon", "alloy", "levelling", "thickness", "alumina")
 

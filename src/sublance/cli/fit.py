@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+from sublance.base.errors import SublanceError, listing
 from sublance.cli.fit_options import MODEL_NAMES, Request, Settings, takes_fit_options
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
-from sublance.errors import SublanceError, listing
 
 _TABLES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".xlsm", ".parquet", ".html", ".toml")
 
@@ -41,8 +41,8 @@ def fit(
     """Build a sensor, backtest it, and write it with its report."""
     from dataclasses import replace
 
-    from sublance import fleet
-    from sublance.fitting import FittedSensor
+    from sublance.api import fleet
+    from sublance.api.fitting import FittedSensor
     from sublance.training import job
     from sublance.training import options as toml
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sublance.base.errors import SublanceError
 from sublance.cli import reading_options as reading
-from sublance.errors import SublanceError
 
 if TYPE_CHECKING:
     from sublance.training.options import FitOptions

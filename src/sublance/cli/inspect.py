@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.cli import reading_options as reading
-from sublance.errors import SublanceError, listing, unknown_column
 
 
 def inspect(
@@ -26,9 +26,9 @@ def inspect(
     sheet: reading.Sheet = None,
 ) -> None:
     """Show how a file is read: its header, columns, missing values, clocks and gaps."""
-    from sublance.tables.reading import ReadOptions, parse_missing, read_tables
-    from sublance.tables.reading.summary import summarise
-    from sublance.tables.writing import write_csv
+    from sublance.io.reading import ReadOptions, parse_missing, read_tables
+    from sublance.io.reading.summary import summarise
+    from sublance.io.writing import write_csv
 
     if csv and json:
         raise SublanceError("Give --csv or --json, not both.")

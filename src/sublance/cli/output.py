@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sublance.errors import SublanceError
-from sublance.progress import Progress
+from sublance.base.errors import SublanceError
+from sublance.base.progress import Progress
 
 if TYPE_CHECKING:
     import polars as pl
@@ -63,7 +63,7 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> Non
 
 def write_rows(rows: "pl.DataFrame", path: Path | None) -> None:
     """CSV to a file, or to standard output."""
-    from sublance.tables.writing import save_csv, write_csv
+    from sublance.io.writing import save_csv, write_csv
 
     if path is None:
         write_csv(rows, sys.stdout.buffer)

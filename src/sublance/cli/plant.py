@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from sublance.base.errors import SublanceError, listing
+from sublance.base.files import write_text
 from sublance.cli.output import check_outputs, print_json, progress_shown
-from sublance.errors import SublanceError, listing
-from sublance.files import write_text
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The plant's tables.")]
 Config = Annotated[
@@ -51,8 +51,8 @@ def plant_commands(plant: str, text: str) -> typer.Typer:
         out: Annotated[Path, typer.Option(metavar="TOML")] = Path(f"{plant}.toml"),
     ) -> None:
         """Draft the file that maps your columns and units to roles."""
+        from sublance.io.reading import read_tables
         from sublance.plants.draft import as_toml
-        from sublance.tables.reading import read_tables
 
         if out.exists():
             raise SublanceError(f"{out} exists and may hold your edits: remove it, or give --out.")

@@ -27,8 +27,10 @@ def predict(
     sheet: reading.Sheet = None,
 ) -> None:
     """Estimate new rows, going on from where the sensor's history ended."""
-    from sublance import api, prediction, store
-    from sublance.tables.reading import ReadOptions
+    from sublance.api import sensor as api
+    from sublance.base import store
+    from sublance.io import prediction
+    from sublance.io.reading import ReadOptions
 
     check_outputs([out], [sensor, *files])
     options = ReadOptions(encoding, separator, decimal, date_order, header_row, sheet)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sublance.base.errors import SublanceError
 from sublance.cli.output import AsJson, check_outputs, print_json, write_rows
-from sublance.errors import SublanceError
 
 if TYPE_CHECKING:
     from sublance.live.journal import Book

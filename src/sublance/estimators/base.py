@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.numerics.linear import one_blas_thread
 
 

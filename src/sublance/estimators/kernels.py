@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import check_cv
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.estimators.base import Regressor
 from sublance.models.kernel_machine import Splits
 from sublance.models.lssvm_cv import LSSVMModel

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.estimators.base import Face, Regressor
 from sublance.models.network import NetworkModel
 from sublance.models.readout import ReadoutModel

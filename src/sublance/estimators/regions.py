@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import validate_data
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
 from sublance.estimators.base import Face, Regressor
 from sublance.models.clusters import Clusters, closeness
 from sublance.models.local_lssvm import LocalLSSVMModel

@@ -3,7 +3,7 @@
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sublance.arrays import Bools
+from sublance.base.arrays import Bools
 from sublance.estimators.base import Regressor
 from sublance.models.ridge_trace import RidgeTraceModel
 

@@ -7,16 +7,16 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
+from sublance.engine.spec import Join, Spec
+from sublance.io.condition import condition_columns, parse_condition
+from sublance.io.join import joined
+from sublance.io.order import Ordered
+from sublance.io.reading import Table
+from sublance.io.reading.names import match
+from sublance.io.stream import weighted_sum
 from sublance.live.journal import Reading
 from sublance.live.messages import Cell, number_of, text_of
-from sublance.spec import Join, Spec
-from sublance.tables.condition import condition_columns, parse_condition
-from sublance.tables.join import joined
-from sublance.tables.order import Ordered
-from sublance.tables.reading import Table
-from sublance.tables.reading.names import match
-from sublance.tables.stream import weighted_sum
 
 Values = dict[str, Cell]
 _TIME = "\0time"

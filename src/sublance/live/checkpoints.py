@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sublance import store
-from sublance.errors import SublanceError
-from sublance.files import atomic_write
+from sublance.base import store
+from sublance.base.errors import SublanceError
+from sublance.base.files import atomic_write
+from sublance.io.prediction import SensorFile
 from sublance.live.journal import Book, Checkpoint
 from sublance.live.runner import Runner
-from sublance.prediction import SensorFile
 
 EVERY_ROWS = 256
 _log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from sublance.fitting import fit
+from sublance.api.fitting import fit
 from sublance.live.messages import NewReading, NewResult
 from sublance.live.server import Settings, serve
 from sublance.live.service import Service

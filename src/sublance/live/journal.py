@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
+from sublance.io.reading.names import fold
 from sublance.live.messages import Cell, Estimate
-from sublance.tables.reading.names import fold
 
 FORMAT = 1
 _SCHEMA = f"""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
 from sublance.live import checkpoints
 from sublance.live.cells import respelled
 from sublance.live.journal import Result

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
 from sublance.live.messages import worded
 from sublance.training.options import read_config, span
 

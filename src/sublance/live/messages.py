@@ -18,7 +18,7 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
 
 MAX_BODY_BYTES = 4 << 20
 MAX_READINGS = 1000

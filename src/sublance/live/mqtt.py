@@ -16,7 +16,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 from pydantic_core import to_json
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
 from sublance.live import views
 from sublance.live.journal import JournalError
 from sublance.live.links import Mqtt

@@ -16,7 +16,7 @@ from asyncua.ua.attribute_ids import AttributeIds
 from asyncua.ua.object_ids import ObjectIds
 from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 
-from sublance.errors import SublanceError, listing
+from sublance.base.errors import SublanceError, listing
 from sublance.live import views
 from sublance.live.cells import respelled
 from sublance.live.links import Feed, OpcUa

@@ -11,9 +11,9 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from sublance import api
-from sublance.errors import SublanceError
-from sublance.files import atomic_write, write_text
+from sublance.api import sensor as api
+from sublance.base.errors import SublanceError
+from sublance.base.files import atomic_write, write_text
 from sublance.live import refit
 from sublance.live.journal import Book, Journal
 from sublance.live.served import Served

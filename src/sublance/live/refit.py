@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sublance import api
-from sublance.errors import SublanceError, listing
+from sublance.api import sensor as api
+from sublance.base.errors import SublanceError, listing
+from sublance.io.order import Ordered
+from sublance.io.prediction import SensorFile
+from sublance.io.reading import Table
+from sublance.io.resume import find_overlap
 from sublance.live import checkpoints
 from sublance.live.cells import respelled
 from sublance.live.journal import Book, Journal
 from sublance.live.runner import Runner
-from sublance.prediction import SensorFile
-from sublance.tables.order import Ordered
-from sublance.tables.reading import Table
-from sublance.tables.resume import find_overlap
 from sublance.training.verdict import figures, gain, verdict_of
 
 LOOK_BACK = 100_000

@@ -6,15 +6,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
-from sublance.events import LabResults, Readings
+from sublance.base.arrays import Floats, Ints
+from sublance.base.store import fork
+from sublance.engine.events import LabResults, Readings
+from sublance.engine.sensor.machine import Estimates, Sensor
+from sublance.io import stream
+from sublance.io.condition import holds_after
+from sublance.io.prediction import SensorFile, still_to_come
 from sublance.live.cells import Layout, LiveCells, respelled
 from sublance.live.journal import Book, Reading, Result
-from sublance.prediction import SensorFile, still_to_come
-from sublance.sensor.machine import Estimates, Sensor
-from sublance.store import fork
-from sublance.tables import stream
-from sublance.tables.condition import holds_after
 
 BLOCK = 1000
 """Rows run at once. A sensor's log holds more, so what was issued can be read back from it."""

@@ -9,17 +9,17 @@ from typing import cast
 
 import numpy as np
 
-from sublance.arrays import Bools
-from sublance.errors import SublanceError, listing
+from sublance.base.arrays import Bools
+from sublance.base.errors import SublanceError, listing
+from sublance.engine.sensor.machine import Estimates
+from sublance.io.reading.names import fold
+from sublance.io.stream import group_numbers
 from sublance.live import checkpoints
 from sublance.live.cells import respelled
 from sublance.live.clock import Clock
 from sublance.live.journal import Book, Reading
 from sublance.live.messages import Answer, Estimate, NewReading, text_of
 from sublance.live.runner import BLOCK, SPAN, Runner
-from sublance.sensor.machine import Estimates
-from sublance.tables.reading.names import fold
-from sublance.tables.stream import group_numbers
 
 _LEAD_STEPS = 5
 _NO_ESTIMATE = {

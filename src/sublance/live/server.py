@@ -14,7 +14,7 @@ from typing import Any
 
 import uvicorn
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
 from sublance.live import orders
 from sublance.live.guard import is_loopback
 from sublance.live.journal import Journal

@@ -11,8 +11,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from sublance import api
-from sublance.errors import SublanceError, listing
+from sublance.api import sensor as api
+from sublance.base.errors import SublanceError, listing
 from sublance.live import checkpoints, labs
 from sublance.live.journal import Journal, JournalError
 from sublance.live.messages import Answer, NewReading, NewResult, Outcome

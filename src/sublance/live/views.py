@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sublance.io.order import sort_key
 from sublance.live.drift import RECENT, recent_error
 from sublance.live.journal import Reading
 from sublance.live.messages import Estimate
 from sublance.live.served import Served, no_estimate
-from sublance.tables.order import sort_key
 
 STATUSES = (
     *("ok", "suspect-lab", "stale-lab", "gap", "frozen-input", "out-of-range", "missing-input"),

@@ -16,7 +16,7 @@ from pydantic_core import from_json, to_json
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
 from sublance.live import views
 from sublance.live.guard import Guard
 from sublance.live.journal import JournalError

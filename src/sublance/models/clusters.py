@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints, empty
-from sublance.errors import SublanceError
+from sublance.base.arrays import Floats, Ints, empty
+from sublance.base.errors import SublanceError
+from sublance.base.store import stored
 from sublance.models.limits import check_number
 from sublance.numerics.subtractive import subtractive_centres
-from sublance.store import stored
 
 _VALUES_AT_ONCE = 1 << 18
 

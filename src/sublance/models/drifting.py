@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Bools, Floats, Ints, empty
+from sublance.base.arrays import Bools, Floats, Ints, empty
+from sublance.base.store import stored
 from sublance.models.base import Model
 from sublance.models.kernel_machine import evenly_spaced
 from sublance.numerics.gram import Gaussian
 from sublance.numerics.linear import exponential_means, one_blas_thread
-from sublance.store import stored
 
 _PERIOD = 16
 _SLOW_KEEP = 0.9

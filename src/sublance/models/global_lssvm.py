@@ -2,12 +2,12 @@
 
 from typing import Self
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
+from sublance.base.store import stored
 from sublance.models.base import Model
 from sublance.models.kernel import StandardKernel
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.models.lssvm_cv import LSSVMModel
-from sublance.store import stored
 
 
 @stored

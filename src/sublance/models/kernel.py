@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
+from sublance.base.store import stored
 from sublance.numerics.gram import Gaussian
-from sublance.store import stored
 
 KERNELS = ("rbf", "linear", "poly", "sigmoid")
 

@@ -8,14 +8,14 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints, empty
-from sublance.errors import SublanceError, listing
+from sublance.base.arrays import Floats, Ints, empty
+from sublance.base.errors import SublanceError, listing
+from sublance.base.store import stored
 from sublance.models.base import Model
 from sublance.models.kernel import KERNELS, StandardKernel
 from sublance.models.limits import check_number
 from sublance.numerics.gram import kernel_sums
 from sublance.numerics.linear import one_blas_thread
-from sublance.store import stored
 
 Splits = list[tuple[Ints, Ints]]
 """The training rows and the test rows of each fold."""

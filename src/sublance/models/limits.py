@@ -3,7 +3,7 @@
 import math
 from numbers import Integral, Real
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
 
 
 def check_number(

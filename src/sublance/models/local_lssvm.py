@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints, empty
-from sublance.errors import SublanceError
+from sublance.base.arrays import Floats, Ints, empty
+from sublance.base.errors import SublanceError
+from sublance.base.store import fork, stored
 from sublance.models.base import Model
 from sublance.models.clusters import closeness, spans
 from sublance.models.kernel import StandardKernel
@@ -16,7 +17,6 @@ from sublance.models.lssvm import WindowedLSSVM
 from sublance.models.lssvm_cv import LSSVMModel, no_solution
 from sublance.models.regions import Regions
 from sublance.numerics.linear import one_blas_thread
-from sublance.store import fork, stored
 
 _REACH = 0.1
 """A region learns from a sample, and votes on it, while it is this close beside the nearest."""

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints, empty
+from sublance.base.arrays import Floats, Ints, empty
+from sublance.base.store import stored
 from sublance.models.base import RecursiveModel
 from sublance.models.kernel import Kernel
 from sublance.numerics.linear import backward, cholesky, forward, grown_inverse, prefix_solutions
-from sublance.store import stored
 
 _ROWS_AT_ONCE = 64  # so that a slab of kernel values stays in the processor's cache
 

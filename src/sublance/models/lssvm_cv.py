@@ -4,8 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from sublance.arrays import Floats
-from sublance.errors import SublanceError
+from sublance.base.arrays import Floats
+from sublance.base.errors import SublanceError
+from sublance.base.store import stored
 from sublance.models.kernel_machine import KernelMachine, Splits, evenly_spaced
 from sublance.models.limits import check_number
 from sublance.models.lssvm import WindowedLSSVM
@@ -13,7 +14,6 @@ from sublance.numerics.fixed_size import fixed_size_lssvm
 from sublance.numerics.gram import upper_gram
 from sublance.numerics.held_out import held_out_mse
 from sublance.numerics.side_by_side import side_by_side
-from sublance.store import stored
 
 
 @stored

@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats, empty
+from sublance.base.arrays import Floats, empty
+from sublance.base.store import stored
 from sublance.models.kernel import Kernel
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.numerics.distances import lifted, squared_distances, squared_distances_to
 from sublance.numerics.linear import cholesky
 from sublance.numerics.unlocked import on_triangle
-from sublance.store import stored
 
 _SAMPLES = 600
 _STEPS = 25

@@ -2,9 +2,9 @@
 
 from typing import Self
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
+from sublance.base.store import stored
 from sublance.models.base import Model
-from sublance.store import stored
 
 
 @stored

@@ -7,15 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats, empty
-from sublance.errors import SublanceError
+from sublance.base.arrays import Floats, empty
+from sublance.base.errors import SublanceError
+from sublance.base.store import stored
 from sublance.models.base import Model
 from sublance.models.limits import check_number
 from sublance.numerics import perceptron
 from sublance.numerics.levenberg import levenberg_marquardt
 from sublance.numerics.linear import one_blas_thread
 from sublance.numerics.population import genetic_search, swarm_search
-from sublance.store import stored
 
 _SEARCHES = {"ga": genetic_search, "pso": swarm_search}
 _STARTS = ("nguyen-widrow", *_SEARCHES)

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats, empty
+from sublance.base.arrays import Floats, empty
+from sublance.base.store import stored
 from sublance.models.base import Model
 from sublance.models.limits import check_number
 from sublance.numerics.linear import backward, cholesky, forward, one_blas_thread
-from sublance.store import stored
 
 _PENALTIES = np.logspace(3, -4, 15)
 _FOLDS = 5

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
+from sublance.base.store import stored
 from sublance.models.clusters import Clusters
-from sublance.store import stored
 
 _VISITS_KEPT = 2000
 _CHANGES_KEPT = 500

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats, empty
+from sublance.base.arrays import Floats, empty
+from sublance.base.store import stored
 from sublance.models.limits import check_number
 from sublance.numerics.echo import echo_states, spectral_radius
 from sublance.numerics.linear import one_blas_thread
-from sublance.store import stored
 
 _MOST_UNITS = 2000
 _BIAS = 0.5

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints, empty
-from sublance.errors import SublanceError
+from sublance.base.arrays import Floats, Ints, empty
+from sublance.base.errors import SublanceError
+from sublance.base.store import stored
 from sublance.models.base import RecursiveModel
 from sublance.numerics.linear import backward, cholesky, forward, grown_inverse, prefix_solutions
-from sublance.store import stored
 
 _PERIOD = 48
 _PENALTIES = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)

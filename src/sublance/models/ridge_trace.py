@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Bools, Floats, Ints, empty
-from sublance.errors import SublanceError
+from sublance.base.arrays import Bools, Floats, Ints, empty
+from sublance.base.errors import SublanceError
+from sublance.base.store import stored
 from sublance.models.base import Model
 from sublance.models.limits import check_number
 from sublance.numerics.linear import one_blas_thread
-from sublance.store import stored
 
 _PENALTIES = np.append(0.0, np.logspace(-4, 1, 101))
 _HIGHEST_VIF = 10.0

@@ -5,13 +5,13 @@ from itertools import product
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
-from sublance.errors import SublanceError
+from sublance.base.arrays import Floats, Ints
+from sublance.base.errors import SublanceError
+from sublance.base.store import stored
 from sublance.models.kernel_machine import KernelMachine, Splits
 from sublance.models.limits import check_number
 from sublance.numerics.gram import Gaussian, Similarity
 from sublance.numerics.side_by_side import side_by_side
-from sublance.store import stored
 
 
 @stored

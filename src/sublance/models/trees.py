@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints, empty
+from sublance.base.arrays import Floats, Ints, empty
+from sublance.base.store import stored
 from sublance.models.base import Model
-from sublance.store import stored
 
 _BINS = 64
 _FEWEST_IN_LEAF = 3

@@ -4,9 +4,9 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
+from sublance.base.store import stored
 from sublance.models.base import Model
-from sublance.store import stored
 
 _SKEWED = 0.7
 

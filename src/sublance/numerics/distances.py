@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 
 
 def squared_distances(A: Floats, B: Floats) -> Floats:

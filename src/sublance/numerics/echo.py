@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import blas
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 
 _SQUARINGS = 16
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.numerics.gram import Similarity
 from sublance.numerics.linear import backward, cholesky, forward
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.numerics.distances import squared_distances
 
 Similarity = Callable[[Floats, Floats], Floats]

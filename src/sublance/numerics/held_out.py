@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
 from sublance.numerics.unlocked import on_triangle
 
 _SINGLE_UP_TO = 100.0

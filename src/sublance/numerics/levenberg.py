@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.numerics.linear import backward, cholesky, forward
 
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-20, 1e10

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from threadpoolctl import ThreadpoolController
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.numerics import unlocked
 
 _LARGE = 300  # from here on a call is long enough to be worth letting other threads run

@@ -7,7 +7,7 @@ Samples are columns here, so that every inner loop runs along the long axis.
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.numerics.levenberg import Point
 from sublance.numerics.population import Singles
 

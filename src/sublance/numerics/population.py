@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 
 Singles = NDArray[np.float32]
 

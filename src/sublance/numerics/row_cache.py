@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
 from sublance.numerics.distances import lifted, squared_distances_to
 from sublance.numerics.gram import LEAST_EXPONENT, Gaussian, Similarity, tiles
 from sublance.numerics.smo import Singles, compiled

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from sublance.arrays import Bools, Floats
+from sublance.base.arrays import Bools, Floats
 
 
 def simplex_minimum(S: Floats, guess: Bools) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
 
 Singles = NDArray[np.float32]
 

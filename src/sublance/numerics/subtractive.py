@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
 from sublance.numerics.gram import Gaussian, kernel_sums
 
 

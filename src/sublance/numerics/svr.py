@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sublance.arrays import Bools, Floats, Ints
+from sublance.base.arrays import Bools, Floats, Ints
 from sublance.numerics.gram import Similarity
 from sublance.numerics.row_cache import RowCache
 from sublance.numerics.smo import LANES, WIDEST, descend, subtract_rows, survey

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from sublance.arrays import Floats
-from sublance.errors import SublanceError, listing
-from sublance.files import PathLike
-from sublance.tables.reading import Table
+from sublance.base.arrays import Floats
+from sublance.base.errors import SublanceError, listing
+from sublance.base.files import PathLike
+from sublance.io.reading import Table
 from sublance.training.options import read_config
 
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from sublance.fitting import fit
+from sublance.api.fitting import fit
+from sublance.base.progress import Progress
+from sublance.io.writing import save_csv
 from sublance.plants.silicon.simulator import simulate_furnace
-from sublance.progress import Progress
-from sublance.tables.writing import save_csv
 
 _NEW_CASTS = 24
 

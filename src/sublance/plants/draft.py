@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sublance.files import PathLike
+from sublance.base.files import PathLike
+from sublance.io.reading import Source, Table, read_tables
 from sublance.plants.config import PlantConfig, Role, Schema
-from sublance.tables.reading import Source, Table, read_tables
 from sublance.training.options import toml_key, toml_value
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.numerics.linear import exponential_means
 
 

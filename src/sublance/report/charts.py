@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]

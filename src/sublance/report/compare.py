@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sublance.files import PathLike
+from sublance.base.files import PathLike
+from sublance.engine.sensor.machine import Sensor
 from sublance.report import charts, history, ranking, summary
 from sublance.report.charts import Figure
 from sublance.report.methods import method_charts, method_text
 from sublance.report.page import write_page
-from sublance.sensor.machine import Sensor
 from sublance.training.backtest import Backtest
 from sublance.training.job import Job
 from sublance.training.ranking import Entry

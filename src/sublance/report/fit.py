@@ -5,13 +5,13 @@ from collections import Counter
 
 import numpy as np
 
-from sublance.files import PathLike
+from sublance.base.files import PathLike
+from sublance.engine.sensor.machine import Sensor
+from sublance.io.writing import write_csv
 from sublance.report import charts, history, summary
 from sublance.report.methods import method_charts, method_text
 from sublance.report.page import write_page
 from sublance.report.summary import number
-from sublance.sensor.machine import Sensor
-from sublance.tables.writing import write_csv
 from sublance.training.backtest import Backtest
 from sublance.training.drivers import Driver, find_drivers
 from sublance.training.job import Job

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from sublance.io.order import sort_key
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREY, ORANGE, RED, Figure, Trace
-from sublance.tables.order import sort_key
 from sublance.training.backtest import Backtest
 
 _MOST_GROUPS = 12

@@ -3,13 +3,13 @@
 import numpy as np
 
 from sublance import models
+from sublance.engine.sensor.blend import Member
+from sublance.engine.sensor.features import INPUT_HALF_LIVES, LAB_HALF_LIVES, LAGS
+from sublance.engine.sensor.machine import Sensor
+from sublance.engine.spec import Spec
 from sublance.models.kernel_machine import KernelMachine
 from sublance.report import charts
 from sublance.report.charts import BLUE, ORANGE, RED, Figure
-from sublance.sensor.blend import Member
-from sublance.sensor.features import INPUT_HALF_LIVES, LAB_HALF_LIVES, LAGS
-from sublance.sensor.machine import Sensor
-from sublance.spec import Spec
 from sublance.training.job import Job
 from sublance.training.recipes import METHODS
 

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from sublance.errors import listing
+from sublance.base.errors import listing
 from sublance.report import charts
 from sublance.report.page import share_script, write_page
 from sublance.report.summary import aligned, assumption, number, percent

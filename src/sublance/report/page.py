@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sublance.files import PathLike, write_text
+from sublance.base.files import PathLike, write_text
 from sublance.report.summary import number, percent
 
 _SCRIPT = "plotly.min.js"

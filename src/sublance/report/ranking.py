@@ -1,6 +1,6 @@
 """A comparison as a table and a sentence."""
 
-from sublance.errors import listing
+from sublance.base.errors import listing
 from sublance.report import summary
 from sublance.report.summary import number, percent
 from sublance.training.job import Job

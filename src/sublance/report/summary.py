@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sublance.errors import listing
-from sublance.events import Span
+from sublance.base.errors import listing
+from sublance.engine.events import Span
 from sublance.training.backtest import Backtest
 from sublance.training.job import Job
 from sublance.training.verdict import FEWEST_RESULTS, Figures

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Bools, Floats, Ints
-from sublance.progress import Progress
-from sublance.sensor.machine import Estimates, Sensor
-from sublance.store import fork
-from sublance.tables.stream import labelled
+from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.progress import Progress
+from sublance.base.store import fork
+from sublance.engine.sensor.machine import Estimates, Sensor
+from sublance.io.stream import labelled
 from sublance.training.build import build, refit
 from sublance.training.job import Job
 from sublance.training.recipes import Recipe, recipe_of

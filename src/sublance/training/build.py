@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
+from sublance.base.progress import Progress
+from sublance.base.store import fork
+from sublance.engine.sensor.band import Band
+from sublance.engine.sensor.blend import Blend, Member
+from sublance.engine.sensor.features import Features
+from sublance.engine.sensor.log import Log
+from sublance.engine.sensor.machine import Estimates, Sensor
 from sublance.models.ridge import RecursiveRidge
 from sublance.numerics.linear import one_blas_thread
 from sublance.numerics.side_by_side import side_by_side
-from sublance.progress import Progress
-from sublance.sensor.band import Band
-from sublance.sensor.blend import Blend, Member
-from sublance.sensor.features import Features
-from sublance.sensor.log import Log
-from sublance.sensor.machine import Estimates, Sensor
-from sublance.store import fork
 from sublance.training.job import Job
 from sublance.training.recipes import Recipe, recipe_of
 

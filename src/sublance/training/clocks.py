@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
-from sublance.errors import SublanceError
-from sublance.sensor.timing import Timing, later_in_group, steps
-from sublance.spec import Spec
-from sublance.tables.columns import evident_key
-from sublance.tables.order import Ordered, key_jumps, on_clock, put_in_order, seconds_of, texts
-from sublance.tables.reading import Table
-from sublance.tables.stream import clock_of
+from sublance.base.arrays import Floats, Ints
+from sublance.base.errors import SublanceError
+from sublance.engine.sensor.timing import Timing, later_in_group, steps
+from sublance.engine.spec import Spec
+from sublance.io.columns import evident_key
+from sublance.io.order import Ordered, key_jumps, on_clock, put_in_order, seconds_of, texts
+from sublance.io.reading import Table
+from sublance.io.stream import clock_of
 from sublance.training.options import FitOptions, span
 
 _WEEK = 7 * 86400

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
 
 _MOST_SAMPLES = 4000
 _MOST_CONTROLS = 12

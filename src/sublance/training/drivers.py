@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
+from sublance.engine.sensor.machine import Sensor
+from sublance.engine.spec import Spec
 from sublance.numerics.linear import one_blas_thread
-from sublance.sensor.machine import Sensor
-from sublance.spec import Spec
 
 _ROWS = 100
 _MOST = 20

@@ -5,17 +5,17 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from sublance.arrays import Bools, Floats, Ints
-from sublance.errors import SublanceError, listing
-from sublance.events import Readings
-from sublance.sensor.timing import Timing
-from sublance.spec import Spec
-from sublance.tables import stream
-from sublance.tables.condition import holds, within
-from sublance.tables.order import Ordered, take, texts
-from sublance.tables.reading import Source, Table, read_tables
-from sublance.tables.reading.options import settled
-from sublance.tables.stream import Bookmark, Stream
+from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.errors import SublanceError, listing
+from sublance.engine.events import Readings
+from sublance.engine.sensor.timing import Timing
+from sublance.engine.spec import Spec
+from sublance.io import stream
+from sublance.io.condition import holds, within
+from sublance.io.order import Ordered, take, texts
+from sublance.io.reading import Source, Table, read_tables
+from sublance.io.reading.options import settled
+from sublance.io.stream import Bookmark, Stream
 from sublance.training.clocks import arrange, set_pace
 from sublance.training.options import FitOptions
 from sublance.training.roles import asked_roles, settle_roles, split_names

@@ -10,10 +10,10 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from sublance.errors import SublanceError, listing
-from sublance.events import Span
-from sublance.files import PathLike, write_text
-from sublance.tables.reading import ReadOptions
+from sublance.base.errors import SublanceError, listing
+from sublance.base.files import PathLike, write_text
+from sublance.engine.events import Span
+from sublance.io.reading import ReadOptions
 
 MAX_ROWS_LATE = 100_000
 _UNITS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.training.backtest import Backtest
 from sublance.training.verdict import Figures, Gain, figures, gain, verdict_of
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sublance import models
-from sublance.arrays import Ints
-from sublance.errors import SublanceError, listing
-from sublance.sensor.blend import Member
-from sublance.sensor.features import Features
-from sublance.store import fork
+from sublance.base.arrays import Ints
+from sublance.base.errors import SublanceError, listing
+from sublance.base.store import fork
+from sublance.engine.sensor.blend import Member
+from sublance.engine.sensor.features import Features
 from sublance.training.job import Job
 
 _LAB = ("result", "result-mean", "other-result")

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
-from sublance.errors import SublanceError
-from sublance.spec import Spec
-from sublance.tables.columns import choose_roles
-from sublance.tables.condition import condition_columns
-from sublance.tables.fillings import find_filling, real_samples
-from sublance.tables.reading import Table, parse_missing
+from sublance.base.arrays import Floats, Ints
+from sublance.base.errors import SublanceError
+from sublance.engine.spec import Spec
+from sublance.io.columns import choose_roles
+from sublance.io.condition import condition_columns
+from sublance.io.fillings import find_filling, real_samples
+from sublance.io.reading import Table, parse_missing
 from sublance.training.options import FitOptions
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sublance.errors import SublanceError, listing, unknown_column
-from sublance.spec import Spec
-from sublance.tables.condition import condition_columns
-from sublance.tables.join import joined, plan_join
-from sublance.tables.order import Ordered, take
-from sublance.tables.reading import Table, missing_codes, parse_missing
+from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.engine.spec import Spec
+from sublance.io.condition import condition_columns
+from sublance.io.join import joined, plan_join
+from sublance.io.order import Ordered, take
+from sublance.io.reading import Table, missing_codes, parse_missing
 from sublance.training.options import FitOptions, span
 
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
-from sublance.errors import SublanceError
-from sublance.events import LabResults, Readings
-from sublance.sensor.features import MOST_SMOOTHED, Features
-from sublance.sensor.gate import Gate
-from sublance.sensor.health import Health
-from sublance.sensor.memory import Memory
-from sublance.sensor.scaling import Ranks, Scaling
-from sublance.sensor.timing import Timing, previous_in_group, steps
-from sublance.spec import Spec
+from sublance.base.arrays import Floats, Ints
+from sublance.base.errors import SublanceError
+from sublance.engine.events import LabResults, Readings
+from sublance.engine.sensor.features import MOST_SMOOTHED, Features
+from sublance.engine.sensor.gate import Gate
+from sublance.engine.sensor.health import Health
+from sublance.engine.sensor.memory import Memory
+from sublance.engine.sensor.scaling import Ranks, Scaling
+from sublance.engine.sensor.timing import Timing, previous_in_group, steps
+from sublance.engine.spec import Spec
 from sublance.training.delays import find_dead_times
 
 _MOST_CELLS = 5_000_000

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 
 FEWEST_RESULTS = 20
 Figures = dict[str, float | None]

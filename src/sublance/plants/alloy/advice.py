@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.plants.alloy.balance import Balance
 from sublance.plants.alloy.limits import binding, conflict
 from sublance.plants.alloy.programme import Programme

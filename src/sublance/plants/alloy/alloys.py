@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Floats
-from sublance.errors import SublanceError, listing
+from sublance.base.arrays import Floats
+from sublance.base.errors import SublanceError, listing
+from sublance.io.order import texts
+from sublance.io.reading import Source, Table, read_tables
+from sublance.io.reading.names import fold
 from sublance.plants.alloy.elements import ELEMENTS, checked_symbol, symbol_of
 from sublance.plants.alloy.values import number
-from sublance.tables.order import texts
-from sublance.tables.reading import Source, Table, read_tables
-from sublance.tables.reading.names import fold
 
 MOST_ALLOYS = 200
 SUPPLY = {"stock_kg": math.inf, "max_kg": math.inf, "min_kg": 0.0, "step_kg": 0.0, "always_kg": 0.0}

@@ -6,7 +6,7 @@ from itertools import count, islice
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.plants.alloy.elements import terms_of
 from sublance.plants.alloy.request import Request
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
+from sublance.io.order import texts
+from sublance.io.reading import Table
+from sublance.io.reading.names import match
 from sublance.plants import draft as drafting
 from sublance.plants.alloy.elements import TRAMPS, checked_symbol, symbol_of
 from sublance.plants.alloy.request import CHANCE, CHANCES, WEIGHTS
 from sublance.plants.alloy.values import Windows, by_element, number, windows_of
 from sublance.plants.config import Column, PlantConfig, Role, Schema, Setting
-from sublance.tables.order import texts
-from sublance.tables.reading import Table
-from sublance.tables.reading.names import match
 
 FEWEST_OF_A_GRADE = 30
 _CONTENT = {"%": 1.0, "fraction": 100.0, "ppm": 1e-4}

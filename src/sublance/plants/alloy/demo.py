@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from sublance.files import write_text
+from sublance.base.files import write_text
+from sublance.base.progress import Progress
+from sublance.io.writing import save_csv
 from sublance.plants import alloy
 from sublance.plants.alloy.config import SCHEMA
 from sublance.plants.alloy.simulator import ALLOYS, Shop, shop_config
 from sublance.plants.alloy.wording import advice_text
 from sublance.plants.draft import as_toml
-from sublance.progress import Progress
-from sublance.tables.writing import save_csv
 
 
 def demo(out: Path, seed: int, progress: Progress) -> str:

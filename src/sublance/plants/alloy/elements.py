@@ -2,7 +2,7 @@
 
 import re
 
-from sublance.errors import SublanceError, listing
+from sublance.base.errors import SublanceError, listing
 
 _WORDS = {
     "C": "carbon 碳 углерод",

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sublance.api import Data, sources_of
-from sublance.arrays import Floats, Ints, Texts
-from sublance.errors import SublanceError, listing
-from sublance.files import PathLike
+from sublance.api.sensor import Data, sources_of
+from sublance.base.arrays import Floats, Ints, Texts
+from sublance.base.errors import SublanceError, listing
+from sublance.base.files import PathLike
+from sublance.io.order import put_in_order, texts
+from sublance.io.reading import ReadOptions, Source, Table, missing_codes, read_tables
+from sublance.io.reading.names import match
 from sublance.plants.alloy.alloys import KG_IN, Alloys, is_blank, read_alloys
 from sublance.plants.alloy.config import SCHEMA, analyses, assumed_initial, draft, weight_of
 from sublance.plants.config import Column, PlantConfig
 from sublance.plants.draft import settle
-from sublance.tables.order import put_in_order, texts
-from sublance.tables.reading import ReadOptions, Source, Table, missing_codes, read_tables
-from sublance.tables.reading.names import match
 
 _UNIT = re.compile(r"[\s,_]*[(\[（]\s*(\w+)\s*[)\]）]$|[\s,_]+(\w+)$")
 _LARGEST_DOSE = 0.995

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Bools, Floats
-from sublance.errors import SublanceError
+from sublance.base.arrays import Bools, Floats
+from sublance.base.errors import SublanceError
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.heats import Heats
 from sublance.plants.alloy.request import HIGHEST_YIELD

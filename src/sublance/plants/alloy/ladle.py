@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from sublance.errors import SublanceError, listing
-from sublance.files import PathLike, write_text
+from sublance.base.errors import SublanceError, listing
+from sublance.base.files import PathLike, write_text
+from sublance.io.reading import Source
+from sublance.io.reading.names import match
 from sublance.plants.alloy.advice import advise_json
 from sublance.plants.alloy.alloys import SUPPLY, Alloys, read_alloys
 from sublance.plants.alloy.config import SCHEMA, assumed_initial, grade_windows, weight_of
@@ -19,8 +21,6 @@ from sublance.plants.alloy.practice import FORMAT, on_grade_rate
 from sublance.plants.alloy.values import by_element, number, uncertain, windows_of
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
-from sublance.tables.reading import Source
-from sublance.tables.reading.names import match
 
 CONFIG, PRACTICE = "ladle.toml", "yields.json"
 Value = float | tuple[float, float]

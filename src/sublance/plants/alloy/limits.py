@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from sublance.arrays import Floats
-from sublance.errors import SublanceError, listing
+from sublance.base.arrays import Floats
+from sublance.base.errors import SublanceError, listing
 from sublance.plants.alloy.balance import Balance
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.programme import Limit, Programme

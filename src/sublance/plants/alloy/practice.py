@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from sublance.arrays import Bools, Floats
-from sublance.errors import SublanceError
+from sublance.base.arrays import Bools, Floats
+from sublance.base.errors import SublanceError
 from sublance.plants.alloy.config import FEWEST_OF_A_GRADE
 from sublance.plants.alloy.elements import TRAMPS, terms_of
 from sublance.plants.alloy.heats import Heats

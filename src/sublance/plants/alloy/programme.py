@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.arrays import Bools, Floats
+from sublance.base.arrays import Bools, Floats
 from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.balance import Balance
 from sublance.plants.alloy.request import Request

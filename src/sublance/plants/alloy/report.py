@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sublance.files import PathLike
+from sublance.base.files import PathLike
 from sublance.plants.alloy import wording
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.heats import Heats

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sublance.arrays import Floats
-from sublance.errors import SublanceError, listing
+from sublance.base.arrays import Floats
+from sublance.base.errors import SublanceError, listing
 from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.elements import TRAMPS, spelled, terms_of
 from sublance.plants.alloy.values import (

@@ -8,15 +8,15 @@ import polars as pl
 
 import sublance
 from sublance import models
-from sublance.arrays import Bools, Floats, Ints
-from sublance.errors import SublanceError
+from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.errors import SublanceError
+from sublance.base.progress import Progress, staged
+from sublance.io.reading import missing_codes
 from sublance.numerics.linear import one_blas_thread
 from sublance.plants.alloy.config import analyses
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.heats import Heats
 from sublance.plants.alloy.history import Yields
-from sublance.progress import Progress, staged
-from sublance.tables.reading import missing_codes
 from sublance.training.backtest import last_and_mean
 from sublance.training.verdict import figures, gain, verdict_of
 

@@ -6,8 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from sublance.api import Data
-from sublance.files import PathLike
+from sublance.api.sensor import Data
+from sublance.base.files import PathLike
+from sublance.base.progress import Progress, silent
+from sublance.io.reading import Source
 from sublance.plants.alloy import wording
 from sublance.plants.alloy.auditing import Audit
 from sublance.plants.alloy.config import SCHEMA, elements_of
@@ -17,8 +19,6 @@ from sublance.plants.alloy.ladle import Ladle, Value
 from sublance.plants.alloy.practice import learn_practice
 from sublance.plants.alloy.slips import slips
 from sublance.plants.config import PlantConfig
-from sublance.progress import Progress, silent
-from sublance.tables.reading import Source
 
 
 class FittedLadle(Ladle):

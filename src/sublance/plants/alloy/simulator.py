@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.plants.alloy.config import SCHEMA
 
 ELEMENTS = ("C", "Mn", "Si", "P", "S")

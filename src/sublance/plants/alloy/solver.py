@@ -5,8 +5,8 @@ import time
 import highspy
 import numpy as np
 
-from sublance.arrays import Floats, Ints
-from sublance.errors import SublanceError
+from sublance.base.arrays import Floats, Ints
+from sublance.base.errors import SublanceError
 
 _STATUS = highspy.HighsModelStatus
 _OPTIONS: dict[str, bool | float | str] = {

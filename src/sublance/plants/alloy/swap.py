@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sublance.arrays import Bools, Floats
+from sublance.base.arrays import Bools, Floats
 from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.elements import TRAMPS
 from sublance.plants.alloy.solver import Solver

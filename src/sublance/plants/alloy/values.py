@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
 from sublance.plants.alloy.elements import checked_symbol
 
 Windows = dict[str, tuple[float, float]]

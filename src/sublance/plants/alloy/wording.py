@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sublance.errors import listing
+from sublance.base.errors import listing
 from sublance.plants.alloy.elements import spelled
 from sublance.report.summary import aligned, number, percent
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sublance.arrays import Bools, Floats, Ints
+from sublance.base.arrays import Bools, Floats, Ints
 
 METAL_KG_PER_KA_HOUR = 0.3356
 ALUMINA_PER_METAL = 1.889

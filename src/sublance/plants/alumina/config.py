@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from sublance.io.reading import Table
 from sublance.plants import draft as drafting
 from sublance.plants.config import Role, Schema, Setting
-from sublance.tables.reading import Table
 
 _POT = Role(
     "The pot's number, under each name that it has in your tables. Leave out for a single pot.",

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sublance.errors import listing
-from sublance.fitting import FittedSensor
+from sublance.api.fitting import FittedSensor
+from sublance.base.errors import listing
+from sublance.base.progress import Progress, silent, staged
+from sublance.io.reading import Table
 from sublance.plants.alumina.config import DAILY, pot_column
 from sublance.plants.alumina.records import POSSIBLE
 from sublance.plants.alumina.wording import TITLES
 from sublance.plants.config import PlantConfig
-from sublance.progress import Progress, silent, staged
-from sublance.tables.reading import Table
 from sublance.training.build import build
 from sublance.training.job import prepare_tables
 from sublance.training.options import FitOptions

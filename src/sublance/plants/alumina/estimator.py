@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
+from sublance.base.progress import Progress, silent
+from sublance.engine.sensor.band import COVERAGE
 from sublance.plants.alumina import bath
-from sublance.progress import Progress, silent
-from sublance.sensor.band import COVERAGE
 
 BY_POT: dict[str, Any] = {"by": "pot", "check_sortedness": False}
 """For `join_asof` between frames that are in time order."""

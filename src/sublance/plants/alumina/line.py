@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from sublance.api import Data, sources_of
-from sublance.errors import SublanceError, listing
-from sublance.files import PathLike
+from sublance.api.sensor import Data, sources_of
+from sublance.base.errors import SublanceError, listing
+from sublance.base.files import PathLike
+from sublance.base.progress import Progress, silent
+from sublance.io.reading import ReadOptions, read_tables
+from sublance.io.writing import save_csv
 from sublance.plants.alumina import scores, wording
 from sublance.plants.alumina.config import SCHEMA, draft
 from sublance.plants.alumina.estimator import estimate
 from sublance.plants.alumina.records import Records
 from sublance.plants.draft import settle
-from sublance.progress import Progress, silent
-from sublance.tables.reading import ReadOptions, read_tables
-from sublance.tables.writing import save_csv
 
 if TYPE_CHECKING:
     from sublance.plants.alumina.daily import DailyModels

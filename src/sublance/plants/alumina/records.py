@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from sublance.errors import SublanceError, listing
+from sublance.base.errors import SublanceError, listing
+from sublance.io.order import seconds_of, texts
+from sublance.io.reading import Table
 from sublance.plants.alumina.config import ANALYSES, DAILY, LOG, is_log, pot_column
 from sublance.plants.config import PlantConfig
-from sublance.tables.order import seconds_of, texts
-from sublance.tables.reading import Table
 from sublance.training.options import span
 
 POSSIBLE = {

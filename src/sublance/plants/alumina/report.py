@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from sublance.files import PathLike
+from sublance.base.files import PathLike
 from sublance.models import NetworkModel
 from sublance.plants.alumina import scores, wording
 from sublance.plants.alumina.estimator import Estimated

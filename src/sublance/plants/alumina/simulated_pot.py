@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 
 SHOT_KG = 1.8
 OUTPUTS = ("voltage", "shots", "beam_mm", "work", "alumina", "tapped_kg", "metal_cm")

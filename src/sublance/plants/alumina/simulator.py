@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
 from sublance.plants.simulated import wander
 
 _START = np.datetime64("2026-01-01T00:00", "ms")

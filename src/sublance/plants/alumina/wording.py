@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from sublance.errors import listing
+from sublance.base.errors import listing
 from sublance.plants.alumina.estimator import Estimated
 from sublance.plants.alumina.scores import LEAD_MINUTES
 from sublance.report.summary import aligned, number, percent, verdict_sentence

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.plants.levelling.bars import Bars
 from sublance.plants.levelling.curves import mean_head_deviation
 from sublance.plants.levelling.screening import FEWEST_COILS, standardised

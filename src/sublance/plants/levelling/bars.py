@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Bools, Floats
-from sublance.errors import SublanceError, listing, unknown_column
+from sublance.base.arrays import Bools, Floats
+from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.io.order import put_in_order, texts
+from sublance.io.reading import ReadOptions, Source, Table, find_missing_codes, read_tables
 from sublance.plants.config import PlantConfig
 from sublance.plants.levelling import curves
-from sublance.tables.order import put_in_order, texts
-from sublance.tables.reading import ReadOptions, Source, Table, find_missing_codes, read_tables
 
 CAMBER, HEAD_DEVIATION = "head camber (mm)", "mean head deviation (mm)"
 MEASURES = {"camber": CAMBER, "head_deviation": HEAD_DEVIATION}

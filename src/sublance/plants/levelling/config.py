@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
+from sublance.io.reading import Table
 from sublance.plants import draft as drafting
 from sublance.plants.config import PlantConfig, Role, Schema, Setting
-from sublance.tables.reading import Table
 
 _MM = {"mm": 1.0, "мм": 1.0, "um": 0.001, "µm": 0.001, "μm": 0.001, "мкм": 0.001}
 _MM |= {"cm": 10.0, "m": 1000.0}

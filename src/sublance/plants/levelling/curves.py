@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 
 ALONG = np.linspace(0, 1, 101)
 _FEWEST_POINTS = 8

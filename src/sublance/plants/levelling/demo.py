@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from sublance.base.progress import Progress
+from sublance.io.writing import save_csv
 from sublance.plants import levelling
 from sublance.plants.levelling.mill import CONFIG
 from sublance.plants.levelling.simulator import SimulatedMill
-from sublance.progress import Progress
-from sublance.tables.writing import save_csv
 
 _BARS, _NEW_BARS = 2500, 300
 

@@ -4,11 +4,11 @@ from typing import Self
 
 import numpy as np
 
-from sublance.arrays import Floats
-from sublance.errors import listing
+from sublance.base.arrays import Floats
+from sublance.base.errors import listing
+from sublance.base.store import stored
+from sublance.engine.sensor.scaling import Scaling
 from sublance.numerics.distances import squared_distances
-from sublance.sensor.scaling import Scaling
-from sublance.store import stored
 
 _MARGIN = 0.25  # of the range, as for a sensor's out-of-range status
 _FURTHER = 1.5

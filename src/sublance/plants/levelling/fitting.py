@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sublance.api import Data, sources_of
-from sublance.errors import SublanceError
-from sublance.files import PathLike
-from sublance.fitting import FittedSensor
-from sublance.fitting import fit as fit_sensor
+from sublance.api.fitting import FittedSensor
+from sublance.api.fitting import fit as fit_sensor
+from sublance.api.sensor import Data, sources_of
+from sublance.base.errors import SublanceError
+from sublance.base.files import PathLike
+from sublance.base.progress import Progress, silent, staged
 from sublance.models import SVRModel
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import settle
@@ -20,7 +21,6 @@ from sublance.plants.levelling.config import SCHEMA, check, draft
 from sublance.plants.levelling.experience import Experience, Practice
 from sublance.plants.levelling.mill import Mill
 from sublance.plants.levelling.screening import FEWEST_COILS, Screening, screen_stand
-from sublance.progress import Progress, silent, staged
 
 
 class Strategy(NamedTuple):

@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 
 import sublance
-from sublance import store
-from sublance.api import Data, SoftSensor, like, sources_of
-from sublance.arrays import Bools, Floats, Texts
-from sublance.errors import SublanceError
-from sublance.files import PathLike, write_text
+from sublance.api.sensor import Data, SoftSensor, like, sources_of
+from sublance.base import store
+from sublance.base.arrays import Bools, Floats, Texts
+from sublance.base.errors import SublanceError
+from sublance.base.files import PathLike, write_text
+from sublance.io.stream import labelled
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
 from sublance.plants.levelling.bars import Bars, Limits, read_bars
 from sublance.plants.levelling.config import SCHEMA, SIDES, check, steps_allowed
 from sublance.plants.levelling.experience import Practice
-from sublance.tables.stream import labelled
 
 CONFIG, _PRACTICE = "finishing-mill.toml", "levelling.practice"
 

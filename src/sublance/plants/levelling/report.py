@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sublance.files import PathLike
+from sublance.base.files import PathLike
 from sublance.plants.levelling import wording
 from sublance.plants.levelling.curves import ALONG
 from sublance.report import charts, methods

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
+from sublance.engine.sensor.scaling import Scaling
 from sublance.models import RidgeTraceModel
 from sublance.plants.levelling.bars import Bars
-from sublance.sensor.scaling import Scaling
 
 FEWEST_COILS = 30
 _STANDARD_ERRORS = 2.5

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.numerics.linear import exponential_means
 
 FREEDOM = (0.3, 0.13, 0.055, 0.025, 0.012, 0.007, 0.004)

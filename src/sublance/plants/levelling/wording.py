@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sublance.errors import listing
+from sublance.base.errors import listing
 from sublance.report.summary import aligned, number, percent
 
 if TYPE_CHECKING:

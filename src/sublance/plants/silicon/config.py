@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sublance.io.reading import Table
 from sublance.plants import draft as drafting
 from sublance.plants.config import PlantConfig, Role, Schema, Setting
-from sublance.tables.reading import Table
 
 _ELEMENT = r"^(hot.?metal\W*|铁水)?\W*(w\W*)?({})(\W*(content|含量))?\W*$"
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from sublance.base.progress import Progress
+from sublance.io.writing import save_csv
 from sublance.plants import silicon
 from sublance.plants.silicon.simulator import simulate_furnace
-from sublance.progress import Progress
-from sublance.tables.writing import save_csv
 
 
 def demo(out: Path, seed: int, progress: Progress) -> str:

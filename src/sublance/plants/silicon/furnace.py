@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 
 import sublance
-from sublance.api import Data, SoftSensor, sources_of
-from sublance.files import PathLike, write_text
+from sublance.api.sensor import Data, SoftSensor, sources_of
+from sublance.base.files import PathLike, write_text
+from sublance.base.progress import Progress, silent, staged
+from sublance.io.prediction import still_to_come
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml, settle
 from sublance.plants.silicon import wording
 from sublance.plants.silicon.config import SCHEMA, draft, fit_keywords
 from sublance.plants.silicon.outlook import CALLS, outlook
 from sublance.plants.silicon.scores import trade_scores
-from sublance.prediction import still_to_come
-from sublance.progress import Progress, silent, staged
 
 _CONFIG = "furnace.toml"
 

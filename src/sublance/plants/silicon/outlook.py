@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints
+from sublance.engine.sensor.band import COVERAGE
 from sublance.plants.config import PlantConfig
-from sublance.sensor.band import COVERAGE
 
 CALLS = ("falling", "steady", "rising")
 ROUNDING = 1e-9  # 0.55 against 0.45 is within 0.1, whatever floating point says

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from sublance.api import Data, sources_of
-from sublance.arrays import Floats
-from sublance.errors import SublanceError
-from sublance.files import PathLike
+from sublance.api.sensor import Data, sources_of
+from sublance.base.arrays import Floats
+from sublance.base.errors import SublanceError
+from sublance.base.files import PathLike
+from sublance.base.progress import Progress, silent
 from sublance.plants.draft import settle
 from sublance.plants.silicon.config import SCHEMA, draft, fit_keywords
-from sublance.progress import Progress, silent
 from sublance.report.summary import aligned, percent
 from sublance.training.backtest import backtest
 from sublance.training.job import prepare

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from sublance.files import PathLike
+from sublance.base.files import PathLike
 from sublance.plants.config import PlantConfig
 from sublance.plants.silicon import wording
 from sublance.report import charts, history, summary

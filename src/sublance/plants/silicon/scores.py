@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sublance.arrays import Bools, Floats
+from sublance.base.arrays import Bools, Floats
 from sublance.plants.config import PlantConfig
 from sublance.plants.silicon.outlook import ROUNDING, call_of, outlook
 from sublance.training.backtest import Backtest

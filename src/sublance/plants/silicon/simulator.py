@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Floats
+from sublance.base.arrays import Floats
 from sublance.plants.simulated import wander
 
 _STEP_H = 0.25

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sublance.arrays import Floats, Ints
-from sublance.errors import SublanceError
+from sublance.base.arrays import Floats, Ints
+from sublance.base.errors import SublanceError
 from sublance.plants.thickness.pairing import Track
 
 _APART = 20

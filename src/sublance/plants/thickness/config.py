@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from sublance.errors import SublanceError
+from sublance.base.errors import SublanceError
+from sublance.io.reading import Table
 from sublance.plants import draft as drafting
 from sublance.plants.config import PlantConfig, Role, Schema, Setting
-from sublance.tables.reading import Table
 
 _MM = {"mm": 1.0, "мм": 1.0, "um": 0.001, "µm": 0.001, "μm": 0.001, "мкм": 0.001}
 _THICK, _ENTRY = r"(?=.*(thick|厚|толщ))", r"entry|incoming|入口|来料|вход|подкат"

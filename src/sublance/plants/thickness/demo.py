@@ -4,11 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
+from sublance.base.progress import Progress
+from sublance.io.writing import save_csv
 from sublance.plants import thickness
 from sublance.plants.thickness.simulator import simulate_stand
 from sublance.plants.thickness.stand import CONFIG
-from sublance.progress import Progress
-from sublance.tables.writing import save_csv
 
 
 def demo(out: Path, seed: int, progress: Progress) -> str:

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from sublance.api import Data, sources_of
-from sublance.arrays import Bools, Floats
-from sublance.files import PathLike
+from sublance.api.sensor import Data, sources_of
+from sublance.base.arrays import Bools, Floats
+from sublance.base.files import PathLike
+from sublance.base.progress import Progress, silent, staged
 from sublance.plants.draft import settle
 from sublance.plants.thickness.calibration import fit_distance, fit_modulus, no_distance
 from sublance.plants.thickness.config import SCHEMA, check, draft, has_gaugemeter, model_inputs
 from sublance.plants.thickness.sensors import KINDS, fit_kind, make_job
 from sublance.plants.thickness.stand import Stand
 from sublance.plants.thickness.strip import Strip, read_strip
-from sublance.progress import Progress, silent, staged
 from sublance.training.verdict import gain, verdict_of
 
 

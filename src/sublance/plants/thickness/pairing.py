@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.arrays import Bools, Floats, Ints
+from sublance.base.arrays import Bools, Floats, Ints
 
 _LONGEST_STEP = 5.0  # times the usual one
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sublance.files import PathLike
+from sublance.base.files import PathLike
 from sublance.models import DriftingModel, LocalLSSVMModel
 from sublance.plants.thickness import wording
 from sublance.report import charts

@@ -7,17 +7,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from sublance.errors import SublanceError
-from sublance.fitting import FittedSensor
+from sublance.api.fitting import FittedSensor
+from sublance.base.errors import SublanceError
+from sublance.base.progress import Progress
+from sublance.base.store import fork
+from sublance.engine.sensor.blend import Member
+from sublance.engine.sensor.features import Features
 from sublance.models import DriftingModel, GlobalLSSVMModel, LocalLSSVMModel, Model
 from sublance.models.local_lssvm import spread
 from sublance.plants.config import PlantConfig
 from sublance.plants.thickness.config import has_gaugemeter, model_inputs
 from sublance.plants.thickness.strip import IN_COIL, READ_AT, ROLL_MARK, ROLLING, THICKNESS
-from sublance.progress import Progress
-from sublance.sensor.blend import Member
-from sublance.sensor.features import Features
-from sublance.store import fork
 from sublance.training.job import Job, prepare
 from sublance.training.options import FitOptions
 

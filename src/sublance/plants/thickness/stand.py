@@ -6,14 +6,14 @@ from typing import Any
 import polars as pl
 
 import sublance
-from sublance.api import Data, SoftSensor, like, sources_of
-from sublance.errors import SublanceError
-from sublance.files import PathLike, write_text
+from sublance.api.sensor import Data, SoftSensor, like, sources_of
+from sublance.base.errors import SublanceError
+from sublance.base.files import PathLike, write_text
+from sublance.base.progress import Progress, silent
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
 from sublance.plants.thickness.config import SCHEMA, check
 from sublance.plants.thickness.strip import read_strip
-from sublance.progress import Progress, silent
 
 CONFIG, SENSOR = "stand.toml", "thickness.sensor"
 

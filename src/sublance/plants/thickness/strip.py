@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from sublance.arrays import Bools, Floats, Ints
-from sublance.errors import SublanceError, listing
+from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.errors import SublanceError, listing
+from sublance.io.order import put_in_order, take, texts
+from sublance.io.reading import ReadOptions, Source, Table, find_missing_codes, read_tables
 from sublance.plants.config import PlantConfig
 from sublance.plants.thickness.config import model_inputs
 from sublance.plants.thickness.pairing import Track
-from sublance.tables.order import put_in_order, take, texts
-from sublance.tables.reading import ReadOptions, Source, Table, find_missing_codes, read_tables
 
 THICKNESS, READ_AT = "thickness (mm)", "gauge read at"
 ROLLING, ROLL_MARK, IN_COIL = "rolling", "roll mark", "time in coil (s)"

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from sublance.errors import listing
+from sublance.base.errors import listing
 from sublance.plants.thickness.config import has_gaugemeter
 from sublance.plants.thickness.sensors import KINDS
 from sublance.report.summary import aligned, number, percent

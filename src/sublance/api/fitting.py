@@ -1,0 +1,67 @@
+"""`sublance.fit`, and the sensor with its backtest that it returns."""
+
+from typing import Any
+
+from sublance.api.sensor import Data, SoftSensor, like, sources_of
+from sublance.base.files import PathLike
+from sublance.base.progress import Progress, silent
+from sublance.io.prediction import SensorFile
+from sublance.report.summary import summary_text
+from sublance.training.backtest import backtest
+from sublance.training.job import Job, prepare
+from sublance.training.options import FitOptions
+from sublance.training.recipes import Recipe, recipe_of
+
+
+class FittedSensor(SoftSensor):
+    """A new sensor, which also knows how it did on the test rows. Printing it gives the summary."""
+
+    def __init__(self, job: Job, progress: Progress = silent, recipe: Recipe = recipe_of) -> None:
+        self.fitted, self.tested = backtest(job, progress, recipe)
+        self.came_as: Data = ""
+        super().__init__(SensorFile(job.spec, self.fitted, job.bookmark))
+
+    @property
+    def verdict(self) -> str:
+        """`better`, `no-better` or `too-little-data`."""
+        return self.tested.verdict
+
+    @property
+    def backtest(self) -> Any:
+        """The test rows: lab result, estimate, band, baselines and status."""
+        return like(self.came_as, self.tested.rows())
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `sublance fit --json` prints."""
+        tested = self.tested
+        return {
+            "rows": len(tested.job.stream.readings),
+            "inputs": self.inputs,
+            "lab_columns": self.lab_columns,
+            "test": tested.figures,
+            "baselines": tested.baseline_figures,
+            "verdict": tested.verdict,
+        }
+
+    def report(self, path: PathLike, *, simulated: bool = False) -> None:
+        """Write the report: one HTML file that works offline. Say so if the data is simulated."""
+        from sublance.report.fit import write_report
+
+        write_report(self.fitted, self.tested, path, simulated)
+
+    def __str__(self) -> str:
+        return summary_text(self.tested)
+
+
+def fit(data: Data, target: str, *, progress: Progress = silent, **options: Any) -> FittedSensor:
+    """Build a sensor on the earlier rows of `data`, and backtest it on the later ones.
+
+    The keywords are the fields of `FitOptions`, such as `lab=["S"]`, `delay="90min"`, `ahead=1`.
+    """
+    asked = FitOptions.of({"target": target, **options})
+    progress("Reading the files", 0.0)
+    sensor = FittedSensor(prepare(sources_of(data), asked), progress)
+    first = sources_of(data)[0]
+    sensor.came_as = type(first)() if hasattr(first, "iloc") else ""
+    return sensor

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, messages, files, and the stored format."""

@@ -1,0 +1,223 @@
+"""Puts a table's rows in the order in which the plant made them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from sublance.base.arrays import Floats, Ints
+from sublance.base.errors import SublanceError
+from sublance.io.reading import Table
+from sublance.io.reading.names import fold
+
+SortKey = tuple[float | str, ...]
+_HOUR, _DAY = 3600, 86400
+
+
+@dataclass
+class Ordered:
+    table: Table
+    seconds: Floats | None
+    """When each row was, where there is a time column. Never falls."""
+    places: Ints
+    """Where each row stood among the file's rows, from 0."""
+    unplaced: Ints
+    """The places of the rows that are left out for having no time or key."""
+    notes: list[str]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def take(self, rows: Ints | slice) -> "Ordered":
+        seconds = None if self.seconds is None else self.seconds[rows]
+        return replace(
+            self, table=take(self.table, rows), seconds=seconds, places=self.places[rows]
+        )
+
+
+def take(table: Table, rows: Ints | slice) -> Table:
+    if not isinstance(rows, slice) and len(rows) and (np.diff(rows) == 1).all():
+        rows = slice(int(rows[0]), int(rows[-1]) + 1)  # a slice shares its memory
+    offsets = {name: values[rows] for name, values in table.offsets.items()}
+    return replace(table, frame=table.frame[rows], rows=table.rows[rows], offsets=offsets, parts=[])
+
+
+def put_in_order(
+    table: Table,
+    time: str | None = None,
+    key: str | None = None,
+    group: str | None = None,
+    evident_key: str | None = None,
+) -> Ordered:
+    """Sort by time, then key, then group. With neither time nor key, at most reverse the file."""
+    places, notes = np.arange(table.frame.height), list[str]()
+    by = time or key
+    if by is None:
+        evident = evident_key and table.find(evident_key)
+        if evident and runs_backwards(table.frame[evident]):
+            note = f"The file runs newest first by {evident}, so its rows were reversed."
+            return Ordered(take(table, places[::-1]), None, places[::-1], places[:0], [note])
+        return Ordered(table, None, places, places[:0], notes)
+
+    blank = table.frame[table.column(by)].is_null().to_numpy()
+    unplaced, places = places[blank], places[~blank]
+    if not len(places):
+        raise SublanceError(f"Column {by!r} of {table.name} is empty, so it cannot order the rows.")
+    if len(unplaced):
+        first = table.place(unplaced[0])
+        notes.append(f"{len(unplaced):,} rows have no {by} and are left out (the first: {first}).")
+    ranks = [_ranks(texts(table, name))[places] for name in (group, key) if name]
+    leading = seconds_of(table, time)[places] if time else ranks.pop().astype(float)
+    moves = np.diff(leading)
+    if np.sum(moves < 0) > 10 * np.sum(moves > 0):  # newest first, so equal stamps are too
+        places, leading, ranks = places[::-1], leading[::-1], [rank[::-1] for rank in ranks]
+    if time and table.column(time) not in table.offsets:
+        leading, doubled = _keep_doubled_hours(leading)
+        if doubled:
+            notes.append("The clocks went back for daylight saving: that hour keeps its order.")
+    if not time and group and _numbered_apart(leading, ranks[0]):
+        return Ordered(
+            take(table, places),
+            None,
+            places,
+            unplaced,
+            [*notes, f"Each {group} is in order of {by}."],
+        )
+    if ranks or (np.diff(leading) < 0).any():
+        order = np.lexsort([*ranks, leading])
+        places, leading = places[order], leading[order]
+    moved = bool((np.diff(places) < 0).any())
+    notes.append(f"Rows were sorted by {by}." if moved else f"Rows are in order of {by}.")
+    if moved or len(unplaced):
+        table = take(table, places)
+    return Ordered(table, leading if time else None, places, unplaced, notes)
+
+
+def seconds_of(table: Table, name: str) -> Floats:
+    """A time column as seconds since 1970, in UTC where the file gives offsets."""
+    column = table.frame[table.column(name)]
+    if column.null_count() == len(column):
+        return np.full(len(column), np.nan)
+    if column.dtype != pl.Datetime:
+        raise SublanceError(
+            f"Column {column.name!r} of {table.name} does not hold dates or times (it starts with "
+            f"{column.drop_nulls()[0]!r}): use --key for a column that only gives the order."
+        )
+    seconds = column.cast(pl.Int64).to_numpy() / 1e6
+    return seconds - table.offsets.get(column.name, 0)
+
+
+def on_clock(table: Table, offset: int | None) -> Table:
+    """Make a table's times comparable with a sensor's: wall clock, or UTC if that has an offset."""
+    if offset is None:
+        return replace(table, offsets={})
+    assumed = {name: np.full(table.frame.height, offset) for name in table.times}
+    return replace(table, offsets=assumed | table.offsets)
+
+
+def texts(table: Table, name: str) -> list[str]:
+    """A column as text, with 12 for 12.0 and "" for a blank."""
+    column = table.frame[table.column(name)]
+    text = column.cast(pl.String)
+    if column.dtype.is_float():
+        text = text.str.strip_suffix(".0")
+    return text.fill_null("").to_list()
+
+
+class Split(NamedTuple):
+    table: Table
+    places: dict[str, list[int]] | None
+    names: list[str]
+
+    def rows_of(self, name: str) -> Table:
+        """One unit's rows. A table that does not name the units serves them all."""
+        if self.places is None:
+            return self.table
+        return take(self.table, np.array(self.places.get(fold(name), []), np.int64))
+
+
+def split_by(table: Table, column: str) -> Split:
+    if not table.find(column):
+        return Split(table, None, [])
+    words = texts(table, column)
+    folded = {word: fold(word) for word in dict.fromkeys(words)}
+    places: dict[str, list[int]] = {}
+    for place, word in enumerate(words):
+        places.setdefault(folded[word], []).append(place)
+    return Split(table, places, [words[rows[0]] for rows in places.values()])
+
+
+def sort_key(key: str) -> SortKey:
+    """Orders numbers by value, and text by its words and its numbers.
+
+    >>> sorted(["A10", "A9", "2.5", "2.25"], key=sort_key)
+    ['2.25', '2.5', 'A9', 'A10']
+    """
+    if re.fullmatch(r"-?\d{1,15}(\.\d+)?", key):
+        return ("", float(key), "")
+    parts = re.split(r"(\d{1,15})", key.casefold())
+    return tuple(float(part) if index % 2 else part for index, part in enumerate(parts))
+
+
+def key_jumps(keys: Sequence[str]) -> Floats:
+    """How far each key's last number is past the one before; NaN where the rest differs too."""
+    parts = [sort_key(key) for key in keys]
+    return np.array(
+        [
+            float(b[-2]) - float(a[-2])
+            if len(a) > 1 and len(b) > 1 and a[:-2] == b[:-2]
+            else np.nan
+            for a, b in pairwise(parts)
+        ]
+    )
+
+
+def runs_backwards(column: pl.Series) -> bool:
+    if column.null_count() or len(column) < 2:
+        return False
+    if column.dtype != pl.String:
+        return bool((column.diff().drop_nulls().to_physical() < 0).all())
+    return all(a > b for a, b in pairwise(map(sort_key, column)))
+
+
+def _ranks(keys: list[str]) -> Ints:
+    rank = {
+        key: index for index, key in enumerate(sorted(set(keys), key=lambda k: (sort_key(k), k)))
+    }
+    return np.array([rank[key] for key in keys], np.int64)
+
+
+def _numbered_apart(key: Floats, group: Ints) -> bool:
+    """Whether each group is in order within a range of its own, which cannot order the groups."""
+    order = np.argsort(key, kind="stable")
+    same = np.diff(group[order]) == 0
+    return bool(np.sum(~same) == len(np.unique(group)) - 1 and (np.diff(order)[same] > 0).all())
+
+
+def _keep_doubled_hours(seconds: Floats) -> tuple[Floats, bool]:
+    """Where a file in order repeats an hour of a daylight-saving night, squeeze in the repeat.
+
+    It takes up the last tenth of a second of that hour, alike in every table.
+    """
+    moves = np.diff(seconds)
+    hourly = np.sum(moves == 0) <= len(seconds) // 5000 + 1  # then an equal stamp is the repeat
+    back = np.flatnonzero((moves < 0) | (hourly & (moves == 0))) + 1
+    days, clock = np.divmod(seconds[back], _DAY)
+    month = days.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12 + 1
+    sunday = (days + 3) % 7 == 6
+    doubled = (seconds[back] // _HOUR == seconds[back - 1] // _HOUR) & (clock < 4 * _HOUR) & sunday
+    doubled &= (clock >= _HOUR) & np.isin(month, (3, 4, 9, 10, 11))
+    # In a shuffled file, such a step is chance.
+    if not doubled.any() or len(back) > max(doubled.sum(), len(seconds) // 100):
+        return seconds, False
+    squeezed = seconds.copy()
+    for first in back[doubled]:
+        stop, hour = first, seconds[first] // _HOUR
+        while stop < len(seconds) and seconds[stop] // _HOUR == hour:
+            stop += 1
+        squeezed[first:stop] = (hour + 1) * _HOUR - 0.1 * (1 - seconds[first:stop] % _HOUR / _HOUR)
+    return squeezed, True

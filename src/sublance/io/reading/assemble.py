@@ -1,0 +1,53 @@
+"""From columns of cells to a table."""
+
+import polars as pl
+
+from sublance.io.reading.clocks import mend_midnights, merge_dates_and_times
+from sublance.io.reading.dates import read_dates
+from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.layouts import line_up, split_tags
+from sublance.io.reading.numbers import read_numbers
+from sublance.io.reading.spelling import TIME_NAME
+from sublance.io.reading.table import Table
+
+
+def understand(columns: list[Column], job: Job) -> Table:
+    read_dates(columns, job)
+    merge_dates_and_times(columns, job)
+    for column in columns:
+        if column.is_time:
+            mend_midnights(column, job)
+    series = split_tags(columns, job)
+    read_numbers([values for _, values in series] or columns, job)
+    if not any(column.is_time for column in columns):
+        job.notes += [
+            f"Column {column.name!r} stays text: {column.cells.drop_nulls()[0]!r} is not a full "
+            "date in a known spelling."
+            for column in columns
+            if column.is_text and column.filled and TIME_NAME.search(column.name)
+        ]
+    return to_table(line_up(series, job) if series else columns, job)
+
+
+def to_table(columns: list[Column], job: Job) -> Table:
+    job.decided.date_order = job.options.date_order or job.decided.date_order
+    clocks = [column for column in columns if column.is_time]
+    if len(clocks) > 1:
+        clocks.sort(key=_weakness)
+    return Table(
+        name=job.name,
+        frame=pl.DataFrame({column.name: column.cells for column in columns}),
+        rows=columns[0].rows,
+        times=[clock.name for clock in clocks],
+        aliases={alias: c.name for c in columns for alias in c.aliases if alias != c.name},
+        offsets={clock.name: clock.offsets for clock in clocks if clock.offsets is not None},
+        units={c.name: c.unit for c in columns if c.unit.strip("-") and not c.is_time},
+        rejected={column.name: column.rejected for column in columns if column.rejected},
+        notes=list(dict.fromkeys(job.notes)),
+        decided=job.decided,
+    )
+
+
+def _weakness(clock: Column) -> tuple[bool, bool]:
+    """A column with gaps, or one that gives only the day or the batch, is not the rows' clock."""
+    return clock.filled < 0.9 * len(clock.cells), 2 * clock.cells.n_unique() < clock.filled

@@ -1,0 +1,113 @@
+"""From the cells under a header to named columns, without the rows that are not data."""
+
+import numpy as np
+import polars as pl
+
+from sublance.base.arrays import Bools, Ints
+from sublance.base.errors import SublanceError
+from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.header import Header
+from sublance.io.reading.names import unique_names
+from sublance.io.reading.spelling import kind
+
+_TOTAL = (
+    r"(?i)^(?:(?:grand |sub)?totals?|sum|average|avg|mean|max(?:imum)?|min(?:imum)?"
+    r"|[合总小累]\s*计|平均值?|最[大小]值?|(?:итого|всего)(?: .*)?|сумма|среднее|максимум|минимум)"
+    r"\s*[:：]?$"
+)
+_FOOT_ROWS = 10
+
+
+def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -> list[Column]:
+    """Empties `cells` as it goes, so that a large table is never held twice."""
+    written = (header.names + [""] * len(cells))[: len(cells)]
+    units = header.units + [""] * len(cells)
+    columns = []
+    for name, cell, unit in zip(unique_names(written), written, units, strict=False):
+        column = Column(name, _stripped(cells.pop(0)), rows, unit, unnamed=not cell)
+        if cell or column.filled:
+            columns.append(column)
+        if cell and written.count(cell) > 1 and name != cell:
+            job.notes.append(f"The name {cell!r} is repeated, so a later column is {name!r}.")
+    if not any(column.filled for column in columns):
+        return []
+
+    if job.decided.header_row is None:
+        return columns  # every row of a frame is data, and its owner will line results up with it
+
+    keep = np.zeros(len(rows), dtype=bool)
+    for column in columns:
+        if not keep.all():
+            keep |= column.cells.is_not_null().to_numpy()
+    inner = np.flatnonzero(~np.trim_zeros(keep)) + keep.argmax()
+    _skip("empty line", inner.tolist(), keep, rows, job)
+    _skip("repeated header", _headers(columns, keep, header, job), keep, rows, job)
+    _skip("totals or footer", _footers(columns, keep), keep, rows, job)
+    if not keep.all():
+        mask, kept = pl.Series(keep), rows[keep]
+        for column in columns:
+            column.cells, column.rows = column.cells.filter(mask), kept
+    return columns if keep.any() else []
+
+
+def _skip(what: str, found: list[int], keep: Bools, rows: Ints, job: Job) -> None:
+    if found:
+        keep[found] = False
+        more = f" and {len(found) - 1} more" if found[1:] else ""
+        job.notes.append(f"Skipped the {what} in row {rows[found[0]]}{more}.")
+
+
+def _stripped(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String or not cells.str.contains(r'^$|^[\s\x{feff}]|^="|\s$').any():
+        return cells
+    bare = cells.str.strip_chars_start("\ufeff").str.strip_chars()
+    # ="0012" is how an export keeps Excel from dropping the zeros.
+    return bare.str.replace('^="([^"]*)"$', "$1").replace("", None)
+
+
+def _headers(columns: list[Column], keep: Bools, header: Header, job: Job) -> list[int]:
+    """Rows that repeat one of the header's, as where exports were pasted end to end."""
+    if not header.words or not all(column.is_text for column in columns):
+        return []
+    words = list(header.words)
+    suspects = np.flatnonzero(columns[0].cells.is_in(words).fill_null(True).to_numpy() & keep)
+    for column in columns[1:]:
+        if len(suspects):
+            fits = column.cells.gather(suspects).is_in(words).fill_null(True)
+            suspects = suspects[fits.to_numpy()]
+    names = [name for name in header.names if name]
+    for at in suspects[:100].tolist():
+        row = [cell for column in columns if (cell := column.cells[at])]
+        if row != names and sorted(row) == sorted(names):
+            raise SublanceError(
+                f"{job.name}, row {columns[0].rows[at]}: the header comes again with its columns "
+                "in another order. Save the two parts as two files, and give both."
+            )
+    return suspects.tolist()
+
+
+def _footers(columns: list[Column], keep: Bools) -> list[int]:
+    """Totals and closing remarks. A grade called "Max" has a time, or others like it."""
+    texts = [column.cells for column in columns if column.is_text]
+    if not texts:
+        return []
+    data = np.flatnonzero(keep)
+    first = columns[0].cells
+    sample = first.gather(data[:9]).drop_nulls().cast(pl.String)
+    has_values = 2 * sum(kind(cell) in ("number", "time") for cell in sample) >= len(sample)
+    found = []
+    if has_values and columns[0].is_text:
+        found = first.str.contains(_TOTAL).arg_true().to_list()
+    for at in data[: -_FOOT_ROWS - 1 : -1].tolist():
+        row = [(cells, cell) for cells in texts if (cell := cells[at])]
+        kinds = [kind(cell) for _, cell in row]
+        if "time" in kinds or "word" not in kinds:
+            break
+        alone = len(columns) > 1 and all(column.cells[at] is None for column in columns[1:])
+        cells, label = row[kinds.index("word")]
+        total = pl.Series([label]).str.contains(_TOTAL).item() and (cells == label).sum() == 1
+        leads = cells is first or first[at] is None
+        if not (at in found or (total and leads) or (alone and (has_values or label == "```"))):
+            break
+        found.append(at)
+    return sorted({at for at in found if keep[at]})

@@ -1,0 +1,174 @@
+"""Which columns are times, and which part of a date is the day."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from sublance.base.arrays import Ints
+from sublance.base.errors import SublanceError
+from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.numbers import to_numbers
+from sublance.io.reading.options import DATE_ORDERS, AmbiguousError
+from sublance.io.reading.spelling import TIME_NAME, kind
+from sublance.io.reading.stamps import (
+    DAY,
+    NO_TIME,
+    SECOND,
+    YEARS,
+    Stamps,
+    split_stamps,
+    to_series,
+)
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(\.\d+)?")
+_PACKED = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)(?:[T _]?(\d\d):?(\d\d):?(\d\d)?)?(?:\.0)?$"
+_DATE_NAME = re.compile(r"(?i)date|stamp|日期|дата")
+_SERIALS = (32_874, 62_093)  # Excel's days from 1990 to 2070
+_EXCEL_1970 = 25_569
+_IN_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+def read_dates(columns: list[Column], job: Job) -> None:
+    """Turn the columns that hold dates into Datetime, and count the words among them."""
+    written: dict[Column, Stamps] = {}
+    for column in columns:
+        if column.is_time:
+            column.become(_within_years(column.cells))
+        elif column.filled and not job.keeps_text(column.name):
+            cells = _unpacked(column) if TIME_NAME.search(column.name) else column.cells
+            if cells.dtype == pl.String and mostly(cells, "time"):
+                if not _read_iso(column, cells):
+                    written[column] = split_stamps(cells)
+            elif TIME_NAME.search(column.name):
+                _read_count(column, job)
+
+    readings = {column: _readings(column, stamps, job) for column, stamps in written.items()}
+    readings = {column: orders for column, orders in readings.items() if orders}
+    shared = set(DATE_ORDERS).intersection(*readings.values())
+    for column, orders in readings.items():
+        fitting = {order: orders[order] for order in orders if order in shared} or orders
+        stamps = written[column]
+        moments = fitting[_choose(column, fitting, stamps, job)]
+        column.offsets = None if stamps.offsets is None else stamps.offsets[stamps.index]
+        column.become(to_series(moments[stamps.index]))
+
+
+def mostly(cells: pl.Series, wanted: str) -> bool:
+    """Whether half of a sample of the text is of a kind, leaving failed readings aside."""
+    filled = cells.drop_nulls()
+    kinds = [kind(cell) for cell in filled.gather_every(len(filled) // 15 + 1)]
+    return wanted in kinds and 2 * kinds.count(wanted) >= len(kinds) - kinds.count("state")
+
+
+def _unpacked(column: Column) -> pl.Series:
+    """20260314 and 20260314115000 as dates, which only a column's name can justify."""
+    if not re.match(_PACKED, str(column.cells.drop_nulls()[0])):
+        return column.cells
+    text = column.cells.cast(pl.String).str.replace(_PACKED, "$1-$2-$3 $4:$5:$6")
+    return text.str.strip_chars_end(": ")
+
+
+def _within_years(times: pl.Series) -> pl.Series:
+    """Databases write the year 1 or 9999 for no date."""
+    wild = ~times.dt.year().is_between(*YEARS, closed="left").fill_null(times.is_null())
+    return times.clone().scatter(wild.arg_true(), None) if wild.any() else times
+
+
+def _read_iso(column: Column, cells: pl.Series) -> bool:
+    """The commonest spelling has a parser that is ten times faster than the general one."""
+    first = _ISO.fullmatch(cells.drop_nulls()[0])
+    if not first:
+        return False
+    pattern = f"%Y-%m-%d{first[1]}%H:%M:%S{'%.f' if first[2] else ''}"
+    times = _within_years(cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False))
+    if times.null_count() == cells.null_count():
+        column.cells = times
+    return column.is_time
+
+
+def _read_count(column: Column, job: Job) -> None:
+    """Excel's days or Unix time, where a column is named as a time and holds nothing else."""
+    values = to_numbers(column.cells, None) if column.is_text else column.cells
+    known = values.drop_nulls().to_numpy()
+    if len(known) < 0.9 * column.filled or re.search(r"(?i)[\W_]m?s(ec)?\W*$", column.name):
+        return
+    low, high = known.min(), known.max()
+    if _SERIALS[0] <= low and high < _SERIALS[1] and not column.unit:
+        step = np.median(np.abs(np.diff(known))) if len(known) > 1 else 0
+        if not _DATE_NAME.search(column.name) and (step >= 1 or (known % 1 == 0).all()):
+            return  # as likely seconds since the start of the day
+        seconds, what = (values - _EXCEL_1970) * (DAY / SECOND), "Excel's day numbers"
+    elif scale := next((unit for unit in (1, 1000) if unit * 1e9 <= low <= high < unit * 3e9), 0):
+        seconds, what = values / scale, "Unix time, and is shown in UTC"
+    else:
+        return
+    # Days to five decimals are good to a second, so finer parts are kept only where rows need them.
+    rounded = seconds.round(0 if seconds.round().n_unique() == seconds.n_unique() else 3)
+    column.become((rounded * SECOND).round().cast(pl.Int64).cast(pl.Datetime("us")))
+    job.notes.append(f"Column {column.name!r} holds {what}.")
+
+
+def _readings(column: Column, stamps: Stamps, job: Job) -> dict[str, Ints]:
+    """The moments under each order that reads the most cells. Empty if these are not dates."""
+    every = {order: stamps.moments(order) for order in DATE_ORDERS}
+    valid = {order: moments != NO_TIME for order, moments in every.items()}
+    best = max(DATE_ORDERS, key=lambda order: valid[order].sum())
+    if 2 * valid[best][stamps.index].sum() < column.filled:
+        return {}
+    order = job.options.date_order or best
+    rivals = DATE_ORDERS if valid[order].sum() < valid[best].sum() else ("dmy", "mdy")
+    for rival in rivals if order != "ymd" or best != "ymd" else ():
+        if len(strays := np.flatnonzero(valid[rival] & ~valid[order])):
+            if not (
+                job.options.date_order or (stamps.clock > 0).any() or TIME_NAME.search(column.name)
+            ):
+                return {}  # numbers like 12-3-45 that only look like dates
+            at = int(stamps.first[strays[0]])
+            mend = "Check --date-order" if job.options.date_order else "Write all dates one way"
+            raise SublanceError(
+                f"{job.name}, row {column.rows[at]}: {column.cells[at]!r} in column "
+                f"{column.name!r} cannot be read {_IN_WORDS[order]}. {mend}."
+            )
+    most = [order for order in DATE_ORDERS if valid[order].sum() == valid[best].sum()]
+    if ((stamps.parts["c"] > 99) & ~stamps.month_first).any() and len(most) > 1:
+        most = [order for order in most if order != "ymd"]  # the year is plainly last
+    return {order: every[order] for order in ([order] if job.options.date_order else most)}
+
+
+def _choose(column: Column, orders: dict[str, Ints], stamps: Stamps, job: Job) -> str:
+    first, *others = orders
+    alike = all(np.array_equal(orders[first], orders[order]) for order in others)
+    if alike and (others or (stamps.year_first | stamps.month_first | stamps.named).all()):
+        return first  # this column says nothing about the order
+    order = next((o for o in (job.decided.date_order, job.earlier.date_order) if o in orders), None)
+    if not others:
+        order = first
+    elif order is None and "dmy" in orders and stamps.named:
+        return "dmy"
+    elif order is None:
+        spreads = {order: _spread(moments) for order, moments in orders.items()}
+        order, runner_up, *_ = sorted(spreads, key=spreads.__getitem__)
+        if 1.5 * spreads[order] < spreads[runner_up]:
+            why = "which makes the steps between rows even"
+        elif stamps.dotted and "dmy" in orders:
+            order, why = "dmy", "as is usual with points"
+        else:
+            at = int(stamps.first[np.argmax(orders[order] != orders[runner_up])])
+            choices = " or ".join(f"--date-order {order} ({_IN_WORDS[order]})" for order in orders)
+            raise AmbiguousError(
+                f"{job.name}, row {column.rows[at]}: which is the day in {column.cells[at]!r}? "
+                f"No date in column {column.name!r} shows it. Give {choices}."
+            )
+        if order != "dmy" or not stamps.dotted:
+            job.notes.append(
+                f"Dates are read {_IN_WORDS[order]}, {why}; --date-order overrules that."
+            )
+    job.decided.date_order = order
+    return order
+
+
+def _spread(moments: Ints) -> float:
+    """The mean step over the usual one. Taking the month for the day puts a leap in every night."""
+    steps = np.diff(np.unique(moments[moments != NO_TIME]))
+    return float(steps.mean() / np.median(steps)) if len(steps) else 1.0

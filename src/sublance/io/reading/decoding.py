@@ -1,0 +1,44 @@
+"""From a text file's bytes to UTF-8 with plain line ends."""
+
+import codecs
+import io
+from pathlib import Path
+
+from sublance.base.errors import SublanceError
+from sublance.io.reading.draft import Job
+
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1251", "cp1252"]
+
+
+def read_utf8(path: Path, job: Job) -> bytes:
+    encoding = job.options.encoding or _detect(path.read_bytes(), job.earlier.encoding)
+    out = io.BytesIO()
+    try:
+        with path.open(encoding=encoding) as file:
+            while text := file.read(1 << 20):
+                out.write((text if out.tell() else text.removeprefix("\ufeff")).encode())
+    except UnicodeError:
+        raise SublanceError(
+            f"{job.name} is not text in {encoding}: name its encoding with --encoding."
+        ) from None
+    data = out.getvalue()
+    if b"\0" in data:
+        row = data.count(b"\n", 0, data.index(b"\0")) + 1
+        raise SublanceError(
+            f"{job.name} has a zero byte in row {row}, so it is damaged or is not CSV, Excel or "
+            "Parquet. If it is text, name its encoding with --encoding, such as utf-16-le."
+        )
+    job.decided.encoding = codecs.lookup(encoding).name
+    return data
+
+
+def _detect(data: bytes, earlier: str | None) -> str:
+    if data.isascii():
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    found = (found or "utf-8").lower()
+    # A table has too few letters to tell one legacy encoding from another with certainty.
+    both_legacy = earlier and not earlier.startswith("utf") and not found.startswith("utf")
+    return earlier if earlier and both_legacy else found

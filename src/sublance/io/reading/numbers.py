@@ -1,0 +1,178 @@
+"""Which columns are numbers, and what their points and commas mean."""
+
+import re
+
+import polars as pl
+
+from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.options import AmbiguousError
+from sublance.io.reading.spelling import STATE, plain
+
+_OTHER = {".": ",", ",": "."}
+_NAMES = {".": "point", ",": "comma"}
+_EITHER = r"^[+-]?[1-9][0-9]{0,2}[%s][0-9]{3}$"  # 1,234 is a thousand or nearly one
+_SPELLING = {
+    mark: rf"^[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other}][0-9]{{3}})+)(?:[{mark}][0-9]*)?"
+    r"(?:e[+-]?[0-9]+)?$"
+    for mark, other in _OTHER.items()
+}
+_SPACED = r"^[+-]?[0-9]{1,3}(?:[ '][0-9]{3})+(?:[.,][0-9]*)?$"
+_NEGATIVE = (
+    r"^(?:\(([0-9]+[.,][0-9.,]+)\)|([0-9][0-9.,]*)-)$"  # as Excel's accounts and SAP write it
+)
+_GRADE = r"^[0-9]+[\p{L}#][\p{L}0-9]*$"  # 316L, 40Cr or 45#, among grades that are plain numbers
+_IDENTIFIER = r"^(?:0[0-9]+|[0-9]{16,})$"  # a float would lose its zeros or its last digits
+_FLAGS = {"true": 1.0, "false": 0.0, "истина": 1.0, "ложь": 0.0}
+_SAMPLE = 500  # the first cells mostly settle a question, which spares a pass over the rest
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?")
+_POINT_EITHER = re.compile(_EITHER % ".")
+
+
+def surely_has_points(cells: list[str]) -> bool:
+    """Whether these are plain numbers, of which one at least shows that the point is decimal."""
+    return any("." in cell and not _POINT_EITHER.match(cell) for cell in cells) and all(
+        map(_PLAIN_NUMBER.fullmatch, cells)
+    )
+
+
+def read_numbers(columns: list[Column], job: Job) -> None:
+    """Turn the columns that hold numbers into Float64, and count the words among them."""
+    pending = [column for column in columns if column.is_text and not job.keeps_text(column.name)]
+    marks = {"."} if any(column.cells.dtype == pl.Float64 for column in columns) else set()
+    for column in pending:
+        for mark in {".", ","} - marks:
+            if _holds(column.cells, mark) and _proves(_tidy(column.cells), mark):
+                marks.add(mark)
+    job.decided.decimal = job.options.decimal or min(marks, default=None)
+    for column in columns:
+        if column in pending:
+            _read_column(column, marks, job)
+        elif column.cells.dtype == pl.Float64:
+            column.become(_finite(column.cells))
+
+
+def to_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Whichever of the text cells are numbers."""
+    text = _tidy(cells)
+    return _as_thousands(_parse(text), text, _OTHER[decimal or "."])
+
+
+def _read_column(column: Column, marks: set[str], job: Job) -> None:
+    cells = column.cells
+    values = _finite(cells.cast(pl.Float64, strict=False))
+    odd = values.null_count() > cells.null_count()
+    if odd or "," in (job.decided.decimal, job.earlier.decimal):
+        text, unit = _tidy(cells), column.unit
+        if text.drop_nulls().head(1).is_in(list(_FLAGS)).any():
+            values = text.replace_strict(_FLAGS, default=None, return_dtype=pl.Float64)
+        else:
+            if _holds(text, "%") and 2 * text.str.ends_with("%").sum() > column.filled:
+                text, unit = text.str.strip_chars_end("% "), unit or "%"
+            values = _parse(text)
+        if not _mostly_numbers(cells, values):
+            return
+        column.unit = unit
+        for mark in ",.":
+            if _holds(text, mark) and not _is_decimal(mark, text, column, marks, job):
+                values = _as_thousands(values, text, mark)
+    if _holds(cells, ".") or _holds(cells, ",") or not cells.str.contains(_IDENTIFIER).any():
+        column.become(values)
+
+
+def _mostly_numbers(cells: pl.Series, values: pl.Series) -> bool:
+    """A tag that was down most of the time repeats a few words; grades and remarks vary."""
+    numbers, words = values.drop_nulls(), cells.filter(values.is_null()).drop_nulls()
+    alike = words.head(_SAMPLE).str.contains(_GRADE).sum()
+    if alike >= 3 and numbers.n_unique() <= 20 and (numbers == numbers.round()).all():
+        return False
+    if 2 * len(numbers) > cells.count():
+        return True
+    words = words.filter(~words.str.contains(STATE))
+    if len(numbers) >= len(words):
+        return True
+    has_fractions = bool((numbers != numbers.round()).any())
+    return numbers.n_unique() > (0 if has_fractions else 4) + words.n_unique()
+
+
+def _holds(text: pl.Series, mark: str) -> bool:
+    return any(part.str.contains(mark, literal=True).any() for part in (text.head(_SAMPLE), text))
+
+
+def _tidy(cells: pl.Series) -> pl.Series:
+    odd = cells.str.contains(r"[^-+.,0-9e]|[0-9]-$").arg_true()
+    if not len(odd):
+        return cells
+    text = plain(cells.gather(odd)).str.strip_prefix("'")
+    text = text.str.replace_all("[ ']", "").zip_with(text.str.contains(_SPACED), text)
+    text = text.str.replace(_NEGATIVE, "-${1}${2}")
+    return cells.clone().scatter(odd, text)
+
+
+def _proves(text: pl.Series, mark: str) -> bool:
+    """Whether some cell is a number only if `mark` is the decimal one."""
+    for part in (text.head(_SAMPLE), text):
+        only = part.str.contains(_SPELLING[mark]) & ~part.str.contains(_SPELLING[_OTHER[mark]])
+        if part.filter(only).str.contains("[0-9]").any():
+            return True
+    return False
+
+
+def _parse(text: pl.Series) -> pl.Series:
+    """Each cell by the mark that fits it. A lone point or comma is taken as decimal."""
+    values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    for mark in ",.":
+        left = (values.is_null() & text.is_not_null()).arg_true()
+        left = left.filter(text.gather(left).str.contains(_SPELLING[mark]))
+        if len(left):
+            bare = text.gather(left).str.replace_all(_OTHER[mark], "", literal=True)
+            values.scatter(left, bare.str.replace(",", ".").cast(pl.Float64, strict=False))
+    return _finite(values)
+
+
+def _as_thousands(values: pl.Series, text: pl.Series, mark: str) -> pl.Series:
+    return (values * 1000).round().zip_with(_either(text, mark), values)
+
+
+def _either(text: pl.Series, mark: str) -> pl.Series:
+    return text.str.contains(_EITHER % mark).fill_null(False)
+
+
+def _is_decimal(mark: str, text: pl.Series, column: Column, marks: set[str], job: Job) -> bool:
+    """Whether `mark` is decimal in this column's cells like 1,234. The nearest evidence wins."""
+    other, is_text_file = _OTHER[mark], job.decided.encoding is not None
+    # A workbook's true numbers come with a point, but never with a comma or a last zero too.
+    if mark == "." and not is_text_file and not text.str.contains(r"\.[0-9]{2}0$|\..*[.,]").any():
+        return True
+    if job.options.decimal:
+        return mark == job.options.decimal
+    if _proves(text, mark) or not (either := _either(text, mark)).any():
+        return True
+    at = either.arg_true()[0]
+    example = text[at]
+    # A workbook's true numbers say nothing about how its text was typed.
+    known = marks if is_text_file else marks - {"."}
+    if not known and job.earlier.separator == job.decided.separator:
+        known = {job.earlier.decimal or ""}
+    if _proves(text, other):  # a slip of the finger among small numbers, or else thousands
+        decimal = not (_parse(text.filter(~either)).abs() >= 100).any()
+    elif known & {mark, other}:
+        decimal = mark in known
+    elif mark in (".", job.earlier.decimal):
+        decimal = True
+    else:
+        raise AmbiguousError(
+            f"{job.name}, row {column.rows[at]}: {example!r} in column {column.name!r} may have a "
+            f"decimal comma or a thousands comma. Give --decimal comma to read it as "
+            f"{example.replace(',', '.')}, or --decimal point for {example.replace(',', '')}."
+        )
+    if not decimal:
+        job.notes.append(
+            f"In {column.name!r} the {_NAMES[mark]} marks thousands, so {example} is "
+            f"{example.replace(mark, '')}; --decimal {_NAMES[mark]} overrules that."
+        )
+    return decimal
+
+
+def _finite(values: pl.Series) -> pl.Series:
+    wild = ~(values.abs() < 1e30)  # historians write the largest float for "no value"
+    return values.clone().scatter(wild.arg_true(), None) if wild.any() else values

@@ -1,0 +1,133 @@
+"""From sources to tables."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+import polars as pl
+
+from sublance.base.errors import SublanceError
+from sublance.base.files import PathLike
+from sublance.io.reading import limits
+from sublance.io.reading.assemble import understand
+from sublance.io.reading.delimited import read_text
+from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.frames import read_frame, read_parquet
+from sublance.io.reading.options import AmbiguousError, ReadOptions, settled
+from sublance.io.reading.stacking import stack
+from sublance.io.reading.table import Table
+from sublance.io.reading.workbook import Workbook
+
+
+class PandasFrame(Protocol):
+    """Known by its shape, so that pandas need not be installed."""
+
+    @property
+    def iloc(self) -> Any: ...
+
+
+Source = PathLike | pl.DataFrame | PandasFrame
+
+
+@dataclass(eq=False)
+class _Part:
+    """A file, a sheet or a frame."""
+
+    name: str
+    load: Callable[[Job], list[Column]]
+    sheet: str | None = None  # if one was chosen
+
+
+def read_tables(
+    sources: Sequence[Source],
+    options: ReadOptions | None = None,
+    earlier: ReadOptions | None = None,
+    expected: Sequence[str] = (),
+) -> list[Table]:
+    """Read each file, sheet or frame, and stack those that have the same columns.
+
+    `options` are orders. `earlier` is what was decided for another file, and settles only what
+    these leave open. `expected` are names that the caller will look for.
+    """
+    options, earlier = options or ReadOptions(), earlier or ReadOptions()
+    if not sources:
+        raise SublanceError("There is nothing to read: give a file or a frame.")
+
+    def read(part: _Part, known: ReadOptions) -> Table | None:
+        job = Job(part.name, options, known, tuple(expected), ReadOptions(sheet=part.sheet))
+        with _opening(part.name):
+            columns = part.load(job)
+        table = understand(columns, job) if columns else None
+        return table if table and table.frame.height else None
+
+    books = [
+        _parts(source, f"frame {number}" if sources[1:] else "the frame", options, earlier)
+        for number, source in enumerate(sources, 1)
+    ]
+    tables: dict[_Part, Table | None] = {}
+    ambiguous = []
+    for part in (part for _, parts in books for part in parts):
+        try:
+            tables[part] = read(part, earlier)
+        except AmbiguousError:
+            ambiguous.append(part)
+    known = settled([earlier, *(table.decided for table in tables.values() if table)])
+    tables |= {part: read(part, known) for part in ambiguous}
+    found = [_with_data(name, [tables[part] for part in parts]) for name, parts in books]
+    stacked = stack([table for book in found for table in book], [*options.text, *earlier.text])
+    for table in stacked:  # grade 45 is still a grade in a later file that has no other
+        table.decided.text = tuple(cells.name for cells in table.frame if cells.dtype == pl.String)
+    return stacked
+
+
+def _parts(
+    source: Source, name: str, options: ReadOptions, earlier: ReadOptions
+) -> tuple[str, list[_Part]]:
+    if isinstance(source, pl.DataFrame) or (hasattr(source, "iloc") and hasattr(source, "columns")):
+        return name, [_Part(name, partial(read_frame, source))]
+    if not isinstance(source, str | os.PathLike):
+        raise SublanceError(
+            f"Cannot read a {type(source).__name__}: give a path, or a polars or pandas DataFrame."
+        )
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's fails on Excel's ~$ files)
+    with _opening(str(path)):
+        limits.check(path.name, path.stat().st_size, "bytes")
+        if not path.is_file():
+            raise SublanceError(f"{path} is not a file: name the files to read.")
+        with path.open("rb") as file:
+            start = file.read(4)
+    if start not in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        load = read_parquet if start == b"PAR1" else read_text
+        return path.name, [_Part(path.name, partial(load, path))]
+    book = Workbook(path)
+    sheets = book.sheets(options.sheet, earlier.sheet)
+    return path.name, [
+        _Part(
+            f"{path.name} [{sheet}]",
+            partial(book.read, sheet),
+            sheet if options.sheet else None,
+        )
+        for sheet in sheets
+    ]
+
+
+@contextmanager
+def _opening(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SublanceError(f"Cannot read {name}: {error.strerror or error}.") from error
+
+
+def _with_data(name: str, sheets: list[Table | None]) -> list[Table]:
+    """A source's tables, without the sheets that are empty or hold only remarks."""
+    tables = [table for table in sheets if table]
+    if not tables:
+        raise SublanceError(f"There are no rows of data in {name}.")
+    data = [table for table in tables if set(table.frame.dtypes) != {pl.String}] or tables
+    data[0].notes += [f"Skipped {t.name}, which holds only text." for t in tables if t not in data]
+    return data

@@ -1,0 +1,70 @@
+"""A table as it was understood."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from sublance.base.arrays import Floats, Ints
+from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.io.reading.draft import Rejected
+from sublance.io.reading.names import match
+from sublance.io.reading.numbers import to_numbers
+from sublance.io.reading.options import ReadOptions
+
+
+@dataclass(eq=False)
+class Table:
+    """Every column is Float64 (finite or null), Datetime (naive wall clock) or String."""
+
+    name: str
+    frame: pl.DataFrame
+    rows: Ints  # each row's number in its file, from 1
+    times: list[str] = field(default_factory=list)  # the evident clock first
+    aliases: dict[str, str] = field(default_factory=dict)
+    offsets: dict[str, Ints] = field(default_factory=dict)  # seconds ahead of UTC
+    units: dict[str, str] = field(default_factory=dict)
+    rejected: dict[str, Rejected] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    decided: ReadOptions = field(default_factory=ReadOptions)
+    parts: list[tuple[str, int]] = field(default_factory=list)  # if stacked: (name, row count)
+
+    def find(self, name: str) -> str | None:
+        """The column that `name` means, or None."""
+        columns = self.frame.columns
+        found = name if name in columns else match(name, dict.fromkeys([*columns, *self.aliases]))
+        return found if found is None or found in columns else self.aliases[found]
+
+    def column(self, name: str) -> str:
+        """The column that `name` means, or an error that suggests one."""
+        found = self.find(name)
+        if found is None:
+            raise unknown_column(self.name, name, self.frame.columns)
+        return found
+
+    def numbers(self, name: str) -> Floats:
+        """A column's numbers, with NaN for every other cell. The array may be read-only."""
+        cells = self.frame[self.column(name)]
+        if cells.dtype == pl.Datetime:
+            raise SublanceError(f"Column {cells.name!r} of {self.name} holds times, not numbers.")
+        if cells.dtype == pl.String:
+            cells = to_numbers(cells, self.decided.decimal)
+        return cells.to_numpy()
+
+    def rejections(self, names: Iterable[str]) -> list[str]:
+        """A sentence for each of these columns that had text among its numbers."""
+        notes = []
+        for name in dict.fromkeys(filter(None, map(self.find, names))):
+            words = self.rejected.get(name, {}).items()
+            if each := [f"{word!r} ({count:,}, from row {row})" for word, (count, row) in words]:
+                notes.append(f"Text in {name} counts as missing: {listing(each, 4)}.")
+        return notes
+
+    def place(self, index: int) -> str:
+        """Where row `index` of the frame stands in its file, for a message."""
+        name, end = self.name, 0
+        for name, count in self.parts:  # noqa: B007
+            end += count
+            if index < end:
+                break
+        return f"{name}, row {self.rows[index]}"
