@@ -105,9 +105,9 @@ def rewritten(source, target, change):
 
 def test_the_sensor_file_is_json_and_plain_arrays(folder):
     with zipfile.ZipFile(folder / "y.sensor") as archive:
-        assert json.loads(archive.read("sensor.json"))["format"] == 1
+        assert json.loads(archive.read("sensor.json"))["format"] == 2
         arrays = [
-            np.load(archive.open(name), allow_pickle=False) for name in archive.namelist()[1:]
+            np.load(archive.open(name), allow_pickle=False) for name in archive.namelist()[2:]
         ]
     assert {array.dtype.kind for array in arrays} <= set("fib")
 
@@ -115,8 +115,8 @@ def test_the_sensor_file_is_json_and_plain_arrays(folder):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format": 1', b'"format": 99', "newer sublance"),
-        (b'"kind": "Band"', b'"kind": "os.system"', "damaged"),
+        (b'"format": 2', b'"format": 99', "newer sublance"),
+        (b'"kind": "band"', b'"kind": "os.system"', "damaged"),
         (b"arrays/9.npy", b"arrays/0.npy", "damaged"),
     ],
 )

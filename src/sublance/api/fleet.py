@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from sublance.api.sensor import Data, sources_of
 from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.base.files import PathLike, atomic_write, write_text
 from sublance.base.progress import Progress, silent
+from sublance.base.release import RELEASE
 from sublance.io.order import sort_key, split_by
 from sublance.io.reading import Table
 from sublance.report.fit import write_report
@@ -39,7 +39,7 @@ class Part:
 
     def fingerprint(self) -> str:
         """Changes with whatever the sensor is made from."""
-        digest = hashlib.sha256(repr((version("sublance"), self.unit, self.options)).encode())
+        digest = hashlib.sha256(repr((RELEASE, self.unit, self.options)).encode())
         for table in self.tables:
             digest.update(
                 repr((table.frame.schema, [o.tolist() for o in table.offsets.values()])).encode()

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from sublance.base import store
 from sublance.base.files import PathLike
 from sublance.base.progress import Progress, silent
-from sublance.engine.events import Readings
 from sublance.io.prediction import SensorFile, predict
 from sublance.io.reading import ReadOptions, Source
 
@@ -59,14 +57,7 @@ class SoftSensor:
 
 def load(path: PathLike) -> SoftSensor:
     """Open a sensor file."""
-    state = store.load(path, SensorFile)
-    try:  # parts that do not fit together would otherwise fail later, and obscurely
-        trial, values = store.fork(state.sensor), np.zeros((1, len(state.spec.tags)))
-        trial.pending = trial.pending[:0]
-        trial.run(Readings.of(values, trial.log.time[-1:]), trial.pending)
-    except Exception as error:
-        raise store.damaged(path) from error
-    return SoftSensor(state)
+    return SoftSensor(store.load(path, SensorFile))
 
 
 def sources_of(data: Any) -> list[Source]:

@@ -1,67 +1,108 @@
 """The sensor file: a zip of one JSON document and plain arrays. Nothing in it runs.
 
-A class marked `@stored` is saved field by field, so its field names are part of the format.
-Its arrays are replaced and never written in place, which is what makes `fork` cheap.
+A class marked `@stored` is saved field by field, under a name and a version of its own. The class
+may be renamed or moved freely. A change to its fields needs a higher version, and a step in
+`sublance.base.migrations`.
 """
 
+import hashlib
 import io
 import json
-import math
 import zipfile
-from dataclasses import dataclass, field, fields, is_dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, BinaryIO, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
+from numpy.typing import NDArray
 
+from sublance.base import migrations
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike, atomic_write
+from sublance.base.release import RELEASE
+from sublance.base.tree import DamageError, Node, as_json, from_json, with_children
 
-FORMAT = 1
+FORMAT = 2
 MAX_UNPACKED_BYTES = 1 << 30
-_DOCUMENT = "sensor.json"
-_KINDS: dict[str, type] = {}
-_NESTING: set[type] = {list, dict}
+PLOT_DATA = {"plot_data": True}
+"""The metadata of a field that only a report reads. A file may leave such fields out."""
+_DOCUMENT, _DIGEST = "sensor.json", "sensor.sha256"
+_PLAIN = (str, int, float, list, tuple, dict, np.generic, np.ndarray)
 
 T = TypeVar("T")
 
 
+class _Kind(NamedTuple):
+    name: str
+    version: int
+
+
+class _NewerError(Exception):
+    """A file was written by a later release, which stores something that this one cannot read."""
+
+
+_KINDS: dict[type, _Kind] = {}
+_CLASSES: dict[str, type] = {}
+_CHANGING: set[type] = {list, dict}
+"""The types that `fork` must copy. All others are shared."""
+
+
 @dataclass_transform(field_specifiers=(field,), eq_default=False)
-def stored(cls: type[T]) -> type[T]:
-    """Make `cls` a dataclass that can be saved, loaded and forked.
+def stored(name: str, version: int = 1, *, fixed: bool = False) -> Callable[[type[T]], type[T]]:
+    """Make a class a dataclass that can be saved, loaded and forked.
 
-    Fields hold None, numbers, text, numeric arrays, other stored objects, and lists, tuples and
-    text-keyed dicts of these. A field whose name starts with `_` is a cache and is not saved.
+    Fields hold None, numbers, text, arrays, other stored objects, and lists, tuples and dicts of
+    these. An array is replaced and never written in place, so copies can share it. A field whose
+    name starts with `_` is a cache: it defaults to None, and is not saved.
+
+    A `fixed` object never changes once it is in use, so copies share the whole of it.
     """
-    if cls.__name__ in _KINDS:
-        raise TypeError(f"Two stored classes are called {cls.__name__}.")
-    _KINDS[cls.__name__] = dataclass(eq=False)(cls)
-    _NESTING.add(cls)
-    return cls
+
+    def mark(cls: type[T]) -> type[T]:
+        if name in _CLASSES:
+            raise TypeError(f"Two stored kinds are called {name}.")
+        _CLASSES[name], _KINDS[cls] = dataclass(eq=False)(cls), _Kind(name, version)
+        if not fixed:
+            _CHANGING.add(cls)
+        return cls
+
+    return mark
 
 
-def fork(state: T) -> T:
-    """A copy that can run on without changing the original. The two share their arrays."""
-    twin: Any
+def fork(state: T, *, caches: bool = True) -> T:
+    """A copy that can run on without changing the original. The two share their arrays.
+
+    A copy that is only put by for later should go without its `caches`, which can be large.
+    """
+    twin: Any = state
     if isinstance(state, list):
-        nested = state and type(state[0]) in _NESTING
-        twin = [fork(item) for item in state] if nested else state.copy()
+        nested = state and type(state[0]) in _CHANGING
+        twin = [fork(item, caches=caches) for item in state] if nested else state.copy()
     elif isinstance(state, dict):
-        twin = {key: fork(item) if type(item) in _NESTING else item for key, item in state.items()}
-    else:
+        twin = {
+            key: fork(item, caches=caches) if type(item) in _CHANGING else item
+            for key, item in state.items()
+        }
+    elif type(state) in _CHANGING:
         twin = object.__new__(type(state))
-        twin.__dict__ = fork(vars(state))
+        twin.__dict__ = fork(vars(state), caches=caches)
+        if not caches:
+            vars(twin).update(dict.fromkeys(_cache_names(type(state))))  # type: ignore[arg-type]
     return twin
 
 
-def save(state: object, path: PathLike) -> None:
+def save(state: object, path: PathLike, *, plot_data: bool = True) -> None:
     """Write `state` atomically. The same state always gives the same bytes."""
-    members: dict[str, bytes] = {}
-    document = {"format": FORMAT, "state": _encode(state, members)}
-    text = json.dumps(document, ensure_ascii=False, allow_nan=False)
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, content in {_DOCUMENT: text.encode(), **members}.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
+    with atomic_write(path) as file:
+        _write(state, file, plot_data)
+
+
+def dumps(state: object) -> bytes:
+    """The bytes that `save` would write."""
+    _write(state, buffer := io.BytesIO(), plot_data=True)
+    return buffer.getvalue()
 
 
 def load(path: PathLike, kind: type[T]) -> T:
@@ -70,69 +111,103 @@ def load(path: PathLike, kind: type[T]) -> T:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
         raise SublanceError(f"Cannot read {path}: {error.strerror}.") from error
+    with file:
+        return _read(file, str(path), kind)
+
+
+def loads(content: bytes, name: str, kind: type[T]) -> T:
+    """As `load`, from the bytes of a file. `name` says what they are in a message."""
+    return _read(io.BytesIO(content), name, kind)
+
+
+def _write(state: object, file: BinaryIO, plot_data: bool) -> None:
+    arrays: dict[int, tuple[str, NDArray[Any]]] = {}
+
+    def keep(array: NDArray[Any]) -> str:
+        """An array that several objects share is written once."""
+        return arrays.setdefault(id(array), (f"arrays/{len(arrays)}.npy", array))[0]
+
+    tree = as_json(_tree_of(state, plot_data), keep)
+    document = {"format": FORMAT, "writer": RELEASE, "state": tree}
+    text = json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_DOCUMENT), text)
+        archive.writestr(zipfile.ZipInfo(_DIGEST), hashlib.sha256(text).hexdigest())
+        for name, array in arrays.values():
+            with archive.open(zipfile.ZipInfo(name), "w") as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def _read(file: BinaryIO, name: str, kind: type[T]) -> T:
+    """Only the unpacking may fail in any way. Any other error from here on is a bug of ours."""
     try:
-        with file, zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise SublanceError(f"{path} unpacks to more than the 1 GB that a sensor may take.")
-            document = json.loads(archive.read(_DOCUMENT))
-            if document["format"] > FORMAT:
-                raise SublanceError(
-                    f"{path} was written by a newer sublance (format {document['format']}, and "
-                    f"this one reads up to {FORMAT}): upgrade sublance to open it."
-                )
-            state = _decode(document["state"], archive)
-    except SublanceError:
-        raise
-    except Exception as error:  # damaged bytes fail in zipfile, json and NumPy in many ways
-        raise damaged(path) from error
-    if not isinstance(state, kind):
-        raise damaged(path)
+        state = _built(migrations.upgraded(*_unpacked(file, name)))
+        if not isinstance(state, kind):
+            raise DamageError("it holds something else")
+    except _NewerError as error:
+        raise SublanceError(
+            f"{name} was written by a newer sublance ({error}): upgrade sublance to open it."
+        ) from None
+    except DamageError as error:
+        raise SublanceError(
+            f"{name} is damaged or is not a sensor file ({error}): restore a copy, or run "
+            "`sublance fit` again."
+        ) from error
     return state
 
 
-def damaged(path: PathLike) -> SublanceError:
-    return SublanceError(
-        f"{path} is damaged or is not a sensor file: restore a copy, or run `sublance fit` again."
-    )
+def _unpacked(file: BinaryIO, name: str) -> tuple[Any, int]:
+    """The file's tree, and its format."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise SublanceError(f"{name} unpacks to more than the 1 GB that a sensor may take.")
+            document = json.loads(text := archive.read(_DOCUMENT))
+            if (written := document["format"]) > FORMAT:
+                raise _NewerError(f"format {written}, and this one reads up to {FORMAT}")
+            if written > 1 and archive.read(_DIGEST) != hashlib.sha256(text).hexdigest().encode():
+                raise DamageError("it has been changed since it was written")
+
+            @cache
+            def fetch(member: str) -> NDArray[Any]:
+                # Reading a member to its end is what makes zipfile test its checksum.
+                content = io.BytesIO(archive.read(member))
+                return np.lib.format.read_array(content, allow_pickle=False)
+
+            return from_json(document["state"], fetch), written
+    except (SublanceError, DamageError, _NewerError):
+        raise
+    except Exception as error:  # Damaged bytes fail in zipfile, json and NumPy in many ways.
+        raise DamageError("it cannot be unpacked") from error
 
 
-def _encode(value: Any, members: dict[str, bytes]) -> Any:
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, np.ndarray):
-        name, buffer = f"arrays/{len(members)}.npy", io.BytesIO()
-        np.save(buffer, value, allow_pickle=False)
-        members[name] = buffer.getvalue()
-        return {"array": name}
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"float": repr(value)}
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, list):
-        return [_encode(item, members) for item in value]
-    if isinstance(value, tuple):
-        return {"tuple": _encode(list(value), members)}
-    if isinstance(value, dict):
-        return {"map": {key: _encode(item, members) for key, item in value.items()}}
-    if not is_dataclass(value) or _KINDS.get(type(value).__name__) is not type(value):
+def _tree_of(value: Any, plot_data: bool) -> Any:
+    if type(value) in _KINDS:
+        kept = {
+            item.name: getattr(value, item.name)
+            for item in fields(value)
+            if not item.name.startswith("_") and (plot_data or item.metadata != PLOT_DATA)
+        }
+        value = Node(*_KINDS[type(value)], kept)
+    elif value is not None and not isinstance(value, _PLAIN):
         raise TypeError(f"{type(value).__name__} is not marked @stored.")
-    names = [item.name for item in fields(value) if not item.name.startswith("_")]
-    saved = {name: _encode(getattr(value, name), members) for name in names}
-    return {"kind": type(value).__name__, "fields": saved}
+    return with_children(value, lambda child: _tree_of(child, plot_data))
 
 
-def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
-    match value:
-        case list():
-            return [_decode(item, archive) for item in value]
-        case {"array": name}:
-            return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
-        case {"float": text}:
-            return float(text)
-        case {"tuple": items}:
-            return tuple(_decode(items, archive))
-        case {"map": items}:
-            return {key: _decode(item, archive) for key, item in items.items()}
-        case dict():
-            return _KINDS[value["kind"]](**_decode({"map": value["fields"]}, archive))
-    return value
+def _built(tree: Any) -> Any:
+    if not isinstance(tree, Node):
+        return with_children(tree, _built)
+    # The file is as its writer left it, so a kind that we do not know is one that came later.
+    cls = _CLASSES.get(tree.kind)
+    if cls is None or tree.version > _KINDS[cls].version:
+        raise _NewerError(f"it holds version {tree.version} of {tree.kind[:40]!r}")
+    if tree.version < _KINDS[cls].version:
+        raise NotImplementedError(f"No migration takes {tree.kind} on from version {tree.version}.")
+    if unknown := tree.fields.keys() - {item.name for item in fields(cls)}:
+        raise DamageError(f"its {tree.kind} has no field {min(unknown)[:40]!r}")
+    return cls(**_built(tree.fields))
+
+
+@cache
+def _cache_names(cls: type) -> list[str]:
+    return [item.name for item in fields(cls) if item.name.startswith("_")]

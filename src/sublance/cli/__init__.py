@@ -8,6 +8,7 @@ import sys
 import typer
 
 from sublance.base.errors import SublanceError
+from sublance.base.release import RELEASE
 from sublance.cli import alloy, alumina, levelling, serve, silicon, thickness
 from sublance.cli.compare import compare
 from sublance.cli.demo import demo
@@ -32,9 +33,7 @@ for plant in (silicon, alloy, levelling, thickness, alumina):
 
 def _version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"sublance {version('sublance')}")
+        print(f"sublance {RELEASE}")
         raise typer.Exit
 
 

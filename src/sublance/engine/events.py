@@ -8,7 +8,7 @@ from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
 
 
-@stored
+@stored("columns")
 class Columns:
     """Arrays of one length, which are cut and joined together."""
 
@@ -23,7 +23,7 @@ class Columns:
         return type(self)(*map(np.concatenate, zip(*parts, strict=True))) if parts else self
 
 
-@stored
+@stored("readings")
 class Readings(Columns):
     """Instrument values. A sensor numbers its readings from 0, in the order that they come."""
 
@@ -42,7 +42,7 @@ class Readings(Columns):
         return cls(values, time, np.zeros(len(time), np.int64), np.ones(len(time), bool))
 
 
-@stored
+@stored("lab-results")
 class LabResults(Columns):
     """Each is known once `wait` more readings of its group have come, and not before `reported`."""
 
@@ -60,7 +60,7 @@ class LabResults(Columns):
         return cls(sample, values, np.full(len(sample), delay.rows), reported)
 
 
-@stored
+@stored("span")
 class Span:
     """A delay or a horizon: so many rows, or so many seconds."""
 

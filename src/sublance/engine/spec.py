@@ -7,7 +7,7 @@ from sublance.base.store import stored
 from sublance.engine.events import Span
 
 
-@stored
+@stored("lab-filling")
 class Filling:
     """How an export filled a lab column between its real samples."""
 
@@ -22,7 +22,7 @@ class Filling:
     """How many first rows show where the samples fall, if corners cannot."""
 
 
-@stored
+@stored("join")
 class Join:
     """How the columns of another table are brought to the target's rows."""
 
@@ -44,7 +44,7 @@ class Join:
         return f"{column} (mean of {Span(seconds=self.window)})"
 
 
-@stored
+@stored("spec")
 class Spec:
     target: str
     delay: Span

@@ -26,7 +26,7 @@ _MOST_TO_COME = 100_000
 _YEAR = 330 * 86400
 
 
-@stored
+@stored("application")
 class SensorFile:
     """All that a sensor file holds."""
 

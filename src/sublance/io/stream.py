@@ -18,7 +18,7 @@ from sublance.io.reading import Table
 from sublance.io.reading.names import fold
 
 
-@stored
+@stored("bookmark")
 class Bookmark:
     """How the sensor's latest rows stood in their files, to tell where the next file joins on."""
 

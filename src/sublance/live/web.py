@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +16,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
 
 from sublance.base.errors import SublanceError
+from sublance.base.release import RELEASE
 from sublance.live import views
 from sublance.live.guard import Guard
 from sublance.live.journal import JournalError
@@ -46,7 +46,7 @@ def application(service: Service, token: str | None) -> FastAPI:
     asks = [Depends(HTTPBearer(auto_error=False))] if token else []
     app = FastAPIOffline(
         title="sublance",
-        version=version("sublance"),
+        version=RELEASE,
         redoc_url=None,
         dependencies=asks,
         swagger_ui_parameters={"validatorUrl": None},

@@ -14,7 +14,7 @@ from sublance.numerics.subtractive import subtractive_centres
 _VALUES_AT_ONCE = 1 << 18
 
 
-@stored
+@stored("clusters")
 class Clusters:
     """Distances are measured with each input divided by its range in training."""
 

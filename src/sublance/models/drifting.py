@@ -20,7 +20,7 @@ _CENTRES, _PENALTY = 100, 0.01
 _SAME_MARK = 1e-7
 
 
-@stored
+@stored("drifting-model")
 class DriftingModel(Model):
     """Estimates X[:, anchor] + offset + part(X[:, inputs]).
 

@@ -10,7 +10,7 @@ from sublance.models.lssvm import WindowedLSSVM
 from sublance.models.lssvm_cv import LSSVMModel
 
 
-@stored
+@stored("global-lssvm")
 class GlobalLSSVMModel(Model):
     """What the local LS-SVM would be with one region: the rival that shows what regions add."""
 

@@ -24,7 +24,7 @@ class Kernel(ABC):
         return lambda A, first: self(A, B[first:])
 
 
-@stored
+@stored("standard-kernel")
 class StandardKernel(Kernel):
     """LIBSVM's: exp(-gamma |a - b|²), a·b, (gamma a·b + coef0)^degree, tanh(gamma a·b + coef0)."""
 

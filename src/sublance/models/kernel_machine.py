@@ -26,7 +26,7 @@ _WORTH_WIDENING = 0.99
 _TINY, _HUGE = 1e-30, 1e30
 
 
-@stored
+@stored("kernel-machine")
 class KernelMachine(Model):
     """Estimates sum(dual_ k(x, support_vectors_)) + intercept_."""
 

@@ -32,7 +32,7 @@ def spread(X: Floats) -> float:
     return float(np.linalg.norm((X - X[0]).std(axis=0) / spans(X))) or 1.0
 
 
-@stored
+@stored("local-lssvm")
 class LocalLSSVMModel(Model):
     """Under `replay` the regions follow the stream, and each sub-model learns recursively."""
 

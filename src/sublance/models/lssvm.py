@@ -25,7 +25,7 @@ class _Factored(NamedTuple):
     inverse: Floats  # of the Cholesky factor of the small system that those leave
 
 
-@stored
+@stored("windowed-lssvm")
 class WindowedLSSVM(RecursiveModel):
     """Solves (K + I/C) a + b = y with sum(a) = 0 over the latest samples.
 

@@ -16,7 +16,7 @@ from sublance.numerics.held_out import held_out_mse
 from sublance.numerics.side_by_side import side_by_side
 
 
-@stored
+@stored("lssvm")
 class LSSVMModel(KernelMachine):
     """Solves (K + I/C) a + b = y with sum(a) = 0. A `cv` of None leaves out one row at a time."""
 

@@ -19,7 +19,7 @@ _STEPS = 25
 _PULL = 0.25
 
 
-@stored
+@stored("matern-kernel")
 class MaternKernel(Kernel):
     """(1 + r) exp(-r) + slope a·b, where r is the distance once features are times `relevance`.
 
@@ -56,7 +56,7 @@ class MaternKernel(Kernel):
         return kernel
 
 
-@stored
+@stored("matern-lssvm")
 class MaternLSSVM(WindowedLSSVM):
     """Its kernel and C are those of the Gaussian process that best explains the latest samples."""
 

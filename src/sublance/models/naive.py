@@ -7,7 +7,7 @@ from sublance.base.store import stored
 from sublance.models.base import Model
 
 
-@stored
+@stored("repeat")
 class Repeat(Model):
     """Repeats its one feature, such as the last lab result or a short mean of them."""
 

@@ -35,7 +35,7 @@ _LEAST_COUNTS = {
 }
 
 
-@stored
+@stored("unit-range")
 class UnitRange:
     """Maps each column's training range to [-1, 1]. A constant column maps to 0 for good."""
 
@@ -54,7 +54,7 @@ class UnitRange:
         return values * self.reach + self.centre
 
 
-@stored
+@stored("network")
 class NetworkModel(Model):
     """Inputs and target are mapped to [-1, 1]; `goal`, `penalty` and the curves use that scale."""
 

@@ -17,7 +17,7 @@ _TIE = 1.02
 _ROUNDING = 1e-15
 
 
-@stored
+@stored("readout")
 class ReadoutModel(Model):
     """Minimises |y - Xw - b|² + penalty |w|². It does not rescale X: faint states stay faint."""
 

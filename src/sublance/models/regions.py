@@ -17,7 +17,7 @@ def _no_ints() -> Ints:
     return np.empty(0, np.int64)
 
 
-@stored
+@stored("regions")
 class Regions(Clusters):
     """A sample within a radius of a centre pulls the nearest one. Any other opens a region."""
 

@@ -15,7 +15,7 @@ _MOST_UNITS = 2000
 _BIAS = 0.5
 
 
-@stored
+@stored("reservoir")
 class Reservoir:
     """Turns standardised readings into states that hold a fading memory of them."""
 

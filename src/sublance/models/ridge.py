@@ -16,7 +16,7 @@ _PENALTIES = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)
 _TRIAL_SAMPLES = 600
 
 
-@stored
+@stored("recursive-ridge")
 class RecursiveRidge(RecursiveModel):
     """Least squares in which each sample counts `forgetting` times as much as the next.
 

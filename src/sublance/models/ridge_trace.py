@@ -64,7 +64,7 @@ def _unit_columns(X: Floats) -> tuple[Floats, Floats]:
     return centred / lengths, lengths
 
 
-@stored
+@stored("ridge-trace")
 class RidgeTraceModel(Model):
     """Weights are in standard deviations of the target for one of the input.
 

@@ -14,7 +14,7 @@ from sublance.numerics.gram import Gaussian, Similarity
 from sublance.numerics.side_by_side import side_by_side
 
 
-@stored
+@stored("svr")
 class SVRModel(KernelMachine):
     """LIBSVM's ε-SVR: errors within `epsilon` are free, and larger ones cost C times the excess."""
 

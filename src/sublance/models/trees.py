@@ -15,7 +15,7 @@ _MOST_ROWS, _MOST_FEATURES = 3000, 16
 _ROWS_AT_ONCE = 512
 
 
-@stored
+@stored("boosted-trees")
 class BoostedTrees(Model):
     """Each tree is complete, and kept as a heap: node i leads to 2i + 1, or 2i + 2 if above."""
 

@@ -11,7 +11,7 @@ from sublance.models.base import Model
 _SKEWED = 0.7
 
 
-@stored
+@stored("asinh-target")
 class Unskewed(Model):
     """Learns asinh((y - origin) / width), which keeps a few spikes from ruling the fit."""
 

@@ -1,7 +1,6 @@
 """One HTML file that needs nothing else."""
 
 from functools import cache
-from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sublance.base.files import PathLike, write_text
+from sublance.base.release import RELEASE
 from sublance.report.summary import number, percent
 
 _SCRIPT = "plotly.min.js"
@@ -24,7 +24,7 @@ def _pages() -> Environment:
         lstrip_blocks=True,
     )
     pages.filters |= {"number": number, "percent": percent}
-    pages.globals["version"] = version("sublance")
+    pages.globals["version"] = RELEASE
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return pages
 

@@ -28,7 +28,7 @@ class Doubt(NamedTuple):
     """A factor for a stale lab."""
 
 
-@stored
+@stored("band")
 class Band:
     """Half the band is a quantile of past errors, each taken relative to the scale of its row."""
 

@@ -15,7 +15,7 @@ _BIAS_HALF_LIFE = 2.0
 _ROWS_FOR_THREADS = 200
 
 
-@stored
+@stored("member")
 class Member:
     name: str
     model: Model
@@ -27,7 +27,7 @@ class Member:
     """Whether it also votes with the mean of its recent errors added."""
 
 
-@stored
+@stored("blend")
 class Blend:
     """The votes are the members' estimates, then those of the members with a bias update."""
 

@@ -10,7 +10,7 @@ from sublance.engine.sensor.memory import Memory
 from sublance.models.reservoir import Reservoir
 
 
-@stored
+@stored("echo")
 class Echo:
     reservoir: Reservoir
     states: Memory

@@ -34,7 +34,7 @@ class LabFeatures(NamedTuple):
     """The time of the newest sample whose result is known, or -inf."""
 
 
-@stored
+@stored("features")
 class Features:
     """Column j of the features is a `kinds[j]` of tag `owners[j]`: inputs first, then the lab's."""
 

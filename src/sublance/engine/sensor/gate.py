@@ -23,7 +23,7 @@ _ALIKE = 6.0  # errors of one sign within this factor agree, which lets a steep 
 _CODE, _ABSURD = 400, 20_000
 
 
-@stored
+@stored("arrivals")
 class Arrivals(Columns):
     """Lab results at the gate, in order."""
 
@@ -35,7 +35,7 @@ class Arrivals(Columns):
     """The standardised inputs of each one's sample."""
 
 
-@stored
+@stored("gate")
 class Gate:
     """A result is suspect when it is far from both its estimate and the result before it."""
 

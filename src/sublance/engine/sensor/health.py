@@ -10,7 +10,7 @@ _STALE_AFTER = 3  # results missed
 _NEVER = 1e15
 
 
-@stored
+@stored("input-checks")
 class Health:
     """Limits for each tag of a reading, including the constants that the model leaves out."""
 

@@ -9,7 +9,7 @@ from sublance.base.store import stored
 from sublance.engine.events import Readings
 
 
-@stored
+@stored("sensor-log")
 class Log(Readings):
     """A result is scored against the estimate kept here, and learned with these features."""
 

@@ -22,7 +22,7 @@ from sublance.numerics.linear import one_blas_thread
 _MOST_ROWS, _MOST_RESULTS = 4096, 384
 
 
-@stored
+@stored("estimates")
 class Estimates(Columns):
     estimate: Floats
     low: Floats
@@ -40,7 +40,7 @@ class Lessons(NamedTuple):
     """How many of them each row of the stretch may use."""
 
 
-@stored
+@stored("sensor")
 class Sensor:
     """Fed what the plant learned, in the order in which it learned it.
 

@@ -20,7 +20,7 @@ class Recalled(NamedTuple):
     """For how many entries each column has kept its value."""
 
 
-@stored
+@stored("lag-buffer")
 class Memory:
     """A missing value is held at the one before it, or at `default` when there was none."""
 

@@ -12,7 +12,7 @@ _WILD_AT = 4.0
 _KNOTS = 33
 
 
-@stored
+@stored("scaling")
 class Scaling:
     """For each column: the range of all but its rarest values, and their mean and spread."""
 
@@ -52,7 +52,7 @@ def _describe(column: Floats) -> tuple[float, float, float, float]:
     return low, high, seen.mean(), max(seen.std(), (high - low) / 10) or 1.0
 
 
-@stored
+@stored("ranks")
 class Ranks:
     """Inputs by their place among the training values, which evens out skew and clumps."""
 

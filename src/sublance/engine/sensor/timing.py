@@ -16,7 +16,7 @@ class Schedule(NamedTuple):
     """For each lab result, the first row whose estimate may use it; past the end if none may."""
 
 
-@stored
+@stored("timing")
 class Timing:
     ahead: Span
     longest_step: float = np.inf

@@ -14,7 +14,7 @@ _FORGETTING = 0.998
 _DIAGONAL = 0.02
 
 
-@stored
+@stored("blend-weights")
 class Weights:
     """Weights that are not negative, sum to one, and give the least past squared error."""
 

@@ -15,7 +15,7 @@ class AmbiguousError(SublanceError):
     """A file reads in two ways. Another column or file may yet show which is meant."""
 
 
-@stored
+@stored("read-options")
 class ReadOptions:
     """None means "work it out"."""
 

@@ -15,7 +15,7 @@ _FURTHER = 1.5
 _MOST_COILS = 3000
 
 
-@stored
+@stored("applicability-domain")
 class Experience:
     """Of one stand."""
 
@@ -66,7 +66,7 @@ class Experience:
         return reasons
 
 
-@stored
+@stored("levelling-practice")
 class Practice:
     """What a mill keeps beside its sensors."""
 
