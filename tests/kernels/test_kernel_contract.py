@@ -84,6 +84,7 @@ def test_it_is_tuned_once_and_gives_the_same_singly_and_after_loading(kind, curv
 
 
 @pytest.mark.parametrize("kind", [estimators.SVRCV, estimators.LSSVMCV])
+@pytest.mark.parametrize("as_in_a_sensor", ["off"])  # the search must limit the threads itself
 def test_a_search_does_not_depend_on_the_number_of_cores(kind, curve, monkeypatch):
     surfaces = []
     for cores in (1, 3):

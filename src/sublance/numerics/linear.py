@@ -1,8 +1,8 @@
 """Cholesky solves without SciPy's checks, which cost more than the work on small matrices."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ContextDecorator, ExitStack
 from functools import cache
+from threading import Lock
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -14,16 +14,45 @@ from sublance.numerics import unlocked
 _LARGE = 300  # from here on a call is long enough to be worth letting other threads run
 
 
+class _OneBlasThread(ContextDecorator):
+    """The limit holds for the whole process, so the first to enter sets it and the last lifts it.
+
+    Setting it is slow beside the work on one reading. Every entry after the first only counts.
+    """
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._users = 0
+        self._limit = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._limit.enter_context(_pools().limit(limits=1, user_api="blas"))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limit.close()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
 @cache
 def _pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """NumPy's and SciPy's thread pools fight on small matrices, and change the rounding."""
-    with _pools().limit(limits=1, user_api="blas"):
-        yield
+def one_blas_thread() -> _OneBlasThread:
+    """A context, or a decorator, in which BLAS runs on one thread.
+
+    NumPy's and SciPy's thread pools fight on small matrices, and change the rounding. It may be
+    nested, and entered from several threads at once.
+    """
+    return _ONE_BLAS_THREAD
 
 
 def cholesky(A: Floats) -> Floats:
