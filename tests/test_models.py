@@ -11,11 +11,11 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
 from sublance.engine.sensor.memory import Memory
+from sublance.models.asinh_target import AsinhTarget
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.models.matern import MaternKernel, negative_log_evidence
 from sublance.models.ridge import RecursiveRidge
 from sublance.models.trees import BoostedTrees
-from sublance.models.unskewed import Unskewed
 from sublance.numerics.linear import one_blas_thread
 from sublance.numerics.simplex import simplex_minimum
 from sublance.training.verdict import figures, gain
@@ -164,11 +164,11 @@ def test_boosted_trees_are_within_a_tenth_of_scikit_learns():
     assert ours < 1.1 * theirs
 
 
-def test_unskewing_is_a_fit_to_the_transformed_target_and_leaves_a_plain_one():
+def test_an_asinh_target_is_a_fit_to_the_transformed_target_and_leaves_a_plain_one():
     X, plain = curve(400)
 
     def fitted(y):
-        model = Unskewed(RecursiveRidge(penalty=1.0), np.empty(0, np.int64))
+        model = AsinhTarget(RecursiveRidge(penalty=1.0), np.empty(0, np.int64))
         return model.tune(X, y).fit(X, y)
 
     ours = fitted(spiky := np.exp(plain))

@@ -3,6 +3,7 @@
 A sensor file can hold any model that is imported here.
 """
 
+from sublance.models.asinh_target import AsinhTarget
 from sublance.models.base import Model
 from sublance.models.drifting import DriftingModel
 from sublance.models.global_lssvm import GlobalLSSVMModel
@@ -17,9 +18,9 @@ from sublance.models.ridge import RecursiveRidge
 from sublance.models.ridge_trace import RidgeTraceModel
 from sublance.models.svr import SVRModel
 from sublance.models.trees import BoostedTrees
-from sublance.models.unskewed import Unskewed
 
 __all__ = [
+    "AsinhTarget",
     "BoostedTrees",
     "DriftingModel",
     "GlobalLSSVMModel",
@@ -34,5 +35,4 @@ __all__ = [
     "Reservoir",
     "RidgeTraceModel",
     "SVRModel",
-    "Unskewed",
 ]

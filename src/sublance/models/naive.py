@@ -11,6 +11,8 @@ from sublance.models.base import Model
 class Repeat(Model):
     """Repeats its one feature, such as the last lab result or a short mean of them."""
 
+    online = True  # It has nothing to learn, so it never falls behind or needs a refit.
+
     def fit(self, X: Floats, y: Floats) -> Self:
         return self
 

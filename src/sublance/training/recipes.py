@@ -113,7 +113,7 @@ def default_blend(features: Features, lag: int) -> list[Member]:
     return [
         *members,
         member("LS-SVM", models.MaternLSSVM(clocked=True), "inputs and time"),
-        member("LS-SVM", models.Unskewed(models.MaternLSSVM(), np.flatnonzero(earlier)), on),
+        member("LS-SVM", models.AsinhTarget(models.MaternLSSVM(), np.flatnonzero(earlier)), on),
         member("LS-SVM", models.MaternLSSVM(), "all history"),
     ]
 

@@ -12,7 +12,7 @@ _SKEWED = 0.7
 
 
 @stored("asinh-target")
-class Unskewed(Model):
+class AsinhTarget(Model):
     """Learns asinh((y - origin) / width), which keeps a few spikes from ruling the fit."""
 
     online = True
