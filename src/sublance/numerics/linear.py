@@ -1,8 +1,9 @@
 """Cholesky solves without SciPy's checks, which cost more than the work on small matrices."""
 
-from contextlib import ContextDecorator, ExitStack
+from contextlib import ContextDecorator
 from functools import cache
 from threading import Lock
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -23,19 +24,21 @@ class _OneBlasThread(ContextDecorator):
     def __init__(self) -> None:
         self._lock = Lock()
         self._users = 0
-        self._limit = ExitStack()
+        self._limit: Any = None
 
     def __enter__(self) -> None:
         with self._lock:
             if self._users == 0:
-                self._limit.enter_context(_pools().limit(limits=1, user_api="blas"))
+                self._limit = _pools().limit(limits=1, user_api="blas")
+                _give_up_control()
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if self._users == 0:
-                self._limit.close()
+                self._limit.restore_original_limits()
+                _give_up_control()
 
 
 _ONE_BLAS_THREAD = _OneBlasThread()
@@ -44,6 +47,15 @@ _ONE_BLAS_THREAD = _OneBlasThread()
 @cache
 def _pools() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+def _give_up_control() -> None:
+    """Let any thread make the next change, since the last to leave need not be the first in.
+
+    threadpoolctl heeds only the thread that last set a limit, until that thread leaves a `with`.
+    """
+    with _pools().limit(limits=None):
+        pass
 
 
 def one_blas_thread() -> _OneBlasThread:
