@@ -14,9 +14,10 @@ from sublance.api.fitting import FittedSensor
 from sublance.api.sensor import Data, sources_of
 from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.base.files import PathLike, atomic_write, write_text
+from sublance.base.names import sort_key
 from sublance.base.progress import Progress, silent
 from sublance.base.release import RELEASE
-from sublance.io.order import sort_key, split_by
+from sublance.io.order import split_by
 from sublance.io.reading import Table
 from sublance.report.fit import write_report
 from sublance.report.overview import Outcome, overview_text, worst_first, write_overview

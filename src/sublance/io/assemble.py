@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.base.names import fold
 from sublance.engine.spec import Join, Spec
 from sublance.io.join import joined
 from sublance.io.order import (
@@ -18,7 +19,6 @@ from sublance.io.order import (
     texts,
 )
 from sublance.io.reading import ReadOptions, Source, Table, read_tables
-from sublance.io.reading.names import fold
 from sublance.io.stream import with_sums, without_codes
 
 

@@ -11,9 +11,9 @@ import polars as pl
 
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError
-from sublance.io.order import Ordered, sort_key, texts
+from sublance.base.names import fold, sort_key
+from sublance.io.order import Ordered, texts
 from sublance.io.reading import Table
-from sublance.io.reading.names import fold
 
 _SIGNS = {
     "<": operator.lt,

@@ -8,13 +8,13 @@ import polars as pl
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.names import fold
 from sublance.engine.events import Span
 from sublance.engine.sensor.timing import steps
 from sublance.engine.spec import Join, Spec
 from sublance.io.condition import condition_columns, holds
 from sublance.io.order import Ordered, put_in_order, texts
 from sublance.io.reading import Table
-from sublance.io.reading.names import fold
 from sublance.io.stream import groups_of, without_codes
 
 _STALE_STEPS = 3

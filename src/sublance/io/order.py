@@ -1,7 +1,5 @@
 """Puts a table's rows in the order in which the plant made them."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,10 +9,9 @@ import polars as pl
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.names import fold, sort_key
 from sublance.io.reading import Table
-from sublance.io.reading.names import fold
 
-SortKey = tuple[float | str, ...]
 _HOUR, _DAY = 3600, 86400
 
 
@@ -149,31 +146,6 @@ def split_by(table: Table, column: str) -> Split:
     for place, word in enumerate(words):
         places.setdefault(folded[word], []).append(place)
     return Split(table, places, [words[rows[0]] for rows in places.values()])
-
-
-def sort_key(key: str) -> SortKey:
-    """Orders numbers by value, and text by its words and its numbers.
-
-    >>> sorted(["A10", "A9", "2.5", "2.25"], key=sort_key)
-    ['2.25', '2.5', 'A9', 'A10']
-    """
-    if re.fullmatch(r"-?\d{1,15}(\.\d+)?", key):
-        return ("", float(key), "")
-    parts = re.split(r"(\d{1,15})", key.casefold())
-    return tuple(float(part) if index % 2 else part for index, part in enumerate(parts))
-
-
-def key_jumps(keys: Sequence[str]) -> Floats:
-    """How far each key's last number is past the one before; NaN where the rest differs too."""
-    parts = [sort_key(key) for key in keys]
-    return np.array(
-        [
-            float(b[-2]) - float(a[-2])
-            if len(a) > 1 and len(b) > 1 and a[:-2] == b[:-2]
-            else np.nan
-            for a, b in pairwise(parts)
-        ]
-    )
 
 
 def runs_backwards(column: pl.Series) -> bool:

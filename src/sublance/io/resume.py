@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.names import sort_key
 from sublance.engine.events import Readings
 from sublance.engine.spec import Spec
-from sublance.io.order import Ordered, sort_key, texts
+from sublance.io.order import Ordered, texts
 from sublance.io.stream import Bookmark
 
 

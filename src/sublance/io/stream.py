@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Floats, Ints, Texts, empty
+from sublance.base.names import fold, key_jumps
 from sublance.base.store import stored
 from sublance.engine.events import LabResults, Readings
 from sublance.engine.spec import Spec
 from sublance.io.condition import Cells, TableCells, holds
 from sublance.io.fillings import real_samples
-from sublance.io.order import Ordered, key_jumps, seconds_of, texts
+from sublance.io.order import Ordered, seconds_of, texts
 from sublance.io.reading import Table
-from sublance.io.reading.names import fold
 
 
 @stored("bookmark")

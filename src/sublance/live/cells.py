@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Floats
+from sublance.base.names import match
 from sublance.engine.spec import Join, Spec
 from sublance.io.condition import condition_columns, parse_condition
 from sublance.io.join import joined
 from sublance.io.order import Ordered
 from sublance.io.reading import Table
-from sublance.io.reading.names import match
 from sublance.io.stream import weighted_sum
 from sublance.live.journal import Reading
 from sublance.live.messages import Cell, number_of, text_of

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from sublance.base.errors import SublanceError
-from sublance.io.reading.names import fold
+from sublance.base.names import fold
 from sublance.live.messages import Cell, Estimate
 
 FORMAT = 1

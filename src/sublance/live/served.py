@@ -11,8 +11,8 @@ import numpy as np
 
 from sublance.base.arrays import Bools
 from sublance.base.errors import SublanceError, listing
+from sublance.base.names import fold
 from sublance.engine.sensor.machine import Estimates
-from sublance.io.reading.names import fold
 from sublance.io.stream import group_numbers
 from sublance.live import checkpoints
 from sublance.live.cells import respelled

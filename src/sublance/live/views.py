@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sublance.io.order import sort_key
+from sublance.base.names import sort_key
 from sublance.live.drift import RECENT, recent_error
 from sublance.live.journal import Reading
 from sublance.live.messages import Estimate

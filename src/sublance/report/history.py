@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from sublance.io.order import sort_key
+from sublance.base.names import sort_key
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREY, ORANGE, RED, Figure, Trace
 from sublance.training.backtest import Backtest

@@ -4,10 +4,11 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.names import key_jumps
 from sublance.engine.sensor.timing import Timing, later_in_group, steps
 from sublance.engine.spec import Spec
 from sublance.io.columns import evident_key
-from sublance.io.order import Ordered, key_jumps, on_clock, put_in_order, seconds_of, texts
+from sublance.io.order import Ordered, on_clock, put_in_order, seconds_of, texts
 from sublance.io.reading import Table
 from sublance.io.stream import clock_of
 from sublance.training.options import FitOptions, span

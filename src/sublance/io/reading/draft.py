@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Ints
-from sublance.io.reading.names import match
+from sublance.base.names import match
 from sublance.io.reading.options import ReadOptions
 
 Rejected = dict[str, tuple[int, int]]  # word -> (count, first row)

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from sublance.base.errors import SublanceError
+from sublance.base.names import fold
 from sublance.io.reading.draft import Job
-from sublance.io.reading.names import fold
 from sublance.io.reading.spelling import kind
 
 HEAD_ROWS = 120

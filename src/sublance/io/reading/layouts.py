@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Ints
+from sublance.base.names import fold
 from sublance.io.reading import limits
 from sublance.io.reading.draft import Column, Job, add_rejected
 from sublance.io.reading.frames import as_text
-from sublance.io.reading.names import fold, unique_names
+from sublance.io.reading.names import unique_names
 from sublance.io.reading.spelling import STATE
 from sublance.io.reading.stamps import SECOND, to_moments
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError
-from sublance.io.reading.names import match
+from sublance.base.names import match
 
 _NINES = [10.0**digits - rest for digits in range(3, 10) for rest in (1, 0.1, 0.01)]
 # What loggers write for a failed reading: rows of nines, and the ends of a PLC's integers.

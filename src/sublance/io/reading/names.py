@@ -1,28 +1,7 @@
-"""Column names: how they are tidied, and when two spellings are the same name."""
+"""Tidies the names of a table's columns."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-
-
-@lru_cache(maxsize=1 << 14)
-def fold(name: str) -> str:
-    """What is left of a name without its case, spaces and character width.
-
-    >>> fold(" 钒铁（FeV50） ") == fold("钒铁 (fev50)")
-    True
-    """
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def match(name: str, names: Iterable[str]) -> str | None:
-    """The one of `names` that is meant. Case still tells CO from Co where a file has both."""
-    wanted = fold(name)
-    alike = [other for other in names if fold(other) == wanted]
-    if len(alike) > 1:
-        alike = [other for other in alike if other == name.strip()]
-    return alike[0] if alike else None
+from collections.abc import Sequence
 
 
 def unique_names(cells: Sequence[str]) -> list[str]:

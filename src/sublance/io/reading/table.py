@@ -7,8 +7,8 @@ import polars as pl
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.base.names import match
 from sublance.io.reading.draft import Rejected
-from sublance.io.reading.names import match
 from sublance.io.reading.numbers import to_numbers
 from sublance.io.reading.options import ReadOptions
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import polars as pl
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.names import match
 from sublance.io.reading import limits
 from sublance.io.reading.body import name_columns
 from sublance.io.reading.draft import Column, Job, row_numbers
 from sublance.io.reading.header import HEAD_ROWS, find_header
-from sublance.io.reading.names import match
 
 _EXTENT = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')

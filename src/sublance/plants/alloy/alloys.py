@@ -11,9 +11,9 @@ import polars as pl
 
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
+from sublance.base.names import fold
 from sublance.io.order import texts
 from sublance.io.reading import Source, Table, read_tables
-from sublance.io.reading.names import fold
 from sublance.plants.alloy.elements import ELEMENTS, checked_symbol, symbol_of
 from sublance.plants.alloy.values import number
 

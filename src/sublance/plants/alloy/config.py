@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sublance.base.errors import SublanceError
+from sublance.base.names import match
 from sublance.io.order import texts
 from sublance.io.reading import Table
-from sublance.io.reading.names import match
 from sublance.plants import draft as drafting
 from sublance.plants.alloy.elements import TRAMPS, checked_symbol, symbol_of
 from sublance.plants.alloy.request import CHANCE, CHANCES, WEIGHTS

@@ -10,9 +10,9 @@ from sublance.api.sensor import Data, sources_of
 from sublance.base.arrays import Floats, Ints, Texts
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
+from sublance.base.names import match
 from sublance.io.order import put_in_order, texts
 from sublance.io.reading import ReadOptions, Source, Table, missing_codes, read_tables
-from sublance.io.reading.names import match
 from sublance.plants.alloy.alloys import KG_IN, Alloys, is_blank, read_alloys
 from sublance.plants.alloy.config import SCHEMA, analyses, assumed_initial, draft, weight_of
 from sublance.plants.config import Column, PlantConfig

@@ -10,8 +10,8 @@ import numpy as np
 
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike, write_text
+from sublance.base.names import match
 from sublance.io.reading import Source
-from sublance.io.reading.names import match
 from sublance.plants.alloy.advice import advise_json
 from sublance.plants.alloy.alloys import SUPPLY, Alloys, read_alloys
 from sublance.plants.alloy.config import SCHEMA, assumed_initial, grade_windows, weight_of
