@@ -47,7 +47,7 @@ def run_in_blocks(sensor, job, size, between=lambda sensor, row: sensor):
     readings, results, issued = job.stream.readings, job.stream.results, []
     for start in range(job.cut, len(readings), size):
         within = (results.sample >= start) & (results.sample < start + size)
-        issued.append(sensor.run(readings[start : start + size], results[within]))
+        issued.append(sensor.run(readings[start : start + size], results[within]).own)
         sensor = between(sensor, start)
     return issued[0].then(*issued[1:])
 
@@ -151,9 +151,9 @@ def test_a_late_correction_is_learned_and_the_slip_never_is():
     sensor, _ = build(job, silent)
     readings, results = job.stream.readings[200:], job.stream.results[200:]
     slip = replace(results, values=np.where(results.sample[:, None] == 250, 10, 1) * results.values)
-    correction = replace(results[[50]], wait=np.array([4]))
-    clean = store.fork(sensor).run(readings, results)
-    mended = sensor.run(readings, slip.then(correction))
+    correction = replace(results[[50]], arrived=np.array([254]))
+    clean = store.fork(sensor).run(readings, results).own
+    mended = sensor.run(readings, slip.then(correction)).own
     assert np.abs(mended.estimate - clean.estimate).max() < 0.02
     assert mended.status[51] == "suspect-lab"
     assert sensor.log.learned[250]

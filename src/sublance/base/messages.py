@@ -33,6 +33,8 @@ WORDINGS = {
     "unmatched:stopped": (
         "The sample was taken while the plant was not running. The result is kept, but not learned."
     ),
+    "unmatched:learned": "The sample already has a result, which the sensor has learned.",
+    "unmatched:too-old": "The sample is older than any reading that the sensor still holds.",
 }
 
 

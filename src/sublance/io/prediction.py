@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sublance.base.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints, Texts
 from sublance.base.errors import SublanceError
 from sublance.base.progress import Progress
 from sublance.base.store import fork, stored
-from sublance.engine.events import Readings
+from sublance.engine.events import Estimates
 from sublance.engine.sensor.log import Log
-from sublance.engine.sensor.machine import Estimates, Sensor
+from sublance.engine.sensor.machine import Sensor
 from sublance.engine.spec import Spec
 from sublance.io import stream
 from sublance.io.assemble import assemble
@@ -22,7 +22,6 @@ from sublance.io.order import Ordered, texts
 from sublance.io.reading import ReadOptions, Source
 from sublance.io.resume import find_overlap
 
-_MOST_TO_COME = 100_000
 _YEAR = 330 * 86400
 
 
@@ -35,6 +34,7 @@ class SensorFile:
     bookmark: stream.Bookmark
 
     def __post_init__(self) -> None:
+        self.sensor.timing.step = self.spec.step
         kept = len(self.sensor.log)
         self.bookmark = stream.Bookmark(
             self.bookmark.keys[-kept:], self.bookmark.labs[-kept:].copy()
@@ -98,17 +98,17 @@ def predict(
 
     # Rows made up past the lab's last sample must not end the history: its next sample is earlier.
     real = len(new) if spec.key else int(np.count_nonzero(new_rows.table.rows))
-    estimates = sensor.run(new[:real], results, watch)
+    estimates = sensor.run(new[:real], results, watch=watch).own
     keys = bookmark.keys + (texts(new_rows.table, spec.key) if spec.key else [])
     after = last = SensorFile(spec, sensor, stream.Bookmark(keys, written[: len(log) + real]))
     if real < len(new):
         last = SensorFile(spec, fork(sensor), after.bookmark)
-        estimates = estimates.then(last.sensor.run(new[real:], results[:0], watch))
+        estimates = estimates.then(last.sensor.run(new[real:], results[:0], watch=watch).own)
 
     labels = stream.labels_of(rows.table, rows.places, spec)
     parts = [
         _unestimated(labels.filter(seen), "already-seen", "the sensor's history holds this row"),
-        stream.labelled(labels[fresh], vars(estimates)),
+        stream.labelled(labels[fresh], _columns(estimates)),
     ]
     if len(rows.unplaced):
         nameless = labels.clear(len(rows.unplaced))
@@ -135,9 +135,14 @@ def _refuse_stray_date(rows: Ordered, seconds: Floats, fresh: Ints) -> None:
 
 
 def _unestimated(labels: pl.DataFrame, status: str, reason: str) -> pl.DataFrame:
-    blank = np.full(labels.height, np.nan)
-    words = (np.full(labels.height, text, object) for text in (status, reason))
-    return stream.labelled(labels, vars(Estimates(blank, blank, blank, *words)))
+    columns = _columns(Estimates.none(labels.height, ()))
+    columns["status"][:], columns["reason"][:] = status, reason
+    return stream.labelled(labels, columns)
+
+
+def _columns(estimates: Estimates) -> dict[str, Floats | Texts]:
+    names = ("estimate", "low", "high", "status", "reason")
+    return {name: getattr(estimates, name) for name in names}
 
 
 def still_to_come(saved: SensorFile, groups: Ints | None = None) -> Coming:
@@ -145,17 +150,10 @@ def still_to_come(saved: SensorFile, groups: Ints | None = None) -> Coming:
 
     They are for each of `groups` in turn, or else for the group of the last row.
     """
-    spec, sensor = saved.spec, fork(saved.sensor)
-    groups = sensor.log.group[-1:] if groups is None else groups
-    count = spec.ahead.rows or min(max(int(spec.ahead.seconds // spec.step), 1), _MOST_TO_COME)
-    step = spec.step if spec.ahead.rows else min(spec.step, spec.ahead.seconds)
-    time = sensor.log.time[-1] + step * np.repeat(np.arange(1, count + 1), len(groups))
-    values = np.full((len(time), len(spec.tags)), np.nan)
-    coming = Readings(values, time, np.tile(groups, count), np.ones(len(time), bool))
-    sensor.timing.memory += len(time)
-    estimates = sensor.run(coming, sensor.pending[:0])
-    last = sensor.log.features[-len(time) :, sensor.features.columns("result")[0]]
-    return Coming(estimates, time, sensor.features.plant_target(last))
+    estimates, time = saved.sensor.to_come(
+        saved.sensor.log.group[-1:] if groups is None else groups
+    )
+    return Coming(estimates, time, estimates.baseline)
 
 
 def _rows_to_come(
@@ -166,7 +164,8 @@ def _rows_to_come(
     spec, (estimates, time, _) = saved.spec, still_to_come(saved, group[last])
     number, lender = np.divmod(np.arange(len(time)), len(last))
     lender = last[lender]
-    estimates.reason = np.array(
+    columns = _columns(estimates)
+    columns["reason"] = np.array(
         [f"still to come{'; ' * bool(reason)}{reason}" for reason in estimates.reason], object
     )
 
@@ -180,4 +179,4 @@ def _rows_to_come(
             return pl.Series(column.name, labels.height + np.arange(1, len(time) + 1))
         return pl.Series(column.name, [f"next {n}" for n in number + 1])
 
-    return stream.labelled(pl.DataFrame([continued(c) for c in labels[lender]]), vars(estimates))
+    return stream.labelled(pl.DataFrame([continued(c) for c in labels[lender]]), columns)

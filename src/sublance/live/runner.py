@@ -8,8 +8,8 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.store import fork
-from sublance.engine.events import LabResults, Readings
-from sublance.engine.sensor.machine import Estimates, Sensor
+from sublance.engine.events import Estimates, LabResults, Readings
+from sublance.engine.sensor.machine import Sensor
 from sublance.io import stream
 from sublance.io.condition import holds_after
 from sublance.io.prediction import SensorFile, still_to_come
@@ -64,7 +64,7 @@ class Runner:
             self.numbers = np.append(self.numbers, numbers[start:stop])
             due = [(at - start, result) for at, result in arrivals if start <= at < stop]
             part = new if stop - start == len(rows) else new[start:stop]
-            issued.append(self.sensor.run(part, self._results(due, part)))
+            issued.append(self.sensor.run(part, self._results(due, part)).own)
             self.numbers = self.numbers[-len(self.sensor.log) :]
         self.keys = (self.keys + keys)[-len(self.sensor.log) :]
         self.count = numbers[-1] + 1
@@ -113,7 +113,7 @@ class Runner:
                 wait = (
                     (0, time[min(row, len(time) - 1)]) if self._by_time else (passed + 1, -np.inf)
                 )
-                due.append((log.first + place, self.lab_columns(result), *wait))
+                due.append((log.first + place, self.lab_columns(result), *wait, 0))
         if not due:
             return self.sensor.pending[:0]
         return LabResults(*map(np.array, zip(*due, strict=True)))
@@ -137,12 +137,12 @@ class Runner:
         """A copy of the sensor that has been told of the waiting results."""
         sensor = fork(self.sensor)
         results = self._results([(0, result) for result in self.waiting], sensor.log.readings[:0])
-        sensor.announce(results[np.argsort(results.sample, kind="stable")])
+        sensor.run(sensor.log.readings[:0], results)
         return sensor
 
     def judged(self, place: int) -> tuple[float, bool]:
         """The result that a row has once all that has arrived is due, and whether it is learned."""
-        log = self._informed().screened()
+        log = self._informed().log
         return log.result.item(place, 0), bool(log.learned[place])
 
     def to_come(self, place: int = -1) -> Estimates:

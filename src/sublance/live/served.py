@@ -12,7 +12,7 @@ import numpy as np
 from sublance.base.arrays import Bools
 from sublance.base.errors import SublanceError, listing
 from sublance.base.names import fold
-from sublance.engine.sensor.machine import Estimates
+from sublance.engine.events import Estimates
 from sublance.io.stream import group_numbers
 from sublance.live import checkpoints
 from sublance.live.cells import respelled

@@ -8,7 +8,8 @@ import polars as pl
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.progress import Progress
 from sublance.base.store import fork
-from sublance.engine.sensor.machine import Estimates, Sensor
+from sublance.engine.events import Estimates
+from sublance.engine.sensor.machine import Sensor
 from sublance.io.stream import labelled
 from sublance.training.build import build, refit
 from sublance.training.job import Job
@@ -64,9 +65,14 @@ class Backtest:
         return verdict_of(self.gain, int(self.judged.sum()))
 
     def rows(self) -> pl.DataFrame:
-        issued = vars(self.estimates)
-        numbers = {"lab": self.lab} | {name: issued[name] for name in ("estimate", "low", "high")}
-        words = {name: issued[name] for name in ("status", "reason")}
+        issued = self.estimates
+        numbers = {
+            "lab": self.lab,
+            "estimate": issued.estimate,
+            "low": issued.low,
+            "high": issued.high,
+        }
+        words = {"status": issued.status, "reason": issued.reason}
         return labelled(self.job.stream.labels[self.job.cut :], numbers | self.baselines | words)
 
 
@@ -74,7 +80,7 @@ def backtest(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[
     """The sensor as it stands after the last row, and how it did on the test rows."""
     sensor, samples = build(job, progress, recipe)
     readings, results, cut = job.stream.readings, job.stream.results, job.cut
-    unseen = None if job.spec.ordered else fork(sensor).run(readings[cut:], results[:0])
+    unseen = None if job.spec.ordered else fork(sensor).run(readings[cut:], results[:0]).own
     estimates = samples.run(sensor, cut, len(readings), progress, "Backtesting")
     if job.options.adapt:
         refit(sensor.blend, samples)

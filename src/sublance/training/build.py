@@ -7,11 +7,12 @@ import numpy as np
 from sublance.base.arrays import Floats, Ints
 from sublance.base.progress import Progress
 from sublance.base.store import fork
+from sublance.engine.events import Estimates
 from sublance.engine.sensor.band import Band
 from sublance.engine.sensor.blend import Blend, Member
 from sublance.engine.sensor.features import Features
 from sublance.engine.sensor.log import Log
-from sublance.engine.sensor.machine import Estimates, Sensor
+from sublance.engine.sensor.machine import Sensor
 from sublance.models.ridge import RecursiveRidge
 from sublance.numerics.linear import one_blas_thread
 from sublance.numerics.side_by_side import side_by_side
@@ -49,7 +50,7 @@ class Samples:
 
         readings, results = self.job.stream.readings, self.job.stream.results
         within = (results.sample >= start) & (results.sample < stop)
-        return sensor.run(readings[start:stop], results[within], watch)
+        return sensor.run(readings[start:stop], results[within], watch=watch).own
 
     def copy(self) -> "Samples":
         twin = Samples(self.job)

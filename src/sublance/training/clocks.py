@@ -95,7 +95,7 @@ def set_pace(rows: Ordered, cut: int, group: Ints, spec: Spec) -> tuple[Floats, 
         spec.key_step, spec.key_gap = _pace(jumps[jumps > 0])
     time = clock_of(rows, spec, last_time=0.0, last_key=[])
     spec.step, longest = _pace(steps(time[:cut], group[:cut]))
-    timing = Timing(spec.ahead, longest if spec.time or keyed else np.inf)
+    timing = Timing(spec.ahead, longest if spec.time or keyed else np.inf, step=spec.step)
 
     # The log must reach back over the rows that come while a result is awaited.
     every = np.arange(cut)

@@ -8,10 +8,13 @@ upgraded before those inside it, so a step sees them as they were written.
 from collections.abc import Callable
 from typing import Any
 
-from sublance.base.migrations import format_1
+from sublance.base.migrations import format_1, sensor
 from sublance.base.tree import Node, with_children
 
-_STEPS: dict[tuple[str, int], Callable[[Node], Node]] = {}
+_STEPS: dict[tuple[str, int], Callable[[Node], Node]] = {
+    ("lab-results", 1): sensor.lab_results_1,
+    ("timing", 1): sensor.timing_1,
+}
 """By the kind and the version that each takes."""
 
 

@@ -85,6 +85,13 @@ class Gate:
         for group in reversed(newest_first):
             _put_last(self.last_, str(group), values[group])
 
+    def withdraw(self, group: int, sample: int) -> None:
+        """Forget the result of this sample, if it is held."""
+        if others := [held for held in self.held_.get(str(group), []) if held[0] != sample]:
+            self.held_[str(group)] = others
+        else:
+            self.held_.pop(str(group), None)
+
     def judge(self, one: Arrivals) -> list[int]:
         """The samples to learn now: none if this one is held, several if it confirms others."""
         key, sample, value = str(one.group[0]), int(one.sample[0]), float(one.value[0])

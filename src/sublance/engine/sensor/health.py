@@ -1,10 +1,12 @@
 """The status of an estimate, and its reason."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sublance.base.arrays import Bools, Floats, Ints, Texts
-from sublance.base.errors import listing
+from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.messages import Remark, Remarks
 from sublance.base.store import stored
+from sublance.engine.events import repeated
 
 _STALE_AFTER = 3  # results missed
 _NEVER = 1e15
@@ -30,33 +32,32 @@ class Health:
 
     def check(
         self, values: Floats, unchanged: Ints, overdue: Floats, gap: Bools, doubted: Bools
-    ) -> tuple[Texts, Texts]:
-        """The first status that applies to each row, and a reason that gives all of them."""
+    ) -> NDArray[np.object_]:
+        """Each row's remarks, the gravest first."""
         missing = np.isnan(values[:, : len(self.frozen_after)])
         outside = (values < self.low) | (values > self.high)
         frozen = (unchanged >= self.frozen_after) & ~missing & ~outside[:, : missing.shape[1]]
         checks = [
-            ("gap", "history was reset after a long gap or a stop", gap[:, None]),
-            ("missing-input", "missing: {}", missing),
-            ("out-of-range", "outside the range of the training rows: {}", outside),
-            ("frozen-input", "frozen: {}", frozen),
-            ("stale-lab", "the lab result is stale", overdue[:, None] >= _STALE_AFTER),
-            ("suspect-lab", "the last lab result is held as suspect", doubted[:, None]),
+            ("gap", gap[:, None]),
+            ("missing-input", missing),
+            ("out-of-range", outside),
+            ("frozen-input", frozen),
+            ("stale-lab", overdue[:, None] >= _STALE_AFTER),
+            ("suspect-lab", doubted[:, None]),
         ]
-        status, reason = np.full(len(values), "ok", object), np.full(len(values), "", object)
-        flags = np.hstack([found for *_, found in checks])
-        worded: dict[bytes, tuple[str, str]] = {}
+        remarks = repeated((), len(values))
+        flags = np.hstack([found for _, found in checks])
+        made: dict[bytes, Remarks] = {}
         for row in np.flatnonzero(flags.any(axis=1)):
-            if (key := flags[row].tobytes()) not in worded:
-                faults = [
-                    (word, text.format(self._tags(found[row])))
-                    for word, text, found in checks
-                    if found[row].any()
-                ]
-                worded[key] = faults[0][0], "; ".join(text for _, text in faults)
-            status[row], reason[row] = worded[key]
-        return status, reason
+            if (key := flags[row].tobytes()) not in made:
+                made[key] = tuple(
+                    self._remark(code, found[row]) for code, found in checks if found[row].any()
+                )
+            remarks[row] = made[key]
+        return remarks
 
-    def _tags(self, found: Bools) -> str:
+    def _remark(self, code: str, found: Bools) -> Remark:
+        if code not in ("missing-input", "out-of-range", "frozen-input"):
+            return Remark(code)
         names = (name for name, hit in zip(self.names, found, strict=False) if hit)
-        return listing(list(dict.fromkeys(names)))
+        return Remark(code, (tuple(dict.fromkeys(names)),))

@@ -16,13 +16,15 @@ class Schedule(NamedTuple):
     """For each lab result, the first row whose estimate may use it; past the end if none may."""
 
 
-@stored("timing")
+@stored("timing", version=2)
 class Timing:
     ahead: Span
     longest_step: float = np.inf
     """More time than this between two readings is a gap."""
     memory: int = 1024
     """How many rows a sample waits for a lab result that has not been announced."""
+    step: float = 1.0
+    """The usual time from one row of a group to the next: seconds, or rows without a clock."""
 
     def schedule(self, readings: Readings, first: int, results: LabResults) -> Schedule:
         """Place `results` among `readings`, which start at number `first`. Counts are absolute."""
@@ -36,10 +38,16 @@ class Timing:
             readable = np.maximum(rows + 1 - self.ahead.rows, 0)
             reached = rows - max(self.ahead.rows - 1, 0)
             issued = np.where(reached >= 0, readings.time[np.maximum(reached, 0)], -np.inf)
-        sample = results.sample - first
+        sample, arrived = results.sample - first, results.arrived - first
+        arrival = np.maximum(later_in_group(readings.group, sample, results.wait), arrived)
+        late = np.flatnonzero((results.wait > 0) & (arrived == arrival))
+        for group in np.unique(readings.group[sample[late]]):
+            own = np.append(np.flatnonzero(readings.group == group), len(rows))
+            which = late[readings.group[sample[late]] == group]
+            arrival[which] = own[np.searchsorted(own[:-1], arrived[which])]
         # A finished coil never has its further readings, so its last results wait by the table.
-        latest = sample + np.maximum(results.wait, self.memory)
-        arrival = np.minimum(later_in_group(readings.group, sample, results.wait), latest)
+        latest = np.maximum(sample, arrived) + np.maximum(results.wait, self.memory)
+        arrival = np.minimum(arrival, latest)
         due = np.maximum(
             np.searchsorted(reached, arrival), np.searchsorted(issued, results.reported)
         )
