@@ -50,7 +50,7 @@ def test_init_finds_the_roles_in_chinese_and_keeps_edits(real, tmp_path):
         ({"plant": "alloy"}, "is for 'alloy'"),
         ({"columns": {"silicon": "Si", "silikon": "Si"}}, "unknown role 'silikon'"),
         ({"columns": {"silicon": {"column": "Si", "unit": "ppm"}}}, "one of %, fraction"),
-        ({"columns": {"silicon": 5}}, "give silicon as"),
+        ({"columns": {"silicon": 5}}, 'silicon cannot be 5: give a column as "name"'),
         ({"columns": {"silicon": "Si"}, "settings": {"window": [0.7, 0.3]}}, "window cannot be"),
         ({"columns": {"silicon": "Si"}, "settings": {"casts": 4}}, "casts cannot be 4"),
     ],

@@ -32,7 +32,7 @@ def read(save):
     """The one table in some content."""
 
     def read(content, earlier=None, expected=(), **options):
-        (table,) = read_tables([save(content)], ReadOptions(**options), earlier, expected)
+        (table,) = read_tables([save(content)], ReadOptions.of(options), earlier, expected)
         return table
 
     return read

@@ -81,7 +81,7 @@ def test_any_bytes_give_a_sound_table_or_our_error(save, tmp_path, count):
     for _ in range(count):
         path.write_bytes(mutated(rng, workbook))
         try:
-            tables = read_tables([path] * rng.choice([1, 1, 2]), ReadOptions(**rng.choice(orders)))
+            tables = read_tables([path] * rng.choice([1, 1, 2]), ReadOptions.of(rng.choice(orders)))
         except SublanceError:
             continue
         for table in tables:

@@ -50,7 +50,8 @@ def test_files_stack_although_their_columns_differ_in_kind(save):
 def test_what_was_decided_can_be_saved(read, tmp_path):
     store.save(read("t;g;x\n14/03/2026;A;0,5\n").decided, tmp_path / "kept")
     kept = store.load(tmp_path / "kept", ReadOptions)
-    assert vars(kept) == vars(ReadOptions("utf-8", ";", ",", "dmy", 1, None, ("g",)))
+    marks = {"encoding": "utf-8", "separator": ";", "decimal": ",", "date_order": "dmy"}
+    assert vars(kept) == marks | {"header_row": 1, "sheet": None, "text": ("g",)}
 
 
 def test_a_pandas_frame_keeps_its_index_zone_and_gaps():

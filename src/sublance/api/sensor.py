@@ -43,7 +43,7 @@ class SoftSensor:
         It is a pandas frame if `data` is one, and otherwise polars. Results in `data` are learned
         as they fall due, but this sensor keeps what was learned only with `update=True`.
         """
-        done = predict(self.state, sources_of(data), ReadOptions(**reading), progress)
+        done = predict(self.state, sources_of(data), ReadOptions.of(reading), progress)
         if update:
             self.state = done.after
         return like(data, done.rows)

@@ -1,22 +1,26 @@
 """`sublance compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from sublance.cli.fit_options import Request, takes_fit_options
+from sublance.cli.fit_options import Config, Files, Request, fit_options_without
+from sublance.cli.options import takes_options
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown
+from sublance.training.options import FitOptions
 
 
-@takes_fit_options
+@takes_options(fit_options_without("each", "model"))
 def compare(
-    request: Request,
+    typed: dict[str, Any],
+    files: Files = None,
     models: Annotated[
         list[str] | None,
         typer.Option(metavar="NAMES", help="Such as blend,svr,bp. Default: all of them."),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="HTML", help="The report.")] = Path("compare.html"),
+    config: Config = None,
     as_json: AsJson = False,
 ) -> None:
     """Backtest every method on the same rows, and rank them."""
@@ -24,8 +28,10 @@ def compare(
     from sublance.training.job import prepare
     from sublance.training.recipes import MODELS
 
+    request = Request(files, config, typed)
     check_outputs([out], request.paths)
-    options = request.options(model="blend", settings={})
+    # A --config file that was written for fit may choose a model, and here every model runs.
+    options = FitOptions.of(request.given | {"model": None, "settings": None})
     with progress_shown() as progress:
         comparison = Comparison.of(prepare(request.files, options), models or MODELS, progress)
         comparison.report(out)

@@ -1,37 +1,42 @@
 """`sublance fit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from sublance.base.errors import SublanceError, listing
-from sublance.cli.fit_options import MODEL_NAMES, Request, Settings, takes_fit_options
+from sublance.cli import fit_options
+from sublance.cli.fit_options import Config, Files, Request, fit_options_without
+from sublance.cli.options import takes_options
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
+from sublance.training.options import FitOptions
 
-_TABLES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".xlsm", ".parquet", ".html", ".toml")
-
-
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
+_NOT_SENSORS = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".xlsm", ".parquet", ".html", ".toml")
 
 
-@takes_fit_options
+def _option(metavar: str, text: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=text)
+
+
+@takes_options(fit_options_without())
 def fit(
-    request: Request,
+    typed: dict[str, Any],
+    files: Files = None,
     out: Annotated[
         Path | None,
         _option("SENSOR", "The report goes beside it. Default: TARGET.sensor. For many, a folder."),
     ] = None,
-    model: Annotated[str | None, _option("NAME", f"Default: {MODEL_NAMES}.")] = None,
-    settings: Settings = None,
     backtest: Annotated[Path | None, _option("CSV", "Also write the backtest's rows.")] = None,
+    config: Config = None,
     write_config: Annotated[
         Path | None, _option("TOML", "Also write the options, for --config.")
     ] = None,
     as_json: AsJson = False,
-    each: Annotated[
-        str | None, _option("COLUMN", "Build a sensor for each pot, stand or furnace.")
+    settings: Annotated[
+        list[str] | None,
+        _option("NAME=VALUE", "A parameter of the model. May be repeated.", "--set"),
     ] = None,
     jobs: Annotated[
         int | None, _option("N", "Processes for many sensors. Default: one a core.")
@@ -39,14 +44,14 @@ def fit(
     cluster: Annotated[str | None, _option("ADDRESS", "A Dask scheduler to build them on.")] = None,
 ) -> None:
     """Build a sensor, backtest it, and write it with its report."""
-    from dataclasses import replace
-
     from sublance.api import fleet
     from sublance.api.fitting import FittedSensor
     from sublance.training import job
-    from sublance.training import options as toml
 
-    options = request.options(model=model, settings=request.settings(settings), each=each)
+    request = Request(files, config, typed)
+    if settings:
+        request.add_settings(settings)
+    options = FitOptions.of(request.given)
     check_outputs([backtest, write_config], request.files)
     with progress_shown() as progress:
         progress("Reading the files", 0.0)
@@ -63,14 +68,9 @@ def fit(
             text, failed = f"{many}\nOverview: {out / 'overview.html'}", many.failed
         else:
             out = out or Path(f"{fleet.file_stem(targets[0])}.sensor")
-            check_outputs([out], request.paths)
-            if out.suffix.lower() in _TABLES:
-                raise SublanceError(
-                    f"--out names the sensor file, such as {out.stem}.sensor, not {out}."
-                )
-            check_outputs(
-                [out, report := out.with_suffix(".html"), backtest, write_config], request.files
-            )
+            _check_sensor_path(out, request)
+            report = out.with_suffix(".html")
+            check_outputs([out, report, backtest, write_config], request.files)
             prepared = job.prepare_tables(tables, replace(options, target=targets[0]), one_file)
             del tables  # a long table is most of the memory
             sensor = FittedSensor(prepared, progress)
@@ -81,10 +81,16 @@ def fit(
                 write_rows(sensor.backtest, backtest)
             summary, text, failed = sensor.summary, f"{sensor}\nSensor: {out}\nReport: {report}", []
     if write_config:
-        toml.write_config(options, request.files_from(write_config.parent), write_config)
+        fit_options.write_config(options, request.files, write_config)
     if as_json:
         print_json(summary)
     else:
         print(text)
     if failed:
         raise SublanceError(f"These sensors could not be built: {listing(failed)}.")
+
+
+def _check_sensor_path(out: Path, request: Request) -> None:
+    check_outputs([out], request.paths)
+    if out.suffix.lower() in _NOT_SENSORS:
+        raise SublanceError(f"--out names the sensor file, such as {out.stem}.sensor, not {out}.")

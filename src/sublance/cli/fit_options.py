@@ -1,123 +1,78 @@
-"""The options that say what to fit. `fit`, `compare` and the plants share them."""
+"""What `fit` and `compare` are asked for: the command line, over its `--config` file."""
 
-import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from sublance.base.errors import SublanceError
-from sublance.cli import reading_options as reading
+from sublance.base.files import write_text
+from sublance.base.options import Option, Options, as_names
+from sublance.training.options import FIT_OPTIONS, FitOptions
 
-if TYPE_CHECKING:
-    from sublance.training.options import FitOptions
-
-
-def _value(name: str, metavar: str, text: str, kind: Any = str) -> Any:
-    return Annotated[kind | None, typer.Option(name, metavar=metavar, help=text)]
-
-
-def _names(name: str, text: str) -> Any:
-    return _value(name, "COLUMNS", f"{text} Separate names by commas, or repeat it.", list[str])
-
-
-def _flag(name: str, text: str) -> Any:
-    return Annotated[bool | None, typer.Option(name, help=text)]
-
-
-MODEL_NAMES = "blend. Or ridge, svr, lssvm, local-lssvm, bp, ga-bp, pso-bp, esn"
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the model. May be repeated."),
+Files = Annotated[
+    list[Path] | None, typer.Argument(metavar="FILE...", help="CSV, text, Excel or Parquet tables.")
+]
+Config = Annotated[
+    Path | None,
+    typer.Option(metavar="TOML", help="Take the options from this file. Those typed win."),
 ]
 
-_OPTIONS = {
-    "files": Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="FILE...", help="CSV, text, Excel or Parquet tables."),
-    ],
-    "target": _value("--target", "COLUMN", "The column to estimate; fit takes several.", list[str]),
-    "delay": _value("--delay", "D", "How late a result comes: rows, or such as 90min. Default: 1."),
-    "ahead": _value("--ahead", "H", "Estimate this far ahead: rows, or such as 2h."),
-    "lab": _names("--lab", "Columns that arrive with the result, and so count only as history."),
-    "inputs": _names("--inputs", "Use only these inputs."),
-    "ignore": _names("--ignore", "Never use these columns."),
-    "text": _names("--text", "Read these as text, such as grades that are numbers."),
-    "test": _value(
-        "--test", "N", "The last rows to test on: a share or a count. Default: 0.3.", float
-    ),
-    "time": _value("--time", "COLUMN", "The sample times, where they are not evident."),
-    "key": _value("--key", "COLUMN", "The heat, cast or coil number: it orders and joins rows."),
-    "reported": _value("--reported", "COLUMN", "The times when the results were reported."),
-    "group": _value("--group", "COLUMN", "Pots, coils or converters: no history crosses over."),
-    "when": _value("--when", "CONDITION", 'When the plant runs, such as "Blast > 1000".'),
-    "exclude": _value("--exclude", "FROM..TO", "A bad period. May be repeated.", list[str]),
-    "no_order": _flag("--no-order", "The rows are in no time order: test on a random share."),
-    "max_age": _value("--max-age", "DURATION", "How old a value joined by time may be."),
-    "window": _value("--window", "DURATION", "Average fast tags over this time before a sample."),
-    "no_history": _flag("--no-history", "No lags: only the inputs, and the last of each --lab."),
-    "no_adapt": _flag("--no-adapt", "Do not learn from lab results after training."),
-    "seed": _value("--seed", "N", "For random starts and splits. Default: 0.", int),
-    "config": _value("--config", "TOML", "Take the options from this file. Those typed win.", Path),
-    "missing": reading.Missing,
-    "encoding": reading.Encoding,
-    "separator": reading.Separator,
-    "decimal": reading.Decimal,
-    "date_order": reading.DateOrder,
-    "header_row": reading.HeaderRow,
-    "sheet": reading.Sheet,
-}
+_FILES = Option(Sequence[str], (), "The tables, relative to this file.", before=as_names)
+
+
+def fit_options_without(*names: str) -> Options:
+    """The options to type. Those that are tables, `sums` and `settings`, are never among them."""
+    left_out = {"sums", "settings", *names}
+    return {name: option for name, option in FIT_OPTIONS.items() if name not in left_out}
 
 
 class Request:
-    """The files and options of a command line, over those of its `--config` file."""
+    """The files to learn from, and the options as given, before they are checked."""
 
-    def __init__(self, typed: dict[str, Any]) -> None:
-        from sublance.training.options import read_config
+    def __init__(
+        self, files: list[Path] | None, config: Path | None, typed: dict[str, Any]
+    ) -> None:
+        from sublance.base.toml import read_toml
 
-        self.config: Path | None = typed.pop("config")
-        self.given = read_config(self.config) if self.config else {}
-        listed = self.given.pop("files", [])
-        listed = listed if isinstance(listed, list) else [listed]
-        beside = self.config.parent if self.config else Path()
-        self.files: list[Path] = typed.pop("files") or [beside / str(name) for name in listed]
+        self.config, self.files, self.given = config, files or [], typed
+        if config:
+            written = read_toml(config)
+            listed = _FILES.checked(written.pop("files", None), f"In {config}, files")
+            self.files = files or [config.parent / name for name in listed]
+            self.given = written | typed
         if not self.files:
             raise SublanceError(
                 "Name a table to learn from, as in: sublance fit casts.xlsx --target Si"
             )
-        for name, value in typed.items():
-            if name.startswith("no_") and value:
-                self.given[name.removeprefix("no_")] = False
-            elif value is not None and not name.startswith("no_"):
-                self.given[name] = value
 
     @property
     def paths(self) -> list[Path]:
         """All that is read."""
-        return [*self.files, *filter(None, [self.config])]
+        return [*self.files, self.config] if self.config else self.files
 
-    def options(self, **more: Any) -> "FitOptions":
-        from sublance.training.options import FitOptions
+    def add_settings(self, typed: list[str]) -> None:
+        """Put each NAME=VALUE of --set over the settings of the --config file."""
+        written = FIT_OPTIONS["settings"].checked(self.given.get("settings"), "settings")
+        self.given["settings"] = (written or {}) | pairs("--set", typed)
 
-        return FitOptions.of(self.given | {k: v for k, v in more.items() if v is not None})
 
-    def settings(self, typed: list[str] | None) -> dict[str, Any] | None:
-        """Those of the --config file, with each NAME=VALUE of --set over them."""
-        if not typed:
-            return None
-        listed = self.given.get("settings")
-        return (listed if isinstance(listed, dict) else {}) | pairs("--set", typed)
+def write_config(options: FitOptions, files: list[Path], path: Path) -> None:
+    """Write every option with its meaning, for --config."""
+    from sublance.base.toml import explained_toml
 
-    def files_from(self, folder: Path) -> list[str]:
-        here = folder.resolve()
-        paths = [path.resolve() for path in self.files]
-        return [
-            Path(os.path.relpath(p, here) if p.drive == here.drive else p).as_posix() for p in paths
-        ]
+    names = [_name_from(path.parent.resolve(), file.resolve()) for file in files]
+    text = explained_toml({"files": _FILES, **FIT_OPTIONS}, {"files": names, **options.plain()})
+    write_text(text, path)
+
+
+def _name_from(folder: Path, file: Path) -> str:
+    if file.drive != folder.drive:  # Windows has no relative path from one drive to another
+        return file.as_posix()
+    return Path(os.path.relpath(file, folder)).as_posix()
 
 
 def pairs(option: str, typed: list[str]) -> dict[str, Any]:
@@ -142,19 +97,3 @@ def _number_or_word(text: str) -> Any:
         with suppress(ValueError):
             return kind(text)
     return {"true": True, "false": False}.get(text.lower(), text)
-
-
-def takes_fit_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command these options before its own. It gets them as its first argument."""
-
-    @wraps(command)
-    def run(**values: Any) -> None:
-        command(Request({name: values.pop(name) for name in _OPTIONS}), **values)
-
-    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    shared = [inspect.Parameter(n, kind, default=None, annotation=a) for n, a in _OPTIONS.items()]
-    own = list(inspect.signature(command).parameters.values())[1:]
-    parameters = [*shared[:2], *own, *shared[2:]]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run

@@ -10,20 +10,16 @@ from typing import Annotated, Any
 import typer
 
 from sublance.base.errors import SublanceError, listing, unknown_column
-from sublance.cli import reading_options as reading
+from sublance.cli.options import FILE_OPTIONS, takes_options
+from sublance.training.options import FIT_OPTIONS
 
 
+@takes_options({"missing": FIT_OPTIONS["missing"], **FILE_OPTIONS})
 def inspect(
+    reading: dict[str, Any],
     files: Annotated[list[Path], typer.Argument(help="CSV, text, Excel or Parquet files.")],
     csv: Annotated[bool, typer.Option("--csv", help="Print the table as it was read.")] = False,
     json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
-    missing: reading.Missing = None,
-    encoding: reading.Encoding = None,
-    separator: reading.Separator = None,
-    decimal: reading.Decimal = None,
-    date_order: reading.DateOrder = None,
-    header_row: reading.HeaderRow = None,
-    sheet: reading.Sheet = None,
 ) -> None:
     """Show how a file is read: its header, columns, missing values, clocks and gaps."""
     from sublance.io.reading import ReadOptions, parse_missing, read_tables
@@ -32,8 +28,8 @@ def inspect(
 
     if csv and json:
         raise SublanceError("Give --csv or --json, not both.")
-    given = parse_missing(missing or [])
-    options = ReadOptions(encoding, separator, decimal, date_order, header_row, sheet)
+    given = parse_missing(reading.pop("missing", []))
+    options = ReadOptions.of(reading)
     tables = read_tables(files, options)
     names = listing([table.name for table in tables])
     for name in filter(None, given):

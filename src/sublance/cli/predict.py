@@ -2,15 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from sublance.cli import reading_options as reading
+from sublance.cli.options import FILE_OPTIONS, takes_options
 from sublance.cli.output import check_outputs, progress_shown, write_estimates
 
 
+@takes_options(FILE_OPTIONS)
 def predict(
+    reading: dict[str, Any],
     sensor: Annotated[Path, typer.Argument(metavar="SENSOR", help="A file that fit wrote.")],
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The new rows.")],
     out: Annotated[
@@ -19,12 +21,6 @@ def predict(
     update: Annotated[
         bool, typer.Option("--update", help="Keep these rows and results in the sensor file.")
     ] = False,
-    encoding: reading.Encoding = None,
-    separator: reading.Separator = None,
-    decimal: reading.Decimal = None,
-    date_order: reading.DateOrder = None,
-    header_row: reading.HeaderRow = None,
-    sheet: reading.Sheet = None,
 ) -> None:
     """Estimate new rows, going on from where the sensor's history ended."""
     from sublance.api import sensor as api
@@ -33,7 +29,7 @@ def predict(
     from sublance.io.reading import ReadOptions
 
     check_outputs([out], [sensor, *files])
-    options = ReadOptions(encoding, separator, decimal, date_order, header_row, sheet)
+    options = ReadOptions.of(reading)
     with progress_shown() as progress:
         done = prediction.predict(api.load(sensor).state, files, options, progress)
     # The estimates go first: if they cannot be written, the rows are still new to the sensor.

@@ -16,8 +16,9 @@ from pydantic import (
 )
 
 from sublance.base.errors import SublanceError
-from sublance.live.messages import worded
-from sublance.training.options import read_config, span
+from sublance.base.options import fault_of
+from sublance.base.toml import read_toml
+from sublance.training.options import span
 
 
 def seconds_in(option: str, text: object) -> float:
@@ -123,6 +124,6 @@ class Links(Section):
 
 def read_links(path: Path) -> Links:
     try:
-        return Links.model_validate(read_config(path), context=path.parent)
+        return Links.model_validate(read_toml(path), context=path.parent)
     except ValidationError as error:
-        raise SublanceError(f"{path}: {worded(error)}") from None
+        raise SublanceError(f"{path}: {fault_of(error)}") from None

@@ -19,6 +19,7 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from sublance.base.errors import SublanceError
+from sublance.base.options import fault_of
 
 MAX_BODY_BYTES = 4 << 20
 MAX_READINGS = 1000
@@ -157,11 +158,4 @@ def parse(body: bytes | bytearray, kind: type[M]) -> tuple[list[M], bool]:
             return _LISTS[kind].validate_json(body), True
         return [kind.model_validate_json(body)], False
     except ValidationError as error:
-        raise SublanceError(worded(error)) from None
-
-
-def worded(error: ValidationError) -> str:
-    """The first fault and its place. The input is not repeated: it may be large, or a secret."""
-    first = error.errors(include_input=False)[0]
-    place = ".".join(str(part)[:80] for part in first["loc"])
-    return f"{place}{': ' * bool(place)}{first['msg'].removeprefix('Value error, ')[:300]}."
+        raise SublanceError(fault_of(error)) from None

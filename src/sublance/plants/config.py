@@ -1,15 +1,29 @@
 """The TOML file that maps a plant's own column names and units to roles."""
 
-import math
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
 
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
+from sublance.base.options import Option, Options, checked, json_schema, refuse_unknown, table_of
+from sublance.base.toml import read_toml
 from sublance.io.reading import Table
-from sublance.training.options import read_config
+
+
+class Column(NamedTuple):
+    """A column of the plant's tables. `factor` turns its unit into the application's own."""
+
+    name: str
+    unit: str = ""
+    factor: float = 1.0
+
+    def numbers(self, table: Table) -> Floats:
+        """Its values in the application's own unit."""
+        return table.numbers(self.name) * self.factor
 
 
 @dataclass(frozen=True)
@@ -27,31 +41,76 @@ class Role:
     usual: tuple[float, float] | None = None
     """Where its median lies in the application's own unit, so that `init` can tell the unit."""
 
+    @cached_property
+    def option(self) -> Option:
+        """The role as an entry of `[columns]`."""
+        unit = Literal[*self.units] if self.units else str
+        keys = {
+            "column": Option(str, None, "Its name in your tables.", required=True),
+            "unit": Option(unit, next(iter(self.units), ""), "The unit of its values."),
+        }
+        entry = table_of(keys, "Column")
+        kinds = {"one": entry, "list": list[entry], "keyed": dict[str, entry]}  # type: ignore[valid-type]
+        units = f" Units: {', '.join(self.units)}." if self.units else ""
+        return Option(
+            kinds[self.shape], None, self.text + units, before=self._in_full, required=self.required
+        )
 
-class Setting(NamedTuple):
-    """A value of `[settings]`. It must be of the default's kind."""
+    def columns_in(self, entries: Any) -> dict[str, Column]:
+        """The columns that a checked entry names: by key, or else by their names."""
+        if not entries:
+            return {}
+        if self.shape == "keyed":
+            return {key: self._column(entry) for key, entry in entries.items()}
+        listed = entries if self.shape == "list" else [entries]
+        return {entry["column"]: self._column(entry) for entry in listed}
 
-    default: Any
-    text: str
-    low: float = -math.inf
-    high: float = math.inf
+    def _column(self, entry: Mapping[str, str]) -> Column:
+        unit = entry.get("unit", next(iter(self.units), ""))
+        return Column(entry["column"], unit, self.units.get(unit, 1.0))
+
+    def _in_full(self, given: Any) -> Any:
+        """A bare name is short for `{ column = "name" }`, and one column for a list of one."""
+        if self.shape == "one":
+            return self._entry_in_full(given)
+        if self.shape == "list":
+            listed = given if isinstance(given, list) else [given]
+            return [self._entry_in_full(entry) for entry in listed]
+        if not isinstance(given, dict):
+            raise ValueError("give it a table of its own, with a column for each key")
+        return {key: self._entry_in_full(entry) for key, entry in given.items()}
+
+    def _entry_in_full(self, entry: Any) -> Any:
+        match entry:
+            case str():
+                return {"column": entry}
+            case {"unit": unit} if self.units and str(unit) not in self.units:
+                raise ValueError(f"its unit is one of {listing([*self.units])}, not {unit!r}")
+            case {"column": str()}:
+                return entry
+        raise ValueError('give a column as "name" or { column = "name", unit = "..." }')
 
 
 @dataclass(frozen=True)
 class Schema:
+    """What a plant's configuration may hold."""
+
     plant: str
     roles: Mapping[str, Role]
-    settings: Mapping[str, Setting]
+    settings: Options
 
+    @property
+    def columns(self) -> Options:
+        return {name: role.option for name, role in self.roles.items()}
 
-class Column(NamedTuple):
-    name: str
-    unit: str = ""
-    factor: float = 1.0
-
-    def numbers(self, table: Table) -> Floats:
-        """Its values in the application's own unit."""
-        return table.numbers(self.name) * self.factor
+    def json_schema(self) -> dict[str, Any]:
+        """What a form for the configuration needs."""
+        sections = {
+            "plant": Option(Literal[self.plant], self.plant, "The kind of plant."),
+            "columns": Option(table_of(self.columns, "Columns"), {}, "Each role's column."),
+            "settings": Option(table_of(self.settings, "Settings"), {}, "The plant's figures."),
+        }
+        return json_schema(sections, self.plant)
 
 
 @dataclass
@@ -63,22 +122,27 @@ class PlantConfig:
     """As it would be written, with every setting."""
 
     @classmethod
-    def read(cls, path: PathLike, schema: Schema) -> "PlantConfig":
-        return cls.of(read_config(path), schema, str(path))
+    def read(cls, path: PathLike, schema: Schema) -> Self:
+        return cls.of(read_toml(path), schema, str(path))
 
     @classmethod
-    def of(cls, document: Mapping[str, Any], schema: Schema, source: str) -> "PlantConfig":
-        _only(document, ["plant", "columns", "settings"], source, "entry")
+    def of(cls, document: Mapping[str, Any], schema: Schema, source: str) -> Self:
+        """Check a document, which a refusal calls `source`."""
+        refuse_unknown(document, ["plant", "columns", "settings"], source, "entry")
         if document.get("plant", schema.plant) != schema.plant:
             raise SublanceError(f"{source} is for {document['plant']!r}, not {schema.plant}.")
         mapped, given = document.get("columns", {}), document.get("settings", {})
-        _only(mapped, list(schema.roles), source, "role")
-        _only(given, list(schema.settings), source, "setting")
-        columns = {n: _columns(mapped.get(n), n, role, source) for n, role in schema.roles.items()}
-        settings = {
-            name: _checked(given.get(name, setting.default), name, setting, source)
-            for name, setting in schema.settings.items()
-        }
+        if not (isinstance(mapped, Mapping) and isinstance(given, Mapping)):
+            raise SublanceError(f"In {source}, [columns] and [settings] must be tables.")
+
+        filled_in = {name: entry or None for name, entry in mapped.items()}
+        entries = checked(schema.columns, filled_in, source, "role")
+        settings = checked(schema.settings, given, source, "setting")
+        columns = {}
+        for name, role in schema.roles.items():
+            columns[name] = role.columns_in(entries[name])
+            if role.required and not columns[name]:
+                raise SublanceError(f"{source} must name the column for {name!r}. {role.text}")
         return cls(columns, settings, {"columns": mapped, "settings": settings})
 
     def one(self, role: str) -> Column:
@@ -91,55 +155,17 @@ class PlantConfig:
     def names(self, role: str) -> list[str]:
         return [column.name for column in self.columns[role].values()]
 
-
-def _only(entries: object, known: list[str], source: str, kind: str) -> None:
-    if not isinstance(entries, Mapping):
-        raise SublanceError(f"In {source}, [columns] and [settings] must be tables.")
-    if unknown := [name for name in entries if name not in known]:
-        raise SublanceError(
-            f"{source} has an unknown {kind} {unknown[0]!r}. They are: {listing(known, 50)}."
-        )
+    def refuse_shared_columns(self, roles: Iterable[str]) -> None:
+        """Refuse a column that has more than one of these roles."""
+        counts = Counter(name for role in roles for name in self.names(role))
+        for name, count in counts.items():
+            if count > 1:
+                raise SublanceError(f"{name} has two roles in the configuration: leave it in one.")
 
 
-def _columns(entry: Any, name: str, role: Role, source: str) -> dict[str, Column]:
-    if not entry:
-        if role.required:
-            raise SublanceError(f"{source} must name the column for {name!r}. {role.text}")
-        return {}
-    if role.shape == "keyed":
-        if not isinstance(entry, Mapping):
-            raise SublanceError(f"In {source}, {name} must be a table, as in [columns.{name}].")
-        return {key: _column(item, f"{name}.{key}", role, source) for key, item in entry.items()}
-    items = entry if role.shape == "list" and isinstance(entry, list) else [entry]
-    return {found.name: found for found in (_column(item, name, role, source) for item in items)}
-
-
-def _column(item: Any, name: str, role: Role, source: str) -> Column:
-    match {"column": item} if isinstance(item, str) else item:
-        case {"column": str(column), **rest} if set(rest) <= {"unit"}:
-            unit = str(rest.get("unit", next(iter(role.units), "")))
-            if role.units and unit not in role.units:
-                units = listing(list(role.units))
-                raise SublanceError(
-                    f"In {source}, the unit of {name} is one of {units}, not {unit!r}."
-                )
-            return Column(column, unit, role.units.get(unit, 1.0))
-    raise SublanceError(
-        f'In {source}, give {name} as "name" or {{ column = "name", unit = "..." }}.'
-    )
-
-
-def _checked(value: Any, name: str, setting: Setting, source: str) -> Any:
-    def fits(given: Any, model: Any) -> bool:
-        if isinstance(model, list):
-            return isinstance(given, list) and all(fits(g, m) for g in given for m in model[:1])
-        if isinstance(model, tuple):  # a pair of limits
-            pair = isinstance(given, list | tuple) and len(given) == len(model)
-            return pair and all(map(fits, given, model)) and list(given) == sorted(given)
-        if type(model) in (int, float):
-            return type(given) in (int, type(model)) and setting.low <= given <= setting.high
-        return isinstance(given, type(model)) or (isinstance(model, str) and type(given) is int)
-
-    if not fits(value, setting.default):
-        raise SublanceError(f"In {source}, {name} cannot be {value!r}. {setting.text}")
-    return value
+def lowest_first(limits: tuple[float, float]) -> tuple[float, float]:
+    """For `Option.after`, on a pair of limits."""
+    lowest, highest = limits
+    if not lowest <= highest:
+        raise ValueError("give the lowest, and then the highest")
+    return limits

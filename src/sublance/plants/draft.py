@@ -7,64 +7,77 @@ from typing import Any
 import numpy as np
 
 from sublance.base.files import PathLike
+from sublance.base.options import checked
+from sublance.base.toml import comment_on, explained_toml, toml_lines
 from sublance.io.reading import Source, Table, read_tables
 from sublance.plants.config import PlantConfig, Role, Schema
-from sublance.training.options import toml_key, toml_value
 
 
 def draft(schema: Schema, tables: Sequence[Table]) -> dict[str, Any]:
     """A document for `PlantConfig.of`. Each column goes to the first role that it suits."""
+    # Where tables share a name, the first table's column is the one that is meant.
     free = {name: table for table in reversed(tables) for name in table.frame.columns}
+    clock = next((table.times[0] for table in tables if table.times), None)
     columns: dict[str, Any] = {}
     for name, role in schema.roles.items():
-        clocks = [clock for table in tables for clock in table.times[:1] if name == "time"]
-        matches = {c: m for c in free if role.hint and (m := re.search(role.hint, c, re.I))}
-        if clocks:
-            columns[name] = clocks[0]
-            free.pop(clocks[0], None)
-        elif matches and role.shape == "one":
-            best = min(matches, key=len)
-            columns[name] = _entry(best, role, free.pop(best))
-        elif matches and role.shape == "list":
-            columns[name] = [_entry(column, role, free.pop(column)) for column in matches]
-        elif matches:
-            keyed = {next(filter(None, m.groups()), c): c for c, m in reversed(matches.items())}
-            columns[name] = {k: _entry(c, role, free.pop(c)) for k, c in reversed(keyed.items())}
-    settings = {name: setting.default for name, setting in schema.settings.items()}
-    return {"plant": schema.plant, "columns": columns, "settings": settings}
+        if name == "time" and clock:
+            columns[name] = clock
+            free.pop(clock, None)
+        elif role.hint and (entry := _take_matching(role, free)):
+            columns[name] = entry
+    return {"plant": schema.plant, "columns": columns, "settings": checked(schema.settings, {})}
 
 
-def _entry(column: str, role: Role, table: Table) -> str | dict[str, str]:
-    if not role.units:
-        return column
+def _take_matching(role: Role, free: dict[str, Table]) -> Any:
+    """The role's entry, if any name suits it. The columns that it takes are no longer `free`."""
+
+    def take(column: str) -> str | dict[str, str]:
+        table = free.pop(column)
+        return {"column": column, "unit": _unit(column, role, table)} if role.units else column
+
+    matches = {name: found for name in free if (found := re.search(role.hint, name, re.I))}
+    if not matches:
+        return None
+    if role.shape == "one":
+        return take(min(matches, key=len))  # a longer name is usually a variant of the plain one
+    if role.shape == "list":
+        return [take(column) for column in matches]
+    by_key: dict[str, str] = {}
+    for column, found in matches.items():
+        by_key.setdefault(next(filter(None, found.groups()), column), column)
+    return {key: take(column) for key, column in by_key.items()}
+
+
+def _unit(column: str, role: Role, table: Table) -> str:
+    """The unit that the heading gives, or that makes its values usual, or else the role's own."""
     bracketed = re.findall(r"[(\[（]\s*(.*?)\s*[)\]）]", column)
-    units = [unit for unit in role.units if unit in (table.units.get(column), *bracketed)]
-    if not units and role.usual and column not in table.times:
-        values = np.abs(table.numbers(column))
-        size = np.median(values[values > 0]) if (values > 0).any() else 0
-        units = [
-            u for u, factor in role.units.items() if role.usual[0] <= size * factor <= role.usual[1]
-        ]
-    return {"column": column, "unit": (units or list(role.units))[0]}
+    for unit in role.units:
+        if unit == table.units.get(column) or unit in bracketed:
+            return unit
+    if role.usual and column not in table.times:
+        sizes = np.abs(table.numbers(column))
+        median = np.median(sizes[sizes > 0]) if (sizes > 0).any() else 0
+        lowest, highest = role.usual
+        for unit, factor in role.units.items():
+            if lowest <= median * factor <= highest:
+                return unit
+    return next(iter(role.units))
 
 
 def as_toml(document: Mapping[str, Any], schema: Schema) -> str:
     """The document with every role and setting explained. Roles not found are comments."""
-    lines, keyed = [f"plant = {toml_value(schema.plant)}", "", "[columns]"], list[str]()
-    for name, role in schema.roles.items():
-        entry = document["columns"].get(name)
-        units = f" Units: {', '.join(role.units)}." if role.units else ""
-        comment = f"# {'Required. ' * role.required}{role.text}{units}"
-        if role.shape == "keyed":
-            pairs = [f"{toml_key(key)} = {toml_value(item)}" for key, item in (entry or {}).items()]
-            keyed += ["", comment, f"[columns.{name}]", *pairs]
-        else:
-            blank = f"# {name} = " + ('""' if role.shape == "one" else "[]")
-            lines += [comment, f"{name} = {toml_value(entry)}" if entry else blank]
-    lines += [*keyed, "", "[settings]"]
-    for name, setting in schema.settings.items():
-        lines += [f"# {setting.text}", f"{name} = {toml_value(document['settings'][name])}"]
-    return "\n".join([*lines, ""])
+    entries = {name: entry for name, entry in document["columns"].items() if entry}
+    keyed = {name: role.option for name, role in schema.roles.items() if role.shape == "keyed"}
+    others = {name: option for name, option in schema.columns.items() if name not in keyed}
+    sections = [
+        toml_lines({"plant": schema.plant}),
+        "[columns]\n" + explained_toml(others, entries),
+    ]
+    for name, option in keyed.items():
+        comment = comment_on(option.description, required=option.required)
+        sections.append(f"{comment}[columns.{name}]\n{toml_lines(entries.get(name, {}))}")
+    sections.append("[settings]\n" + explained_toml(schema.settings, document["settings"]))
+    return "\n".join(sections)
 
 
 def settle(

@@ -49,8 +49,6 @@ def join_all(
         span(name, length or 0)
         for name, length in (("--max-age", options.max_age), ("--window", options.window))
     )
-    if max_age.rows or window.rows:
-        raise SublanceError("--max-age and --window are durations, such as 30min.")
     training = rows.take(slice(readable))
     for other in others:
         try:

@@ -7,9 +7,10 @@ import polars as pl
 
 from sublance.base.arrays import Ints
 from sublance.base.errors import SublanceError
+from sublance.io.options import DATE_ORDERS
 from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.numbers import to_numbers
-from sublance.io.reading.options import DATE_ORDERS, AmbiguousError
+from sublance.io.reading.options import AmbiguousError
 from sublance.io.reading.spelling import TIME_NAME, kind
 from sublance.io.reading.stamps import (
     DAY,

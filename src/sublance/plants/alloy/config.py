@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from sublance.base.errors import SublanceError
+from sublance.base.lengths import Length, as_delay
 from sublance.base.names import match
+from sublance.base.options import Option
 from sublance.io.order import texts
 from sublance.io.reading import Table
 from sublance.plants import draft as drafting
 from sublance.plants.alloy.elements import TRAMPS, checked_symbol, symbol_of
-from sublance.plants.alloy.request import CHANCE, CHANCES, WEIGHTS
+from sublance.plants.alloy.request import CHANCE, CHANCES
 from sublance.plants.alloy.values import Windows, by_element, number, windows_of
-from sublance.plants.config import Column, PlantConfig, Role, Schema, Setting
+from sublance.plants.config import Column, PlantConfig, Role, Schema
 
 FEWEST_OF_A_GRADE = 30
 _CONTENT = {"%": 1.0, "fraction": 100.0, "ppm": 1e-4}
@@ -66,23 +68,57 @@ SCHEMA = Schema(
         ),
     },
     {
-        "elements": Setting(["C", "Mn"], "The elements for `yields` and for the sensors."),
-        "weight": Setting("final", "Is the steel weighed 'final' or as 'tapped', before alloying?"),
-        "assumed_initial": Setting({}, "Per cent, for elements with no end-point column."),
-        "grades": Setting(
+        "elements": Option(
+            list[str], ["C", "Mn"], "The elements for `yields` and for the sensors."
+        ),
+        "weight": Option(
+            Literal["final", "tapped"],
+            "final",
+            "Is the steel weighed 'final' or as 'tapped', before alloying?",
+        ),
+        "assumed_initial": Option(
+            dict[str, float], {}, "Per cent, for elements with no end-point column."
+        ),
+        "grades": Option(
+            dict[str, dict[str, Any]],
             {},
             "Each grade's window in per cent, as { B500 = { C = [0.19, 0.24], Ceq = [0, 0.52] } }."
-            "\n# A draft holds the middle 98 % of your heats: put your own limits in.",
+            "\nA draft holds the middle 98 % of your heats: put your own limits in.",
         ),
-        "chance": Setting(CHANCE, "The chance of being on grade that advice aims at.", *CHANCES),
-        "step_kg": Setting({}, f"The weighing step. {_BY_ALLOY}"),
-        "min_kg": Setting({}, "The least that a bin can deliver, if it is used at all."),
-        "max_kg": Setting({}, "The most that a bin can deliver. After `fit`: the most you use."),
-        "stock_kg": Setting({}, "What is in stock."),
-        "always_kg": Setting({}, "What every heat gets at the least, such as its deoxidiser."),
-        "total_kg": Setting(0.0, "The most to add to one heat. 0 is a fifth of the steel.", 0, 1e7),
-        "delay": Setting("1", "How late the lab is: heats, or a duration such as '45min'."),
-        "test": Setting(0.3, "The share of the analysed heats, the latest, to test on.", 0.05, 0.9),
+        "chance": Option(
+            float,
+            CHANCE,
+            "The chance of being on grade that advice aims at.",
+            low=CHANCES[0],
+            high=CHANCES[1],
+        ),
+        "step_kg": Option(dict[str, float], {}, f"The weighing step. {_BY_ALLOY}"),
+        "min_kg": Option(
+            dict[str, float], {}, "The least that a bin can deliver, if it is used at all."
+        ),
+        "max_kg": Option(
+            dict[str, float], {}, "The most that a bin can deliver. After `fit`: the most you use."
+        ),
+        "stock_kg": Option(dict[str, float], {}, "What is in stock."),
+        "always_kg": Option(
+            dict[str, float], {}, "What every heat gets at the least, such as its deoxidiser."
+        ),
+        "total_kg": Option(
+            float, 0.0, "The most to add to one heat. 0 is a fifth of the steel.", low=0, high=1e7
+        ),
+        "delay": Option(
+            Length,
+            "1",
+            "How late the lab is: heats, or a duration such as '45min'.",
+            before=as_delay,
+        ),
+        "test": Option(
+            float,
+            0.3,
+            "The share of the analysed heats, the latest, to test on.",
+            low=0.05,
+            high=0.9,
+        ),
     },
 )
 
@@ -146,12 +182,6 @@ def elements_of(config: PlantConfig, chosen: Sequence[str] = ()) -> list[str]:
     if not names:
         raise SublanceError("Name at least one element in the configuration's `elements`.")
     return list(dict.fromkeys(checked_symbol(name, "the elements") for name in names))
-
-
-def weight_of(config: PlantConfig) -> str:
-    if config.settings["weight"] not in WEIGHTS:
-        raise SublanceError("In the configuration, weight must be 'final' or 'tapped'.")
-    return config.settings["weight"]
 
 
 def assumed_initial(config: PlantConfig) -> dict[str, float]:

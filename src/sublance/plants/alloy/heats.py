@@ -14,7 +14,7 @@ from sublance.base.names import match
 from sublance.io.order import put_in_order, texts
 from sublance.io.reading import ReadOptions, Source, Table, missing_codes, read_tables
 from sublance.plants.alloy.alloys import KG_IN, Alloys, is_blank, read_alloys
-from sublance.plants.alloy.config import SCHEMA, analyses, assumed_initial, draft, weight_of
+from sublance.plants.alloy.config import SCHEMA, analyses, assumed_initial, draft
 from sublance.plants.config import Column, PlantConfig
 from sublance.plants.draft import settle
 
@@ -46,7 +46,7 @@ class Heats:
 
     @property
     def final_kg(self) -> Floats:
-        tapped = weight_of(self.config) == "tapped"
+        tapped = self.config.settings["weight"] == "tapped"
         return self.steel_kg + (self.additions_kg.sum(axis=1) if tapped else 0)
 
     def final_at(self, element: str, yields: Floats | float) -> Floats:

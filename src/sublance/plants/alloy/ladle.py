@@ -14,7 +14,7 @@ from sublance.base.names import match
 from sublance.io.reading import Source
 from sublance.plants.alloy.advice import advise_json
 from sublance.plants.alloy.alloys import SUPPLY, Alloys, read_alloys
-from sublance.plants.alloy.config import SCHEMA, assumed_initial, grade_windows, weight_of
+from sublance.plants.alloy.config import SCHEMA, assumed_initial, grade_windows
 from sublance.plants.alloy.elements import terms_of
 from sublance.plants.alloy.heats import alloy_place
 from sublance.plants.alloy.practice import FORMAT, on_grade_rate
@@ -79,7 +79,7 @@ class Ladle:
             "initial": by_element(initial or {}, "initial"),
             "yield": by_element(yields or {}, "yield"),
             "chance": settings.get("chance") if chance is None else chance,
-            "weight": weight or (weight_of(config) if config else None),
+            "weight": weight or settings.get("weight"),
             "total_kg": (settings.get("total_kg") or None) if total_kg is None else total_kg,
         }
         if config:

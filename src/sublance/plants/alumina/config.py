@@ -6,9 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from sublance.base.lengths import Length, as_length
+from sublance.base.options import Option
 from sublance.io.reading import Table
 from sublance.plants import draft as drafting
-from sublance.plants.config import Role, Schema, Setting
+from sublance.plants.config import Role, Schema, lowest_first
 
 _POT = Role(
     "The pot's number, under each name that it has in your tables. Leave out for a single pot.",
@@ -94,20 +96,49 @@ SCHEMA = Schema(
         for name, role in roles.items()
     },
     {
-        "window": Setting((1.5, 3.5), "The lowest and highest alumina wanted, in per cent.", 0, 12),
-        "delay": Setting("24h", "How late an analysis is, where no column says so."),
-        "ratio_from_lab": Setting(True, "The molar ratio comes late, with the analysis."),
-        "bath_kg_per_ka": Setting(20.0, "Liquid bath for each kA: 20 is 8 t at 400 kA.", 5, 100),
-        "shot_kg": Setting(1.8, "What one counted shot holds, if log_feed is in shots.", 0.05, 50),
-        "feed_is_counter": Setting(False, "log_feed is a running total."),
-        "efficiency": Setting(0.93, "The usual current efficiency, from 0.7 to 1.", 0.7, 1),
-        "dissolving_minutes": Setting(5.0, "The time in which fed alumina dissolves.", 0.5, 60),
-        "curve_lowest": Setting(4.0, "The per cent alumina at the lowest resistance.", 2.6, 7),
-        "curve_rise": Setting(12.0, "The per cent by which it rises up to an anode effect.", 1, 60),
-        "anode_effect": Setting(1.3, "The per cent alumina at an anode effect.", 0.5, 2),
-        "anode_effect_volts": Setting(8.0, "A higher voltage is an anode effect.", 5, 50),
-        "analysis_error": Setting(0.1, "An analysis's standard deviation, in points.", 0.01, 1),
-        "warning_margin": Setting(0.35, "Warn this many points above an anode effect.", 0, 2),
+        "window": Option(
+            tuple[float, float],
+            (1.5, 3.5),
+            "The lowest and highest alumina wanted, in per cent.",
+            low=0,
+            high=12,
+            after=lowest_first,
+        ),
+        "delay": Option(
+            Length, "24h", "How late an analysis is, where no column says so.", before=as_length
+        ),
+        "ratio_from_lab": Option(bool, True, "The molar ratio comes late, with the analysis."),
+        "bath_kg_per_ka": Option(
+            float, 20.0, "Liquid bath for each kA: 20 is 8 t at 400 kA.", low=5, high=100
+        ),
+        "shot_kg": Option(
+            float, 1.8, "What one counted shot holds, if log_feed is in shots.", low=0.05, high=50
+        ),
+        "feed_is_counter": Option(bool, False, "log_feed is a running total."),
+        "efficiency": Option(
+            float, 0.93, "The usual current efficiency, from 0.7 to 1.", low=0.7, high=1
+        ),
+        "dissolving_minutes": Option(
+            float, 5.0, "The time in which fed alumina dissolves.", low=0.5, high=60
+        ),
+        "curve_lowest": Option(
+            float, 4.0, "The per cent alumina at the lowest resistance.", low=2.6, high=7
+        ),
+        "curve_rise": Option(
+            float, 12.0, "The per cent by which it rises up to an anode effect.", low=1, high=60
+        ),
+        "anode_effect": Option(
+            float, 1.3, "The per cent alumina at an anode effect.", low=0.5, high=2
+        ),
+        "anode_effect_volts": Option(
+            float, 8.0, "A higher voltage is an anode effect.", low=5, high=50
+        ),
+        "analysis_error": Option(
+            float, 0.1, "An analysis's standard deviation, in points.", low=0.01, high=1
+        ),
+        "warning_margin": Option(
+            float, 0.35, "Warn this many points above an anode effect.", low=0, high=2
+        ),
     },
 )
 

@@ -1,15 +1,15 @@
 """The roles and settings of a finishing mill."""
 
-from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from sublance.base.errors import SublanceError
+from sublance.base.options import Option
 from sublance.io.reading import Table
 from sublance.plants import draft as drafting
-from sublance.plants.config import PlantConfig, Role, Schema, Setting
+from sublance.plants.config import PlantConfig, Role, Schema, lowest_first
 
 _MM = {"mm": 1.0, "мм": 1.0, "um": 0.001, "µm": 0.001, "μm": 0.001, "мкм": 0.001}
 _MM |= {"cm": 10.0, "m": 1000.0}
@@ -94,22 +94,37 @@ SCHEMA = Schema(
         ),
     },
     {
-        "head": Setting(0.2, "The share of a curve's length that is the head.", 0.02, 0.5),
-        "wedge_limit_um": Setting(
-            0.0, "A coil ran well if its wedge was within this. 0 takes the median.", 0
+        "head": Option(
+            float, 0.2, "The share of a curve's length that is the head.", low=0.02, high=0.5
         ),
-        "off_centre_limit_mm": Setting(
-            0.0, "Its off-centre must also be within this. 0 takes the median.", 0
+        "wedge_limit_um": Option(
+            float, 0.0, "A coil ran well if its wedge was within this. 0 takes the median.", low=0
         ),
-        "stands": Setting([], "The stands to preset. None takes the two with most authority."),
-        "limits_mm": Setting((-2.0, 2.0), "The lowest and highest preset that the mill allows."),
-        "step_mm": Setting(0.01, "Presets are whole multiples of this.", 1e-6, 1),
-        "positive_opens": Setting(
-            "", "The side that a positive preset opens, 'drive' or 'operator'. Only for wording."
+        "off_centre_limit_mm": Option(
+            float, 0.0, "Its off-centre must also be within this. 0 takes the median.", low=0
         ),
-        "most_inputs": Setting(8, "The most variables that screening may keep.", 1, 50),
-        "follow": Setting(True, "Follow drift by a bias update. false is the paper's plain SVR."),
-        "test": Setting(0.2, "The last share of the bars, to test on.", 0.05, 0.5),
+        "stands": Option(
+            list[str | int], [], "The stands to preset. None takes the two with most authority."
+        ),
+        "limits_mm": Option(
+            tuple[float, float],
+            (-2.0, 2.0),
+            "The lowest and highest preset that the mill allows.",
+            after=lowest_first,
+        ),
+        "step_mm": Option(float, 0.01, "Presets are whole multiples of this.", low=1e-6, high=1),
+        "positive_opens": Option(
+            Literal["", "drive", "operator"],
+            "",
+            "The side that a positive preset opens, 'drive' or 'operator'. Only for wording.",
+        ),
+        "most_inputs": Option(
+            int, 8, "The most variables that screening may keep.", low=1, high=50
+        ),
+        "follow": Option(
+            bool, True, "Follow drift by a bias update. false is the paper's plain SVR."
+        ),
+        "test": Option(float, 0.2, "The last share of the bars, to test on.", low=0.05, high=0.5),
     },
 )
 SIDES = ("drive", "operator")
@@ -154,9 +169,7 @@ def steps_allowed(config: PlantConfig) -> tuple[float, float]:
 def check(config: PlantConfig) -> PlantConfig:
     """Refuse what the schema alone cannot see, above all an outcome among the inputs."""
     roles = ("preset", "applied", "wedge", "off_centre", "roughing", "setup", "finishing")
-    names = Counter(n for role in (*roles, "camber", "head_deviation") for n in config.names(role))
-    if twice := [name for name, count in names.items() if count > 1]:
-        raise SublanceError(f"{twice[0]} has two roles in the configuration: leave it in one.")
+    config.refuse_shared_columns([*roles, "camber", "head_deviation"])
     if not any(map(config.name, ("centre_line", "camber", "head_deviation"))):
         raise SublanceError(
             "A preset needs the bar's shape: give the table of centre lines, and name its "
@@ -170,6 +183,4 @@ def check(config: PlantConfig) -> PlantConfig:
     lowest, highest = steps_allowed(config)
     if lowest > highest:
         raise SublanceError("limits_mm holds no whole step_mm: widen the one or lessen the other.")
-    if config.settings["positive_opens"] not in ("", *SIDES):
-        raise SublanceError("positive_opens must be 'drive', 'operator' or empty.")
     return config

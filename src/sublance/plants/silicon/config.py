@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sublance.base.lengths import Length, as_delay
+from sublance.base.options import Option
 from sublance.io.reading import Table
 from sublance.plants import draft as drafting
-from sublance.plants.config import PlantConfig, Role, Schema, Setting
+from sublance.plants.config import PlantConfig, Role, Schema, lowest_first
+from sublance.training.options import share_or_count
 
 _ELEMENT = r"^(hot.?metal\W*|铁水)?\W*(w\W*)?({})(\W*(content|含量))?\W*$"
 
@@ -38,13 +41,33 @@ SCHEMA = Schema(
         "ignore": Role("Columns never to use. All others are inputs.", shape="list"),
     },
     {
-        "window": Setting((0.3, 0.7), "The lowest and highest silicon wanted, in per cent.", 0, 10),
-        "hit": Setting(0.1, "An estimate within this many points of the lab is a hit.", 0, 10),
-        "dead_band": Setting(0.05, "A change of at most this many points is steady.", 0, 10),
-        "resolution": Setting(0.01, "The last digit that the lab reports, in points.", 0, 1),
-        "casts": Setting(3, "How many casts ahead to estimate, from 1 to 3.", 1, 3),
-        "delay": Setting("1", "How late the lab is: casts, or a duration such as '45min'."),
-        "test": Setting(0.3, "The last casts to backtest on: a share or a count.", 0),
+        "window": Option(
+            tuple[float, float],
+            (0.3, 0.7),
+            "The lowest and highest silicon wanted, in per cent.",
+            low=0,
+            high=10,
+            after=lowest_first,
+        ),
+        "hit": Option(
+            float, 0.1, "An estimate within this many points of the lab is a hit.", low=0, high=10
+        ),
+        "dead_band": Option(
+            float, 0.05, "A change of at most this many points is steady.", low=0, high=10
+        ),
+        "resolution": Option(
+            float, 0.01, "The last digit that the lab reports, in points.", low=0, high=1
+        ),
+        "casts": Option(int, 3, "How many casts ahead to estimate, from 1 to 3.", low=1, high=3),
+        "delay": Option(
+            Length,
+            "1",
+            "How late the lab is: casts, or a duration such as '45min'.",
+            before=as_delay,
+        ),
+        "test": Option(
+            float, 0.3, "The last casts to backtest on: a share or a count.", after=share_or_count
+        ),
     },
 )
 

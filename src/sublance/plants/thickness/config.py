@@ -1,13 +1,13 @@
 """The roles and settings of a rolling stand."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from sublance.base.errors import SublanceError
+from sublance.base.options import Option
 from sublance.io.reading import Table
 from sublance.plants import draft as drafting
-from sublance.plants.config import PlantConfig, Role, Schema, Setting
+from sublance.plants.config import PlantConfig, Role, Schema
 
 _MM = {"mm": 1.0, "мм": 1.0, "um": 0.001, "µm": 0.001, "μm": 0.001, "мкм": 0.001}
 _THICK, _ENTRY = r"(?=.*(thick|厚|толщ))", r"entry|incoming|入口|来料|вход|подкат"
@@ -64,19 +64,26 @@ SCHEMA = Schema(
         ),
     },
     {
-        "gauge_distance_m": Setting(0.0, "From the roll bite to the gauge. 0 fits it.", 0, 200),
-        "modulus_mn_mm": Setting(0.0, "The mill modulus. 0 fits it.", 0, 1000),
-        "residual": Setting(
+        "gauge_distance_m": Option(
+            float, 0.0, "From the roll bite to the gauge. 0 fits it.", low=0, high=200
+        ),
+        "modulus_mn_mm": Option(float, 0.0, "The mill modulus. 0 fits it.", low=0, high=1000),
+        "residual": Option(
+            bool,
             True,
             "Model the gaugemeter's error, given gap and force. false models thickness itself.",
         ),
-        "reads_deviation": Setting(False, "Whether the gauge gives the deviation from aim."),
-        "least_force_mn": Setting(0.1, "With less force than this, the stand is empty.", 0),
-        "spike_um": Setting(100.0, "A reading that jumps by more than this is not believed.", 1),
-        "tolerance_um": Setting(
-            10.0, "An estimate this close to the gauge is within tolerance.", 0
+        "reads_deviation": Option(bool, False, "Whether the gauge gives the deviation from aim."),
+        "least_force_mn": Option(
+            float, 0.1, "With less force than this, the stand is empty.", low=0
         ),
-        "test": Setting(0.3, "The last share of the rows, to test on.", 0.05, 0.9),
+        "spike_um": Option(
+            float, 100.0, "A reading that jumps by more than this is not believed.", low=1
+        ),
+        "tolerance_um": Option(
+            float, 10.0, "An estimate this close to the gauge is within tolerance.", low=0
+        ),
+        "test": Option(float, 0.3, "The last share of the rows, to test on.", low=0.05, high=0.9),
     },
 )
 
@@ -87,9 +94,7 @@ def draft(tables: Sequence[Table]) -> dict[str, Any]:
 
 def check(config: PlantConfig) -> PlantConfig:
     """Refuse what the schema alone cannot see."""
-    names = Counter(name for role in config.columns for name in config.names(role))
-    if twice := [name for name, count in names.items() if count > 1]:
-        raise SublanceError(f"{twice[0]} has two roles in the configuration: leave it in one.")
+    config.refuse_shared_columns(config.columns)
     needs = {
         "speed": (config.name("speed"), "time"),
         "gauge_distance_m": (config.settings["gauge_distance_m"], "speed"),
