@@ -1,5 +1,7 @@
 """The default blend's parts, against direct solutions."""
 
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,8 +12,11 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
+from sublance.base import store
 from sublance.engine.sensor.memory import Memory
 from sublance.models.asinh_target import AsinhTarget
+from sublance.models.base import Model
+from sublance.models.kernel import StandardKernel
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.models.matern import MaternKernel, negative_log_evidence
 from sublance.models.ridge import RecursiveRidge
@@ -80,6 +85,62 @@ def test_recursive_solutions_match_direct_ones_after_100_000_updates():
     assert_allclose(
         lssvm.predict(X[:50]), direct_lssvm(kernel, 20.0, X[-kept:], y[-kept:], X[:50]), atol=1e-9
     )
+
+
+def recursive_models():
+    drifting_kernel = MaternKernel(np.array([0.5, 1.0, 2.0]), 0.1, drift=0.3, rate=2.0)
+    return [
+        RecursiveRidge(0.98, penalty=1.0),
+        WindowedLSSVM(drifting_kernel, 20.0, window=40, period=32),
+        WindowedLSSVM(StandardKernel("poly", coef0=1.0), 2.0, window=40, period=32),
+    ]
+
+
+def one_by_one(model, X, y):
+    """Each row's estimate just after its own sample is learned."""
+    return [model.replay(X[[i]], y[[i]], X[[i]], np.ones(1, int))[0] for i in range(len(y))]
+
+
+@pytest.mark.parametrize("model", recursive_models())
+def test_forks_that_learn_different_samples_in_turn_do_not_disturb_each_other(model):
+    model.fit(*curve(30))
+    one_by_one(model, *curve(5, seed=1))
+    streams = [curve(60, seed) for seed in (2, 3, 4)]
+    saved = store.dumps(model)
+    expected = [
+        store.loads(saved, "a copy", Model).replay(X, y, X, np.arange(60) + 1) for X, y in streams
+    ]
+    forks = [model, store.fork(model), store.fork(model, caches=False)]
+    for row in range(60):
+        for fork, (X, y), alone in zip(forks, streams, expected, strict=True):
+            assert_allclose(one_by_one(fork, X[[row]], y[[row]]), alone[row], atol=1e-9)
+
+
+@pytest.mark.parametrize("model", recursive_models())
+def test_what_a_dropped_fork_learned_leaves_no_trace_and_its_snapshot_stays_whole(model):
+    model.fit(*curve(30))
+    one_by_one(model, *curve(5, seed=1))
+    untouched = pickle.loads(pickle.dumps(model))
+    trial = store.fork(model)
+    one_by_one(trial, *curve(9, seed=2))
+    snapshot, saved = store.fork(trial, caches=False), store.dumps(trial)
+    del trial
+    later = curve(20, seed=3)
+    assert_allclose(one_by_one(model, *later), one_by_one(untouched, *later), atol=1e-9)
+    assert store.dumps(snapshot) == saved
+
+
+def test_the_drift_is_an_exponential_kernel_on_the_clock_and_sums_follow_the_kernel():
+    (X, y), relevance = curve(30), np.array([0.5, 1.0, 2.0])
+    X[:, -1] += 1e4  # The clock of an old sensor is far from zero.
+    tags, clock = X[:, :-1], X[:, -1:]
+    theirs = Matern(np.sqrt(3) / relevance, nu=1.5)(X) + 0.3 * tags @ tags.T
+    theirs += 0.2 * Matern(1 / 4, nu=0.5)(clock)
+    kernel = MaternKernel(relevance, 0.3, drift=0.2, rate=4.0)
+    assert_allclose(kernel(X, X), theirs, atol=1e-9)
+    expansion = kernel.expansion(y, kernel.prepare(X, X[0]), X[0])
+    for rows in (1, 2, 30):
+        assert_allclose(expansion(X[:rows]), theirs[:rows] @ y, atol=1e-9)
 
 
 def test_the_matern_kernel_is_scikit_learns():

@@ -8,60 +8,70 @@ from sublance.base.arrays import Floats, Ints
 from sublance.base.store import stored
 from sublance.models.base import Model
 
-_SKEWED = 0.7
+_LEAST_SKEWNESS = 0.7
+"""A target that is less skewed than this is left as it is."""
 
 
-@stored("asinh-target")
+@stored("asinh-target", version=2)
 class AsinhTarget(Model):
-    """Learns asinh((y - origin) / width), which keeps a few spikes from ruling the fit."""
+    """Learns asinh((y - origin) / width), which keeps a few spikes from ruling the fit.
+
+    Unlike a logarithm, the inverse hyperbolic sine also takes values at and below the origin.
+    """
 
     online = True
 
     model: Model
-    earlier: Ints
-    """The features that are earlier values of the target, and so are changed with it."""
+    target_columns: Ints
+    """The features that are earlier values of the target, and so are transformed with it."""
     origin_: float = 0.0
     width_: float = 0.0
-    """Zero where the target is not skewed, and nothing is changed."""
+    """Zero where the target is not skewed, and nothing is transformed."""
     centre_: float = 0.0
     spread_: float = 1.0
+    """With `centre_`, it standardises the transformed target."""
     ceiling_: float = 0.0
-    """Undoing the change is exponential, so estimates stop at twice the highest in training."""
+    """The inverse is exponential, so estimates stop at twice the highest in training."""
 
     def tune(self, X: Floats, y: Floats) -> Self:
-        low, middle, high = np.quantile(y, [0.005, 0.5, 0.995]).tolist()
-        skew = np.mean((np.clip(y, low, high) - y.mean()) ** 3)
-        if high > low + 1e-9 and skew > _SKEWED * y.std() ** 3:
-            self.origin_, self.width_ = low, max(middle - low, 0.2 * float(y.std()))
-            bent = np.arcsinh((y - low) / self.width_)
-            self.centre_, self.spread_ = float(bent.mean()), float(bent.std())
-            self.ceiling_ = float(bent.max() + np.log(2))
-        self.model.tune(self._features(X), self._bend(y))
+        low, median, high = np.quantile(y, [0.005, 0.5, 0.995]).tolist()
+        # The tails are clipped, so that one wild result does not make the target look skewed.
+        third_moment = np.mean((np.clip(y, low, high) - y.mean()) ** 3)
+        if high > low + 1e-9 and third_moment > _LEAST_SKEWNESS * y.std() ** 3:
+            self.origin_, self.width_ = low, max(median - low, 0.2 * float(y.std()))
+            transformed = np.arcsinh((y - low) / self.width_)
+            self.centre_, self.spread_ = float(transformed.mean()), float(transformed.std())
+            self.ceiling_ = float(transformed.max() + np.log(2))
+        self.model.tune(self._features(X), self._transform(y))
         return self
 
     def fit(self, X: Floats, y: Floats) -> Self:
-        self.model.fit(self._features(X), self._bend(y))
+        self.model.fit(self._features(X), self._transform(y))
         return self
 
     def predict(self, X: Floats) -> Floats:
-        return self._straighten(self.model.predict(self._features(X)))
+        return self._inverse_transform(self.model.predict(self._features(X)))
 
     def replay(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
-        new = self._features(X_new), self._bend(y_new)
-        return self._straighten(self.model.replay(*new, self._features(X), known))
+        if not len(y_new):
+            return self.predict(X)
+        X_new, y_new = self._features(X_new), self._transform(y_new)
+        return self._inverse_transform(self.model.replay(X_new, y_new, self._features(X), known))
 
     def _features(self, X: Floats) -> Floats:
+        if not self.width_:
+            return X
         X = X.copy()
-        X[:, self.earlier] = self._bend(X[:, self.earlier])
+        X[:, self.target_columns] = self._transform(X.take(self.target_columns, axis=1))
         return X
 
-    def _bend(self, y: Floats) -> Floats:
+    def _transform(self, y: Floats) -> Floats:
         if not self.width_:
             return y
         return (np.arcsinh((y - self.origin_) / self.width_) - self.centre_) / self.spread_
 
-    def _straighten(self, bent: Floats) -> Floats:
+    def _inverse_transform(self, estimates: Floats) -> Floats:
         if not self.width_:
-            return bent
-        within = np.clip(bent * self.spread_ + self.centre_, -self.ceiling_, self.ceiling_)
+            return estimates
+        within = (estimates * self.spread_ + self.centre_).clip(-self.ceiling_, self.ceiling_)
         return self.origin_ + self.width_ * np.sinh(within)

@@ -33,7 +33,10 @@ class Model(ABC):
     def replay(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
         """Learn the new samples in order, and estimate row i of X from the first `known[i]`.
 
-        `known` never falls. The outcome does not depend on how a stream is cut into calls.
+        X_new (m, d) and y_new (m,) are the samples whose lab results have come in. X (n, d) are the
+        rows to estimate, and `known` (n,) never falls. With `known = [0, 2, 2]`, the first row was
+        read before either of two results came in, and the others after both. The outcome does not
+        depend on how a stream is cut into calls.
         """
         return self.predict(X)
 
@@ -48,26 +51,29 @@ class RecursiveModel(Model):
         """How many more samples it takes before the next fresh solve."""
 
     @abstractmethod
-    def _extend(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
-        """`replay` for samples that fit in the room."""
+    def _learn(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
+        """`replay` for samples that fit in the room, and rows that know only some of them."""
 
     @abstractmethod
-    def _renew(self) -> None:
-        """Solve afresh."""
+    def _solve_afresh(self) -> None:
+        """Solve from the samples themselves, which clears the rounding of the updates."""
 
     def replay(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
+        if not len(y_new):
+            return self.predict(X)
         estimates = np.empty(len(X))
-        start = first = 0
+        start = done = 0
         while start < len(y_new):
             stop = min(start + self._room(), len(y_new))
-            full = stop - start == self._room()
-            # Rows that know every sample of a full period belong to the fresh solve.
-            last = int(np.searchsorted(known, stop)) if full else len(X)
-            rows, new = slice(first, last), slice(start, stop)
-            estimates[rows] = self._extend(X_new[new], y_new[new], X[rows], known[rows] - start)
-            if full:
-                self._renew()
-            start, first = stop, last
-        if first < len(X):
-            estimates[first:] = self.predict(X[first:])
+            # The rows before `first` know none of these samples, and those from `last` know all.
+            first, last = known.searchsorted((start + 1, stop)).tolist()
+            if done < first:
+                estimates[done:first] = self.predict(X[done:first])
+            new, rows = slice(start, stop), slice(first, last)
+            estimates[rows] = self._learn(X_new[new], y_new[new], X[rows], known[rows] - start)
+            if self._room() == 0:
+                self._solve_afresh()
+            start, done = stop, last
+        if done < len(X):
+            estimates[done:] = self.predict(X[done:])
         return estimates

@@ -2,7 +2,7 @@
 
 from dataclasses import field
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,14 +13,18 @@ from sublance.models.kernel_machine import evenly_spaced
 from sublance.numerics.gram import Gaussian
 from sublance.numerics.linear import exponential_means, one_blas_thread
 
-_PERIOD = 16
-_SLOW_KEEP = 0.9
 _KEEPS = (0.0, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99)
-_CENTRES, _PENALTY = 100, 0.01
-_SAME_MARK = 1e-7
+_STAND_IN_CENTRES, _STAND_IN_PENALTY = 100, 0.01
 
 
-@stored("drifting-model")
+class _Separation(NamedTuple):
+    drift: Floats
+    """What is left of each sample without its anchor and its steady part."""
+    mse: float
+    """The error of the steady part and the offset together."""
+
+
+@stored("drifting-model", version=2)
 class DriftingModel(Model):
     """Estimates X[:, anchor] + offset + part(X[:, inputs]).
 
@@ -43,14 +47,23 @@ class DriftingModel(Model):
     """The share of the offset that outlasts a sample. None chooses it, and 1 has no offset."""
     lag: int = 1
     """How many samples late a result is, for that choice."""
+    slow_keep: float = 0.9
+    """The least `keep` of the slow offset."""
+    period: int = 16
+    """How many samples `part` learns under one offset, which lets it learn them as a block."""
+    changes_kept: int = 8
+    """A new tool is expected to start as this many before it did."""
+    mark_tolerance: float = 1e-7
+    """A smaller move of the mark is rounding, and no change."""
     keep_: float | None = None
     offset_: float = 0.0
     slow_offset_: float = 0.0
     """A longer mean, which passes less of the gauge's noise on to `part`."""
-    taught_offset_: float = 0.0
-    """That mean at the last fixed count of samples, which lets `part` learn a block at a time."""
-    since_: int = 0
-    fresh_offsets_: Floats = field(default_factory=empty)
+    held_offset_: float = 0.0
+    """The slow offset at the start of this period. It is taken off what `part` learns."""
+    held_for_: int = 0
+    """How many samples of this period have passed."""
+    starting_offsets_: Floats = field(default_factory=empty)
     """As found just after each of the latest changes."""
     last_mark_: float = 0.0
 
@@ -58,9 +71,9 @@ class DriftingModel(Model):
     def tune(self, X: Floats, y: Floats) -> Self:
         self.keep_ = self.keep
         if self.keep_ is None:
-            self.keep_ = min(_KEEPS, key=lambda keep: self._separate(X, y, keep)[1])
+            self.keep_ = min(_KEEPS, key=lambda keep: self._separate(X, y, keep).mse)
         if self.part:
-            steady = self._excess(X, y) - self._offsets(X, y)
+            steady = self._less_anchor(X, y) - self._training_offsets(X, y)
             self.part.tune(X[:, self.inputs], steady)
         return self
 
@@ -68,112 +81,136 @@ class DriftingModel(Model):
     def fit(self, X: Floats, y: Floats) -> Self:
         if self.keep_ is None:
             self.tune(X, y)
-        offsets = self._offsets(X, y)
+        offsets = self._training_offsets(X, y)
         if self.part:
-            self.part.fit(X[:, self.inputs], self._excess(X, y) - offsets)
-        self.offset_ = self.slow_offset_ = self.taught_offset_ = float(offsets[-1])
-        self.since_, self.last_mark_ = 0, float(self._marks(X)[-1])
-        self.fresh_offsets_ = offsets[self._starts(X)[1:]][-8:]
+            self.part.fit(X[:, self.inputs], self._less_anchor(X, y) - offsets)
+        self._reset_offsets(float(offsets[-1]))
+        self.last_mark_ = float(self._marks(X)[-1])
+        self.starting_offsets_ = offsets[self._tool_starts(X)[1:]][-self.changes_kept :]
         return self
 
     def predict(self, X: Floats) -> Floats:
-        own = self.part.predict(X[:, self.inputs]) if self.part else 0.0
-        return own + self._rest(X, np.full(len(X), self.offset_), np.full(len(X), self.last_mark_))
+        return self._steady_part(X) + self._anchor_and_offset(X, self.offset_, self.last_mark_)
 
     def replay(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
-        marks = np.append(self.last_mark_, self._marks(X_new))
-        changes = np.append(self._changed(marks[:-1], marks[1:]), True)
-        excess, estimates = self._excess(X_new, y_new), np.empty(len(X))
-        start = first = 0
+        if not len(y_new):
+            return self.predict(X)
+        marks = np.concatenate([[self.last_mark_], self._marks(X_new)])
+        new_tool = self._changed(marks[:-1], marks[1:]).tolist()
+        targets, estimates = self._less_anchor(X_new, y_new), np.empty(len(X))
+        start = done = 0
         while start < len(y_new):
-            if changes[start]:  # rows that do not yet know this sample keep the old offset
-                before = int(np.searchsorted(known, start, "right"))
-                estimates[first:before], first = self.predict(X[first:before]), before
-                self._restart(X_new[start], excess[start])
-            stop = start + 1 + int(changes[start + 1 : start + _PERIOD].argmax())
-            stop = min(stop if changes[stop] else len(y_new), start + _PERIOD - self.since_)
-            last = int(np.searchsorted(known, stop, "right"))
-            new, rows = slice(start, stop), slice(first, last)
-            counts = known[rows] - start
-            own, offsets = self._learn(X_new[new], excess[new], X[rows], counts)
-            estimates[rows] = own + self._rest(X[rows], offsets, marks[known[rows]])
-            start, first, self.last_mark_ = stop, last, float(marks[stop])
-        if first < len(X):
-            estimates[first:] = self.predict(X[first:])
+            if new_tool[start]:
+                # The rows that do not yet know this sample keep the old offset.
+                unaware = slice(done, int(known.searchsorted(start, "right")))
+                estimates[unaware], done = self.predict(X[unaware]), unaware.stop
+                self._start_tool(X_new[start], targets[start])
+            # A block ends with the period, or just before the next change of tool.
+            end = min(start + self.period - self.held_for_, len(y_new))
+            stop = next((later for later in range(start + 1, end) if new_tool[later]), end)
+            new, rows = slice(start, stop), slice(done, int(known.searchsorted(stop, "right")))
+            steady, offsets = self._learn(X_new[new], targets[new], X[rows], known[rows] - start)
+            estimates[rows] = steady + self._anchor_and_offset(X[rows], offsets, marks[known[rows]])
+            start, done, self.last_mark_ = stop, rows.stop, float(marks[stop])
         return estimates
 
     def _learn(
-        self, X_new: Floats, excess: Floats, X: Floats, known: Ints
+        self, X_new: Floats, targets: Floats, X: Floats, known: Ints
     ) -> tuple[Floats, Floats]:
-        """For each row of X, the part's estimate and the offset."""
-        size, own = len(excess), np.zeros(len(excess) + len(X))
+        """Learn one block. For each row of X, give the part's estimate and the offset."""
+        count = len(targets)
+        steady = np.zeros(count + len(X))
         if self.part:
-            # Each sample is also asked about just before it is learned, for its honest error.
-            counts = np.concatenate([np.arange(size), known])
-            order = np.argsort(counts, kind="stable")
-            asked = np.vstack([X_new, X])[:, self.inputs]
-            steady = excess - self.taught_offset_
-            own[order] = self.part.replay(asked[:size], steady, asked[order], counts[order])
-        offsets, keep = [self.offset_], self.keep_ or 0.0
-        for error in (excess - own[:size]).tolist():
-            offsets.append(offsets[-1] + (1 - keep) * (error - offsets[-1]))
-            self.slow_offset_ += (1 - max(keep, _SLOW_KEEP)) * (error - self.slow_offset_)
-        self.offset_, self.since_ = offsets[-1], (self.since_ + size) % _PERIOD
-        if not self.since_:
-            self.taught_offset_ = self.slow_offset_
-        return own[size:], np.array(offsets)[known]
+            # Each sample is also estimated just before it is learned, for its honest error.
+            asked = np.concatenate([X_new, X]).take(self.inputs, axis=1)
+            asked_knows = np.concatenate([np.arange(count), known])
+            order = asked_knows.argsort(kind="stable")
+            steady[order] = self.part.replay(
+                asked[:count], targets - self.held_offset_, asked[order], asked_knows[order]
+            )
+        keep = self.keep_ or 0.0
+        slow_keep = max(keep, self.slow_keep)
+        offsets = [self.offset_]
+        for error in (targets - steady[:count]).tolist():
+            self.offset_ += (1 - keep) * (error - self.offset_)
+            self.slow_offset_ += (1 - slow_keep) * (error - self.slow_offset_)
+            offsets.append(self.offset_)
+        self.held_for_ += count
+        if self.held_for_ == self.period:
+            self.held_offset_, self.held_for_ = self.slow_offset_, 0
+        return steady[count:], np.array(offsets)[known]
 
-    def _restart(self, x: Floats, excess: float) -> None:
-        own = self.part.predict(x[None, self.inputs])[0] if self.part else 0.0
-        self.offset_ = self.slow_offset_ = self.taught_offset_ = float(excess - own)
-        self.since_, self.fresh_offsets_ = 0, np.append(self.fresh_offsets_, self.offset_)[-8:]
+    def _start_tool(self, x: Floats, target: float) -> None:
+        """A new tool's offset is the whole error of its first sample."""
+        self._reset_offsets(float(target - self._steady_part(x[None])[0]))
+        offsets = np.append(self.starting_offsets_, self.offset_)
+        self.starting_offsets_ = offsets[-self.changes_kept :]
 
-    def _rest(self, X: Floats, offsets: Floats, last_marks: Floats) -> Floats:
-        """Anchor and offset. A new tool with no result yet is taken to start as others did."""
-        if len(self.fresh_offsets_):
-            new = self._changed(last_marks, self._marks(X))
-            offsets = np.where(new, self.fresh_offsets_.mean(), offsets)
+    def _reset_offsets(self, offset: float) -> None:
+        self.offset_ = self.slow_offset_ = self.held_offset_ = offset
+        self.held_for_ = 0
+
+    def _steady_part(self, X: Floats) -> Floats:
+        return self.part.predict(X.take(self.inputs, axis=1)) if self.part else np.zeros(len(X))
+
+    def _anchor_and_offset(
+        self, X: Floats, offsets: Floats | float, last_marks: Floats | float
+    ) -> Floats | float:
+        """A new tool with no result yet is taken to start as others did."""
+        if len(self.starting_offsets_):
+            new_tool = self._changed(last_marks, self._marks(X))
+            if new_tool.any():
+                offsets = np.where(new_tool, self.starting_offsets_.mean(), offsets)
         return offsets if self.anchor is None else offsets + X[:, self.anchor]
 
-    def _excess(self, X: Floats, y: Floats) -> Floats:
+    def _less_anchor(self, X: Floats, y: Floats) -> Floats:
         return y if self.anchor is None else y - X[:, self.anchor]
 
     def _marks(self, X: Floats) -> Floats:
-        return np.zeros(len(X)) if self.mark is None or self.keep_ == 1 else X[:, self.mark]
+        """A model with no offset has nothing to start afresh, so it sees no changes."""
+        if self.mark is None or self.keep_ == 1:
+            return np.zeros(len(X))
+        return X[:, self.mark]
 
-    def _changed(self, before: Floats, after: Floats) -> Bools:
-        return (before - after if self.counts else np.abs(before - after)) > _SAME_MARK
+    def _changed(self, before: Floats | float, after: Floats) -> Bools:
+        if self.counts:
+            return before - after > self.mark_tolerance
+        return np.abs(before - after) > self.mark_tolerance
 
-    def _starts(self, X: Floats) -> Ints:
+    def _tool_starts(self, X: Floats) -> Ints:
+        """The first row, and each row at which the tool has just been changed."""
         marks = self._marks(X)
         return np.flatnonzero(np.append(True, self._changed(marks[:-1], marks[1:])))
 
-    def _means(self, X: Floats, values: Floats, keep: float) -> Floats:
-        """The running means after each sample, started afresh at each change."""
-        parts = pairwise([*self._starts(X), len(X)])
-        return np.vstack([exponential_means(values[a:b], values[a], keep)[1:] for a, b in parts])
+    def _running_means(self, X: Floats, values: Floats, keep: float) -> Floats:
+        """The means after each sample, started afresh at each change."""
+        tools = pairwise([*self._tool_starts(X), len(X)])
+        return np.vstack([exponential_means(values[a:b], values[a], keep)[1:] for a, b in tools])
 
-    def _separate(self, X: Floats, y: Floats, keep: float) -> tuple[Floats, float]:
-        """What is left of the samples without their steady part, and the error under this `keep`.
+    def _separate(self, X: Floats, y: Floats, keep: float) -> _Separation:
+        """Tell the drift from the steady part, for an offset with this `keep`.
 
         Taking a running mean off both sides removes the drift, so a fit to the rest cannot mistake
-        it for the effect of an input. A hundred Gaussians stand in for `part`.
+        it for the effect of an input. A ridge regression on some Gaussians stands in for `part`.
         """
-        excess, basis = self._excess(X, y), np.empty((len(y), 0))
+        targets, basis = self._less_anchor(X, y), np.empty((len(y), 0))
         if self.part:
             Z = X[:, self.inputs]
             kernel = Gaussian(0.5 / (Z.var(axis=0).sum() or 1.0))
-            basis = np.hstack([Z, kernel(Z, Z[evenly_spaced(len(Z), _CENTRES)])])
-        both, rows = np.column_stack([basis, excess]), np.arange(len(y))
-        starts = self._starts(X)
-        earlier = np.maximum(rows - self.lag, starts[np.searchsorted(starts, rows, "right") - 1])
-        moves = both - self._means(X, both, keep)[earlier]
+            basis = np.hstack([Z, kernel(Z, Z[evenly_spaced(len(Z), _STAND_IN_CENTRES)])])
+        rows, starts = np.arange(len(y)), self._tool_starts(X)
+        own_start = starts[starts.searchsorted(rows, "right") - 1]
+        last_known = np.maximum(rows - self.lag, own_start)
+        both = np.column_stack([basis, targets])
+        moves = both - self._running_means(X, both, keep)[last_known]
         A, b = moves[:, :-1], moves[:, -1]
-        weights = np.linalg.solve(A.T @ A + _PENALTY * np.eye(A.shape[1]), A.T @ b)
-        return excess - basis @ weights, float(np.mean((b - A @ weights) ** 2))
+        weights = np.linalg.solve(A.T @ A + _STAND_IN_PENALTY * np.eye(A.shape[1]), A.T @ b)
+        return _Separation(targets - basis @ weights, float(np.mean((b - A @ weights) ** 2)))
 
-    def _offsets(self, X: Floats, y: Floats) -> Floats:
-        if (keep := self.keep_ or 0.0) == 1:
+    def _training_offsets(self, X: Floats, y: Floats) -> Floats:
+        """The slow offset after each training sample."""
+        keep = self.keep_ or 0.0
+        if keep == 1:
             return np.zeros(len(y))
-        left = self._separate(X, y, keep)[0]
-        return self._means(X, left[:, None], max(keep, _SLOW_KEEP))[:, 0]
+        drift = self._separate(X, y, keep).drift
+        return self._running_means(X, drift[:, None], max(keep, self.slow_keep))[:, 0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints, empty
 from sublance.base.errors import SublanceError, listing
-from sublance.base.store import stored
+from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
 from sublance.models.kernel import KERNELS, StandardKernel
 from sublance.models.limits import check_number
@@ -45,9 +45,9 @@ class KernelMachine(Model):
     """The search takes at most this many, evenly spaced."""
     C_: float | None = None
     gamma_: float = 1.0
-    Cs_: Floats = field(default_factory=empty)
-    gammas_: Floats = field(default_factory=empty)
-    cv_mse_: Floats = field(default_factory=empty)
+    Cs_: Floats = field(default_factory=empty, metadata=PLOT_DATA)
+    gammas_: Floats = field(default_factory=empty, metadata=PLOT_DATA)
+    cv_mse_: Floats = field(default_factory=empty, metadata=PLOT_DATA)
     """The error surface (Cs_, gammas_). Empty if nothing was left open."""
     support_vectors_: Floats = field(default_factory=empty)
     dual_: Floats = field(default_factory=empty)

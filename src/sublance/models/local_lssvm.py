@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sublance.base.arrays import Floats, Ints, empty
+from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError
 from sublance.base.store import fork, stored
 from sublance.models.base import Model
@@ -18,12 +18,13 @@ from sublance.models.lssvm_cv import LSSVMModel, no_solution
 from sublance.models.regions import Regions
 from sublance.numerics.linear import one_blas_thread
 
-_REACH = 0.1
-"""A region learns from a sample, and votes on it, while it is this close beside the nearest."""
 _FEWEST_SAMPLES = 30
+"""A region starts from at least this many samples, borrowing the nearest if it must."""
 _CLUSTERED_SAMPLES = 4000
-_PERIOD = 48
-_RADII = (1.25, 1.75, 2.5)  # in spreads; the first is Chiu's 0.5 on an evenly filled square
+_PERIOD, _WINDOW_PER_PERIOD = 48, 320
+"""A fresh solve costs the window cubed, so a sub-model with a longer window solves less often."""
+_RADII = (1.25, 1.75, 2.5)
+"""The radii to try, in spreads. The first is Chiu's 0.5 on an evenly filled square."""
 _TRIAL_SAMPLES = 500
 
 
@@ -32,7 +33,7 @@ def spread(X: Floats) -> float:
     return float(np.linalg.norm((X - X[0]).std(axis=0) / spans(X))) or 1.0
 
 
-@stored("local-lssvm")
+@stored("local-lssvm", version=2)
 class LocalLSSVMModel(Model):
     """Under `replay` the regions follow the stream, and each sub-model learns recursively."""
 
@@ -53,6 +54,8 @@ class LocalLSSVMModel(Model):
     radius_: float | None = None
     C_: float = 1.0
     gamma_: float = 1.0
+    least_closeness_: float = 0.1
+    """A region learns from a sample, and votes on it, while it is this close beside the nearest."""
     regions_: Regions = field(default_factory=Regions)
     models_: list[WindowedLSSVM] = field(default_factory=list)
 
@@ -88,12 +91,12 @@ class LocalLSSVMModel(Model):
             memory=self.window,
             retire_after=self.retire_after,
         )
-        self.regions_ = regions.fit(X[evenly_spaced(len(y), _CLUSTERED_SAMPLES)]).settle(X)
+        self.regions_ = regions.fit(X[evenly_spaced(len(y), _CLUSTERED_SAMPLES)]).start_record(X)
         squares = regions.squares(X)
-        members = closeness(squares) > _REACH
+        members = closeness(squares) > self.least_closeness_
         borrowed = np.argsort(squares, axis=0, kind="stable")[:_FEWEST_SAMPLES]
         np.put_along_axis(members, borrowed, True, axis=0)
-        period = _PERIOD * max(self.window // 320, 1)  # a fresh solve costs the window cubed
+        period = _PERIOD * max(self.window // _WINDOW_PER_PERIOD, 1)
         blank = WindowedLSSVM(StandardKernel("rbf", self.gamma_), self.C_, self.window, period)
         try:
             self.models_ = [fork(blank).fit(X[rows], y[rows]) for rows in members.T]
@@ -102,70 +105,71 @@ class LocalLSSVMModel(Model):
         return self
 
     def predict(self, X: Floats) -> Floats:
-        estimates = np.zeros(len(X))
-        for model, shares in zip(self.models_, self._shares(X).T, strict=True):
-            rows = np.flatnonzero(shares)
-            estimates[rows] += shares[rows] * model.predict(X[rows])
+        estimates, shares = np.zeros(len(X)), self._shares(X)
+        for region in shares.any(axis=0).nonzero()[0]:
+            rows = shares[:, region].nonzero()[0]
+            estimates[rows] += shares[rows, region] * self.models_[region].predict(X[rows])
         return estimates
 
     def replay(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
         # The regions follow the samples one by one. The sub-models catch up in one block each,
         # whenever the set of regions is about to change, and at the end.
-        regions, estimates, start = self.regions_, [empty()], 0
-        edges = np.searchsorted(known, np.arange(len(y_new) + 2))
-        routes: list[Floats] = []
-        shares: list[Floats] = []
+        if not len(y_new):
+            return self.predict(X)
+        estimates = np.zeros(len(X))
+        start, done = 0, int(known.searchsorted(1))
+        if done:
+            estimates[:done] = self.predict(X[:done])
+        while start < len(y_new):
+            learners, shares = self._follow(X_new[start:], X[done:], known[done:] - start)
+            new, rows = slice(start, start + len(learners)), slice(done, done + len(shares))
+            estimates[rows] = self._teach(
+                learners, shares, X_new[new], y_new[new], X[rows], known[rows] - start
+            )
+            start, done = new.stop, rows.stop
+        return estimates
 
-        def catch_up(stop: int) -> None:
-            new, done = slice(start, stop), sum(map(len, estimates))
-            rows = slice(done, edges[stop + 1])
-            block = X_new[new], y_new[new], X[rows], known[rows] - start
-            estimates.append(self._teach(routes, shares, *block))
-            routes.clear()
-            shares.clear()
+    def _follow(self, X_new: Floats, X: Floats, known: Ints) -> tuple[Bools, Floats]:
+        """Move the regions along the samples, for as long as the set of regions stays the same.
 
-        for number in range(len(y_new) + 1):
-            if edges[number] < edges[number + 1]:
-                shares.append(self._shares(X[edges[number] : edges[number + 1]]))
-            if number == len(y_new):
-                break
-            x = X_new[number]
+        Any change that the first sample needs is made first. For the samples that were followed,
+        it gives which regions learn each (samples, regions). For the rows that know only those
+        samples, it gives each region's share as it then stood (rows, regions).
+        """
+        regions, distances, shares, done = self.regions_, [], [], 0
+        for number, x in enumerate(X_new):
             squares = regions.squares(x[None])[0]
             if regions.must_change(squares):
-                catch_up(number)
+                if number > 0:
+                    break
                 # A new region starts from its neighbour's samples, so it is never ignorant.
                 self.models_ = [fork(self.models_[i]) for i in regions.change(x, squares)]
-                start, squares = number, regions.squares(x[None])[0]
-            routes.append(squares)
+                squares = regions.squares(x[None])[0]
+            distances.append(squares)
             regions.absorb(x, squares)
-        catch_up(len(y_new))
-        return np.concatenate(estimates)
+            last = int(known.searchsorted(number + 1, "right"))
+            if done < last:
+                shares.append(self._shares(X[done:last]))
+                done = last
+        learners = closeness(np.array(distances)) > self.least_closeness_
+        return learners, np.concatenate([np.empty((0, len(self.models_))), *shares])
+
+    def _teach(
+        self, learners: Bools, shares: Floats, X_new: Floats, y_new: Floats, X: Floats, known: Ints
+    ) -> Floats:
+        """`replay` over one set of regions, given what `_follow` found."""
+        estimates = np.zeros(len(X))
+        for region in (learners.any(axis=0) | shares.any(axis=0)).nonzero()[0]:
+            new, rows = learners[:, region].nonzero()[0], shares[:, region].nonzero()[0]
+            known_here = new.searchsorted(known[rows])
+            own = self.models_[region].replay(X_new[new], y_new[new], X[rows], known_here)
+            estimates[rows] += shares[rows, region] * own
+        return estimates
 
     def _shares(self, X: Floats) -> Floats:
         """Each region's share (n, regions) in the estimates."""
         squares = self.regions_.squares(X)
         if self.output == "nearest":
             return np.eye(len(self.models_))[squares.argmin(axis=1)]
-        weights = np.maximum(closeness(squares) - _REACH, 0)
+        weights = np.maximum(closeness(squares) - self.least_closeness_, 0.0)
         return weights / weights.sum(axis=1, keepdims=True)
-
-    def _teach(
-        self,
-        routes: list[Floats],
-        shares: list[Floats],
-        X_new: Floats,
-        y_new: Floats,
-        X: Floats,
-        known: Ints,
-    ) -> Floats:
-        """`replay` over one set of regions, given the samples' distances and the rows' shares."""
-        nothing, estimates = np.empty((0, len(self.models_))), np.zeros(len(X))
-        learns, votes = (
-            closeness(np.vstack([nothing, *routes])) > _REACH,
-            np.vstack([nothing, *shares]),
-        )
-        for region in np.flatnonzero(learns.any(axis=0) | votes.any(axis=0)):
-            new, rows = np.flatnonzero(learns[:, region]), np.flatnonzero(votes[:, region])
-            own = X_new[new], y_new[new], X[rows], np.searchsorted(new, known[rows])
-            estimates[rows] += votes[rows, region] * self.models_[region].replay(*own)
-        return estimates

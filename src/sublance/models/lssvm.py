@@ -1,36 +1,47 @@
 """The least-squares support vector machine, over a moving window of samples."""
 
-from collections.abc import Callable
 from dataclasses import field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints, empty
-from sublance.base.store import stored
+from sublance.base.store import fork, stored
 from sublance.models.base import RecursiveModel
-from sublance.models.kernel import Kernel
-from sublance.numerics.linear import backward, cholesky, forward, grown_inverse, prefix_solutions
+from sublance.models.kernel import Expansion, Kernel
+from sublance.numerics.growing import GrowingCholesky, GrowingRows
 
-_ROWS_AT_ONCE = 64  # so that a slab of kernel values stays in the processor's cache
+_ROWS_AT_ONCE = 64
+"""A slab of kernel values for this many rows stays in the processor's cache."""
 
 
-class _Factored(NamedTuple):
-    """The settled samples, with L L' = K + I/C."""
+class _System(NamedTuple):
+    """The equations over all the samples that the model holds."""
 
-    factor: Floats
-    ones: Floats  # L⁻¹1
-    targets: Floats  # L⁻¹y
-    recent: Floats  # L⁻¹k(x), a row for each sample since
-    inverse: Floats  # of the Cholesky factor of the small system that those leave
+    factor: GrowingCholesky
+    """L, with L L' = K + I/C."""
+    whitened: Floats
+    """Two rows: L⁻¹1 and L⁻¹y."""
+
+    def solutions(self, counts: Ints) -> tuple[Floats, Floats]:
+        """For each count, the dual weights and the intercept from that many first samples.
+
+        With A = K + I/C, the intercept is b = 1'A⁻¹y / 1'A⁻¹1 and the weights are A⁻¹(y - b). L is
+        triangular, so zeroing the later entries of `whitened` leaves out the later samples exactly.
+        """
+        ones, targets = self.whitened
+        used = np.arange(len(ones)) < counts[:, None]
+        used_ones = used * ones
+        intercepts = used_ones.dot(targets) / used_ones.dot(ones)
+        return self.factor.backward(used * targets - intercepts[:, None] * used_ones), intercepts
 
 
 @stored("windowed-lssvm")
 class WindowedLSSVM(RecursiveModel):
-    """Solves (K + I/C) a + b = y with sum(a) = 0 over the latest samples.
+    """Solves (K + I/C) a + b = y with sum(a) = 0 (Suykens and Vandewalle, 1999).
 
     Each new sample enters the solution exactly. After `period` of them the oldest are dropped,
-    down to `window`, and the factor is renewed, so rounding cannot build up.
+    down to `window`, and the system is solved afresh, so rounding cannot build up.
     """
 
     kernel: Kernel
@@ -40,77 +51,102 @@ class WindowedLSSVM(RecursiveModel):
     X_: Floats = field(default_factory=empty)
     y_: Floats = field(default_factory=empty)
     settled_: int = 0
+    """How many of the samples were there at the last fresh solve."""
     dual_: Floats = field(default_factory=empty)
     intercept_: float = 0.0
-    _factored: _Factored | None = None
-    _against: tuple[Floats, Callable[[Floats, int], Floats]] | None = None
+    _samples: GrowingRows | None = None
+    """`X_`, with room for the rest of the period."""
+    _prepared: GrowingRows | None = None
+    _system: _System | None = None
+    _expansion: Expansion | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """scikit-learn and joblib pickle models, and the caches cannot be pickled."""
+        return vars(fork(self, caches=False))
 
     def fit(self, X: Floats, y: Floats) -> Self:
         self.X_, self.y_ = X, y
-        self._renew()
+        self._solve_afresh()
         return self
 
     def predict(self, X: Floats) -> Floats:
-        return self._expand(X, self.dual_[None], np.zeros(len(X), np.int64)) + self.intercept_
+        if len(X) > _ROWS_AT_ONCE:
+            return np.concatenate([self.predict(X[rows]) for rows in _slabs(len(X))])
+        if self._expansion is None:
+            prepared = self._prepared_samples().rows
+            self._expansion = self.kernel.expansion(self.dual_, prepared, self.X_[0])
+        return self._expansion(X) + self.intercept_
 
-    def _expand(self, X: Floats, duals: Floats, which: Ints) -> Floats:
-        """The kernel sum of row i under the weights `duals[which[i]]`."""
-        sums, kernel = np.empty(len(X)), self._kernel()
-        for start in range(0, len(X), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            sums[rows] = np.vecdot(kernel(X[rows], 0), duals[which[rows]])
-        return sums
-
-    def _kernel(self) -> Callable[[Floats, int], Floats]:
-        """The kernel against the samples, which readings ask for far more often than it changes."""
-        if self._against is None or self._against[0] is not self.X_:
-            self._against = self.X_, self.kernel.against(self.X_)
-        return self._against[1]
+    def _capacity(self) -> int:
+        return self.settled_ + self.period
 
     def _room(self) -> int:
-        return self.settled_ + self.period - len(self.y_)
+        return self._capacity() - len(self.y_)
 
-    def _gram(self, X: Floats) -> Floats:
-        """K + I/C on and above the diagonal, which is all that `cholesky` reads."""
-        gram, kernel = np.zeros((len(X), len(X))), self.kernel.against(X)
-        for first in range(0, len(X), _ROWS_AT_ONCE):
-            rows = slice(first, first + _ROWS_AT_ONCE)
-            gram[rows, first:] = kernel(X[rows], first)
-        gram[np.diag_indices(len(X))] += 1 / self.C
-        return gram
-
-    def _factor(self) -> _Factored:
-        factor = cholesky(self._gram(self.X_[: self.settled_]))
-        ones, targets = forward(factor, np.stack([np.ones(len(factor)), self.y_[: len(factor)]]))
-        return _Factored(factor, ones, targets, np.empty((0, len(factor))), np.empty((0, 0)))
-
-    def _renew(self) -> None:
+    def _solve_afresh(self) -> None:
         self.X_, self.y_ = self.X_[-self.window :].copy(), self.y_[-self.window :].copy()
         self.settled_ = len(self.y_)
-        factor, ones, targets, *_ = self._factored = self._factor()
-        self.intercept_ = float(ones @ targets / (ones @ ones))
-        self.dual_ = backward(factor, targets - self.intercept_ * ones)
+        self._samples = self._prepared = self._system = None
+        self._system = self._factorise()
+        self._adopt_last(*self._system.solutions(np.array([self.settled_])))
 
-    def _extend(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
-        n, before = self.settled_, len(self.y_) - self.settled_
-        factor, ones, targets, V, inverse = self._factored or self._factor()
-        self.X_, self.y_ = np.vstack([self.X_, X_new]), np.concatenate([self.y_, y_new])
-        fresh = len(V)  # after a restart, all the recent samples are fresh to the caches
-        values = self._kernel()(self.X_[n + fresh :], 0)
-        V = np.vstack([V, forward(factor, values[:, :n])])
+    def _learn(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
+        old = len(self.y_)
+        system = self._add_samples(X_new, y_new)
+        counts = np.array(sorted({*known.tolist(), len(y_new)}))
+        duals, intercepts = system.solutions(old + counts)
+        self._adopt_last(duals, intercepts)
 
-        # Eliminating the settled samples and b leaves a small system in the recent ones.
-        mass, lever = ones @ ones, 1 - V @ ones
-        intercept = ones @ targets / mass
-        schur = values[:, n:] - V[fresh:] @ V.T + np.outer(lever[fresh:], lever / mass)
-        schur[:, fresh:][np.diag_indices(len(schur))] += 1 / self.C
-        inverse = grown_inverse(inverse, schur)
-        self._factored = _Factored(factor, ones, targets, V, inverse)
-        surprise = self.y_[n:] - V @ targets - intercept * lever
-        counts, which = np.unique(np.append(known, len(y_new)), return_inverse=True)
-        recent = prefix_solutions(inverse, surprise, before)[counts]
-        intercepts = intercept + recent @ lever / mass
-        settled = backward(factor, targets - np.outer(intercepts, ones) - recent @ V)
-        duals = np.hstack([settled, recent])
+        estimates, prepared = np.empty(len(X)), self._prepared_samples().rows
+        for rows in _slabs(len(X)):
+            solution = counts.searchsorted(known[rows])
+            values = self.kernel.values(X[rows], prepared, self.X_[0])
+            estimates[rows] = np.vecdot(values, duals[solution]) + intercepts[solution]
+        return estimates
+
+    def _adopt_last(self, duals: Floats, intercepts: Floats) -> None:
         self.dual_, self.intercept_ = duals[-1].copy(), float(intercepts[-1])
-        return self._expand(X, duals, which[:-1]) + intercepts[which[:-1]]
+        self._expansion = None
+
+    def _add_samples(self, X_new: Floats, y_new: Floats) -> _System:
+        factor, whitened = self._system or self._factorise()
+        origin = self.X_[0]
+        prepared = self._prepared_samples().appended(self.kernel.prepare(X_new, origin))
+        new_rows = self.kernel.values(X_new, prepared.rows, origin)
+        new_rows[:, len(self.y_) :].flat[:: len(y_new) + 1] += 1 / self.C  # the new diagonal
+        factor = factor.grown(new_rows)
+        whitened = factor.forward_continued(whitened, _right_sides(y_new))
+        samples = (self._samples or GrowingRows.of(self.X_, self._capacity())).appended(X_new)
+        self.X_, self.y_ = samples.rows, np.concatenate([self.y_, y_new])
+        self._samples, self._prepared, self._system = samples, prepared, _System(factor, whitened)
+        return self._system
+
+    def _prepared_samples(self) -> GrowingRows:
+        """The kernel's work on the samples, with room for those of the rest of the period."""
+        if self._prepared is None:
+            rows = self.kernel.prepare(self.X_, self.X_[0])
+            # A product with one reading is quickest down long columns.
+            self._prepared = GrowingRows.of(rows, self._capacity(), order="F")
+        return self._prepared
+
+    def _factorise(self) -> _System:
+        count, capacity = len(self.y_), self._capacity()
+        prepared, square = self._prepared_samples().rows, np.empty((capacity, capacity))
+        for rows in _slabs(count):  # Only the lower triangle is read, so only that is worked out.
+            values = self.kernel.values(self.X_[rows], prepared[: rows.stop], self.X_[0])
+            square[rows, : rows.stop] = values
+        square[np.diag_indices(count)] += 1 / self.C
+        factor = GrowingCholesky.in_place(square, count)
+        return _System(factor, factor.forward(_right_sides(self.y_)))
+
+
+def _right_sides(y: Floats) -> Floats:
+    """A row of ones, and y."""
+    sides = np.ones((2, len(y)))
+    sides[1] = y
+    return sides
+
+
+def _slabs(count: int) -> list[slice]:
+    starts = range(0, count, _ROWS_AT_ONCE)
+    return [slice(start, min(start + _ROWS_AT_ONCE, count)) for start in starts]

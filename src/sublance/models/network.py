@@ -9,7 +9,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats, empty
 from sublance.base.errors import SublanceError
-from sublance.base.store import stored
+from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
 from sublance.models.limits import check_number
 from sublance.numerics import perceptron
@@ -81,11 +81,11 @@ class NetworkModel(Model):
     input_range_: UnitRange = field(default_factory=UnitRange)
     target_range_: UnitRange = field(default_factory=UnitRange)
     weights_: Floats = field(default_factory=empty)
-    search_curve_: Floats = field(default_factory=empty)
+    search_curve_: Floats = field(default_factory=empty, metadata=PLOT_DATA)
     """The least mean squared error in the population, at the start and after each generation."""
-    training_curve_: Floats = field(default_factory=empty)
+    training_curve_: Floats = field(default_factory=empty, metadata=PLOT_DATA)
     """The mean squared error plus the penalty term, at the start and after each epoch."""
-    validation_curve_: Floats = field(default_factory=empty)
+    validation_curve_: Floats = field(default_factory=empty, metadata=PLOT_DATA)
     best_epoch_: int = 0
     stop_reason_: str = ""
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sublance.base.arrays import Floats, empty
-from sublance.base.store import stored
+from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
 from sublance.models.limits import check_number
 from sublance.numerics.linear import backward, cholesky, forward, one_blas_thread
@@ -24,8 +24,8 @@ class ReadoutModel(Model):
     penalty: float | None = None
     """None chooses the one that best estimates each fifth of the period from the rest."""
     penalty_: float | None = None
-    penalties_: Floats = field(default_factory=empty)
-    validation_curve_: Floats = field(default_factory=empty)
+    penalties_: Floats = field(default_factory=empty, metadata=PLOT_DATA)
+    validation_curve_: Floats = field(default_factory=empty, metadata=PLOT_DATA)
     """The held-out mean squared error under each of `penalties_`, where one was chosen."""
     coef_: Floats = field(default_factory=empty)
     intercept_: float = 0.0

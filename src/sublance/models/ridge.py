@@ -1,7 +1,7 @@
 """Recursive ridge regression with forgetting."""
 
 from dataclasses import field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,14 +9,24 @@ from sublance.base.arrays import Floats, Ints, empty
 from sublance.base.errors import SublanceError
 from sublance.base.store import stored
 from sublance.models.base import RecursiveModel
-from sublance.numerics.linear import backward, cholesky, forward, grown_inverse, prefix_solutions
+from sublance.numerics.linear import backward, cholesky, forward
 
-_PERIOD = 48
 _PENALTIES = (1000.0, 100.0, 10.0, 1.0, 0.1, 0.01)
 _TRIAL_SAMPLES = 600
+_INTERCEPT_PENALTY = 1e-6
+"""Too small to matter, but it gives a model with no samples a solution."""
 
 
-@stored("recursive-ridge")
+class _Covariance(NamedTuple):
+    """The inverse of the normal equations' matrix, as L'⁻¹ (I - W'W) L⁻¹."""
+
+    factor: Floats
+    """L, the Cholesky factor of that matrix as it once stood."""
+    corrections: Floats
+    """W, with a row for each sample since then."""
+
+
+@stored("recursive-ridge", version=2)
 class RecursiveRidge(RecursiveModel):
     """Least squares in which each sample counts `forgetting` times as much as the next.
 
@@ -30,13 +40,17 @@ class RecursiveRidge(RecursiveModel):
     lag: int = 1
     """How many samples late a result is, for that choice."""
     penalty_: float | None = None
+    period_: int = 48
+    """How many samples come between fresh solves."""
     gram_: Floats = field(default_factory=empty)
     moment_: Floats = field(default_factory=empty)
+    """The weighted X'X and X'y at the last fresh solve, where X starts with a column of ones."""
     recent_X_: Floats = field(default_factory=empty)
     recent_y_: Floats = field(default_factory=empty)
+    """The samples since then."""
     coef_: Floats = field(default_factory=empty)
     """The intercept, then a weight for each feature."""
-    _factor: Floats | None = None
+    _covariance: _Covariance | None = None
 
     def tune(self, X: Floats, y: Floats) -> Self:
         if not 0.9 <= self.forgetting <= 1 or (self.penalty is not None and self.penalty <= 0):
@@ -58,49 +72,72 @@ class RecursiveRidge(RecursiveModel):
         size = X.shape[1] + 1
         self.gram_, self.moment_ = np.zeros((size, size)), np.zeros(size)
         self.recent_X_, self.recent_y_ = _with_ones(X), y
-        self._renew()
+        self._solve_afresh()
         return self
 
     def predict(self, X: Floats) -> Floats:
-        return X @ self.coef_[1:] + self.coef_[0]
+        return X.dot(self.coef_[1:]) + self.coef_[0]
 
     def _room(self) -> int:
-        return _PERIOD - len(self.recent_y_)
+        return self.period_ - len(self.recent_y_)
 
-    def _factorise(self) -> Floats:
-        penalties = np.full(len(self.gram_), self.penalty_)
-        penalties[0] = 1e-6
-        self._factor = cholesky(self.gram_ + np.diag(penalties))
-        return self._factor
-
-    def _renew(self) -> None:
+    def _solve_afresh(self) -> None:
         X, y = self.recent_X_, self.recent_y_
-        weighted, fading = (
-            X.T * self.forgetting ** np.arange(len(y))[::-1],
-            self.forgetting ** len(y),
-        )
+        ages = np.arange(len(y))[::-1]
+        weighted = X.T * self.forgetting**ages
+        fading = self.forgetting ** len(y)
         self.gram_ = fading * self.gram_ + weighted @ X
         self.moment_ = fading * self.moment_ + weighted @ y
         self.recent_X_, self.recent_y_ = X[:0].copy(), empty()
-        factor = self._factorise()
+        factor, _ = self._covariance = self._factorise()
         self.coef_ = backward(factor, forward(factor, self.moment_))
 
-    def _extend(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
-        before = len(self.recent_y_)
-        self.recent_X_ = np.vstack([self.recent_X_, _with_ones(X_new)])
-        self.recent_y_ = np.concatenate([self.recent_y_, y_new])
-        factor = self._factorise() if self._factor is None else self._factor
-        V, settled = forward(factor, self.recent_X_), forward(factor, self.moment_)
-        # Woodbury's identity: a later sample counts for more, as if it had less noise.
-        system = V @ V.T + np.diag(self.forgetting ** np.arange(1.0, len(V) + 1))
-        inverse = grown_inverse(np.empty((0, 0)), system)
-        duals = prefix_solutions(inverse, self.recent_y_ - V @ settled, before)
-        path = backward(factor, settled + duals @ V)
+    def _learn(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
+        """Recursive least squares for a block of samples, by Woodbury's identity.
+
+        The Cholesky factor of the errors' covariance turns each error into an innovation: the part
+        that the samples before it did not foretell. So each sample adds one step to the weights.
+        """
+        factor, corrections = self._covariance or self._factorise()
+        samples = _with_ones(X_new)
+        whitened = forward(factor, samples)
+        gains = whitened - whitened.dot(corrections.T).dot(corrections)
+        error_covariance = gains.dot(whitened.T)
+        noise = self._noise(len(self.recent_y_), len(y_new))
+        error_covariance.flat[:: len(y_new) + 1] += noise
+        error_factor = cholesky(error_covariance)
+        innovations = forward(error_factor, y_new - samples.dot(self.coef_))
+        new_corrections = forward(error_factor, gains.T).T
+        steps = backward(factor, new_corrections) * innovations[:, None]
+        path = self.coef_ + steps.cumsum(axis=0)
+
         self.coef_ = path[-1].copy()
-        return np.einsum("ij,ij->i", X, path[known, 1:]) + path[known, 0]
+        self.recent_X_ = np.concatenate([self.recent_X_, samples])
+        self.recent_y_ = np.concatenate([self.recent_y_, y_new])
+        self._covariance = _Covariance(factor, np.concatenate([corrections, new_corrections]))
+        if not len(X):
+            return empty()
+        coefs = path[known - 1]
+        return np.vecdot(X, coefs[:, 1:]) + coefs[:, 0]
+
+    def _factorise(self) -> _Covariance:
+        penalties = np.full(len(self.gram_), self.penalty_)
+        penalties[0] = _INTERCEPT_PENALTY
+        matrix, recent = self.gram_ + np.diag(penalties), self.recent_X_
+        if len(recent):
+            matrix += (recent.T / self._noise(0, len(recent))) @ recent
+        return _Covariance(cholesky(matrix), np.empty((0, len(matrix))))
+
+    def _noise(self, first: int, count: int) -> Floats:
+        """The variances of `count` recent samples, from number `first` on.
+
+        To give each new sample less noise is the same as to fade all that came before it.
+        """
+        return self.forgetting ** np.arange(first + 1.0, first + count + 1)
 
 
 def _with_ones(X: Floats) -> Floats:
-    padded = np.ones((len(X), X.shape[1] + 1))
+    padded = np.empty((len(X), X.shape[1] + 1))
+    padded[:, 0] = 1.0
     padded[:, 1:] = X
     return padded

@@ -7,7 +7,7 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints, empty
 from sublance.base.errors import SublanceError
-from sublance.base.store import stored
+from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
 from sublance.models.limits import check_number
 from sublance.numerics.linear import one_blas_thread
@@ -81,9 +81,9 @@ class RidgeTraceModel(Model):
     max_features: int | None = None
     penalty_: float | None = None
     settled_penalty_: float = 0.0
-    penalties_: Floats = field(default_factory=empty)
-    trace_: Floats = field(default_factory=empty)
-    vif_trace_: Floats = field(default_factory=empty)
+    penalties_: Floats = field(default_factory=empty, metadata=PLOT_DATA)
+    trace_: Floats = field(default_factory=empty, metadata=PLOT_DATA)
+    vif_trace_: Floats = field(default_factory=empty, metadata=PLOT_DATA)
     """Like `trace_`, (penalties_, inputs)."""
     weights_: Floats = field(default_factory=empty)
     coef_: Floats = field(default_factory=empty)

@@ -22,10 +22,13 @@ class Gaussian:
     gamma: float
 
     def __call__(self, A: Floats, B: Floats) -> Floats:
-        origin = B[:1].sum(axis=0)  # measured from a row, a large offset costs no digits
-        values = squared_distances(A - origin, B - origin)
-        values *= -self.gamma
-        return np.exp(values.clip(LEAST_EXPONENT, 0, out=values), out=values)
+        origin = B[:1].sum(axis=0)  # Measured from a row, a large offset costs no digits.
+        return self.of_squares(squared_distances(A - origin, B - origin))
+
+    def of_squares(self, squares: Floats) -> Floats:
+        """The kernel at these squared distances, which it overwrites."""
+        squares *= -self.gamma
+        return np.exp(np.maximum(squares, LEAST_EXPONENT, out=squares), out=squares)
 
 
 def tiles(height: int, width: int) -> Iterator[tuple[slice, slice]]:

@@ -98,28 +98,6 @@ def backward(L: Floats, B: Floats) -> Floats:
     return forward(L, B, transposed=True)
 
 
-def grown_inverse(inverse: Floats, rows: Floats) -> Floats:
-    """L⁻¹ for a positive definite matrix, from that of its leading block and its further rows."""
-    old = len(inverse)
-    beside = rows[:, :old] @ inverse.T
-    corner, _ = lapack.dtrtri(cholesky(rows[:, old:] - beside @ beside.T), lower=True)
-    grown = np.zeros((rows.shape[1], rows.shape[1]))
-    grown[:old, :old], grown[old:, old:] = inverse, corner
-    grown[old:, :old] = -corner @ (beside @ inverse)
-    return grown
-
-
-def prefix_solutions(inverse: Floats, b: Floats, first: int) -> Floats:
-    """Row i solves the leading `first + i` equations of L L' x = b, padded with zeros.
-
-    The Cholesky factor of a leading block is the leading block of the factor, so one `inverse`,
-    L⁻¹, gives what a recursive update would give after each sample.
-    """
-    z = inverse @ b
-    steps = np.vstack([z[:first] @ inverse[:first], z[first:, None] * inverse[first:]])
-    return np.cumsum(steps, axis=0, out=steps)
-
-
 def exponential_means(values: Floats, start: Floats, keep: float | Floats) -> Floats:
     """m[0] = start and m[i + 1] = keep m[i] + (1 - keep) values[i], for values (n, d).
 

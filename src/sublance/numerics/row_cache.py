@@ -3,7 +3,7 @@
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
-from sublance.numerics.distances import lifted, squared_distances_to
+from sublance.numerics.distances import squared_distances_to, with_norms
 from sublance.numerics.gram import LEAST_EXPONENT, Gaussian, Similarity, tiles
 from sublance.numerics.smo import Singles, compiled
 
@@ -15,7 +15,7 @@ class RowCache:
 
     def __init__(self, kernel: Similarity, X: Floats, most_bytes: int) -> None:
         self._kernel, self._X = kernel, X - X.mean(axis=0) if isinstance(kernel, Gaussian) else X
-        self._lifted = lifted(self._X)
+        self._with_norms = with_norms(self._X)
         self.capacity = min(len(X), max(most_bytes // (4 * len(X)), 64))
         self.values: Singles = np.empty((self.capacity, len(X)), np.float32)
         self._slot_of = np.full(len(X), -1)
@@ -41,7 +41,7 @@ class RowCache:
     def _fill(self, A: Floats, slots: Ints) -> None:
         for rows, columns in tiles(len(A), len(self._X)):
             if isinstance(self._kernel, Gaussian):
-                squares = squared_distances_to(self._lifted[columns], A[rows])
+                squares = squared_distances_to(self._with_norms[columns], A[rows])
                 store_gaussian(squares, self._kernel.gamma, self.values, slots[rows], columns.start)
             else:
                 self.values[slots[rows], columns] = self._kernel(A[rows], self._X[columns])
