@@ -147,7 +147,7 @@ def test_a_secure_link_checks_the_server_and_writes_only_where_told(plc, serve, 
     "lines, refusal",
     [
         (["[[opcua.sensor]]", 'name = "si"'], "insecure = true"),
-        (['password = "x"', "[[opcua.sensor]]", 'name = "si"'], "password: Extra"),
+        (['password = "x"', "[[opcua.sensor]]", 'name = "si"'], "password: there is no such key"),
         (['password_env = "UNSET_"', "[[opcua.sensor]]", 'name = "si"'], "is not set"),
         (["insecure = true", "[[opcua.sensor]]", 'name = "si"', TAGS], "pace is unknown"),
         (["insecure = true", "[[opcua.sensor]]", 'name = "si"', 'tags.a = "i=1"'], "lack b, c"),

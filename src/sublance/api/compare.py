@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
 from sublance.api.fitting import FittedSensor
+from sublance.api.keywords import CompareKeywords
 from sublance.api.sensor import Data, sources_of
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
+from sublance.base.keywords import shows_options
 from sublance.base.progress import Progress, silent, staged
 from sublance.report.ranking import ranking_text
 from sublance.training.job import Job, prepare
-from sublance.training.options import FitOptions
+from sublance.training.options import FIT_OPTIONS, FitOptions
 from sublance.training.ranking import Entry, rank
 from sublance.training.recipes import MODELS, check_model
 
@@ -33,11 +35,11 @@ class Comparison:
             raise SublanceError("compare runs each model with its defaults: use fit for settings.")
         if not np.any(job.stream.results.sample >= job.cut):
             raise SublanceError("The test rows hold no lab result to compare on: raise --test.")
-        names = dict.fromkeys(check_model(n.strip()) for item in models for n in item.split(","))
+        names = [check_model(name.strip()) for item in models for name in item.split(",")]
         sensors = {}
-        for name in names:
-            each = replace(job, options=replace(job.options, model=name))
-            sensors[name] = FittedSensor(each, staged(progress, name))
+        for name in dict.fromkeys(names):
+            its_job = replace(job, options=replace(job.options, model=name))
+            sensors[name] = FittedSensor(its_job, staged(progress, name))
         return cls(job, sensors, rank({name: sensor.tested for name, sensor in sensors.items()}))
 
     @property
@@ -47,9 +49,11 @@ class Comparison:
 
     @property
     def table(self) -> pl.DataFrame:
+        """The ranking, with a row for each model."""
         return pl.json_normalize(self.summary["ranking"], separator="_")
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
+        """Write the report: one HTML file that works offline. Say so if the data is simulated."""
         from sublance.report.compare import write_comparison
 
         fitted = {name: (sensor.fitted, sensor.tested) for name, sensor in self.sensors.items()}
@@ -59,14 +63,27 @@ class Comparison:
         return ranking_text(self.job, self.ranking)
 
 
+@shows_options(FIT_OPTIONS)
 def compare(
     data: Data,
     target: str,
     *,
     models: Sequence[str] = MODELS,
     progress: Progress = silent,
-    **options: Any,
+    **options: Unpack[CompareKeywords],
 ) -> Comparison:
-    """Backtest several models on the same rows, with the keywords of `fit`."""
+    """Backtest several models on the same rows, and rank them.
+
+    Parameters
+    ----------
+    data
+        A file's path, a pandas or polars frame, or a list of these.
+    target
+        The column to estimate.
+    models
+        The methods to compare, each with its default settings.
+    progress
+        Called now and then with the stage's name and the share of it that is done.
+    """
     job = prepare(sources_of(data), FitOptions.of({"target": target, **options}))
     return Comparison.of(job, [models] if isinstance(models, str) else models, progress)

@@ -1,15 +1,17 @@
 """`sublance.fit`, and the sensor with its backtest that it returns."""
 
-from typing import Any
+from typing import Any, Unpack
 
+from sublance.api.keywords import FitKeywords
 from sublance.api.sensor import Data, SoftSensor, like, sources_of
 from sublance.base.files import PathLike
+from sublance.base.keywords import shows_options
 from sublance.base.progress import Progress, silent
 from sublance.io.prediction import SensorFile
 from sublance.report.summary import summary_text
 from sublance.training.backtest import backtest
 from sublance.training.job import Job, prepare
-from sublance.training.options import FitOptions
+from sublance.training.options import FIT_OPTIONS, FitOptions
 from sublance.training.recipes import Recipe, recipe_of
 
 
@@ -54,14 +56,24 @@ class FittedSensor(SoftSensor):
         return summary_text(self.tested)
 
 
-def fit(data: Data, target: str, *, progress: Progress = silent, **options: Any) -> FittedSensor:
+@shows_options(FIT_OPTIONS)
+def fit(
+    data: Data, target: str, *, progress: Progress = silent, **options: Unpack[FitKeywords]
+) -> FittedSensor:
     """Build a sensor on the earlier rows of `data`, and backtest it on the later ones.
 
-    The keywords are the fields of `FitOptions`, such as `lab=["S"]`, `delay="90min"`, `ahead=1`.
+    Parameters
+    ----------
+    data
+        A file's path, a pandas or polars frame, or a list of these.
+    target
+        The column to estimate.
+    progress
+        Called now and then with the stage's name and the share of it that is done.
     """
-    asked = FitOptions.of({"target": target, **options})
+    asked, sources = FitOptions.of({"target": target, **options}), sources_of(data)
     progress("Reading the files", 0.0)
-    sensor = FittedSensor(prepare(sources_of(data), asked), progress)
-    first = sources_of(data)[0]
-    sensor.came_as = type(first)() if hasattr(first, "iloc") else ""
+    sensor = FittedSensor(prepare(sources, asked), progress)
+    if hasattr(sources[0], "iloc"):  # a pandas frame, so the backtest is wanted as one too
+        sensor.came_as = type(sources[0])()
     return sensor

@@ -8,12 +8,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from sublance.api.fitting import FittedSensor
+from sublance.api.keywords import FitEachKeywords
 from sublance.api.sensor import Data, sources_of
 from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.base.files import PathLike, atomic_write, write_text
+from sublance.base.keywords import shows_options
 from sublance.base.names import sort_key
 from sublance.base.progress import Progress, silent
 from sublance.base.release import RELEASE
@@ -22,7 +24,7 @@ from sublance.io.reading import Table
 from sublance.report.fit import write_report
 from sublance.report.overview import Outcome, overview_text, worst_first, write_overview
 from sublance.training.job import prepare_tables, read_for
-from sublance.training.options import FitOptions
+from sublance.training.options import FIT_OPTIONS, FitOptions
 from sublance.training.recipes import check_model
 
 MOST_SENSORS = 5000
@@ -65,6 +67,7 @@ class Fleet:
         return overview_text(self.outcomes, self.reused)
 
 
+@shows_options(FIT_OPTIONS)
 def fit_each(
     data: Data,
     target: str | Sequence[str],
@@ -73,11 +76,24 @@ def fit_each(
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = silent,
-    **options: Any,
+    **options: Unpack[FitEachKeywords],
 ) -> Fleet:
-    """Fit each target, for each value of the column `each=`, into the folder `out`.
+    """Build a sensor for each target, and for each value of the column `each`.
 
-    It uses `jobs` processes (default: one a core), or the Dask cluster at the address `cluster`.
+    Parameters
+    ----------
+    data
+        A file's path, a pandas or polars frame, or a list of these.
+    target
+        The column to estimate, or a list of them.
+    out
+        The folder for the sensors and their reports. Those already finished there are kept.
+    jobs
+        How many processes to use. Default: one a core.
+    cluster
+        The address of a Dask scheduler, whose workers then build the sensors.
+    progress
+        Called now and then with the stage's name and the share of it that is done.
     """
     asked, sources = FitOptions.of({"target": target, **options}), sources_of(data)
     return run_fleet(

@@ -9,6 +9,7 @@ MOST_ROWS = 100_000
 _SECONDS_IN = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60}
 _SECONDS_IN |= {"h": 3600, "hr": 3600, "hour": 3600, "d": 86400, "day": 86400}
 _SECONDS_IN |= {f"{unit}s": seconds for unit, seconds in _SECONDS_IN.items() if len(unit) > 1}
+_GIVE_A_DURATION = "give a duration with its unit, such as 30s or 10min"
 _COUNT_AND_UNIT = re.compile(r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*")
 
 
@@ -52,8 +53,20 @@ def as_duration(length: object) -> object:
     """The same, where a number of rows would mean nothing."""
     rows, _ = rows_and_seconds(length)
     if rows:
-        raise ValueError("give a duration with its unit, such as 30s or 10min")
+        raise ValueError(_GIVE_A_DURATION)
     return _written(length)
+
+
+def seconds_of(duration: object) -> float:
+    """A duration that is more than nothing.
+
+    >>> seconds_of("10min")
+    600.0
+    """
+    _, seconds = rows_and_seconds(duration)
+    if not seconds:
+        raise ValueError(_GIVE_A_DURATION)
+    return seconds
 
 
 def _written(length: object) -> object:

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from sublance.base.errors import SublanceError, listing, unknown_column
-from sublance.cli.options import FILE_OPTIONS, takes_options
+from sublance.cli.options import takes_options
+from sublance.io.options import FILE_OPTIONS
 from sublance.training.options import FIT_OPTIONS
 
 

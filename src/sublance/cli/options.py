@@ -7,12 +7,9 @@ from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
-from sublance.base.options import Option, Options, flag_of, options_of
-from sublance.io.options import FileOptions
+from sublance.base.options import Option, Options, flag_of
 
 Command = Callable[..., None]
-
-FILE_OPTIONS = options_of(FileOptions)
 
 
 def takes_options(options: Options) -> Callable[[Command], Command]:

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from sublance.cli.options import FILE_OPTIONS, takes_options
+from sublance.cli.options import takes_options
 from sublance.cli.output import check_outputs, progress_shown, write_estimates
+from sublance.io.options import FILE_OPTIONS
 
 
 @takes_options(FILE_OPTIONS)

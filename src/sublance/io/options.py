@@ -3,7 +3,7 @@
 import io
 from dataclasses import dataclass
 
-from sublance.base.options import option
+from sublance.base.options import option, options_of
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
@@ -64,3 +64,6 @@ class FileOptions:
         None, "The row of column names, from 1; 0 for none.", low=0, metavar="ROW"
     )
     sheet: str | None = option(None, "Read only this sheet of a workbook.", metavar="NAME")
+
+
+FILE_OPTIONS = options_of(FileOptions)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from sublance.base.errors import SublanceError
 from sublance.base.lengths import Length, as_delay, as_duration, as_length, rows_and_seconds
 from sublance.base.options import as_names, as_plain, checked, option, options_of, refuse_unknown
-from sublance.io.options import FileOptions
+from sublance.io.options import FILE_OPTIONS, FileOptions
 
 if TYPE_CHECKING:
     from sublance.engine.events import Span
@@ -140,7 +140,7 @@ class FitOptions(FileOptions):
         as_text = [name for name in (self.key, self.group, self.each) if name]
         for item in self.text:  # a comma may be part of a name, or may part two names
             as_text += dict.fromkeys([item, *item.split(",")])
-        layout = {name: getattr(self, name) for name in options_of(FileOptions)}
+        layout = {name: getattr(self, name) for name in FILE_OPTIONS}
         return ReadOptions(text=as_text, **layout)
 
 

@@ -4,27 +4,29 @@ import json
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike, write_text
+from sublance.base.keywords import shows_options
 from sublance.base.names import match
+from sublance.base.options import refuse_unknown
 from sublance.io.reading import Source
 from sublance.plants.alloy.advice import advise_json
 from sublance.plants.alloy.alloys import SUPPLY, Alloys, read_alloys
 from sublance.plants.alloy.config import SCHEMA, assumed_initial, grade_windows
 from sublance.plants.alloy.elements import terms_of
 from sublance.plants.alloy.heats import alloy_place
+from sublance.plants.alloy.keywords import HeatKeywords
+from sublance.plants.alloy.options import HEAT_OPTIONS, Value
 from sublance.plants.alloy.practice import FORMAT, on_grade_rate
 from sublance.plants.alloy.values import by_element, number, uncertain, windows_of
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
 
 CONFIG, PRACTICE = "ladle.toml", "yields.json"
-Value = float | tuple[float, float]
-"""An exact number, or a number and its standard deviation."""
 
 
 class Ladle:
@@ -35,16 +37,37 @@ class Ladle:
     ) -> None:
         self.config, self.practice = config, practice
 
-    def advise(self, alloys: Source | Alloys, steel_kg: Value, **heat: Any) -> dict[str, Any]:
-        """The least-cost additions. The keywords are those of `request`."""
-        request, notes = self._request(alloys, steel_kg, **heat)
+    @shows_options(HEAT_OPTIONS)
+    def advise(
+        self, alloys: Source | Alloys, steel_kg: Value, **heat: Unpack[HeatKeywords]
+    ) -> dict[str, Any]:
+        """The least-cost additions for one heat.
+
+        Parameters
+        ----------
+        alloys
+            The alloy list, with each one's contents and price: a file's path or a frame.
+        steel_kg
+            The steel's weight: exact, or with its standard deviation.
+        """
+        request, notes = self._request(alloys, steel_kg, heat)
         advice = advise_json(request)
         return advice | {"notes": notes + advice["notes"]}
 
-    def request(self, alloys: Source | Alloys, steel_kg: Value, **heat: Any) -> dict[str, Any]:
-        """What `advise_json` takes. The keywords are `grade`, `initial`, `window`, `yields`,
-        `chance`, `weight`, `total_kg`, and `stock_kg`, `max_kg` and the like by alloy."""
-        return self._request(alloys, steel_kg, **heat)[0]
+    @shows_options(HEAT_OPTIONS)
+    def request(
+        self, alloys: Source | Alloys, steel_kg: Value, **heat: Unpack[HeatKeywords]
+    ) -> dict[str, Any]:
+        """What `advise` would ask of `advise_json`.
+
+        Parameters
+        ----------
+        alloys
+            The alloy list, with each one's contents and price: a file's path or a frame.
+        steel_kg
+            The steel's weight: exact, or with its standard deviation.
+        """
+        return self._request(alloys, steel_kg, heat)[0]
 
     def save(self, folder: PathLike) -> None:
         assert self.config
@@ -52,43 +75,31 @@ class Ladle:
         write_text(json.dumps(self.practice, ensure_ascii=False), Path(folder) / PRACTICE)
 
     def _request(
-        self,
-        alloys: Source | Alloys,
-        steel_kg: Value,
-        *,
-        grade: str = "",
-        initial: Mapping[str, Value] | None = None,
-        window: Mapping[str, Any] | None = None,
-        yields: Mapping[str, Value] | None = None,
-        chance: float | None = None,
-        weight: str | None = None,
-        total_kg: float | None = None,
-        **supply: Mapping[str, float],
+        self, alloys: Source | Alloys, steel_kg: Value, heat: HeatKeywords
     ) -> tuple[dict[str, Any], list[str]]:
+        refuse_unknown(heat, HEAT_OPTIONS, noun="keyword")
+        grade, chance, total_kg = heat.get("grade", ""), heat.get("chance"), heat.get("total_kg")
+        initial = by_element(heat.get("initial") or {}, "initial")
         config, settings = self.config, self.config.settings if self.config else {}
         windows = grade_windows(config, grade) if config else {}
-        windows |= windows_of(window or {}, "the window")
+        windows |= windows_of(heat.get("window") or {}, "the window")
         if not windows:
             grades = listing(list(settings.get("grades", ()))) or "it has none"
             raise SublanceError(f"Give a window, or a grade of the configuration ({grades}).")
         listed = alloys if isinstance(alloys, Alloys) else read_alloys(alloys)
         request = {
-            "alloys": self._supplied(listed, supply),
+            "alloys": self._supplied(listed, heat),
             "steel_kg": steel_kg,
             "window": {n: [a, b if b < math.inf else None] for n, (a, b) in windows.items()},
-            "initial": by_element(initial or {}, "initial"),
-            "yield": by_element(yields or {}, "yield"),
+            "initial": assumed_initial(config) | initial if config else initial,
+            "yield": by_element(heat.get("yields") or {}, "yield"),
             "chance": settings.get("chance") if chance is None else chance,
-            "weight": weight or settings.get("weight"),
+            "weight": heat.get("weight") or settings.get("weight"),
             "total_kg": (settings.get("total_kg") or None) if total_kg is None else total_kg,
         }
-        if config:
-            request["initial"] = assumed_initial(config) | by_element(initial or {}, "initial")
         return request, self._add_practice(request, grade) if self.practice else []
 
-    def _supplied(self, alloys: Alloys, typed: dict[str, Any]) -> list[dict[str, Any]]:
-        if unknown := [key for key in typed if key not in SUPPLY]:
-            raise SublanceError(f"Advice has no keyword {unknown[0]!r}.")
+    def _supplied(self, alloys: Alloys, typed: Mapping[str, Any]) -> list[dict[str, Any]]:
         records = alloys.records()
         for key in SUPPLY:
             configured = self.config.settings[key] if self.config else {}

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
 from sublance.api.sensor import Data
 from sublance.base.files import PathLike
+from sublance.base.keywords import shows_options
 from sublance.base.progress import Progress, silent
 from sublance.io.reading import Source
 from sublance.plants.alloy import wording
@@ -15,7 +16,9 @@ from sublance.plants.alloy.auditing import Audit
 from sublance.plants.alloy.config import SCHEMA, elements_of
 from sublance.plants.alloy.heats import Heats, read_heats
 from sublance.plants.alloy.history import yield_rows, yields_of
-from sublance.plants.alloy.ladle import Ladle, Value
+from sublance.plants.alloy.keywords import HeatKeywords
+from sublance.plants.alloy.ladle import Ladle
+from sublance.plants.alloy.options import HEAT_OPTIONS, Value
 from sublance.plants.alloy.practice import learn_practice
 from sublance.plants.alloy.slips import slips
 from sublance.plants.config import PlantConfig
@@ -76,10 +79,21 @@ def fit(
     return FittedLadle(heats, elements_of(heats.config, elements), progress)
 
 
+@shows_options(HEAT_OPTIONS)
 def advise(
-    alloys: Source, steel_kg: Value, *, config: PathLike | None = None, **heat: Any
+    alloys: Source, steel_kg: Value, *, config: PathLike | None = None, **heat: Unpack[HeatKeywords]
 ) -> dict[str, Any]:
-    """Advice without fitted yields. The keywords are those of `Ladle.request`."""
+    """The least-cost additions for one heat, without fitted yields.
+
+    Parameters
+    ----------
+    alloys
+        The alloy list, with each one's contents and price: a file's path or a frame.
+    steel_kg
+        The steel's weight: exact, or with its standard deviation.
+    config
+        The shop's configuration, for its grades, bins and weighing steps.
+    """
     ladle = Ladle(PlantConfig.read(config, SCHEMA) if config else None)
     return ladle.advise(alloys, steel_kg, **heat)
 

@@ -1,0 +1,53 @@
+"""What can be said of a heat, when asking for advice. `Request.of` checks the values.
+
+After a change here, run tests/keywords.py, which writes them out for editors.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from sublance.base.options import Option
+
+Value = float | tuple[float, float]
+"""An exact number, or a number and its standard deviation."""
+
+
+def _by_alloy(description: str) -> Option:
+    return Option(
+        Mapping[str, float] | None, None, f"{description}, by alloy, or under '*' for all."
+    )
+
+
+HEAT_OPTIONS = {
+    "grade": Option(str, "", "Take this grade's window, and its yields if they were fitted."),
+    "initial": Option(
+        Mapping[str, Value] | None,
+        None,
+        "Each element's per cent before alloying: exact, or with its standard deviation.",
+    ),
+    "window": Option(
+        Mapping[str, Sequence[float | None]] | None,
+        None,
+        "The lowest and highest per cent wanted of each element, or of Ceq. None is no limit.",
+    ),
+    "yields": Option(
+        Mapping[str, Value] | None,
+        None,
+        "The share of each element that stays in the steel: exact, or with its standard deviation.",
+    ),
+    "chance": Option(
+        float | None, None, "The chance of being on grade to aim at. Default: configured, or 0.95."
+    ),
+    "weight": Option(
+        str | None,
+        None,
+        "Whether steel_kg is 'tapped' (unalloyed) or 'final'. Default: configured, or tapped.",
+    ),
+    "total_kg": Option(
+        float | None, None, "The most to add in all. Default: configured, or a fifth of the steel."
+    ),
+    "stock_kg": _by_alloy("What is in stock"),
+    "max_kg": _by_alloy("The most that a bin can deliver"),
+    "min_kg": _by_alloy("The least that a bin can deliver if it is used at all"),
+    "step_kg": _by_alloy("The weighing step"),
+    "always_kg": _by_alloy("What the heat gets at the least"),
+}
