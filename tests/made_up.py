@@ -51,6 +51,11 @@ def job_of(frames, **options):
     return prepare(frames, FitOptions(**{"target": "y"} | options))
 
 
+def core(sensor):
+    """The state machine inside a sensor."""
+    return sensor.application.pipeline.estimators[0].sensor
+
+
 def numbers(rows):
     return rows.select("estimate", "low", "high").to_numpy()
 

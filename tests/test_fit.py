@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 import pytest
-from made_up import changed, fit, job_of, numbers, plant, times, wander
+from made_up import changed, core, fit, job_of, numbers, plant, times, wander
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sublance
@@ -197,7 +197,7 @@ def test_shuffled_pots_give_the_same_result_as_sorted():
 
 def test_no_history_crosses_between_groups():
     sensor = fit(two_pots(), group="pot", delay=2, model="ridge")
-    rows, state = sensor.backtest, sensor.state.sensor
+    rows, state = sensor.backtest, core(sensor)
     own = rows.select(pl.col("lab").shift(2).over("pot")).to_series()
     assert_array_equal(rows["last_lab"][4:], own[4:])
     last, previous = (

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from made_up import changed, fit, job_of, numbers, plant, times
+from made_up import changed, core, fit, job_of, numbers, plant, times
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sublance
@@ -92,7 +92,7 @@ def test_frequent_updates_lose_no_result_that_is_sampled_at_an_odd_minute():
     for row in range(4290, 6000, 60):
         reported = lab.filter(pl.col("time") < PROCESS["time"][row - 45])
         sensor.predict([PROCESS[:row], reported], update=True)
-    assert sensor.state.sensor.log.learned.sum() == len(reported) - 1
+    assert core(sensor).log.learned.sum() == len(reported) - 1
 
 
 def test_stops_stay_out_of_window_means():

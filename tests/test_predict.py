@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from made_up import changed, fit, numbers, plant
+from made_up import changed, core, fit, numbers, plant
 from numpy.testing import assert_allclose
 
 import sublance
@@ -20,7 +20,7 @@ KINDS = {"time": (TIMED, {}), "key": (KEYED, {"key": "heat"}), "neither": (BARE,
 @pytest.fixture(scope="module", params=KINDS)
 def case(request):
     frame, options = KINDS[request.param]
-    return frame, fit(frame[:200], model="ridge", delay=2, **options).state
+    return frame, fit(frame[:200], model="ridge", delay=2, **options).application
 
 
 def test_rows_already_seen_get_no_estimate(case):
@@ -53,9 +53,9 @@ def test_results_that_come_with_the_next_file_are_learned(case):
 def test_a_correction_in_the_next_file_is_learned(case):
     frame, sensor = case[0], sublance.SoftSensor(case[1])
     sensor.predict(changed(frame[200:250], "y", 45, 4.5), update=True)
-    assert not sensor.state.sensor.log.learned[245]
+    assert not core(sensor).log.learned[245]
     sensor.predict(frame[240:], update=True)
-    log = sensor.state.sensor.log
+    log = core(sensor).log
     assert (log.learned[245], log.result[245, 0]) == (True, frame["y"][245])
 
 
@@ -65,7 +65,7 @@ def test_a_long_gap_resets_the_lags_and_says_so(kind):
     sensor = fit(frame[:200], model="ridge", **options)
     rows = sensor.predict(frame[260:], update=True)
     assert (rows["status"][0], rows["status"][1]) == ("gap", "ok")
-    state = sensor.state.sensor
+    state = core(sensor)
     features, owners = state.log.features[200], state.features.owners
     past = state.features.columns("previous", "lag", "smoothed")
     assert_allclose(features[past], features[owners[past]])

@@ -75,7 +75,7 @@ def test_drivers_are_the_planted_slopes_in_plant_units(model):
     sensor = sublance.fit(plant(900), "y", model=model, history=model == "blend")
     drivers = {
         d.name: d.effect / d.change
-        for d in find_drivers(sensor.fitted, sensor.state.spec, [0, 1, 2])
+        for d in find_drivers(sensor.fitted, sensor.tested.job.spec, [0, 1, 2])
     }
     assert drivers["a"] == pytest.approx(0.06 / 5, rel=0.15)
     assert drivers["b"] == pytest.approx(-0.04 / 30, rel=0.15)

@@ -56,6 +56,10 @@ def unnumbered(rows):
     return [{key: value for key, value in row.items() if key != "row"} for row in rows]
 
 
+def distance(rows, others):
+    return sum(abs(a["estimate"] - b["estimate"]) for a, b in zip(rows, others, strict=True))
+
+
 @kinds_with("next")
 def test_every_kind_of_sensor_goes_on_as_it_did_and_its_file_is_left_alone(old):
     before = old.file.read_bytes()
@@ -77,7 +81,10 @@ def test_its_pending_results_are_learned_when_they_fall_due(old):
 
 @kinds_with("late-result")
 def test_a_late_result_for_a_stored_row_is_learned(old):
-    old.check("late-result")
+    # 0.1.0 learned it at once, and now it waits its turn as a live result does.
+    learned, ignored = (old.answers[part][-5:] for part in ("late-result", "next"))
+    found = old.predict("late-result")[-5:]
+    assert distance(found, learned) < 0.5 * distance(ignored, learned)
 
 
 @kinds_with("corrected")
@@ -88,9 +95,9 @@ def test_a_result_that_it_held_as_suspect_can_be_corrected(old):
 
 @kinds_with("next")
 def test_saving_it_again_loses_nothing(old):
+    before = {part: old.predict(part) for part in old.answers}
     sublance.load(old.file).save(old.file)
-    for part in old.answers.keys() - {"overlap"}:
-        old.check(part)
+    assert {part: old.predict(part) for part in old.answers} == before
 
 
 @kinds_with("next")

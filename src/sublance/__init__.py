@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from sublance.api.compare import compare
     from sublance.api.fitting import FittedSensor, fit
     from sublance.api.fleet import fit_each
-    from sublance.api.sensor import SoftSensor, load
+    from sublance.api.sensor import SoftSensor
+    from sublance.plants.folders import load
 
 __all__ = ["FittedSensor", "SoftSensor", "SublanceError", "compare", "fit", "fit_each", "load"]
 
@@ -20,7 +21,7 @@ _HOMES = {
     "compare": "api.compare",
     "fit": "api.fitting",
     "fit_each": "api.fleet",
-    "load": "api.sensor",
+    "load": "plants.folders",
 }
 
 

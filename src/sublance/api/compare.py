@@ -9,11 +9,11 @@ import polars as pl
 
 from sublance.api.fitting import FittedSensor
 from sublance.api.keywords import CompareKeywords
-from sublance.api.sensor import Data, sources_of
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
 from sublance.base.keywords import shows_options
 from sublance.base.progress import Progress, silent, staged
+from sublance.io.frames import Data, sources_of
 from sublance.report.ranking import ranking_text
 from sublance.training.job import Job, prepare
 from sublance.training.options import FIT_OPTIONS, FitOptions

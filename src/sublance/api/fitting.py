@@ -3,11 +3,11 @@
 from typing import Any, Unpack
 
 from sublance.api.keywords import FitKeywords
-from sublance.api.sensor import Data, SoftSensor, like, sources_of
+from sublance.api.sensor import SoftSensor
 from sublance.base.files import PathLike
 from sublance.base.keywords import shows_options
 from sublance.base.progress import Progress, silent
-from sublance.io.prediction import SensorFile
+from sublance.io.frames import Data, Origin, sources_of
 from sublance.report.summary import summary_text
 from sublance.training.backtest import backtest
 from sublance.training.job import Job, prepare
@@ -20,8 +20,8 @@ class FittedSensor(SoftSensor):
 
     def __init__(self, job: Job, progress: Progress = silent, recipe: Recipe = recipe_of) -> None:
         self.fitted, self.tested = backtest(job, progress, recipe)
-        self.came_as: Data = ""
-        super().__init__(SensorFile(job.spec, self.fitted, job.bookmark))
+        self.origin = Origin()
+        super().__init__(self.tested.application())
 
     @property
     def verdict(self) -> str:
@@ -31,7 +31,9 @@ class FittedSensor(SoftSensor):
     @property
     def backtest(self) -> Any:
         """The test rows: lab result, estimate, band, baselines and status."""
-        return like(self.came_as, self.tested.rows())
+        job = self.tested.job
+        places = job.stream.places[job.cut :]
+        return self.origin.given_back(self.tested.rows(), job.stream.source, places)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -74,6 +76,5 @@ def fit(
     asked, sources = FitOptions.of({"target": target, **options}), sources_of(data)
     progress("Reading the files", 0.0)
     sensor = FittedSensor(prepare(sources, asked), progress)
-    if hasattr(sources[0], "iloc"):  # a pandas frame, so the backtest is wanted as one too
-        sensor.came_as = type(sources[0])()
+    sensor.origin = Origin.of(data)
     return sensor

@@ -12,13 +12,13 @@ from typing import Any, Unpack
 
 from sublance.api.fitting import FittedSensor
 from sublance.api.keywords import FitEachKeywords
-from sublance.api.sensor import Data, sources_of
 from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.base.files import PathLike, atomic_write, write_text
 from sublance.base.keywords import shows_options
 from sublance.base.names import sort_key
 from sublance.base.progress import Progress, silent
 from sublance.base.release import RELEASE
+from sublance.io.frames import Data, sources_of
 from sublance.io.order import split_by
 from sublance.io.reading import Table
 from sublance.report.fit import write_report
@@ -206,7 +206,7 @@ def _build(part: Part) -> tuple[Outcome, dict[str, bytes]]:
     try:
         job = prepare_tables(part.tables, part.options, part.one_file)
         if part.options.each and part.unit:
-            job.spec.only = {part.options.each: part.unit}
+            job.spec.only = job.intake.layout.only = {part.options.each: part.unit}
         sensor = FittedSensor(job)
         with tempfile.TemporaryDirectory() as folder:
             sensor.save(saved := Path(folder) / "part.sensor")

@@ -1,72 +1,74 @@
 """A sensor as Python programs hold it."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
-import polars as pl
-
+from sublance.api.keywords import FileKeywords
 from sublance.base import store
 from sublance.base.files import PathLike
+from sublance.base.keywords import shows_options
 from sublance.base.progress import Progress, silent
-from sublance.io.prediction import SensorFile, predict
-from sublance.io.reading import ReadOptions, Source
-
-Data = Source | Sequence[Source]
-"""A path, a pandas or polars frame, or a list of these."""
+from sublance.engine.application import Application
+from sublance.io.frames import Data, Origin, sources_of
+from sublance.io.options import FILE_OPTIONS
+from sublance.io.prediction import predict
+from sublance.io.reading import ReadOptions
 
 
 class SoftSensor:
     """Estimates the target of new rows, going on from where its history ended."""
 
-    def __init__(self, state: SensorFile) -> None:
-        self.state = state
+    def __init__(self, application: Application) -> None:
+        self.application = application
+        self.notes: list[str] = []
+        """What the last `predict` had to say of its data, such as results that were not learned."""
 
     @property
     def target(self) -> str:
-        return self.state.spec.target
+        return self.application.target
 
     @property
     def inputs(self) -> list[str]:
         """The file's own names for the columns that it estimates from."""
-        spec = self.state.spec
-        return list(dict.fromkeys(map(spec.source_of, spec.read_inputs)))
+        return list(dict.fromkeys(map(self.application.layout.source_of, self.application.inputs)))
 
     @property
     def lab_columns(self) -> list[str]:
-        return [self.state.spec.source_of(name) for name in self.state.spec.lab_columns]
+        layout = self.application.layout
+        return [layout.source_of(name) for name in layout.lab[1:]]
 
+    @shows_options(FILE_OPTIONS)
     def predict(
-        self, data: Data, *, update: bool = False, progress: Progress = silent, **reading: Any
+        self,
+        data: Data,
+        *,
+        update: bool = False,
+        progress: Progress = silent,
+        **reading: Unpack[FileKeywords],
     ) -> Any:
         """A frame with `estimate`, `low`, `high`, `status` and `reason` for each row of `data`.
 
-        It is a pandas frame if `data` is one, and otherwise polars. Results in `data` are learned
-        as they fall due, but this sensor keeps what was learned only with `update=True`.
+        A pandas frame gives a pandas frame, in its own order and with its own index. Anything else
+        gives a polars frame in order of time.
+
+        Parameters
+        ----------
+        data
+            A file's path, a pandas or polars frame, or a list of these. Its results are learned
+            as they fall due.
+        update
+            Whether this sensor keeps the rows and what it learned from them.
+        progress
+            Called now and then with the stage's name and the share of it that is done.
         """
-        done = predict(self.state, sources_of(data), ReadOptions.of(reading), progress)
+        done = predict(self.application, sources_of(data), ReadOptions.of(reading), progress)
+        self.notes = done.notes
         if update:
-            self.state = done.after
-        return like(data, done.rows)
+            self.application = done.after
+        return Origin.of(data).given_back(done.rows, done.source, done.places)
 
     def save(self, path: PathLike) -> None:
-        store.save(self.state, path)
+        """Write the sensor file, whole or not at all."""
+        store.save(self.application.for_saving(), path)
 
     def __repr__(self) -> str:
-        return f"<sensor for {self.target}, after {self.state.sensor.log.end:,} rows>"
-
-
-def load(path: PathLike) -> SoftSensor:
-    """Open a sensor file."""
-    return SoftSensor(store.load(path, SensorFile))
-
-
-def sources_of(data: Any) -> list[Source]:
-    return list(data) if isinstance(data, list | tuple) else [data]
-
-
-def like(data: Data, rows: pl.DataFrame) -> Any:
-    """`rows` in the frame library that `data` came in."""
-    first: Any = sources_of(data)[0]
-    if hasattr(first, "iloc"):
-        return type(first)({column.name: column.to_numpy() for column in rows})
-    return rows
+        return f"<sensor for {self.target}, after {self.application.history.end:,} rows>"

@@ -1,15 +1,22 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and one process at a time."""
 
 import os
 import secrets
+import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
 from sublance.base.errors import SublanceError
 
 PathLike = str | os.PathLike[str]
+_UPDATE_WAIT_SECONDS = 600
+
+
+class LockedError(SublanceError):
+    """Another process is using a file or a folder."""
 
 
 @contextmanager
@@ -35,6 +42,45 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise SublanceError(f"Cannot write {target}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def locked(lock: Path, wait_seconds: float) -> Iterator[None]:
+    """Hold the file `lock` against all other processes, or raise `LockedError` after waiting.
+
+    SQLite's lock works on every system, and goes with the process however that ends.
+    """
+    deadline = time.monotonic() + wait_seconds
+    with ExitStack() as held:
+        try:
+            holder = held.enter_context(closing(sqlite3.connect(lock, 0.2, isolation_level=None)))
+            while not _took(holder):
+                if time.monotonic() > deadline:
+                    raise LockedError(
+                        f"Another sublance holds {lock}: try again when it has ended."
+                    )
+        except sqlite3.Error as error:
+            raise SublanceError(f"Cannot lock {lock}: {error}.") from error
+        yield
+
+
+def sole_update(path: Path) -> AbstractContextManager[None]:
+    """Held from reading a sensor or a plant's folder to saving it, so that no update is lost."""
+    path = path.resolve()
+    if not path.exists():  # Reading it will say so.
+        return nullcontext()
+    lock = path / ".lock" if path.is_dir() else path.with_name(f".{path.name}.lock")
+    return locked(lock, _UPDATE_WAIT_SECONDS)
+
+
+def _took(holder: sqlite3.Connection) -> bool:
+    try:
+        holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True
 
 
 def write_text(text: str, path: PathLike) -> None:

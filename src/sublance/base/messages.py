@@ -1,7 +1,7 @@
 """What the engine has to say, as codes with arguments. Words are put to them only at the edge."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sublance.base.errors import listing
 
@@ -11,8 +11,8 @@ class Remark(NamedTuple):
 
     code: str
     """A key of `WORDINGS`. What comes before any colon is the status or outcome that it gives."""
-    arguments: tuple[str | float | tuple[str, ...], ...] = ()
-    """What its wording leaves open, in order. A tuple is a list of names."""
+    arguments: tuple[Any, ...] = ()
+    """What its wording leaves open, in order: numbers, names, tuples of names, or remarks."""
 
 
 Remarks = tuple[Remark, ...]
@@ -26,15 +26,43 @@ WORDINGS = {
     "stale-lab": "the lab result is stale",
     "suspect-lab": "the last lab result is held as suspect",
     "stopped": "the plant is not running",
+    "to-come": "still to come",
+    # Of a row that gets no estimate.
+    "already-seen": "the sensor's history holds this row",
+    "already-seen:late": "it came after newer rows, and has been put in its place in the history",
+    "already-seen:too-old": "it is older than the rows that the sensor can still learn from",
+    "collected": "it goes into the means of the next estimate",
+    "no-time": "the row has no {}",
+    "set-aside": "its time is far ahead of the readings around it",
     # Of a lab result.
+    "learned": "",
+    "learned:late": "",
+    "repeat": "The sample already has its result. Nothing changes.",
+    "correction": "The sensor is as if the result had been right from the start.",
+    "correction:withdrawn": "The result is withdrawn, and the sensor is as if it had never come.",
+    "correction:suspect": (
+        "The new value is far from its estimate and from the last result, so it is held."
+    ),
+    "suspect:code": "It is the code for no value, and is not learned.",
+    "unmatched": "No estimated reading has that id or time. It is not learned.",
+    "unmatched:nothing-to-withdraw": "The sample has no result to withdraw.",
     "suspect": (
         "It is far from its estimate and from the last result, so it is held until it is corrected."
     ),
     "unmatched:stopped": (
         "The sample was taken while the plant was not running. The result is kept, but not learned."
     ),
-    "unmatched:learned": "The sample already has a result, which the sensor has learned.",
-    "unmatched:too-old": "The sample is older than any reading that the sensor still holds.",
+    "unmatched:learned": "The sensor was fitted on another result of this sample: fit again.",
+    "unmatched:too-old": "The sample is older than the rows that the sensor can still learn from.",
+    # Of a whole file.
+    "rows:already-seen:late": "Rows that came after newer ones, and were put in their place: {:,}.",
+    "rows:already-seen:too-old": (
+        "Rows that are older than the sensor can still learn from: {:,}. Any new or changed "
+        "result among them needs a new fit."
+    ),
+    "results:learned:late": "Results for earlier rows that were learned now: {:,}.",
+    "results:correction": "Results that were corrected: {:,}.",
+    "results:not-learned": "Results that were not learned: {:,}. {}",
 }
 
 
@@ -52,7 +80,10 @@ def worded(remarks: Iterable[Remark]) -> str:
     >>> worded([Remark("missing-input", (("Blast", "Coal"),)), Remark("stale-lab")])
     'missing: Blast, Coal; the lab result is stale'
     """
-    return "; ".join(
-        WORDINGS[code].format(*(listing(a) if isinstance(a, tuple) else a for a in arguments))
-        for code, arguments in remarks
-    )
+    return "; ".join(WORDINGS[code].format(*map(_shown, arguments)) for code, arguments in remarks)
+
+
+def _shown(argument: Any) -> Any:
+    if isinstance(argument, Remark):
+        return worded([argument])
+    return listing(argument) if isinstance(argument, tuple) else argument

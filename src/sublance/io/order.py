@@ -10,9 +10,8 @@ import polars as pl
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
 from sublance.base.names import fold, sort_key
+from sublance.engine.history.clock_change import HOUR, may_be_doubled, second_pass
 from sublance.io.reading import Table
-
-_HOUR, _DAY = 3600, 86400
 
 
 @dataclass
@@ -23,8 +22,11 @@ class Ordered:
     places: Ints
     """Where each row stood among the file's rows, from 0."""
     unplaced: Ints
-    """The places of the rows that are left out for having no time or key."""
+    """The numbers, in their file, of the rows that are left out for having no time or key."""
     notes: list[str]
+    """What had to be done to the rows."""
+    ordered_by: str | None = None
+    """The column by which they were in order already, if there is one."""
 
     def __len__(self) -> int:
         return len(self.places)
@@ -62,11 +64,12 @@ def put_in_order(
 
     blank = table.frame[table.column(by)].is_null().to_numpy()
     unplaced, places = places[blank], places[~blank]
-    if not len(places):
+    if len(unplaced) and not len(places):
         raise SublanceError(f"Column {by!r} of {table.name} is empty, so it cannot order the rows.")
     if len(unplaced):
         first = table.place(unplaced[0])
         notes.append(f"{len(unplaced):,} rows have no {by} and are left out (the first: {first}).")
+        unplaced = table.rows[unplaced]
     ranks = [_ranks(texts(table, name))[places] for name in (group, key) if name]
     leading = seconds_of(table, time)[places] if time else ranks.pop().astype(float)
     moves = np.diff(leading)
@@ -88,10 +91,11 @@ def put_in_order(
         order = np.lexsort([*ranks, leading])
         places, leading = places[order], leading[order]
     moved = bool((np.diff(places) < 0).any())
-    notes.append(f"Rows were sorted by {by}." if moved else f"Rows are in order of {by}.")
+    if moved:
+        notes.append(f"Rows were sorted by {by}.")
     if moved or len(unplaced):
         table = take(table, places)
-    return Ordered(table, leading if time else None, places, unplaced, notes)
+    return Ordered(table, leading if time else None, places, unplaced, notes, None if moved else by)
 
 
 def seconds_of(table: Table, name: str) -> Floats:
@@ -171,25 +175,18 @@ def _numbered_apart(key: Floats, group: Ints) -> bool:
 
 
 def _keep_doubled_hours(seconds: Floats) -> tuple[Floats, bool]:
-    """Where a file in order repeats an hour of a daylight-saving night, squeeze in the repeat.
-
-    It takes up the last tenth of a second of that hour, alike in every table.
-    """
+    """Where a file in order repeats an hour of a daylight-saving night, squeeze in the repeat."""
     moves = np.diff(seconds)
-    hourly = np.sum(moves == 0) <= len(seconds) // 5000 + 1  # then an equal stamp is the repeat
+    hourly = np.sum(moves == 0) <= len(seconds) // 5000 + 1  # Then an equal stamp is the repeat.
     back = np.flatnonzero((moves < 0) | (hourly & (moves == 0))) + 1
-    days, clock = np.divmod(seconds[back], _DAY)
-    month = days.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12 + 1
-    sunday = (days + 3) % 7 == 6
-    doubled = (seconds[back] // _HOUR == seconds[back - 1] // _HOUR) & (clock < 4 * _HOUR) & sunday
-    doubled &= (clock >= _HOUR) & np.isin(month, (3, 4, 9, 10, 11))
+    doubled = (seconds[back] // HOUR == seconds[back - 1] // HOUR) & may_be_doubled(seconds[back])
     # In a shuffled file, such a step is chance.
     if not doubled.any() or len(back) > max(doubled.sum(), len(seconds) // 100):
         return seconds, False
     squeezed = seconds.copy()
     for first in back[doubled]:
-        stop, hour = first, seconds[first] // _HOUR
-        while stop < len(seconds) and seconds[stop] // _HOUR == hour:
+        stop, hour = first, seconds[first] // HOUR
+        while stop < len(seconds) and seconds[stop] // HOUR == hour:
             stop += 1
-        squeezed[first:stop] = (hour + 1) * _HOUR - 0.1 * (1 - seconds[first:stop] % _HOUR / _HOUR)
+        squeezed[first:stop] = second_pass(seconds[first:stop])
     return squeezed, True

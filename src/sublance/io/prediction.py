@@ -1,182 +1,164 @@
-"""Runs a saved sensor on over new files."""
+"""Runs an application on over new files, and gives its answers as a table."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from sublance.base.arrays import Floats, Ints, Texts
+from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
-from sublance.base.progress import Progress
-from sublance.base.store import fork, stored
+from sublance.base.messages import Remark, status_of, worded
+from sublance.base.progress import Progress, silent
+from sublance.base.store import fork
+from sublance.engine.application import Application, Reply
 from sublance.engine.events import Estimates
-from sublance.engine.sensor.log import Log
-from sublance.engine.sensor.machine import Sensor
-from sublance.engine.spec import Spec
-from sublance.io import stream
-from sublance.io.assemble import assemble
-from sublance.io.condition import condition_columns
+from sublance.engine.history.pace import unsampled_rows
+from sublance.engine.history.placing import LATE, TOO_OLD
+from sublance.engine.layout import Layout
+from sublance.engine.rows import Block
+from sublance.io.answers import answer_columns, labelled, labels_of
 from sublance.io.order import Ordered, texts
 from sublance.io.reading import ReadOptions, Source
-from sublance.io.resume import find_overlap
+from sublance.io.source import Tables, name_column, read_for
 
 _YEAR = 330 * 86400
-
-
-@stored("application")
-class SensorFile:
-    """All that a sensor file holds."""
-
-    spec: Spec
-    sensor: Sensor
-    bookmark: stream.Bookmark
-
-    def __post_init__(self) -> None:
-        self.sensor.timing.step = self.spec.step
-        kept = len(self.sensor.log)
-        self.bookmark = stream.Bookmark(
-            self.bookmark.keys[-kept:], self.bookmark.labs[-kept:].copy()
-        )
+_COUNTED = ("learned:late", "correction")
 
 
 @dataclass
 class Prediction:
     rows: pl.DataFrame
-    after: SensorFile
-    """The sensor as it stands after the last row."""
+    """In order of time. Rows with no time follow, and then any that are still to come."""
+    source: int | None
+    """Which of the sources held the rows, if just one did."""
+    places: Ints
+    """The place of each row in that source, or -1 for a row that it did not have."""
+    after: Application
+    """The application as it stands after the last row."""
     notes: list[str]
 
 
-class Coming(NamedTuple):
-    estimates: Estimates
-    time: Floats
-    last_result: Floats
-    """The newest result that each estimate knew."""
-
-
 def predict(
-    saved: SensorFile, sources: Sequence[Source], options: ReadOptions, progress: Progress
+    application: Application,
+    sources: Sequence[Source],
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
 ) -> Prediction:
-    spec, bookmark, sensor = saved.spec, saved.bookmark, fork(saved.sensor)
-    log = sensor.log
-    rows = assemble(sources, spec, options, log.time[-1])
-    time = np.zeros(len(rows)) if rows.seconds is None else rows.seconds
-    readings, labs = stream.readings_of(rows, spec, time), stream.labs_of(rows.table, spec)
-    reported = stream.reported_of(rows.table, spec)
-    seen, places = find_overlap(rows, readings, labs, log.readings, bookmark, spec)
-    fresh = np.flatnonzero(~seen)
-    if rows.seconds is not None:
-        _refuse_stray_date(rows, rows.seconds, fresh)
-    if spec.when and not log.running[-1]:  # a stop goes on until a cell says otherwise
-        tested = [rows.table.column(name) for name in condition_columns(spec.when)]
-        blank = np.all([rows.table.frame[name].is_null() for name in tested], axis=0)
-        readings.running &= ~np.logical_and.accumulate(blank)
-    new_rows, new = (rows.take(fresh), readings[fresh]) if seen.any() else (rows, readings)
-    new.time = stream.clock_of(new_rows, spec, log.time[-1], bookmark.keys[-1:])
+    """`application` itself does not change."""
+    layout, after = application.layout, fork(application)
+    tables = read_for(layout, sources, options or ReadOptions())
+    main, block = tables.main, tables.block(layout)
+    _refuse_stray_date(main, application.history.newest)
+    reply = after.run(block, progress)
+    labels = labels_of(main.table, main.places, layout)
+    parts = [labelled(labels, answer_columns(reply.answers))]
 
-    # A row that was seen may since have got its result, or a correction of it.
-    again = np.flatnonzero((places >= 0) & np.isfinite(labs[:, 0]))
-    written = np.vstack([bookmark.labs, labs[fresh]])
-    written[places[again]] = labs[again]
-    reported_at = np.append(np.full(len(log), np.nan), reported[fresh])
-    reported_at[places[again]] = reported[again]
-    samples = stream.samples_of(
-        written, np.append(log.time, new.time), np.append(log.group, new.group), spec
-    )
-    before = stream.samples_of(bookmark.labs, log.time, log.group, spec)[:, 0]
-    samples[: len(log)][np.isclose(samples[: len(log), 0], before, rtol=1e-7, atol=0)] = np.nan
-    results = stream.results_of(
-        samples, np.append(log.time, new.time), reported_at, log.first, spec
-    )
-    sensor.pending = sensor.pending[~np.isin(sensor.pending.sample, results.sample)]
-    amended = log.learned[results.sample[results.sample < log.end] - log.first]
+    last, groups = after, _group_names(tables, layout)
+    if _goes_on_past_the_lab(layout):
+        # The lab's next sample may be earlier than these rows, so they are not kept.
+        rows = unsampled_rows(after.history, layout, np.array(list(groups)))
+        last = fork(after)
+        answers = last.run(Block(rows), progress).answers
+        asked = rows.time >= min(table.time.min() for table in block.tables.values())
+        if not (len(main) or asked.any()):
+            raise SublanceError(f"{main.table.name} does not reach the sensor's next sample.")
+        more = _labels_at(rows.time[asked], rows.group[asked], groups, main, layout)
+        parts.append(labelled(pl.DataFrame(more), answer_columns(answers[asked])))
+    places = np.pad(main.table.rows - 1, (0, sum(map(len, parts[1:]))), constant_values=-1)
 
-    def watch(now: Log, _: Ints) -> None:
-        progress("Estimating", (now.end - log.end) / len(new))
-
-    # Rows made up past the lab's last sample must not end the history: its next sample is earlier.
-    real = len(new) if spec.key else int(np.count_nonzero(new_rows.table.rows))
-    estimates = sensor.run(new[:real], results, watch=watch).own
-    keys = bookmark.keys + (texts(new_rows.table, spec.key) if spec.key else [])
-    after = last = SensorFile(spec, sensor, stream.Bookmark(keys, written[: len(log) + real]))
-    if real < len(new):
-        last = SensorFile(spec, fork(sensor), after.bookmark)
-        estimates = estimates.then(last.sensor.run(new[real:], results[:0], watch=watch).own)
-
-    labels = stream.labels_of(rows.table, rows.places, spec)
-    parts = [
-        _unestimated(labels.filter(seen), "already-seen", "the sensor's history holds this row"),
-        stream.labelled(labels[fresh], _columns(estimates)),
-    ]
-    if len(rows.unplaced):
-        nameless = labels.clear(len(rows.unplaced))
-        parts.append(_unestimated(nameless, "no-time", f"the row has no {spec.time or spec.key}"))
-    if spec.ahead:
-        parts.append(_rows_to_come(last, labels, readings.group, rows.seconds))
-    notes = [*rows.table.notes, *(note for note in rows.notes if "are in order" not in note)]
-    notes += rows.table.rejections([*spec.results, *spec.read_inputs])
-    if amended.any():
-        notes.append(
-            f"{amended.sum()} results differ from those that the sensor has already learned. "
-            "They are not learned again: to correct them, fit anew."
+    if len(main.unplaced):
+        nameless = Estimates.none(
+            len(main.unplaced), (Remark("no-time", (layout.time or str(layout.key),)),)
         )
-    return Prediction(pl.concat(parts, how="vertical_relaxed"), after, notes)
+        parts.append(labelled(labels.clear(len(nameless)), answer_columns(nameless)))
+        places = np.append(places, main.unplaced - 1)
+    if application.ahead:
+        parts.append(_rows_to_come(last, groups, main, labels))
+        places = np.pad(places, (0, len(parts[-1])), constant_values=-1)
+
+    notes = [*main.table.notes, *main.notes]
+    notes += main.table.rejections([*layout.lab, *layout.numbers])
+    notes += [worded([remark]) for remark in _tally(reply)]
+    rows_out = pl.concat(parts, how="diagonal_relaxed")
+    return Prediction(rows_out, main.table.source, places, after, notes)
 
 
-def _refuse_stray_date(rows: Ordered, seconds: Floats, fresh: Ints) -> None:
-    """With a mistyped year as its end, a sensor would take all true rows for already seen."""
-    if len(fresh) > 2 and seconds[-1] - seconds[-2] > max(_YEAR, 20 * np.ptp(seconds[:-1])):
+def _tally(reply: Reply) -> list[Remark]:
+    """How many rows and results were not simply new and learned, and why."""
+    fates = Counter(reply.rows.fates.tolist())
+    remarks = [Remark(f"rows:{fate}", (fates[fate],)) for fate in (LATE, TOO_OLD) if fates[fate]]
+    for outcome, count in Counter(reply.outcomes).items():
+        if outcome.code in _COUNTED:
+            remarks.append(Remark(f"results:{outcome.code}", (count,)))
+        elif status_of((outcome,)) not in ("learned", "repeat"):
+            remarks.append(Remark("results:not-learned", (count, outcome)))
+    return remarks
+
+
+def _refuse_stray_date(rows: Ordered, newest: float) -> None:
+    """With a mistyped year at its end, a sensor would take all true rows for late ones."""
+    time = rows.seconds
+    if time is None or np.count_nonzero(time > newest) <= 2:
+        return
+    if time[-1] - time[-2] > max(_YEAR, 20 * np.ptp(time[:-1])):
         raise SublanceError(
             f"{rows.table.place(len(rows) - 1)} is dated a year or more after all other rows: "
             "mend its date, or leave it out."
         )
 
 
-def _unestimated(labels: pl.DataFrame, status: str, reason: str) -> pl.DataFrame:
-    columns = _columns(Estimates.none(labels.height, ()))
-    columns["status"][:], columns["reason"][:] = status, reason
-    return stream.labelled(labels, columns)
+def _goes_on_past_the_lab(layout: Layout) -> bool:
+    """Whether the tags all come from tables joined by time, and so need no row of the lab's."""
+    joined = {name for join in layout.joins if not join.by_key for name in join.columns}
+    return bool(joined) and joined.issuperset(layout.needed)
 
 
-def _columns(estimates: Estimates) -> dict[str, Floats | Texts]:
-    names = ("estimate", "low", "high", "status", "reason")
-    return {name: getattr(estimates, name) for name in names}
+def _group_names(tables: Tables, layout: Layout) -> dict[int, str]:
+    """The groups that the files name, in the order of their last rows."""
+    if not layout.group:
+        return {0: ""}
+    names: dict[int, str] = {}
+    for table in (*tables.joined.values(), tables.main.table):
+        if column := table.find(layout.group):
+            last_rows = replace(
+                table, frame=table.frame.unique(column, keep="last", maintain_order=True)
+            )
+            for number, name in zip(
+                name_column(last_rows, column).tolist(), texts(last_rows, column), strict=True
+            ):
+                names.pop(number, None)
+                names[number] = name
+    if not names:
+        raise SublanceError(f"No table has the column {layout.group!r}, which names the groups.")
+    return names
 
 
-def still_to_come(saved: SensorFile, groups: Ints | None = None) -> Coming:
-    """Estimates for the rows that a sensor looks ahead to, taken to come at the usual pace.
-
-    They are for each of `groups` in turn, or else for the group of the last row.
-    """
-    estimates, time = saved.sensor.to_come(
-        saved.sensor.log.group[-1:] if groups is None else groups
-    )
-    return Coming(estimates, time, estimates.baseline)
+def _labels_at(
+    time: Floats, group: Ints, names: dict[int, str], main: Ordered, layout: Layout
+) -> dict[str, pl.Series]:
+    """Labels for rows that no file has. Their times are on the wall clock of the file's last."""
+    labels = {}
+    if layout.time:
+        offsets = main.table.offsets.get(main.table.column(layout.time), np.empty(0))
+        wall = time + (offsets[-1] if len(offsets) else layout.utc_offset or 0)
+        labels[layout.time] = pl.Series((wall * 1e6).round().astype("datetime64[us]"))
+    if layout.group:
+        labels[layout.group] = pl.Series(list(map(names.get, group.tolist())), dtype=pl.String)
+    return labels
 
 
 def _rows_to_come(
-    saved: SensorFile, labels: pl.DataFrame, group: Ints, seconds: Floats | None
+    application: Application, groups: dict[int, str], main: Ordered, labels: pl.DataFrame
 ) -> pl.DataFrame:
-    # The last row of each group in the file lends its labels.
-    last = np.sort(len(group) - 1 - np.unique(group[::-1], return_index=True)[1])
-    spec, (estimates, time, _) = saved.spec, still_to_come(saved, group[last])
-    number, lender = np.divmod(np.arange(len(time)), len(last))
-    lender = last[lender]
-    columns = _columns(estimates)
-    columns["reason"] = np.array(
-        [f"still to come{'; ' * bool(reason)}{reason}" for reason in estimates.reason], object
-    )
-
-    def continued(column: pl.Series) -> pl.Series:
-        if column.name == spec.group:
-            return column
-        if column.dtype == pl.Datetime and seconds is not None:
-            later = ((time - seconds[lender]) * 1e6).round().astype("timedelta64[us]")
-            return column + pl.Series(later)
+    answers, time, group = application.to_come(np.array(list(groups)))
+    more, places = _labels_at(time, group, groups, main, application.layout), np.arange(len(time))
+    for column in labels:
         if column.dtype.is_integer():
-            return pl.Series(column.name, labels.height + np.arange(1, len(time) + 1))
-        return pl.Series(column.name, [f"next {n}" for n in number + 1])
-
-    return stream.labelled(pl.DataFrame([continued(c) for c in labels[lender]]), columns)
+            more[column.name] = pl.Series(len(labels) + 1 + places)
+        elif column.name not in more:
+            more[column.name] = pl.Series([f"next {step + 1}" for step in places // len(groups)])
+    reasons = [worded([Remark("to-come"), *remarks]) for remarks in answers.remarks]
+    columns = answer_columns(answers) | {"reason": np.array(reasons, object)}
+    return labelled(pl.DataFrame(more), columns)

@@ -9,14 +9,14 @@ import polars as pl
 
 from sublance.base.arrays import Floats
 from sublance.base.names import match
-from sublance.engine.spec import Join, Spec
-from sublance.io.condition import condition_columns, parse_condition
 from sublance.io.join import joined
 from sublance.io.order import Ordered
 from sublance.io.reading import Table
 from sublance.io.stream import weighted_sum
 from sublance.live.journal import Reading
 from sublance.live.messages import Cell, number_of, text_of
+from sublance.training.condition import condition_columns, parse_condition
+from sublance.training.spec import Join, Spec
 
 Values = dict[str, Cell]
 _TIME = "\0time"

@@ -5,12 +5,12 @@ from pathlib import Path
 import polars as pl
 
 from sublance.base.errors import SublanceError
-from sublance.engine.spec import Spec
 from sublance.live import checkpoints
 from sublance.live.cells import Layout, Values
 from sublance.live.clock import Clock
 from sublance.live.journal import Book, Reading, Result
 from sublance.live.messages import number_of, text_of
+from sublance.training.spec import Spec
 
 _CHUNK = 20_000
 

@@ -11,10 +11,10 @@ from sublance.base.store import fork
 from sublance.engine.events import Estimates, LabResults, Readings
 from sublance.engine.sensor.machine import Sensor
 from sublance.io import stream
-from sublance.io.condition import holds_after
 from sublance.io.prediction import SensorFile, still_to_come
 from sublance.live.cells import Layout, LiveCells, respelled
 from sublance.live.journal import Book, Reading, Result
+from sublance.training.condition import holds_after
 
 BLOCK = 1000
 """Rows run at once. A sensor's log holds more, so what was issued can be read back from it."""

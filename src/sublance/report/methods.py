@@ -6,12 +6,12 @@ from sublance import models
 from sublance.engine.sensor.blend import Member
 from sublance.engine.sensor.features import INPUT_HALF_LIVES, LAB_HALF_LIVES, LAGS
 from sublance.engine.sensor.machine import Sensor
-from sublance.engine.spec import Spec
 from sublance.models.kernel_machine import KernelMachine
 from sublance.report import charts
 from sublance.report.charts import BLUE, ORANGE, RED, Figure
 from sublance.training.job import Job
 from sublance.training.recipes import METHODS
+from sublance.training.spec import Spec
 
 _MOST_TRACES = 8
 # What the first, second... feature of each kind is, for one tag.

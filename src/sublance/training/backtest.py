@@ -8,9 +8,11 @@ import polars as pl
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.progress import Progress
 from sublance.base.store import fork
+from sublance.engine.application import Application
 from sublance.engine.events import Estimates
 from sublance.engine.sensor.machine import Sensor
-from sublance.io.stream import labelled
+from sublance.engine.sensor_estimator import SensorEstimator
+from sublance.io.answers import labelled
 from sublance.training.build import build, refit
 from sublance.training.job import Job
 from sublance.training.recipes import Recipe, recipe_of
@@ -29,6 +31,17 @@ class Backtest:
     """Results that were held as suspect and never confirmed."""
     tainted: Bools
     """Rows whose own result, or whose last-lab baseline, is such a result."""
+    sensors: dict[int, Sensor]
+    """The sensor as it stood before certain rows, the last of which is the end."""
+
+    def application(self) -> Application:
+        """The job's intake with this sensor, after the last row."""
+        job, columns = self.job, self.job.spec.sensor_columns()
+        whole = job.intake.with_estimators(
+            {row: [SensorEstimator(columns, sensor)] for row, sensor in self.sensors.items()}
+        )
+        whole.options = job.options.plain()
+        return whole
 
     @property
     def figures(self) -> Figures:
@@ -102,7 +115,10 @@ def backtest(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[
         suspect[tested],
     )
     baselines = {"last_lab": last if job.spec.ordered else last * np.nan, "mean": mean}
-    return sensor, Backtest(job, lab, estimates, baselines, held, held | (after_suspect > 0))
+    sensors = samples.kept | {len(readings): sensor}
+    return sensor, Backtest(
+        job, lab, estimates, baselines, held, held | (after_suspect > 0), sensors
+    )
 
 
 def last_and_mean(

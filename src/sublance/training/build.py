@@ -32,11 +32,19 @@ class Samples:
         self.learned: list[Ints] = [np.empty(0, np.int64)]
         self._X: list[Floats] = []
         self._y: list[Floats] = []
+        self.keep_before: int | None = None
+        self.kept: dict[int, Sensor] = {}
+        """The sensor as it stood before row `keep_before`, once a run has passed there."""
 
     def run(
         self, sensor: Sensor, start: int, stop: int, progress: Progress, stage: str
     ) -> Estimates:
         """Run `sensor` over these rows of the job."""
+        if self.keep_before is not None and start < self.keep_before < stop:
+            early = self.run(sensor, start, self.keep_before, progress, stage)
+            return early.then(self.run(sensor, self.keep_before, stop, progress, stage))
+        if start == self.keep_before:
+            self.kept[start] = fork(sensor, caches=False)
 
         def watch(log: Log, places: Ints) -> None:
             self.learned.append(log.number[places])
@@ -101,6 +109,9 @@ def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sen
         votes[waiting] = sensor.blend.predict(sensor.log.features[waiting])
     sensor.log = replace(sensor.log, votes=votes)
     sensor.band.count_ = min(sensor.band.count_, 10)  # soon forget the size of the scout's errors
+    # A model that is fitted in one go has seen the rows, so they could not be run again fairly.
+    if adapts and all(member.model.online for member in members):
+        samples.keep_before = max(handover, job.correctable_from)
     samples.run(sensor, handover, job.cut, progress, "Calibrating")
     refit(sensor.blend, samples)
     sensor.blend.adapts, sensor.blend.weights.frozen = job.options.adapt, not job.options.adapt

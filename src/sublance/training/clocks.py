@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from sublance.base.arrays import Floats, Ints
+from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError
 from sublance.base.names import key_jumps
+from sublance.engine.pipeline import Stream
+from sublance.engine.rows import Rows
 from sublance.engine.sensor.timing import Timing, later_in_group, steps
-from sublance.engine.spec import Spec
-from sublance.io.columns import evident_key
 from sublance.io.order import Ordered, on_clock, put_in_order, seconds_of, texts
 from sublance.io.reading import Table
-from sublance.io.stream import clock_of
+from sublance.training.columns import evident_key
 from sublance.training.options import FitOptions, span
+from sublance.training.spec import Spec
 
 _WEEK = 7 * 86400
 
@@ -20,7 +21,7 @@ def arrange(table: Table, options: FitOptions) -> tuple[Ordered, Spec]:
     """The rows in order, and a spec that so far holds the clocks."""
     delay, ahead = span("--delay", options.delay), span("--ahead", options.ahead)
     spec = Spec(
-        table.column(options.target), delay, ahead, ordered=options.order, when=options.when
+        target=table.column(options.target), delay=delay, ahead=ahead, ordered=options.order
     )
     spec.time, spec.key, spec.group, spec.reported = (
         table.column(name) if name else None
@@ -55,6 +56,8 @@ def arrange(table: Table, options: FitOptions) -> tuple[Ordered, Spec]:
         spec.utc_offset = int(table.offsets[spec.time][np.nanargmax(seconds_of(table, spec.time))])
     table = on_clock(table, spec.utc_offset)
     rows = put_in_order(table, spec.time, spec.key, spec.group, spec.evident_key)
+    if rows.ordered_by:
+        rows.notes.append(f"Rows are in order of {rows.ordered_by}.")
     rows.notes += notes
     return rows, spec
 
@@ -84,16 +87,19 @@ def _follows(table: Table, later: str, earlier: str) -> bool:
     return bool(len(lateness) and np.mean(lateness >= 0) > 0.95 and 0 < np.median(lateness) < _WEEK)
 
 
-def set_pace(rows: Ordered, cut: int, group: Ints, spec: Spec) -> tuple[Floats, Timing]:
+def set_pace(rows: Ordered, labels: Rows, cut: int, spec: Spec) -> tuple[Floats, Timing]:
     """Each row's time, and the timing. The usual steps of the training rows go into the spec."""
-    keyed = spec.key and spec.ordered
+    keyed, group = spec.key and spec.ordered, labels.group
     if spec.reported and rows.seconds is not None:
         late = (seconds_of(rows.table, spec.reported) - rows.seconds)[:cut]
         spec.lateness = float(np.median(late[late >= 0])) if (late >= 0).any() else 0.0
     if keyed and not (spec.time or spec.group):
         jumps = key_jumps(texts(rows.table, str(spec.key))[:cut])
         spec.key_step, spec.key_gap = _pace(jumps[jumps > 0])
-    time = clock_of(rows, spec, last_time=0.0, last_key=[])
+    stream = Stream.of(labels)
+    if not spec.time:
+        spec.counted_clock().run(stream)
+    time = stream.time
     spec.step, longest = _pace(steps(time[:cut], group[:cut]))
     timing = Timing(spec.ahead, longest if spec.time or keyed else np.inf, step=spec.step)
 

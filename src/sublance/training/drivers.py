@@ -6,8 +6,8 @@ import numpy as np
 
 from sublance.base.arrays import Floats
 from sublance.engine.sensor.machine import Sensor
-from sublance.engine.spec import Spec
 from sublance.numerics.linear import one_blas_thread
+from sublance.training.spec import Spec
 
 _ROWS = 100
 _MOST = 20

@@ -1,29 +1,52 @@
 """From tables and options to events and a spec. Every guess is made here, on training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError, listing
-from sublance.engine.events import Readings
+from sublance.engine.application import Application
+from sublance.engine.events import LabResults, Readings
+from sublance.engine.history.samples import results_of_file
+from sublance.engine.intake.stops import Stops
+from sublance.engine.intake.sums import Sums
+from sublance.engine.pipeline import Stream
+from sublance.engine.rows import Block
 from sublance.engine.sensor.timing import Timing
-from sublance.engine.spec import Spec
-from sublance.io import stream
-from sublance.io.condition import holds, within
-from sublance.io.order import Ordered, take, texts
+from sublance.io.answers import labels_of
+from sublance.io.order import Ordered, take
 from sublance.io.reading import Source, Table, read_tables
 from sublance.io.reading.options import settled
-from sublance.io.stream import Bookmark, Stream
+from sublance.io.source import Tables, cell_series, main_rows
 from sublance.training.clocks import arrange, set_pace
+from sublance.training.codes import find_codes
+from sublance.training.condition import condition_of, within
+from sublance.training.joining import keep_used_joins, plan_joins, with_joined_columns
 from sublance.training.options import FitOptions
 from sublance.training.roles import asked_roles, settle_roles, split_names
-from sublance.training.sources import find_codes, join_all, keep_used_joins, main_table
+from sublance.training.sources import main_table
+from sublance.training.spec import Spec
 from sublance.training.survey import Survey, survey
 
 FEWEST_RESULTS = 12
 MOST_INPUTS = 150
+
+
+@dataclass
+class Events:
+    """All the rows, as the stages hand them to a sensor."""
+
+    readings: Readings
+    results: LabResults
+    labels: pl.DataFrame
+    """What names each row: its time, key and group, or else its number in the file."""
+    source: int | None
+    """Which of the sources held the rows, if just one did."""
+    places: Ints
+    """The place of each row in that source."""
 
 
 @dataclass
@@ -32,8 +55,11 @@ class Job:
     source: str
     spec: Spec
     timing: Timing
-    stream: Stream
-    bookmark: Bookmark
+    stream: Events
+    intake: Application
+    """The application after the last row, as yet without its sensor."""
+    correctable_from: int
+    """The first row whose result should still be open to correction after the fit."""
     cut: int
     """The number of training rows."""
     survey: Survey
@@ -58,70 +84,126 @@ def prepare(sources: Sequence[Source], options: FitOptions) -> Job:
 def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> Job:
     main, others, notes = main_table(tables, options.target, one_file)
     rows, spec = arrange(main, options)
-    cut, group = _training_rows(rows, options.test), stream.groups_of(rows.table, spec)
-    time, timing = set_pace(rows, cut, group, spec)
-    reported = stream.reported_of(rows.table, spec)
-    in_time, readable = _in_time(time[:cut], group[:cut], reported, timing, spec)
+    labels, cut = main_rows(rows, spec.layout()), _training_rows(rows, options.test)
+    time, timing = set_pace(rows, labels, cut, spec)
+    reported = labels.cells.get(spec.reported or "")
+    in_time, readable = _in_time(time[:cut], labels.group[:cut], reported, timing, spec)
 
-    rows = join_all(rows, others, readable, spec, options, notes, one_file)
-    for name, terms in (options.sums or {}).items():
-        if rows.table.find(name):
-            raise SublanceError(f"The sum {name!r} needs a name that no column has.")
-        spec.sums[name] = {rows.table.column(term): float(w) for term, w in terms.items()}
-    spec.zeros = split_names(options.zeros, rows.table)
-    asked = asked_roles(stream.with_sums(rows.table, spec), main, spec, options)
-    summed = [term for terms in spec.sums.values() for term in terms]
-    own = {
-        name: name
-        for name in (spec.target, *asked.candidates, *summed)
-        if name in main.frame.columns
-    }
-    find_codes(take(rows.table, np.flatnonzero(in_time)), own, spec, options)
-    rows.table = stream.with_sums(stream.without_codes(rows.table, spec.missing), spec)
+    joined, unjoined = plan_joins(rows, labels[:readable], others, spec, options, one_file)
+    _name_sums(rows.table, spec, options)
+    if options.when:
+        spec.when = condition_of(options.when, [rows.table, *joined.values()], spec)
+    trial = with_joined_columns(rows, labels, joined, spec)
+    sums = [pl.lit(None, pl.Float64).alias(name) for name in spec.sums]
+    trial.table = replace(trial.table, frame=trial.table.frame.with_columns(sums))
+    asked = asked_roles(trial.table, main, spec, options)
+    named = (spec.target, *spec.terms_of(asked.candidates), *spec.terms_of(list(spec.sums)))
+    own = [name for name in dict.fromkeys(named) if name in main.frame.columns]
+    for name in own:
+        if main.frame[name].dtype.is_float():
+            find_codes(name, name, rows.table.numbers(name)[:cut][in_time], spec, options)
+    running = _try_stages(trial, spec)
 
-    running = holds(spec.when, rows.table) if spec.when else np.ones(len(rows), bool)
+    excluded = np.zeros(len(rows), bool)
     for period in options.exclude:
-        running &= ~within(period, rows, spec.time, spec.key)
+        excluded |= within(period, rows, spec.time, spec.key)
+    running &= ~excluded
     usable = np.flatnonzero(in_time & running[:cut])
-    _require_results(rows.table.numbers(spec.target)[usable], main.name, spec.target)
-    left_out = settle_roles(take(rows.table, usable), time[usable], group[usable], asked, spec)
+    written = trial.table.numbers(spec.target)[usable]
+    _require_results(written, main.name, spec.target)
+    training = take(trial.table, usable)
+    left_out = settle_roles(training, time[usable], labels.group[usable], asked, spec)
+    _settle_layout(spec, [main, *others], tables)
+    notes, named_lab = [*trial.notes, *notes, *unjoined], split_names(options.lab, trial.table)
+    del trial, training  # A long table is most of the memory.
 
-    labs = stream.labs_of(rows.table, spec)
-    samples = np.where(running[:, None], stream.samples_of(labs, time, group, spec), np.nan)
-    _require_results(samples[usable, 0], main.name, spec.target)
-    results = stream.results_of(samples, time, reported, 0, spec)
+    def look() -> tuple[Block, Readings, LabResults, Survey]:
+        keep_used_joins(spec)
+        block = Tables(rows, joined).block(spec.layout())
+        stream = Application.of(spec.layout(), spec.stages()).prepared(block)
+        stream.running = running
+        readings, results = spec.sensor_columns().readings(stream), stream.results
+        results = results[running[results.sample]]
+        _require_results(results.values[np.isin(results.sample, usable), 0], main.name, spec.target)
+        found = survey(readings[:cut], results[results.sample < cut], timing, spec)
+        return block, readings, results, found
 
-    def look() -> tuple[Readings, Survey]:
-        readings = replace(stream.readings_of(rows, spec, time), running=running)
-        return readings, survey(readings[:cut], results[results.sample < cut], timing, spec)
-
-    readings, found = look()
+    block, readings, results, found = look()
     if len(spec.input_tags) > MOST_INPUTS:
         left_out |= _drop_weak_inputs(spec, found.ranked)
-        readings, found = look()
-    keep_used_joins(spec, rows.table)
-    as_text = [name for table in tables for name in table.decided.text]
-    spec.reading = asdict(replace(settled([t.decided for t in (main, *others)]), text=as_text))
-    spec.units = {name: unit for table in tables for name, unit in table.units.items()}
-
-    # Only gaps between samples show which columns the lab fills; a long spell without any does not.
-    gapless = np.median(np.diff(np.flatnonzero(np.isfinite(labs[usable, 0])))) == 1
-    # Nor can a join show it, for a table that comes no faster than the lab's.
-    alongside = [name for join in spec.joins if join.may_be_late for name in join.columns]
+        block, readings, results, found = look()
+    intake = Application.of(spec.layout(), spec.stages())
+    intake.run(block)
+    names = labels_of(rows.table, rows.places, spec)
     return Job(
         options,
         listing(list(dict.fromkeys(table.name.partition(" [")[0] for table in tables))),
         spec,
         timing,
-        Stream(readings, results, stream.labels_of(rows.table, rows.places, spec)),
-        Bookmark(texts(rows.table, spec.key) if spec.key else [], labs),
+        Events(readings, results, names, rows.table.source, rows.table.rows - 1),
+        intake,
+        # The history does not know of --exclude, so it must not be run again from before one.
+        max(intake.snapshots[0].position, int(np.flatnonzero(excluded).max(initial=-1)) + 1),
         cut,
         found,
         left_out,
-        [*rows.notes, *notes, *_remarks(tables, spec, found, running)],
-        [name for name in spec.read_inputs if (name in own and gapless) or name in alongside],
-        split_names(options.lab, rows.table),
+        [*notes, *_remarks(tables, spec, found, running)],
+        _assumed_known(spec, own, written),
+        named_lab,
     )
+
+
+def _name_sums(main: Table, spec: Spec, options: FitOptions) -> None:
+    """Put the sums in the spec, with each term under the name that it has there."""
+    joined = [n for j in spec.joins for ours in j.columns for n in (ours, j.mean_of(ours))]
+    known = replace(main, frame=_with_names(main.frame, joined))
+    for name, terms in (options.sums or {}).items():
+        if known.find(name):
+            raise SublanceError(f"The sum {name!r} needs a name that no column has.")
+        spec.sums[name] = {known.column(term): float(weight) for term, weight in terms.items()}
+    spec.zeros = split_names(options.zeros, known)
+
+
+def _with_names(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """A frame of no rows that has these columns too."""
+    return pl.DataFrame(schema=dict.fromkeys([*frame.columns, *names], pl.Float64))
+
+
+def _try_stages(rows: Ordered, spec: Spec) -> Bools:
+    """Blank the codes in the table and work out its sums, as the application will.
+
+    Gives the rows at which the plant runs.
+    """
+    table, comparisons = rows.table, spec.when.comparisons if spec.when else []
+    texts = [each.column for each in comparisons if isinstance(each.value, str)]
+    numbers = {*spec.missing, *spec.terms_of([*spec.sums, *spec.tested])}.difference(texts)
+    stream = Stream.of(
+        spec.without_codes(main_rows(rows, replace(spec, numbers=list(numbers), texts=texts)))
+    )
+    Sums(spec.sums, spec.zeros).run(stream)
+    if spec.when:
+        Stops.of(spec.when).run(stream)
+    changed = [cell_series(name, stream.cells[name]) for name in (*spec.missing, *spec.sums)]
+    rows.table = replace(table, frame=table.frame.with_columns(changed))
+    return stream.running
+
+
+def _settle_layout(spec: Spec, used: list[Table], tables: list[Table]) -> None:
+    """Note how the files were read, and how closely live rows and samples must keep time."""
+    as_text = [name for table in tables for name in table.decided.text]
+    spec.reading = asdict(replace(settled([table.decided for table in used]), text=as_text))
+    spec.units = {name: unit for table in tables for name, unit in table.units.items()}
+    spec.slack = spec.step / 2 if spec.group else 0.0
+    # Between rows of averaged tags, the nearer row may be one that is yet to come.
+    spec.reach = spec.step if spec.window else spec.step / 2
+
+
+def _assumed_known(spec: Spec, own: list[str], targets: Floats) -> list[str]:
+    # Only gaps between samples show which columns the lab fills; a long spell without any does not.
+    gapless = np.median(np.diff(np.flatnonzero(np.isfinite(targets)))) == 1
+    # Nor can a join show it, for a table that comes no faster than the lab's.
+    alongside = [name for join in spec.joins if not join.window for name in join.columns]
+    return [name for name in spec.read_inputs if (name in own and gapless) or name in alongside]
 
 
 def _training_rows(rows: Ordered, test: float) -> int:
@@ -135,14 +217,14 @@ def _training_rows(rows: Ordered, test: float) -> int:
 
 
 def _in_time(
-    time: Floats, group: Ints, reported: Floats, timing: Timing, spec: Spec
+    time: Floats, group: Ints, reported: Floats | None, timing: Timing, spec: Spec
 ) -> tuple[Bools, int]:
     """The training rows whose results precede the first test estimate, and how many are read."""
     cut = len(time)
     blank = Readings(np.empty((cut, 0)), time, group, np.ones(cut, bool))
-    readable, due = timing.schedule(
-        blank, 0, stream.results_of(np.ones((cut, 1)), time, reported, 0, spec)
-    )
+    reported = None if reported is None else reported[:cut]
+    results = results_of_file(np.arange(cut), np.ones((cut, 1)), time, reported, spec)
+    readable, due = timing.schedule(blank, 0, results)
     if (count := np.sum(due < cut)) < FEWEST_RESULTS:
         raise SublanceError(
             f"There are too few rows: with this --delay and --ahead, only {count} of the {cut} "

@@ -7,12 +7,12 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
-from sublance.engine.spec import Spec
-from sublance.io.columns import choose_roles
-from sublance.io.condition import condition_columns
-from sublance.io.fillings import find_filling, real_samples
+from sublance.engine.history.fillings import real_samples
 from sublance.io.reading import Table, parse_missing
+from sublance.training.columns import choose_roles
+from sublance.training.fillings import find_filling
 from sublance.training.options import FitOptions
+from sublance.training.spec import Spec
 
 
 class Asked(NamedTuple):
@@ -102,8 +102,8 @@ def settle_roles(
     spec.sums = {name: terms for name, terms in spec.sums.items() if name in spec.inputs}
     if late := set(spec.read_inputs) & {*spec.results, *asked.lab}:
         raise SublanceError(f"A sum cannot use {min(late)}: it only comes with the lab result.")
-    for name in condition_columns(spec.when) if spec.when else ():
-        if training.column(name) in {*spec.results, *asked.lab}:
+    for name in spec.tested:
+        if name in {*spec.results, *asked.lab}:
             raise SublanceError(f"--when cannot test {name}: it only comes with the lab result.")
     return asked.left_out | roles.left_out
 

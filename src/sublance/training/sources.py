@@ -1,14 +1,7 @@
-"""Which table holds the target, how the others join it, and which numbers stand for no value."""
-
-import numpy as np
+"""Which table holds the target."""
 
 from sublance.base.errors import SublanceError, listing, unknown_column
-from sublance.engine.spec import Spec
-from sublance.io.condition import condition_columns
-from sublance.io.join import joined, plan_join
-from sublance.io.order import Ordered, take
-from sublance.io.reading import Table, missing_codes, parse_missing
-from sublance.training.options import FitOptions, span
+from sublance.io.reading import Table
 
 
 def main_table(
@@ -34,53 +27,3 @@ def main_table(
         )
     notes = [f"{t.name} also holds {target} and is not used: --sheet chooses." for t in holders[1:]]
     return main, [table for table in tables if table not in holders], notes
-
-
-def join_all(
-    rows: Ordered,
-    others: list[Table],
-    readable: int,
-    spec: Spec,
-    options: FitOptions,
-    notes: list[str],
-    one_file: bool,
-) -> Ordered:
-    max_age, window = (
-        span(name, length or 0)
-        for name, length in (("--max-age", options.max_age), ("--window", options.window))
-    )
-    training = rows.take(slice(readable))
-    for other in others:
-        try:
-            join, reached = plan_join(other, training, spec, max_age.seconds, window.seconds)
-        except SublanceError as error:
-            if not one_file:
-                raise
-            notes.append(f"A sheet is not used. {error}")  # workbooks often carry notes or charts
-            continue
-        spec.joins.append(join)
-        find_codes(take(other, np.flatnonzero(reached)), join.columns, spec, options)
-        rows = joined(rows, other, join, spec)
-    return rows
-
-
-def find_codes(training: Table, columns: dict[str, str], spec: Spec, options: FitOptions) -> None:
-    given = parse_missing(options.missing)
-    tested = {training.find(name) for name in condition_columns(spec.when)} if spec.when else set()
-    for ours, own in columns.items():
-        if training.frame[own].dtype.is_float():
-            values = training.numbers(own)
-            if own in tested:  # here a zero is a stop, not a failed reading
-                values = values[values != 0]
-            if codes := missing_codes(own, values, given):
-                spec.missing[ours] = codes
-
-
-def keep_used_joins(spec: Spec, table: Table) -> None:
-    tested = [table.column(name) for name in condition_columns(spec.when)] if spec.when else []
-    used = {*spec.read_inputs, *spec.lab_columns, *tested}
-    for join in spec.joins:
-        join.columns = {
-            ours: own for ours, own in join.columns.items() if used & {ours, join.mean_of(ours)}
-        }
-    spec.joins = [join for join in spec.joins if join.columns]

@@ -14,8 +14,8 @@ from sublance.engine.sensor.health import Health
 from sublance.engine.sensor.memory import Memory
 from sublance.engine.sensor.scaling import Ranks, Scaling
 from sublance.engine.sensor.timing import Timing, previous_in_group, steps
-from sublance.engine.spec import Spec
 from sublance.training.delays import find_dead_times
+from sublance.training.spec import Spec
 
 _MOST_CELLS = 5_000_000
 _LONGEST_DEAD_TIME = 360

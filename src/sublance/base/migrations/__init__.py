@@ -8,10 +8,11 @@ upgraded before those inside it, so a step sees them as they were written.
 from collections.abc import Callable
 from typing import Any
 
-from sublance.base.migrations import format_1, models, sensor
+from sublance.base.migrations import application, format_1, models, sensor
 from sublance.base.tree import Node, with_children
 
 _STEPS: dict[tuple[str, int], Callable[[Node], Node]] = {
+    ("application", 1): application.application_1,
     ("asinh-target", 1): models.asinh_target_1,
     ("drifting-model", 1): models.drifting_model_1,
     ("local-lssvm", 1): models.local_lssvm_1,

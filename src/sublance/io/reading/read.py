@@ -78,8 +78,13 @@ def read_tables(
     known = settled([earlier, *(table.decided for table in tables.values() if table)])
     tables |= {part: read(part, known) for part in ambiguous}
     found = [_with_data(name, [tables[part] for part in parts]) for name, parts in books]
+    for number, book in enumerate(found):
+        for table in book:
+            table.source = number
     stacked = stack([table for book in found for table in book], [*options.text, *earlier.text])
-    for table in stacked:  # grade 45 is still a grade in a later file that has no other
+    for table in stacked:
+        table.source = None if table.parts else table.source
+        # Grade 45 is still a grade in a later file that has no other.
         table.decided.text = tuple(cells.name for cells in table.frame if cells.dtype == pl.String)
     return stacked
 

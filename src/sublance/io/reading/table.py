@@ -28,6 +28,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     decided: ReadOptions = field(default_factory=ReadOptions)
     parts: list[tuple[str, int]] = field(default_factory=list)  # if stacked: (name, row count)
+    source: int | None = None  # which of the sources it came from, unless it was stacked
 
     def find(self, name: str) -> str | None:
         """The column that `name` means, or None."""

@@ -9,13 +9,13 @@ import polars as pl
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
-from sublance.io.fillings import resolution
 from sublance.plants.alloy import wording
 from sublance.plants.alloy.config import FEWEST_OF_A_GRADE, grade_windows
 from sublance.plants.alloy.heats import Heats
 from sublance.plants.alloy.history import yields_of
 from sublance.plants.alloy.slips import doubtful_prices, slips
 from sublance.plants.alloy.swap import Swap
+from sublance.training.fillings import resolution
 
 _LOWER_BY = 0.25  # of the way from a grade's mean to its lowest limit
 _SAMPLED_HEATS = 100

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sublance.api.sensor import Data, sources_of
 from sublance.base.arrays import Floats, Ints, Texts
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
 from sublance.base.names import match
+from sublance.io.frames import Data, sources_of
 from sublance.io.order import put_in_order, texts
 from sublance.io.reading import ReadOptions, Source, Table, missing_codes, read_tables
 from sublance.plants.alloy.alloys import KG_IN, Alloys, is_blank, read_alloys

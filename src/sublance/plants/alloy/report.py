@@ -60,7 +60,9 @@ def _section(heats: Heats, trial: Trial) -> dict[str, Any]:
             "History hides the dose's effect": _dose_response(heats, trial),
         },
         "inputs": {
-            f"{element} {METHODS[model].target}: {METHODS[model].title}": sensor.state.spec.inputs
+            f"{element} {METHODS[model].target}: {METHODS[model].title}": (
+                sensor.tested.job.spec.inputs
+            )
             for model, sensor in trial.sensors.items()
         },
     }

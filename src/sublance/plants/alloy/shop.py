@@ -6,10 +6,10 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from sublance.api.sensor import Data
 from sublance.base.files import PathLike
 from sublance.base.keywords import shows_options
 from sublance.base.progress import Progress, silent
+from sublance.io.frames import Data
 from sublance.io.reading import Source
 from sublance.plants.alloy import wording
 from sublance.plants.alloy.auditing import Audit

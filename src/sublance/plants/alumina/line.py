@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from sublance.api.sensor import Data, sources_of
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
 from sublance.base.progress import Progress, silent
+from sublance.io.frames import Data, sources_of
 from sublance.io.reading import ReadOptions, read_tables
 from sublance.io.writing import save_csv
 from sublance.plants.alumina import scores, wording

@@ -8,10 +8,10 @@ import numpy as np
 
 from sublance.api.fitting import FittedSensor
 from sublance.api.fitting import fit as fit_sensor
-from sublance.api.sensor import Data, sources_of
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
 from sublance.base.progress import Progress, silent, staged
+from sublance.io.frames import Data, sources_of
 from sublance.models import SVRModel
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import settle

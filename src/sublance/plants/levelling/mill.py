@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 import sublance
-from sublance.api.sensor import Data, SoftSensor, like, sources_of
+from sublance.api.sensor import SoftSensor
 from sublance.base import store
 from sublance.base.arrays import Bools, Floats, Texts
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike, write_text
-from sublance.io.stream import labelled
+from sublance.io.answers import labelled
+from sublance.io.frames import Data, like, sources_of
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
 from sublance.plants.levelling.bars import Bars, Limits, read_bars

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 import sublance
-from sublance.api.sensor import Data, SoftSensor, sources_of
+from sublance.api.sensor import SoftSensor
 from sublance.base.files import PathLike, write_text
 from sublance.base.progress import Progress, silent, staged
-from sublance.io.prediction import still_to_come
+from sublance.io.frames import Data, sources_of
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml, settle
 from sublance.plants.silicon import wording
@@ -29,16 +29,16 @@ class Furnace:
 
     def forecast(self, data: Data | None = None, *, update: bool = False) -> pl.DataFrame:
         """A row for each of the casts after the last of `data`. Silicon is in per cent."""
-        sensors = [SoftSensor(sensor.state) for sensor in self.sensors]
+        sensors = [SoftSensor(sensor.application) for sensor in self.sensors]
         for sensor in sensors if data is not None else ():
             sensor.predict(data, update=True)  # type: ignore[arg-type]
         if update:
             self.sensors = sensors
-        coming = [still_to_come(sensor.state) for sensor in sensors]
-        issued = coming[0].estimates[-1:].then(*(each.estimates[-1:] for each in coming[1:]))
+        coming = [s.application.to_come(np.zeros(1, np.int64)).answers[-1:] for s in sensors]
+        issued = coming[0].then(*coming[1:])
         factor = self.config.one("silicon").factor
         estimate, low, high = (factor * v for v in (issued.estimate, issued.low, issued.high))
-        last = factor * np.array([each.last_result[-1] for each in coming])
+        last = factor * issued.baseline
         chances = outlook(estimate, high - estimate, last, self.config)
         return pl.DataFrame(
             {

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sublance.api.sensor import Data, sources_of
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
 from sublance.base.progress import Progress, silent
+from sublance.io.frames import Data, sources_of
 from sublance.plants.draft import settle
 from sublance.plants.silicon.config import SCHEMA, draft, fit_keywords
 from sublance.report.summary import aligned, percent

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from sublance.api.sensor import Data, sources_of
 from sublance.base.arrays import Bools, Floats
 from sublance.base.files import PathLike
 from sublance.base.progress import Progress, silent, staged
+from sublance.io.frames import Data, sources_of
 from sublance.plants.draft import settle
 from sublance.plants.thickness.calibration import fit_distance, fit_modulus, no_distance
 from sublance.plants.thickness.config import SCHEMA, check, draft, has_gaugemeter, model_inputs

@@ -6,10 +6,11 @@ from typing import Any
 import polars as pl
 
 import sublance
-from sublance.api.sensor import Data, SoftSensor, like, sources_of
+from sublance.api.sensor import SoftSensor
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike, write_text
 from sublance.base.progress import Progress, silent
+from sublance.io.frames import Data, like, sources_of
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
 from sublance.plants.thickness.config import SCHEMA, check

@@ -9,9 +9,9 @@ import polars as pl
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.names import fold
-from sublance.io.fillings import resolution
 from sublance.io.order import runs_backwards
 from sublance.io.reading import Table
+from sublance.training.fillings import resolution
 
 MOST_LEVELS = 20
 _ID_NAME = re.compile(

@@ -1,69 +1,31 @@
 """When the plant counts as running: `--when` conditions and `--exclude` periods."""
 
-import operator
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Protocol
 
 import numpy as np
 import polars as pl
 
-from sublance.base.arrays import Bools, Floats
-from sublance.base.errors import SublanceError
-from sublance.base.names import fold, sort_key
+from sublance.base.arrays import Bools
+from sublance.base.errors import SublanceError, unknown_column
+from sublance.base.names import match, sort_key
+from sublance.engine.intake.stops import SIGNS, Comparison, Condition
 from sublance.io.order import Ordered, texts
 from sublance.io.reading import Table
+from sublance.training.spec import Spec
 
-_SIGNS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "=": operator.eq,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<>": operator.ne,
-}
+_SPELLINGS = {"==": "=", "<>": "!="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _WIDE = str.maketrans({"＞": ">", "＜": "<", "＝": "=", "≥": ">=", "≤": "<=", "≠": "!="})
 _TOKEN = re.compile(r"""("[^"]*"|'[^']*'|`[^`]*`|<=|>=|==|!=|<>|[<>=]|\s(?:and|or)\s)""", re.I)
 MAX_LENGTH = 2000
 
-Comparison = tuple[str, str, str]  # column, sign, value
+Written = tuple[str, str, str]
+"""A comparison as it was typed: column, sign and value."""
 
 
-class Cells(Protocol):
-    """Named columns: a table's, or those of live readings, which are too few to pay for one."""
-
-    def __len__(self) -> int: ...
-    def has(self, name: str) -> bool: ...
-    def is_text(self, name: str) -> bool: ...
-    def numbers(self, name: str) -> Floats: ...
-    def texts(self, name: str) -> list[str]: ...
-
-
-@dataclass
-class TableCells:
-    table: Table
-
-    def __len__(self) -> int:
-        return self.table.frame.height
-
-    def has(self, name: str) -> bool:
-        return self.table.find(name) is not None
-
-    def is_text(self, name: str) -> bool:
-        return self.table.frame[self.table.column(name)].dtype == pl.String
-
-    def numbers(self, name: str) -> Floats:
-        return self.table.numbers(name)
-
-    def texts(self, name: str) -> list[str]:
-        return texts(self.table, name)
-
-
-def parse_condition(text: str) -> list[list[Comparison]]:
+def parse_condition(text: str) -> list[list[Written]]:
     """Alternatives, each a list of comparisons that must all hold. Nothing is evaluated as code.
 
     >>> parse_condition("900 < 风量 <= 2000 or mode = 'auto'")
@@ -76,7 +38,7 @@ def parse_condition(text: str) -> list[list[Comparison]]:
     if len(text) > MAX_LENGTH:
         raise refusal
     tokens = [token.strip() for token in _TOKEN.split(text.translate(_WIDE)) if token.strip()]
-    alternatives: list[list[Comparison]] = [[]]
+    alternatives: list[list[Written]] = [[]]
     clause: list[str] = []
     for token in [*tokens, "and"]:
         if token.lower() not in ("and", "or"):
@@ -84,8 +46,8 @@ def parse_condition(text: str) -> list[list[Comparison]]:
             continue
         words = [re.sub(r"""^(["'`])(.*)\1$""", r"\2", word) for word in clause[::2]]
         match words, clause[1::2]:
-            case [column, value], [sign] if sign in _SIGNS and len(clause) == 3:
-                alternatives[-1].append((column, sign, value))
+            case [column, value], [sign] if sign in (*SIGNS, *_SPELLINGS) and len(clause) == 3:
+                alternatives[-1].append((column, _SPELLINGS.get(sign, sign), value))
             case [low, column, high], [first, second] if {first, second} <= set(_MIRRORED):
                 alternatives[-1] += [(column, _MIRRORED[first], low), (column, second, high)]
             case _:
@@ -100,38 +62,25 @@ def condition_columns(text: str) -> list[str]:
     return [column for comparisons in parse_condition(text) for column, _, _ in comparisons]
 
 
-def holds(text: str, table: Table) -> Bools:
-    """The rows where a condition holds. A blank cell counts as the cell above it did."""
-    return holds_after(text, TableCells(table), [])[0]
+def condition_of(text: str, tables: Sequence[Table], spec: Spec) -> Condition:
+    """The condition, with each column under its name in the spec. `tables[0]` is the target's."""
+    columns = {name: cells for table in tables[:1] for name, cells in table.frame.to_dict().items()}
+    for join, table in zip(spec.joins, tables[1:], strict=True):
+        columns |= {ours: table.frame[own] for ours, own in join.columns.items()}
+    made = [*spec.sums, *(j.mean_of(name) for j in spec.joins if j.window for name in j.numbers)]
 
+    def comparison(written: str, sign: str, value: str) -> Comparison:
+        name = tables[0].find(written) or match(written, [*columns, *made])
+        if name is None:
+            raise unknown_column(tables[0].name, written, list(columns))
+        if name in columns and columns[name].dtype == pl.String and sign in ("=", "!="):
+            return Comparison(name, sign, value)
+        try:
+            return Comparison(name, sign, float(value))
+        except ValueError:
+            raise SublanceError(f"--when compares {name} with {value!r}: give a number.") from None
 
-def holds_after(text: str, cells: Cells, before: list[bool]) -> tuple[Bools, list[bool]]:
-    """The same for rows that follow others. `before` is what the call for those gave second."""
-    running, after = np.zeros(len(cells), bool), list[bool]()
-    for comparisons in parse_condition(text):
-        every = np.ones(len(cells), bool)
-        for comparison in comparisons:
-            found, filled = _compare(cells, *comparison)
-            found = np.append(before[len(after)] if before else True, found)
-            found = found[np.maximum.accumulate(np.arange(len(found)) * np.append(True, filled))]
-            every &= found[1:]
-            after.append(bool(found[-1]))
-        running |= every
-    return running, after
-
-
-def _compare(cells: Cells, name: str, sign: str, value: str) -> tuple[Bools, Bools]:
-    """Where the comparison holds, and where its cell is filled."""
-    if cells.is_text(name) and _SIGNS[sign] in (operator.eq, operator.ne):
-        words = cells.texts(name)
-        same = {word: _SIGNS[sign](fold(word), fold(value)) for word in set(words)}
-        return np.array([same[w] for w in words], bool), np.array([w != "" for w in words], bool)
-    try:
-        number = float(value)
-    except ValueError:
-        raise SublanceError(f"--when compares {name} with {value!r}: give a number.") from None
-    numbers = cells.numbers(name)
-    return _SIGNS[sign](numbers, number), ~np.isnan(numbers)
+    return Condition([[comparison(*each) for each in part] for part in parse_condition(text)])
 
 
 def within(period: str, rows: Ordered, time: str | None, key: str | None) -> Bools:

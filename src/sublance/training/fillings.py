@@ -1,9 +1,10 @@
-"""Lab values that an export copied down or interpolated, back to the samples that they were."""
+"""Finds out whether an export copied a lab column down, or interpolated it, between samples."""
 
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
-from sublance.engine.spec import Filling
+from sublance.engine.history.fillings import bends_of, misfits_of
+from sublance.engine.layout import Filling
 
 _MOST_ROWS = 50_000
 _LONGEST_PERIOD, _PHASE_ROWS = 200, 1000
@@ -32,67 +33,23 @@ def find_filling(values: Floats, time: Floats, group: Ints) -> Filling | None:
 
     tolerance = 2.01 * step  # what rounding three points of a straight line can give
     for by_time in (False, True):
-        bends = _bends(values, time if by_time else None)
+        bends = bends_of(values, time if by_time else None)
         sharp = bends[bends > tolerance]
         sloping = len(changes) > len(values) / 2
         if sloping and 5 <= len(sharp) <= 0.51 * len(bends) and np.median(sharp) > 4 * tolerance:
             return Filling(True, tolerance=tolerance, by_time=by_time)
-    if np.mean(_bends(values, None) <= tolerance) > 0.7 and np.ptp(group) == 0:
+    if np.mean(bends_of(values, None) <= tolerance) > 0.7 and np.ptp(group) == 0:
         return _steady_interpolation(values[:_PHASE_ROWS], tolerance)
     return None
-
-
-def real_samples(values: Floats, time: Floats, group: Ints, filling: Filling) -> Floats:
-    """The column with all but its real samples blank.
-
-    A corner of an interpolated line shows only in the next row, so it counts as a row later.
-    """
-    rows = np.argsort(group, kind="stable")
-    rows = rows[np.isfinite(values[rows])]
-    line, first = values[rows], np.diff(group[rows], prepend=group[rows[:1]] - 1) != 0
-    place = np.arange(len(line))
-    if filling.interpolated and filling.period:
-        phase = _misfits(line[: filling.phase_rows], filling.period).argmin()
-        real = place % filling.period == phase
-    elif filling.interpolated:
-        real = first.copy()
-        bends = _bends(line, time[rows] if filling.by_time else None)
-        real[1:-1] |= (bends > filling.tolerance) & ~first[2:]
-    else:
-        real = first | (np.diff(line, prepend=np.nan) != 0)
-        if filling.period:  # a sample that is due is a sample, even if it repeats the last
-            since = np.maximum.accumulate(np.where(real, place, 0))
-            real |= ((place - since) % filling.period == 0) & ~first[since]
-    samples = np.full(len(values), np.nan)
-    samples[rows[real]] = line[real]
-    return samples
-
-
-def _bends(line: Floats, time: Floats | None) -> Floats:
-    """Twice the distance of each inner point from the straight line through its neighbours."""
-    share: Floats | float = 0.5
-    if time is not None:
-        share = np.clip(np.diff(time)[:-1] / np.maximum(time[2:] - time[:-2], 1e-9), 0, 1)
-    return 2 * np.abs(line[:-2] + share * (line[2:] - line[:-2]) - line[1:-1])
 
 
 def _steady_interpolation(line: Floats, tolerance: float) -> Filling | None:
     """Where rounding hides the corners, every k-th value may still give back all the rest."""
     for period in range(min(_LONGEST_PERIOD, len(line) // 5), 2, -1):
-        misfits = _misfits(line, period)
+        misfits = misfits_of(line, period)
         if misfits.min() <= tolerance / 2 and misfits.max() > 2 * tolerance:
             return Filling(True, period, tolerance, phase_rows=len(line))
     return None
-
-
-def _misfits(line: Floats, period: int) -> Floats:
-    """For each phase, the furthest that the line strays from straight between its samples."""
-    if len(line) <= 2 * period:
-        return np.zeros(period)
-    spans = np.lib.stride_tricks.sliding_window_view(line, period + 1)
-    straight = spans[:, :1] + np.linspace(0, 1, period + 1) * (spans[:, -1:] - spans[:, :1])
-    strays = np.abs(spans - straight).max(axis=1)
-    return np.pad(strays, (0, -len(strays) % period)).reshape(-1, period).max(axis=0)
 
 
 def resolution(values: Floats) -> float:

@@ -1,0 +1,100 @@
+"""Takes a block into the history. Files and live messages differ only in what this module says."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sublance.base.arrays import Ints, Texts
+from sublance.engine.events import LabResults
+from sublance.engine.history import samples
+from sublance.engine.history.joined_tables import enter_table
+from sublance.engine.history.lab_book import Reach
+from sublance.engine.history.pace import on_pace
+from sublance.engine.history.placing import COLLECTED, NEW, Placed, Placing
+from sublance.engine.history.record import History
+from sublance.engine.layout import Layout
+from sublance.engine.rows import NO_ID, Block, Rows
+
+_NO_NUMBERS, _NO_CODES = np.empty(0, np.int64), np.empty(0, object)
+
+
+@dataclass
+class Receipt:
+    """What the history made of a block."""
+
+    rows: Placed
+    samples: Ints
+    """The row of each lab result, or -1: first the block's `results`, then those in its rows."""
+    outcomes: Texts
+    """The code of each one's outcome, before the estimators have had their say."""
+
+
+def admit(history: History, layout: Layout, reach: Reach, block: Block) -> Receipt:
+    rows = layout.without_codes(block.rows)
+    placed = _enter_rows(history, layout, reach, block, rows)
+    for join in layout.joins:
+        if new := block.tables.get(join.table):
+            changed = enter_table(history, join, layout.without_codes(new), layout, block.live)
+            if changed is not None:
+                history.note_change(max(changed, reach.floor))
+
+    receipt = Receipt(placed, _NO_NUMBERS, _NO_CODES)
+    if block.results:
+        _enter_named_results(history, layout, reach, block, receipt)
+    if not block.live and layout.lab and layout.lab[0] in rows.cells:
+        results = samples.results_in_rows(history, rows, placed.numbers, layout)
+        results.arrived = np.full(len(results), placed.start)
+        outcomes = _file(history, results, reach, block)
+        outcomes[(outcomes == "learned") & (results.sample < placed.start - 1)] = "learned:late"
+        receipt.samples = np.append(receipt.samples, results.sample)
+        receipt.outcomes = np.append(receipt.outcomes, outcomes)
+    return receipt
+
+
+def _enter_rows(history: History, layout: Layout, reach: Reach, block: Block, rows: Rows) -> Placed:
+    placing = Placing(history, layout, reach, block.live)
+    if not (block.live and layout.window):
+        return placing.enter(rows)
+    due = on_pace(history, layout, rows, block.sampled)
+    some = placing.enter(rows[due])
+    fates, numbers = np.full(len(rows), COLLECTED, object), np.full(len(rows), -1)
+    time = rows.time.copy()
+    fates[due], numbers[due], time[due] = some.fates, some.numbers, some.time
+    return replace(some, fates=fates, numbers=numbers, time=time, all_follow=False)
+
+
+def _enter_named_results(
+    history: History, layout: Layout, reach: Reach, block: Block, receipt: Receipt
+) -> None:
+    assert block.results
+    named, placed = layout.without_codes(block.results), receipt.rows
+    places, values = (
+        samples.find_samples(history, named, layout),
+        samples.lab_columns(named, layout),
+    )
+    # Each result arrived after the last row that the block had added by then.
+    ends = np.append(placed.start, np.where(placed.fates == NEW, placed.numbers + 1, 0))
+    after = np.zeros(len(named), np.int64) if block.results_after is None else block.results_after
+    sample, arrived = history.first + places, np.maximum.accumulate(ends)[after]
+    if block.live:
+        results = samples.results_live(sample, values, arrived, layout)
+    else:
+        reported = named.cells.get(layout.reported or "")
+        results = samples.results_of_file(sample, values, named.time, reported, layout)
+        results.arrived = arrived
+
+    outcomes, found = np.full(len(named), "unmatched", object), places >= 0
+    forgotten = (named.id != NO_ID) & np.isnan(named.time)
+    outcomes[forgotten | (named.time < history.rows.time[:1].min(initial=np.inf))] = (
+        "unmatched:too-old"
+    )
+    outcomes[found] = _file(history, results[found], reach, block)
+    coded = np.isnan(values[:, 0]) & np.isfinite(block.results.cells[layout.lab[0]])
+    outcomes[coded & (outcomes == "unmatched:nothing-to-withdraw")] = "suspect:code"
+    receipt.samples, receipt.outcomes = np.where(found, sample, -1), outcomes
+
+
+def _file(history: History, results: LabResults, reach: Reach, block: Block) -> Texts:
+    outcomes, changed_from = history.lab_book.file(results, reach, block.may_correct)
+    history.note_change(changed_from)
+    return outcomes

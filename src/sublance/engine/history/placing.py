@@ -1,0 +1,228 @@
+"""Where each row of a block belongs: after the newest, among the older ones, or nowhere."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from sublance.base.arrays import Bools, Floats, Ints, Texts
+from sublance.base.names import sort_key
+from sublance.engine.history import overlap
+from sublance.engine.history.clock_change import with_second_pass
+from sublance.engine.history.lab_book import Reach
+from sublance.engine.history.record import History
+from sublance.engine.layout import Layout
+from sublance.engine.rows import NO_ID, Rows, is_filled
+from sublance.engine.sensor.timing import previous_in_group
+
+NEW = ""
+"""The fate of a row that gets an estimate. Any other fate is the code of a remark."""
+REPEATED, LATE, TOO_OLD = "already-seen", "already-seen:late", "already-seen:too-old"
+COLLECTED, SET_ASIDE = "collected", "set-aside"
+
+
+@dataclass
+class Placed:
+    """What became of the rows of a block."""
+
+    fates: Texts
+    numbers: Ints
+    """The number of the row of the history that each one is, or repeats. Otherwise -1."""
+    time: Floats
+    """Each one's time in the history, which differs from its stamp only in a doubled hour."""
+    start: int
+    """The number that follows the rows of earlier blocks."""
+    all_follow: bool = False
+    """Whether they simply became the next rows of the history."""
+    struck: list[int] = field(default_factory=list)
+    """The ids of live rows that were taken out of the history again."""
+
+
+class Placing:
+    """Enters one block's rows in a history.
+
+    A row that comes after newer ones gets no estimate, since its moment has passed. It is still
+    put in its place, so that it and its result are learned.
+    """
+
+    def __init__(self, history: History, layout: Layout, reach: Reach, live: bool) -> None:
+        self.history, self.layout, self.reach, self.live = history, layout, reach, live
+
+    def enter(self, rows: Rows) -> Placed:
+        fates, numbers = np.full(len(rows), NEW, object), np.full(len(rows), -1)
+        self.placed = placed = Placed(fates, numbers, rows.time, self.history.end)
+        if self._all_follow(rows):
+            self.history.append(rows)
+            placed.numbers, placed.all_follow = np.arange(placed.start, self.history.end), True
+            return placed
+
+        self._mark_repeats(rows)
+        if self._strike_vacant_end(rows):
+            placed.fates[:], placed.numbers[:] = NEW, -1
+            self._mark_repeats(rows)
+        waiting = np.flatnonzero(placed.fates == NEW)
+        if self.layout.time and self.layout.utc_offset is None and len(waiting):
+            placed.time = rows.time.copy()
+            placed.time[waiting] = with_second_pass(
+                rows[waiting], self.history.rows, self.live
+            ).time
+            rows = replace(rows, time=placed.time)
+        while len(waiting):
+            in_turn = self._in_turn(rows[waiting])
+            count = int(np.argmax(np.append(in_turn != in_turn[0], True)))
+            stretch = waiting[:count]
+            if in_turn[0]:
+                placed.numbers[stretch] = self.history.end + np.arange(count)
+                self.history.append(rows[stretch])
+            elif self._shows_wrong_stamp(rows.time[stretch[0]]):
+                self._strike(self.history.end - 1)
+                continue
+            else:
+                self._insert(rows[stretch], stretch)
+            waiting = waiting[count:]
+        return placed
+
+    def repeats(self, rows: Rows) -> Ints:
+        """For each row, the place in the history of the row that it repeats.
+
+        It is -1 for a row that is not there, and below that for one that is surely older.
+        """
+        history, layout = self.history, self.layout
+        if not len(history.rows) or not len(rows):
+            return np.full(len(rows), -1)
+        if not layout.ordered:
+            return overlap.repeats_by_content(rows, history.rows, layout.numbers, layout)
+        if not (layout.time or layout.key):
+            return self._repeats_by_values(rows)
+        # A row that is later than all of its group can be no repeat, and need not be compared.
+        places = np.full(len(rows), -1)
+        old = ~(rows.time > history.latest_of(rows.group))
+        if old.any():
+            near = np.flatnonzero(~(history.rows.time < rows.time[old].min()))
+            found = overlap.repeats_by_label(rows[old], history.rows[near], layout, self.live)
+            places[old] = np.append(near, -1)[found]
+        if not self.live and any(join.by_key for join in layout.joins):
+            # A heat that was estimated from the process table comes back with the lab's own time.
+            awaiting = np.isnan(history.targets())
+            awaiting[places[places >= 0]] = False
+            places[places < 0] = overlap.repeats_by_key(rows[places < 0], history.rows, awaiting)
+        return places
+
+    def _all_follow(self, rows: Rows) -> bool:
+        """Whether the block plainly goes on from the end of the history, as nearly all do."""
+        layout, newest = self.layout, self.history.newest
+        if not layout.ordered or not len(rows) or not (self.live or len(self.history.rows)):
+            return True
+        if not layout.time:
+            return self.live and not (layout.key and np.isin(self.history.rows.key, rows.key).any())
+        rises = len(rows) == 1 or bool((rows.time[1:] > rows.time[:-1]).all())
+        return rises and rows.time.item(0) > newest
+
+    def _mark_repeats(self, rows: Rows) -> None:
+        if self.live and not (self.layout.time or self.layout.key):
+            return
+        places = self.repeats(rows)
+        self.placed.fates[places >= 0], self.placed.fates[places < -1] = REPEATED, TOO_OLD
+        self.placed.numbers[places >= 0] = self.history.first + places[places >= 0]
+
+    def _repeats_by_values(self, rows: Rows) -> Ints:
+        old, layout = self.history.rows, self.layout
+        names = [name for name in layout.numbers if name not in layout.optional]
+        names = [name for name in names if is_filled(old.cells[name]).any()]
+        results = rows.cells.get(next(iter(layout.lab), ""), np.full(len(rows), np.nan))
+        shift = overlap.shift_by_values(
+            np.column_stack([*(rows.cells[name] for name in names), results]),
+            np.column_stack([*(old.cells[name] for name in names), self.history.targets()]),
+        )
+        places = shift + np.arange(len(rows))
+        return np.select([places < 0, places >= len(old)], [-2, -1], places)
+
+    def _in_turn(self, rows: Rows) -> Bools:
+        """Which rows would not be late, if all before them were taken."""
+        history = self.history
+        if not self.layout.time:
+            # Live rows without a time are in the order in which they arrive, whatever their keys.
+            if self.live or not self.layout.key:
+                return np.ones(len(rows), bool)
+            return self._places_by_key(rows) == len(history.rows)
+        before = previous_in_group(rows.group)
+        own = np.maximum(history.latest_of(rows.group), rows.time[before])
+        newest = np.maximum(history.newest, np.maximum.accumulate(rows.time))
+        return (rows.time >= own) & (rows.time >= newest - self.layout.slack)
+
+    def _places_by_key(self, rows: Rows) -> Ints:
+        """Before the first row of its group that has a higher key. Groups may number apart."""
+        old, name = self.history.rows, str(self.layout.key)
+        places = np.full(len(rows), len(old))
+        for group in np.intersect1d(rows.group, old.group):
+            ours, theirs = np.flatnonzero(old.group == group), np.flatnonzero(rows.group == group)
+            keys = old.cells[name][ours]
+            for row in theirs:
+                wanted = sort_key(rows.cells[name][row])
+                if wanted >= sort_key(keys[-1]):
+                    break
+                places[row] = ours[bisect_right(keys, wanted, key=sort_key)]
+        return places
+
+    def _insert(self, rows: Rows, which: Ints) -> None:
+        history, placed = self.history, self.placed
+        if self.layout.time:
+            places = np.searchsorted(history.clock(), rows.time, "right")
+        else:
+            places = self._places_by_key(rows)
+        # What belongs before the oldest row that is kept may be older still, by any amount.
+        possible = history.first + places >= max(self.reach.floor, history.first + 1)
+        placed.fates[which] = np.where(possible, LATE, TOO_OLD)
+        order = np.lexsort([rows.time, places])
+        order = order[possible[order]]
+        if len(order):
+            before = history.first + places[order]
+            history.insert(before, rows[order], self.reach)
+            placed.numbers += np.searchsorted(before, placed.numbers, "right")
+            placed.start += int(np.searchsorted(before, placed.start))
+            placed.numbers[which[order]] = before + np.arange(len(order))
+
+    def _shows_wrong_stamp(self, time: float) -> bool:
+        """Whether the newest row leapt ahead alone, and a row at `time` goes on from before it."""
+        history = self.history
+        if not self.layout.time or len(history.rows) < 2 or history.end <= self.reach.floor:
+            return False
+        before, leap = history.clock().item(-2), self.layout.leap
+        return history.newest - before >= leap and -self.layout.slack <= time - before < leap
+
+    def _strike_vacant_end(self, rows: Rows) -> bool:
+        """Take out the rows at the end that were only stamps, if the block has come to fill them.
+
+        A day sheet has its times typed in advance, and its afternoon is blank at noon.
+        """
+        history, placed = self.history, self.placed
+        real = np.flatnonzero(~self._vacant()).max(initial=-1)
+        start = max(history.first + int(real) + 1, self.reach.floor)
+        if start >= history.end:
+            return False
+        among = placed.numbers >= start
+        if self.layout.time:
+            stamps = history.rows.time[start - history.first :]
+            among |= (stamps.min() <= rows.time) & (rows.time < stamps.max())
+        if among.any():
+            self._strike(start)
+        return bool(among.any())
+
+    def _vacant(self) -> Bools:
+        """The rows that have no result, and for which most readings had not come."""
+        old, layout = self.history.rows, self.layout
+        if own := [name for name in layout.numbers if name not in layout.optional]:
+            vacant = sum(is_filled(old.cells[name]).astype(int) for name in own) < len(own) / 2
+        else:
+            tables = [self.history.tables[j.table].rows for j in layout.joins if not j.by_key]
+            vacant = old.time > max((t.time[-1] for t in tables if len(t)), default=np.inf)
+        return np.asarray(vacant & np.isnan(self.history.targets()))
+
+    def _strike(self, start: int) -> None:
+        history, placed = self.history, self.placed
+        ids = history.rows.id[start - history.first :]
+        placed.struck += ids[ids != NO_ID].tolist()
+        history.strike_from(start)
+        gone = placed.numbers >= start
+        placed.fates[gone], placed.numbers[gone] = SET_ASIDE, -1
+        placed.start = min(placed.start, start)

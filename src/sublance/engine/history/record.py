@@ -1,0 +1,144 @@
+"""The history itself: the latest rows in order, the joined tables, and the lab's results."""
+
+from dataclasses import field, replace
+from typing import Self
+
+import numpy as np
+
+from sublance.base.arrays import Floats, Ints, empty
+from sublance.base.store import stored
+from sublance.engine.history.kept_rows import KeptRows
+from sublance.engine.history.lab_book import LabBook, Reach
+from sublance.engine.intake.joins import CONDITION_HOLDS
+from sublance.engine.layout import Layout
+from sublance.engine.rows import Rows
+
+FEWEST_ROWS = 1024
+"""However slowly rows come, so many can still take a result."""
+MOST_VALUES = 50_000_000
+"""However fast they come, no more cells than this are kept waiting. It is 400 MB."""
+_UNTIMED_STEP = 60.0  # Rows with no time are kept as long as if they came every minute.
+_SPARE_KEYED_ROWS = 100_000
+
+
+@stored("history")
+class History:
+    """An application's state is always what running through its history would give."""
+
+    kept: KeptRows
+    tables: dict[str, KeptRows]
+    lab_book: LabBook
+    first: int = 0
+    """The number of the oldest row that is kept."""
+    latest: dict[int, float] = field(default_factory=dict)
+    """The time of each group's newest row."""
+    newest: float = -np.inf
+    """The latest of those times."""
+    written: Floats = field(default_factory=empty)
+    """Where exports fill in between samples: the lab's cells as written, from the first row on."""
+    changed_from: int | None = None
+    """The first row that something new bears on, until the application has seen to it."""
+
+    @classmethod
+    def empty(cls, layout: Layout) -> Self:
+        rows = Rows.blank(0, layout.numbers, layout.texts)
+        tables = {
+            join.table: KeptRows(Rows.blank(0, join.numbers, join.texts)) for join in layout.joins
+        }
+        return cls(KeptRows(rows), tables, LabBook.empty(len(layout.lab)))
+
+    @property
+    def rows(self) -> Rows:
+        return self.kept.rows
+
+    @property
+    def end(self) -> int:
+        """The number that the next row gets."""
+        return self.first + len(self.kept.rows)
+
+    def clock(self) -> Floats:
+        """For each row, the newest time up to it. Unlike the rows' own times, it never falls."""
+        return np.maximum.accumulate(self.rows.time)
+
+    def latest_of(self, groups: Ints) -> Floats:
+        """The time of each one's newest row, or -inf."""
+        return np.array([self.latest.get(group, -np.inf) for group in groups.tolist()])
+
+    def targets(self) -> Floats:
+        """Each row's result as a file would show it, or NaN."""
+        results, targets = self.lab_book.results, np.full(len(self.rows), np.nan)
+        if len(self.written):
+            targets[: len(self.written)] = self.written[:, 0]
+        results = results[results.sample >= self.first]
+        if len(results):
+            targets[results.sample - self.first] = results.values[:, 0]
+        return targets
+
+    def append(self, new: Rows) -> None:
+        self.kept.append(new)
+        self._note_times(new)
+
+    def insert(self, before: Ints, new: Rows, reach: Reach) -> None:
+        """Put rows in before the rows of these (sorted) numbers, which moves all later ones up."""
+        self.kept.insert(before - self.first, new)
+        among = before[before - self.first < len(self.written)] - self.first
+        self.written = np.insert(self.written, among, np.nan, axis=0)
+        self.note_change(self.lab_book.make_room(before, reach))
+        self._find_latest()
+
+    def strike_from(self, row: int) -> None:
+        """Take out this row and all later ones, as if they had never come."""
+        self.kept.replace(self.rows[: row - self.first])
+        self.written = self.written[: row - self.first]
+        self.lab_book.strike_from(row)
+        self.note_change(row)
+        self._find_latest()
+
+    def note_change(self, row: int | None) -> None:
+        if row is not None and (self.changed_from is None or row < self.changed_from):
+            self.changed_from = row
+
+    def horizon(self, layout: Layout) -> int:
+        """The oldest row that must still be able to take a result or a correction."""
+        if layout.time:
+            waiting = len(self.rows) - int(
+                np.argmax(self.rows.time >= self.newest - layout.patience)
+            )
+        else:
+            waiting = int(layout.patience / _UNTIMED_STEP)
+        most = MOST_VALUES // (len(self.rows.cells) + 4)
+        return max(self.end - max(min(waiting, most), FEWEST_ROWS), self.first)
+
+    def forget_before(self, row: int, layout: Layout) -> None:
+        """Drop what no run from this row on could need. Copies let go of the longer arrays."""
+        self.kept.replace(self.rows[np.arange(row - self.first, len(self.rows))])
+        self.first, self.written = row, self.written[row - self.first :].copy()
+        self.lab_book.forget_before(row)
+        self._find_latest()
+        for join in layout.joins:
+            table = self.tables[join.table].rows
+            if join.by_key:
+                wanted = np.isin(table.key, self.rows.key)
+                # The rows after the last that has found its key may be waiting for theirs.
+                waiting = max(np.flatnonzero(wanted).max(initial=0), len(table) - _SPARE_KEYED_ROWS)
+                wanted[waiting:] = True
+            else:
+                look_back = join.max_age + layout.window + CONDITION_HOLDS
+                wanted = table.time >= self.rows.time.min() - look_back
+            self.tables[join.table].replace(table[wanted])
+
+    def lend_ids(self, places: Ints, ids: Ints) -> None:
+        """Let lab results name these rows by these ids."""
+        lent = self.rows.id.copy()
+        lent[places] = ids
+        self.kept.replace(replace(self.rows, id=lent))
+
+    def _find_latest(self) -> None:
+        self.latest, self.newest = {}, -np.inf
+        self._note_times(self.rows)
+
+    def _note_times(self, rows: Rows) -> None:
+        """Within a group, times never fall, so the last of each is its newest."""
+        latest = dict(zip(rows.group.tolist(), rows.time.tolist(), strict=True))
+        self.latest |= latest
+        self.newest = max([self.newest, *latest.values()])

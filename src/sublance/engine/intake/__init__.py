@@ -1,0 +1,1 @@
+"""The stages, which turn raw columns into readings and lab results."""

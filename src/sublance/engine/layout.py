@@ -1,0 +1,141 @@
+"""What an application's raw rows look like. `fit` decides it once, and nothing else guesses."""
+
+from dataclasses import field, replace
+from typing import Any
+
+import numpy as np
+
+from sublance.base.store import stored
+from sublance.engine.events import Span
+from sublance.engine.rows import Rows
+
+TWO_WEEKS = 14 * 86400.0
+_SIX_HOURS = 6 * 3600.0
+
+
+@stored("lab-filling", fixed=True)
+class Filling:
+    """How an export filled a lab column between its real samples."""
+
+    interpolated: bool
+    period: int = 0
+    """Rows from one sample to the next, where they come at a steady pace."""
+    tolerance: float = 0.0
+    """The largest bend of an interpolated line that is only rounding."""
+    by_time: bool = False
+    """Whether that line is straight in time, rather than in rows."""
+    phase_rows: int = 0
+    """How many first rows show where the samples fall, if corners cannot."""
+
+
+@stored("join", fixed=True)
+class Join:
+    """A further table, whose rows are matched to the estimated rows by time or by key."""
+
+    table: str
+    on: str
+    """That table's time or key column."""
+    by_key: bool
+    columns: dict[str, str]
+    """Our name for each column taken, and the table's own."""
+    max_age: float = 0.0
+    """Seconds for which a value joined by time still counts as the latest."""
+    window: float = 0.0
+    """Seconds before each sample over which a fast tag is also averaged; 0 for a slow table."""
+    texts: list[str] = field(default_factory=list)
+    """Those of our columns that hold text."""
+
+    @property
+    def numbers(self) -> list[str]:
+        return [name for name in self.columns if name not in self.texts]
+
+    def mean_of(self, column: str) -> str:
+        return f"{column} (mean of {Span(seconds=self.window)})"
+
+
+@stored("layout", fixed=True)
+class Layout:
+    """The columns that a source must bring, and the clocks by which its rows are placed."""
+
+    numbers: list[str] = field(default_factory=list)
+    """The columns of numbers in the estimated rows' own table."""
+    texts: list[str] = field(default_factory=list)
+    """Its columns of text."""
+    optional: list[str] = field(default_factory=list)
+    """The columns, of any table, that a source may leave out."""
+    joins: list[Join] = field(default_factory=list)
+    missing: dict[str, list[float]] = field(default_factory=dict)
+    """For any column, the numbers that stand for "no value"."""
+
+    lab: list[str] = field(default_factory=list)
+    """The columns of a lab result, the target first. A row has a result if that one is filled."""
+    lab_joins: list[Join] = field(default_factory=list)
+    """Where a file has some of those columns in other tables than the target's."""
+    delay: Span = field(default_factory=lambda: Span(rows=1))
+    """How late a file's result is known."""
+    reported: str | None = None
+    """The column of times before which a file's results are not known either."""
+    lateness: float = 0.0
+    """The usual seconds from sample to report, for a result whose report time is blank."""
+    fillings: dict[str, Filling] = field(default_factory=dict)
+    patience: float = TWO_WEEKS
+    """Seconds for which a row can still be given a result, or have it corrected."""
+
+    time: str | None = None
+    time_in_seconds: bool = False
+    """Whether that column counts seconds from the start of a recording, and holds no dates."""
+    utc_offset: int | None = None
+    """Seconds, where the times had an offset. Then the clock is UTC, and otherwise the wall's."""
+    key: str | None = None
+    evident_key: str | None = None
+    """Labels the rows, and may reverse a file that runs newest first, but never sorts one."""
+    group: str | None = None
+    only: dict[str, str] = field(default_factory=dict)
+    """The pot or stand whose rows it takes, where a source has the column that names them."""
+    ordered: bool = True
+    step: float = 1.0
+    """The usual time from one row of a group to the next: seconds, or rows without a clock."""
+    slack: float = 0.0
+    """Seconds by which one group's rows may trail another's, and still count as on time."""
+    reach: float = 0.0
+    """Seconds by which a sample's time may differ from its row's."""
+
+    reading: dict[str, Any] = field(default_factory=dict)
+    """What the table reader settled on."""
+    units: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def needed(self) -> list[str]:
+        """The columns of all tables that a live reading should hold."""
+        joined = [name for join in self.joins for name in join.columns]
+        return [name for name in (*self.numbers, *self.texts, *joined) if name not in self.optional]
+
+    @property
+    def window(self) -> float:
+        """Over how many seconds fast tags are averaged, if any are."""
+        return max((join.window for join in self.joins), default=0.0)
+
+    @property
+    def leap(self) -> float:
+        """A row that is stamped this long after the one before may have a wrong stamp.
+
+        It is five steps, or six hours in a slow plant, so that an ordinary pause is no leap.
+        """
+        return max(min(5 * self.step, _SIX_HOURS), 1.5 * self.step)
+
+    def source_of(self, name: str) -> str:
+        """The file's own column behind one of ours."""
+        for join in (*self.joins, *self.lab_joins):
+            for ours, own in join.columns.items():
+                if name in (ours, join.mean_of(ours)):
+                    return own
+        return name
+
+    def without_codes(self, rows: Rows) -> Rows:
+        """The rows, with the numbers that stand for "no value" made blank."""
+        blanked = {
+            name: np.where(np.isin(rows.cells[name], codes), np.nan, rows.cells[name])
+            for name, codes in self.missing.items()
+            if name in rows.cells and rows.cells[name].dtype != object
+        }
+        return replace(rows, cells=rows.cells | blanked) if blanked else rows

@@ -1,0 +1,20 @@
+"""Opens an application's file. Importing this module makes every kind known that one may hold."""
+
+import sublance.engine.intake.clocks
+import sublance.engine.intake.joins
+import sublance.engine.intake.stops
+import sublance.engine.intake.sums
+import sublance.engine.sensor_estimator
+import sublance.models  # noqa: F401
+from sublance.base import store
+from sublance.base.files import PathLike
+from sublance.engine.application import Application
+
+
+def load_application(path: PathLike) -> Application:
+    return store.load(path, Application)
+
+
+def application_in(content: bytes, name: str) -> Application:
+    """From the bytes of a file. `name` says what they are in a message."""
+    return store.loads(content, name, Application)

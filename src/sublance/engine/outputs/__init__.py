@@ -1,0 +1,1 @@
+"""Named values that are made from estimates."""

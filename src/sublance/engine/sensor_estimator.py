@@ -1,0 +1,87 @@
+"""A sensor as an application's estimator: named columns in, and its own arrays behind them."""
+
+from dataclasses import field, replace
+
+import numpy as np
+
+from sublance.base.arrays import Floats, Ints
+from sublance.base.names import fold
+from sublance.base.store import stored
+from sublance.engine.events import Estimates, Issued, LabResults, Readings, Span
+from sublance.engine.pipeline import Estimator, Stream
+from sublance.engine.rows import Column, numbers_in
+from sublance.engine.sensor.machine import Sensor
+
+_NEW_WORD, _BLANK = -1, -2
+
+
+@stored("sensor-columns", fixed=True)
+class SensorColumns:
+    """Which columns of the stream a sensor reads, and how they become its tags."""
+
+    inputs: list[str]
+    results: list[str]
+    """The columns of a lab result, the target first."""
+    categories: dict[str, dict[str, float]] = field(default_factory=dict)
+    """For each text input, its values and their shares of the training rows."""
+    constants: list[str] = field(default_factory=list)
+    """Left out of the model, but watched in case they move."""
+
+    def readings(self, stream: Stream) -> Readings:
+        """The tags are the inputs, then a flag for a new value of each text, then the constants."""
+        tags, flags = [], []
+        for name in self.inputs:
+            if name not in self.categories:
+                tags.append(numbers_in(stream.cells[name]))
+                continue
+            levels = _level_numbers(stream.cells[name], list(self.categories[name]))
+            flags.append(levels == _NEW_WORD)
+            for level, share in enumerate(self.categories[name].values()):
+                # A grade never seen is taken for the average of those that were.
+                known = np.where(flags[-1], share, levels == level)
+                tags.append(np.where(levels == _BLANK, np.nan, known))
+        columns = [*tags, *flags, *(numbers_in(stream.cells[name]) for name in self.constants)]
+        values = np.array(columns, np.float64).reshape(len(columns), len(stream)).T
+        return Readings(values, stream.time, stream.group, stream.running)
+
+    def lab_results(self, stream: Stream) -> LabResults:
+        if stream.lab == self.results:
+            return stream.results
+        columns = [stream.lab.index(name) for name in self.results]
+        return replace(stream.results, values=stream.results.values[:, columns])
+
+
+@stored("sensor-estimator")
+class SensorEstimator(Estimator):
+    columns: SensorColumns
+    sensor: Sensor
+
+    @property
+    def target(self) -> str:
+        return self.columns.results[0]
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.columns.inputs
+
+    @property
+    def memory(self) -> int:
+        return self.sensor.memory
+
+    @property
+    def ahead(self) -> Span:
+        return self.sensor.timing.ahead
+
+    def run(self, stream: Stream, look_ahead: bool) -> Issued:
+        readings, results = self.columns.readings(stream), self.columns.lab_results(stream)
+        return self.sensor.run(readings, results, look_ahead=look_ahead)
+
+    def to_come(self, groups: Ints) -> tuple[Estimates, Floats]:
+        return self.sensor.to_come(groups)
+
+
+def _level_numbers(words: Column, levels: list[str]) -> Ints:
+    """Each word's place among `levels`, or else `_NEW_WORD` or `_BLANK`."""
+    known = {"": _BLANK} | {fold(level): place for place, level in enumerate(levels)}
+    number = {word: known.get(fold(word), _NEW_WORD) for word in set(words)}
+    return np.fromiter(map(number.get, words), np.int64, len(words))

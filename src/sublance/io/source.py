@@ -1,0 +1,209 @@
+"""Tables as the raw rows that an application takes. `fit` and `predict` both come this way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from sublance.base.arrays import Ints
+from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.base.names import fold, name_numbers
+from sublance.engine.intake.joins import Joins
+from sublance.engine.layout import Join, Layout
+from sublance.engine.pipeline import Stream
+from sublance.engine.rows import NO_ID, Block, Column, Rows
+from sublance.io.order import Ordered, on_clock, put_in_order, seconds_of, split_by, texts
+from sublance.io.reading import ReadOptions, Source, Table, read_tables
+
+
+@dataclass
+class Tables:
+    """A plant's tables, each in its role."""
+
+    main: Ordered
+    """The rows to estimate. Where tags are joined by time, they are the lab's samples."""
+    joined: dict[str, Table]
+    """By `Join.table`."""
+
+    def block(self, layout: Layout) -> Block:
+        """The block's rows are those of `main`, in its order."""
+        rows = main_rows(self.main, layout)
+        if layout.lab_joins and layout.lab[0] in rows.cells:
+            stream = Stream.of(rows)
+            stream.tables = self._rows_of(layout.lab_joins, layout)
+            Joins(layout.lab_joins).run(stream)
+            rows = replace(rows, cells=stream.cells)
+        return Block(rows, self._rows_of(layout.joins, layout))
+
+    def _rows_of(self, joins: list[Join], layout: Layout) -> dict[str, Rows]:
+        main = self.main.table
+        return {
+            join.table: joined_rows(self.joined[join.table], join, layout, main) for join in joins
+        }
+
+
+def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) -> Tables:
+    """Read new files, and give each table the role that one like it had in the fit."""
+    joined = [own for join in layout.joins for own in join.columns.values()]
+    labels = (layout.key, layout.evident_key, layout.group, *layout.only)
+    as_text = [*filter(None, labels), *layout.texts]
+    as_text += [join.columns[name] for join in layout.joins for name in join.texts]
+    expected = [*layout.numbers, *layout.texts, *joined, *layout.lab[:1]]
+    earlier = ReadOptions(**layout.reading)
+    tables = read_tables(sources, replace(options, text=as_text), earlier, expected)
+    tables = [_rows_of_unit(on_clock(table, layout.utc_offset), layout) for table in tables]
+
+    partners = {join.table: _partner(tables, join, layout) for join in layout.joins}
+    main = _main_table(tables, partners, layout)
+    if layout.lab_joins and main.find(layout.lab[0]):
+        partners |= {join.table: _partner(tables, join, layout) for join in layout.lab_joins}
+    unused = [t for t in tables if t is not main and any(map(t.find, layout.lab[:1]))]
+    if unused and len(sources) > 1 and not partners:
+        raise SublanceError(f"{unused[0].name} and {main.name} do not have the same columns.")
+    if layout.time and not main.find(layout.time) and main.times:  # Exports name clocks freely.
+        main = replace(main, aliases=main.aliases | {layout.time: main.times[0]})
+    clocks = (layout.time, layout.key, layout.group, layout.evident_key) if layout.ordered else ()
+    return Tables(put_in_order(main, *clocks), partners)
+
+
+def main_rows(ordered: Ordered, layout: Layout) -> Rows:
+    """The layout's own columns, and the lab's where the table has them."""
+    table = ordered.table
+    cells = {
+        n: _cells(table, n, n in layout.texts, n in layout.optional)
+        for n in (*layout.numbers, *layout.texts)
+    }
+    if layout.lab and table.find(layout.lab[0]):
+        elsewhere = [name for join in layout.lab_joins for name in join.columns]
+        cells |= {name: table.numbers(name) for name in layout.lab if name not in elsewhere}
+        if layout.reported:
+            cells[layout.reported] = seconds_of(table, layout.reported)
+    time = np.full(len(ordered), np.nan) if ordered.seconds is None else ordered.seconds
+    keyed = layout.key if layout.ordered or table.find(layout.key or "") else None
+    key, group = name_column(table, keyed), name_column(table, layout.group)
+    return Rows(np.full(len(ordered), NO_ID), time, key, group, cells)
+
+
+def joined_rows(table: Table, join: Join, layout: Layout, main: Table) -> Rows:
+    """A joined table's rows under our names for its columns, in order of time if it has one."""
+    clock = table.find(str(layout.time) if join.by_key else join.on) or next(
+        iter(table.times), None
+    )
+    time = np.full(table.frame.height, np.nan)
+    if join.by_key and clock and layout.time:
+        time = seconds_of(_on_clock_of(main, table, clock, layout), clock)
+    elif not join.by_key:
+        clock = table.column(clock or join.on)
+        ordered = put_in_order(_on_clock_of(main, table, clock, layout), clock)
+        assert ordered.seconds is not None
+        table, time = ordered.table, ordered.seconds
+    cells = {
+        ours: _cells(table, own, ours in join.texts, ours in layout.optional)
+        for ours, own in join.columns.items()
+    }
+    key = name_column(table, join.on if join.by_key else None)
+    group = name_column(table, None if join.by_key else table.find(layout.group or ""))
+    return Rows(np.full(len(time), NO_ID), time, key, group, cells)
+
+
+def _cells(table: Table, name: str, as_text: bool, optional: bool) -> Column:
+    if optional and not table.find(name):
+        return np.full(table.frame.height, "" if as_text else np.nan, object if as_text else float)
+    return np.array(texts(table, name), object) if as_text else table.numbers(name)
+
+
+def name_column(table: Table, name: str | None) -> Ints:
+    """The `name_number` of each cell, or zeros if there is no such column to name."""
+    if name is None:
+        return np.zeros(table.frame.height, np.int64)
+    cells = table.frame[table.column(name)]
+    distinct = replace(table, frame=cells.unique().to_frame())
+    numbers = name_numbers(texts(distinct, cells.name))
+    return cells.replace_strict(distinct.frame.to_series(), numbers).to_numpy()
+
+
+def _on_clock_of(main: Table, table: Table, clock: str, layout: Layout) -> Table:
+    """Where only one of two tables gives UTC offsets, the wall clock is what they share."""
+    if layout.utc_offset is None:
+        return replace(table, offsets={})
+    if clock in table.offsets:
+        return table
+    own = main.column(str(layout.time))
+    wall = seconds_of(replace(main, offsets={}), own)
+    order = np.argsort(wall)
+    nearest = np.searchsorted(wall[order], seconds_of(table, clock)).clip(max=len(order) - 1)
+    return replace(table, offsets={clock: main.offsets[own][order[nearest]]})
+
+
+def _rows_of_unit(table: Table, layout: Layout) -> Table:
+    for column, unit in layout.only.items():
+        table = split_by(table, column).rows_of(unit)
+        if not table.frame.height:
+            raise SublanceError(
+                f"This sensor is for {column} {unit}, and a table has no such rows."
+            )
+    return table
+
+
+def _main_table(tables: list[Table], partners: dict[str, Table], layout: Layout) -> Table:
+    target = layout.lab[:1]
+    own = [n for n in (*layout.numbers, *layout.texts) if n not in layout.optional]
+    if own or not partners:
+        return _holder(tables, own or target, rather=target)
+    lab = next((table for table in tables if any(map(table.find, target))), None)
+    join = max(layout.joins, key=lambda join: partners[join.table].frame.height)
+    other = partners[join.table]
+    if join.by_key:
+        return _with_other_keys(lab, other, join, layout)
+    labels = {name: pl.String for name in (layout.key, layout.group) if name}
+    no_rows = pl.DataFrame(schema={str(layout.time): pl.Datetime("us"), **labels})
+    return lab or Table(other.name, no_rows, np.empty(0, np.int64), [str(layout.time)])
+
+
+def _partner(tables: list[Table], join: Join, layout: Layout) -> Table:
+    return _holder(
+        tables, [own for ours, own in join.columns.items() if ours not in layout.optional]
+    )
+
+
+def _holder(tables: list[Table], names: list[str], rather: Sequence[str] = ()) -> Table:
+    """The table that has all these columns, or an error that names one that is lacking."""
+
+    def merit(table: Table) -> tuple[int, bool, int]:
+        held = sum(bool(table.find(name)) for name in names)
+        return held, any(map(table.find, rather)), table.frame.height
+
+    best = max(tables, key=merit)
+    if lacking := [name for name in names if not best.find(name)]:
+        error = unknown_column(best.name, lacking[0], best.frame.columns)
+        more = f" It also lacks {listing(lacking[1:])}." if lacking[1:] else ""
+        raise SublanceError(f"{error}{more}")
+    return best
+
+
+def _with_other_keys(lab: Table | None, other: Table, join: Join, layout: Layout) -> Table:
+    """The lab's rows, and a row numbered 0 for each key of `other` that has no sample yet."""
+    key = lab.column(str(layout.key)) if lab else str(layout.key)
+    sampled = {"", *map(fold, texts(lab, key) if lab else ())}
+    columns = [other.frame[other.column(join.on)].alias(key)]
+    if layout.group:
+        columns.append(other.frame[other.column(layout.group)].alias(layout.group))
+    if layout.time and other.times:
+        columns.append(other.frame[other.times[0]].alias(layout.time))
+    more = pl.DataFrame(columns).filter([fold(k) not in sampled for k in texts(other, join.on)])
+    more = more.unique(key, keep="last", maintain_order=True)
+    numbers = np.zeros(more.height, np.int64)
+    if lab is None:
+        times = [layout.time] if layout.time else []
+        return on_clock(Table(other.name, more, numbers, times), layout.utc_offset)
+    offsets = {name: np.pad(kept, (0, more.height), "edge") for name, kept in lab.offsets.items()}
+    frame = pl.concat([lab.frame, more], how="diagonal_relaxed")
+    return replace(lab, frame=frame, rows=np.append(lab.rows, numbers), offsets=offsets)
+
+
+def cell_series(name: str, cells: Column) -> pl.Series:
+    """A column of cells as a table holds it, with null for a blank."""
+    if cells.dtype == object:
+        return pl.Series(name, cells.tolist(), pl.String).replace("", None)
+    return pl.Series(name, cells, nan_to_null=True)
