@@ -41,7 +41,7 @@ def held_out_rmse(data: Data, estimates: np.ndarray) -> float:
 
 def unit_samples(data: Data) -> tuple[np.ndarray, np.ndarray]:
     """The samples as our network sees them."""
-    X, y = (UnitRange.of(part).shrink(part) for part in (data.X, data.y))
+    X, y = (UnitRange.of(part).transform(part) for part in (data.X, data.y))
     return perceptron.as_columns(X), y
 
 

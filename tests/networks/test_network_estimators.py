@@ -18,7 +18,9 @@ SEARCHED = [LMNetwork(3, start=start, penalty=0.1, generations=10) for start in 
 
 @parametrize_with_checks(
     [LMNetwork(), *SEARCHED, EchoStateNetwork()],
-    expected_failed_checks=lambda face: FORCED_BY_ORDER if type(face) is EchoStateNetwork else {},
+    expected_failed_checks=lambda estimator: (
+        FORCED_BY_ORDER if type(estimator) is EchoStateNetwork else {}
+    ),
 )
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
@@ -48,7 +50,7 @@ def test_defaults_beat_the_last_lab_value_on_silicon(shared, method, trained, se
     history = [lab, lab.shift(), lab.shift(2), *(lab.ewm(halflife=h).mean() for h in (3, 15))]
     X, y = pd.concat([inputs, inputs.shift(), *history], axis=1).to_numpy(), casts.y.to_numpy()
     for seed in range(seeds):
-        face = EchoStateNetwork() if method == "esn" else LMNetwork(start=method)
-        face.set_params(random_state=seed).fit(X[3:trained], y[3:trained])
-        errors = face.predict(X[trained:])[-300:] - y[-300:]
+        estimator = EchoStateNetwork() if method == "esn" else LMNetwork(start=method)
+        estimator.set_params(random_state=seed).fit(X[3:trained], y[3:trained])
+        errors = estimator.predict(X[trained:])[-300:] - y[-300:]
         assert np.mean(errors**2) < np.mean(np.diff(y)[-300:] ** 2)

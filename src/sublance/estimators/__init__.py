@@ -1,4 +1,4 @@
-"""The published methods as scikit-learn estimators, each a face on the model a sensor uses."""
+"""The published methods as scikit-learn estimators, each wrapping the model a sensor uses."""
 
 from sublance.estimators.kernels import LSSVM, LSSVMCV, SVR, SVRCV
 from sublance.estimators.networks import EchoStateNetwork, LMNetwork

@@ -18,12 +18,22 @@ from sublance.models.svr import SVRModel
 class SVR(Regressor):
     """ε-support vector regression, with the parameters and the answers of scikit-learn's.
 
+    Args:
+        C: The cost of each unit of error beyond `epsilon`.
+        gamma: The kernel's scale. A paper's width σ is gamma = 1 / (2σ²), and "scale" takes 1 /
+            (features x the variance of X).
+        epsilon: Errors up to this are free. It is in the target's unit.
+        kernel: "rbf", "linear", "poly" or "sigmoid", as in LIBSVM.
+        degree: The power of the "poly" kernel.
+        coef0: The constant in the "poly" and "sigmoid" kernels.
+        tol: The largest violation of optimality that is let stand, in the target's unit.
+
     >>> line = SVR(C=100, kernel="linear", epsilon=0).fit([[0], [1], [2]], [1, 3, 5])
     >>> line.predict([[3]]).round(2)
     array([7.])
     """
 
-    core = SVRModel
+    model_class = SVRModel
 
     def __init__(
         self,
@@ -53,11 +63,22 @@ class SVR(Regressor):
 class SVRCV(Regressor):
     """SVR with the C and gamma of least cross-validation error, refitted on all the samples.
 
-    `cv` is a number of unshuffled folds, or any scikit-learn splitter. The outcome is in
-    `best_params_` and `best_mse_`, and the surface in `cv_mse_` over `Cs_` and `gammas_`.
+    The outcome is in `best_params_` and `best_mse_`, and the surface in `cv_mse_` over `Cs_` and
+    `gammas_`.
+
+    Args:
+        Cs: The values of C to try. None lays them out from the data's scale.
+        gammas: The same for gamma.
+        epsilon: Errors up to this are free. It is in the target's unit.
+        cv: A number of unshuffled folds, or any scikit-learn splitter.
+        kernel: "rbf", "linear", "poly" or "sigmoid", as in LIBSVM.
+        degree: The power of the "poly" kernel.
+        coef0: The constant in the "poly" and "sigmoid" kernels.
+        tol: The largest violation of optimality that is let stand, in the target's unit.
+        tuning_samples: The search uses at most this many rows, evenly spaced. None uses all.
     """
 
-    core = SVRModel
+    model_class = SVRModel
 
     def __init__(
         self,
@@ -84,7 +105,7 @@ class SVRCV(Regressor):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Search, then learn from X (n, d) and y (n,)."""
-        samples, model = self._samples(X, y), self._new_model()
+        samples, model = self._checked_samples(X, y), self._new_model()
         if not isinstance(self.cv, Integral):
             model.cv = None
             model.search(*samples, self._split)
@@ -103,9 +124,20 @@ def _warn_if_unfinished(model: SVRModel) -> None:
 
 
 class LSSVM(Regressor):
-    """The least-squares SVM: kernel ridge regression with a penalty of 1/C and a free intercept."""
+    """The least-squares SVM: kernel ridge regression with a penalty of 1/C and a free intercept.
 
-    core = LSSVMModel
+    Args:
+        C: The inverse of the ridge penalty.
+        gamma: The kernel's scale. A paper's width σ is gamma = 1 / (2σ²), and "scale" takes 1 /
+            (features x the variance of X).
+        kernel: "rbf", "linear", "poly" or "sigmoid", as in LIBSVM.
+        degree: The power of the "poly" kernel.
+        coef0: The constant in the "poly" and "sigmoid" kernels.
+        max_support: Past this many samples all are still fitted, but only this many carry a kernel
+            term.
+    """
+
+    model_class = LSSVMModel
 
     def __init__(
         self,
@@ -128,10 +160,20 @@ class LSSVM(Regressor):
 class LSSVMCV(Regressor):
     """An LS-SVM with the C and gamma of least cross-validation error, reported as by `SVRCV`.
 
-    A `cv` of None leaves out one row at a time. For a time series, give a number of folds.
+    Args:
+        Cs: The values of C to try. None lays them out from the data's scale.
+        gammas: The same for gamma.
+        cv: A number of unshuffled folds, which suits a time series. None leaves out one row at a
+            time.
+        kernel: "rbf", "linear", "poly" or "sigmoid", as in LIBSVM.
+        degree: The power of the "poly" kernel.
+        coef0: The constant in the "poly" and "sigmoid" kernels.
+        tuning_samples: The search uses at most this many rows, evenly spaced. None uses all.
+        max_support: Past this many samples all are still fitted, but only this many carry a kernel
+            term.
     """
 
-    core = LSSVMModel
+    model_class = LSSVMModel
 
     def __init__(
         self,

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from sublance.base.arrays import Floats
-from sublance.estimators.base import Face, Regressor
+from sublance.estimators.base import ModelEstimator, Regressor
 from sublance.models.network import NetworkModel
 from sublance.models.readout import ReadoutModel
 from sublance.models.reservoir import Reservoir
@@ -17,8 +17,19 @@ from sublance.numerics.linear import one_blas_thread
 class LMNetwork(Regressor):
     """One tanh layer, trained by Levenberg-Marquardt. Rows are in time order; it scales them.
 
-    `start` is "nguyen-widrow", "ga" or "pso". A `hidden` or `penalty` of None is chosen by
-    cross-validation, and `penalty=0` trains as MATLAB's `trainlm` does.
+    Args:
+        hidden: The number of hidden units. None chooses it by cross-validation.
+        start: "nguyen-widrow", or "ga" or "pso" to search for the first weights.
+        penalty: Weight decay. None chooses it, and 0 trains as MATLAB's `trainlm` does.
+        goal: Training stops at this mean squared error, with the target scaled to [-1, 1].
+        epochs: The most steps to take.
+        validation: The share of the rows, the latest, that is held out to stop training early.
+        patience: How many validation failures in a row stop training.
+        tolerance: Training stops when five epochs gain less than this share of the loss.
+        population: How many members a GA or PSO search has.
+        generations: How long that search runs.
+        search_samples: It scores its members on at most this many evenly spaced rows.
+        random_state: The seed, a whole number.
 
     >>> X = np.random.default_rng(0).uniform(-2, 2, (300, 2))
     >>> network = LMNetwork(hidden=8, penalty=0, goal=1e-4).fit(X, X[:, 0] * X[:, 1])
@@ -26,7 +37,7 @@ class LMNetwork(Regressor):
     ('goal', array([1.5]))
     """
 
-    core = NetworkModel
+    model_class = NetworkModel
 
     def __init__(
         self,
@@ -58,10 +69,21 @@ class LMNetwork(Regressor):
         self.random_state = random_state
 
 
-class EchoStateNetwork(RegressorMixin, Face):  # type: ignore[misc]
+class EchoStateNetwork(RegressorMixin, ModelEstimator):  # type: ignore[misc]
     """A random reservoir with a ridge readout. Rows are evenly spaced in time; it scales them.
 
     `predict` takes its rows to follow straight on from the training rows, and changes nothing.
+
+    Args:
+        units: The size of the state.
+        leak: The share of the state that each row renews. Lower it for a slow process.
+        spectral_radius: The largest absolute eigenvalue of the recurrent weights. Nearer 1
+            remembers longer.
+        input_scaling: The spread of what the inputs add to a unit. Larger is more curved.
+        density: The share of the units that each one listens to.
+        washout: How many first rows the readout leaves out, at most a quarter of all.
+        penalty: The readout's ridge penalty. None chooses it by cross-validation.
+        random_state: The seed, a whole number.
 
     >>> X = np.random.default_rng(0).normal(size=(600, 1))
     >>> y = np.roll(X[:, 0], 3)  # the input of three rows ago
@@ -92,21 +114,21 @@ class EchoStateNetwork(RegressorMixin, Face):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Draw the reservoir, run it from rest over X (n, d), and fit the readout to y (n,)."""
-        rows, targets = self._samples(X, y)
+        rows, targets = self._checked_samples(X, y)
         settings = self.get_params()
         readout = ReadoutModel(settings.pop("penalty"))
         self.reservoir_ = Reservoir(**settings).build(rows.shape[1])
         self.centre_ = rows.mean(axis=0)
-        # An endless spread holds a constant input at 0, whatever it reads later.
+        # An infinite spread holds a constant input at 0, whatever it reads later.
         self.spread_ = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), np.inf)
-        features, first = self._features(rows, None), self.reservoir_.skipped(len(rows))
+        features, first = self._features(rows, None), self.reservoir_.washout_rows(len(rows))
         self.state_ = features[-1, rows.shape[1] :].copy()
         self.model_ = readout.fit(features[first:], targets[first:])
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         """Estimates (n,) for the rows that follow the training rows."""
-        features = self._features(self._rows(X), self.state_)
+        features = self._features(self._checked_rows(X), self.state_)
         return self.model_.predict(features)
 
     def _features(self, rows: Floats, state: Floats | None) -> Floats:

@@ -11,6 +11,12 @@ from sublance.models.ridge_trace import RidgeTraceModel
 class RidgeTrace(SelectorMixin, Regressor):  # type: ignore[misc]
     """Ridge regression at the penalty where its weights settle. `transform` keeps the weightiest.
 
+    Args:
+        penalty: The k added to the correlation matrix's diagonal. None chooses it by `rule`.
+        rule: "settled" for weights that are steady enough to rank, or "cv" for the best estimates.
+        threshold: An input is kept if its weight is at least this share of the largest.
+        max_features: The most inputs to keep. None sets no limit.
+
     >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(200, 4))
     >>> trace = RidgeTrace().fit(X, X[:, 1] - 3 * X[:, 2])
@@ -18,7 +24,7 @@ class RidgeTrace(SelectorMixin, Regressor):  # type: ignore[misc]
     (array([2, 1]), array([False,  True,  True, False]))
     """
 
-    core = RidgeTraceModel
+    model_class = RidgeTraceModel
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ import numpy as np
 from sublance.base.arrays import Floats, Ints, empty
 from sublance.base.errors import SublanceError
 from sublance.base.store import stored
-from sublance.models.limits import check_number
+from sublance.models.checks import check_number
 from sublance.numerics.subtractive import subtractive_centres
 
 _VALUES_AT_ONCE = 1 << 18
@@ -19,9 +19,13 @@ class Clusters:
     """Distances are measured with each input divided by its range in training."""
 
     radius: float = 0.5
+    """A cluster's reach, as a share of the ranges. The defaults are Chiu's."""
     squash: float = 1.25
+    """A new centre takes potential away over this many radii."""
     accept: float = 0.5
+    """A row with more than this share of the first centre's potential is a centre."""
     reject: float = 0.15
+    """A row with no more than this share is not."""
     max_clusters: int | None = None
     spans_: Floats = field(default_factory=empty)
     cluster_centers_: Floats = field(default_factory=empty)
@@ -36,11 +40,15 @@ class Clusters:
         if self.max_clusters is not None:
             check_number(self, "max_clusters", 1, whole=True)
         self.spans_ = spans(X)
-        rules = self.radius, self.squash, self.accept, self.reject, self.max_clusters or len(X)
-        self.cluster_centers_ = X[subtractive_centres((X - X.min(axis=0)) / self.spans_, *rules)]
+        unit_cube = (X - X.min(axis=0)) / self.spans_
+        most = self.max_clusters or len(X)
+        rows = subtractive_centres(
+            unit_cube, self.radius, self.squash, self.accept, self.reject, most
+        )
+        self.cluster_centers_ = X[rows]
         return self
 
-    def squares(self, X: Floats) -> Floats:
+    def squared_distances(self, X: Floats) -> Floats:
         """Squared distances (n, clusters) in radii.
 
         They come from plain differences, so a row gets the same bits alone as in a block.
@@ -53,7 +61,7 @@ class Clusters:
         return squares / self.radius**2
 
     def nearest(self, X: Floats) -> Ints:
-        return self.squares(X).argmin(axis=1)
+        return self.squared_distances(X).argmin(axis=1)
 
 
 def spans(X: Floats) -> Floats:

@@ -12,8 +12,8 @@ from sublance.base.arrays import Floats, Ints, empty
 from sublance.base.errors import SublanceError, listing
 from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
+from sublance.models.checks import check_number
 from sublance.models.kernel import KERNELS, StandardKernel
-from sublance.models.limits import check_number
 from sublance.numerics.gram import kernel_sums
 from sublance.numerics.linear import one_blas_thread
 
@@ -23,6 +23,7 @@ Splits = list[tuple[Ints, Ints]]
 _GAMMA_STEPS = 4.0 ** np.arange(-3, 2)
 _WIDENINGS = 3
 _WORTH_WIDENING = 0.99
+"""A grid gains a step at an end where its error is under this share of the next one's."""
 _TINY, _HUGE = 1e-30, 1e30
 
 
@@ -31,6 +32,7 @@ class KernelMachine(Model):
     """Estimates sum(dual_ k(x, support_vectors_)) + intercept_."""
 
     C: float | None = None
+    """How much the errors count beside smoothness. None searches for it."""
     gamma: float | str | None = None
     """A number, "scale" for 1 / (features x the variance of X), or None to search."""
     kernel: str = "rbf"
@@ -82,7 +84,7 @@ class KernelMachine(Model):
         self._check()
         if self.C is None or (self.gamma is None and self.kernel != "linear"):
             return self.search(X, y)
-        self.C_, self.gamma_ = float(self.C), float(self._gammas(X)[0])
+        self.C_, self.gamma_ = float(self.C), float(self._gamma_grid(X)[0])
         return self
 
     def search(
@@ -94,16 +96,17 @@ class KernelMachine(Model):
             raise SublanceError("Cannot choose C and gamma from 1 sample: give both, or more rows.")
         rows = evenly_spaced(len(y), self.tuning_samples or len(y))
         X, y = X[rows], y[rows]
-        splits = split(X, y) if split else self._blocks(len(y))
-        axes = [self._Cs(X, y), self._gammas(X)]
+        splits = split(X, y) if split else self._consecutive_folds(len(y))
+        axes = [self._C_grid(X, y), self._gamma_grid(X)]
         self._check_size(X, axes[1][-1])
         surface = self._errors(X, y, axes[0], axes[1], splits)
         laid_out = [axis for axis, grid in enumerate([self.Cs, self.gammas]) if grid is None]
         for axis in laid_out * _WIDENINGS:
-            if beyond := _beyond(axes[axis], surface.min(axis=1 - axis)):
-                place, value = beyond
-                Cs, gammas = (np.array([value]) if axis == i else axes[i] for i in (0, 1))
-                strip = self._errors(X, y, Cs, gammas, splits)
+            if step := _next_step(axes[axis], surface.min(axis=1 - axis)):
+                place, value = step
+                strip_axes = axes.copy()
+                strip_axes[axis] = np.array([value])
+                strip = self._errors(X, y, strip_axes[0], strip_axes[1], splits)
                 surface = np.insert(surface, place, strip.ravel(), axis)
                 axes[axis] = np.insert(axes[axis], place, value)
         row, column = np.unravel_index(surface.argmin(), surface.shape)
@@ -138,9 +141,10 @@ class KernelMachine(Model):
         if self.gamma not in (None, "scale"):
             check_number(self, "gamma", _TINY, _HUGE)
         for name, grid in {"Cs": self.Cs, "gammas": self.gammas}.items():
-            values = [1.0] if grid is None else np.ravel(grid).tolist()
-            for value in values or [grid]:
-                check_number(SimpleNamespace(**{name: value}), name, _TINY, _HUGE)
+            if grid is not None:
+                # An empty grid is checked as one value, and so is refused as not being a number.
+                for value in np.ravel(grid).tolist() or [grid]:
+                    check_number(SimpleNamespace(**{name: value}), name, _TINY, _HUGE)
 
     def _check_size(self, X: Floats, gamma: float) -> None:
         """Kernel values are kept in single precision, whose range a polynomial soon leaves."""
@@ -152,26 +156,30 @@ class KernelMachine(Model):
                 f"The {self.kernel} kernel overflows on these inputs: standardise them first."
             )
 
-    def _blocks(self, samples: int) -> Splits | None:
+    def _consecutive_folds(self, samples: int) -> Splits | None:
         if self.cv is None:
             return None
         rows = np.arange(samples)
         folds = np.array_split(rows, min(self.cv, samples))
         return [(np.delete(rows, fold), fold) for fold in folds]
 
-    def _Cs(self, X: Floats, y: Floats) -> Floats:
+    def _C_grid(self, X: Floats, y: Floats) -> Floats:
         if self.C is not None or self.Cs is not None:
             return np.unique(np.array(self.C or self.Cs, float))
-        return self._usual_Cs(y) / (self._extent(X) if self.kernel == "linear" else 1.0)
+        if self.kernel == "linear":
+            return self._usual_Cs(y) / self._mean_squared_length(X)
+        return self._usual_Cs(y)
 
-    def _gammas(self, X: Floats) -> Floats:
+    def _gamma_grid(self, X: Floats) -> Floats:
         if self.gamma == "scale":
             return np.array([1 / (X.shape[1] * X.var() or 1.0)])
         if self.gamma is not None or self.gammas is not None:
             return np.unique(np.array(self.gamma or self.gammas, float))
-        return np.ones(1) if self.kernel == "linear" else _GAMMA_STEPS / self._extent(X)
+        return (
+            np.ones(1) if self.kernel == "linear" else _GAMMA_STEPS / self._mean_squared_length(X)
+        )
 
-    def _extent(self, X: Floats) -> float:
+    def _mean_squared_length(self, X: Floats) -> float:
         """The mean squared length of a row, from where this kernel measures it."""
         squares = (X - X[0]).var(axis=0) if self.kernel == "rbf" else np.mean(X**2, axis=0)
         return float(squares.sum()) or 1.0
@@ -186,12 +194,12 @@ def evenly_spaced(samples: int, most: int) -> Ints:
     return np.linspace(0, samples - 1, min(samples, most)).round().astype(np.int64)
 
 
-def _beyond(values: Floats, errors: Floats) -> tuple[int, float] | None:
+def _next_step(values: Floats, errors: Floats) -> tuple[int, float] | None:
     """The place and value of one more step, if the error is least at an end and still falling."""
     best = int(errors.argmin())
     if len(values) < 2 or 0 < best < len(values) - 1:
         return None
-    inner = best - 1 if best else 1
-    if errors[best] >= _WORTH_WIDENING * errors[inner]:
+    place, neighbour = (0, 1) if best == 0 else (len(values), best - 1)
+    if errors[best] >= _WORTH_WIDENING * errors[neighbour]:
         return None
-    return (len(values) if best else 0), values[best] ** 2 / values[inner]
+    return place, values[best] ** 2 / values[neighbour]  # The grid goes on in the same ratio.

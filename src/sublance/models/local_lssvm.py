@@ -9,10 +9,10 @@ from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError
 from sublance.base.store import fork, stored
 from sublance.models.base import Model
+from sublance.models.checks import check_number
 from sublance.models.clusters import closeness, spans
 from sublance.models.kernel import StandardKernel
 from sublance.models.kernel_machine import evenly_spaced
-from sublance.models.limits import check_number
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.models.lssvm_cv import LSSVMModel, no_solution
 from sublance.models.regions import Regions
@@ -35,7 +35,10 @@ def spread(X: Floats) -> float:
 
 @stored("local-lssvm", version=2)
 class LocalLSSVMModel(Model):
-    """Under `replay` the regions follow the stream, and each sub-model learns recursively."""
+    """Regions by subtractive clustering, with weighted estimates (Liang and Tong, 2012).
+
+    Under `replay` the regions follow the stream, and each sub-model learns recursively.
+    """
 
     online = True
 
@@ -65,8 +68,8 @@ class LocalLSSVMModel(Model):
             raise SublanceError(f"output must be weighted or nearest, not {self.output!r}.")
         for name in ("max_regions", "window", "retire_after"):
             check_number(self, name, 1, whole=True)
-        whole = LSSVMModel(self.C, self.gamma, tuning_samples=1000).tune(X, y)
-        self.C_, self.gamma_ = whole.C_ or 1.0, whole.gamma_
+        single = LSSVMModel(self.C, self.gamma, tuning_samples=1000).tune(X, y)
+        self.C_, self.gamma_ = single.C_ or 1.0, single.gamma_
         if self.radius is not None:
             check_number(self, "radius", 1e-6, 1e6)
             self.radius_ = float(self.radius)
@@ -92,7 +95,7 @@ class LocalLSSVMModel(Model):
             retire_after=self.retire_after,
         )
         self.regions_ = regions.fit(X[evenly_spaced(len(y), _CLUSTERED_SAMPLES)]).start_record(X)
-        squares = regions.squares(X)
+        squares = regions.squared_distances(X)
         members = closeness(squares) > self.least_closeness_
         borrowed = np.argsort(squares, axis=0, kind="stable")[:_FEWEST_SAMPLES]
         np.put_along_axis(members, borrowed, True, axis=0)
@@ -106,7 +109,7 @@ class LocalLSSVMModel(Model):
 
     def predict(self, X: Floats) -> Floats:
         estimates, shares = np.zeros(len(X)), self._shares(X)
-        for region in shares.any(axis=0).nonzero()[0]:
+        for region in np.flatnonzero(shares.any(axis=0)):
             rows = shares[:, region].nonzero()[0]
             estimates[rows] += shares[rows, region] * self.models_[region].predict(X[rows])
         return estimates
@@ -138,13 +141,13 @@ class LocalLSSVMModel(Model):
         """
         regions, distances, shares, done = self.regions_, [], [], 0
         for number, x in enumerate(X_new):
-            squares = regions.squares(x[None])[0]
+            squares = regions.squared_distances(x[None])[0]
             if regions.must_change(squares):
                 if number > 0:
                     break
                 # A new region starts from its neighbour's samples, so it is never ignorant.
                 self.models_ = [fork(self.models_[i]) for i in regions.change(x, squares)]
-                squares = regions.squares(x[None])[0]
+                squares = regions.squared_distances(x[None])[0]
             distances.append(squares)
             regions.absorb(x, squares)
             last = int(known.searchsorted(number + 1, "right"))
@@ -159,7 +162,7 @@ class LocalLSSVMModel(Model):
     ) -> Floats:
         """`replay` over one set of regions, given what `_follow` found."""
         estimates = np.zeros(len(X))
-        for region in (learners.any(axis=0) | shares.any(axis=0)).nonzero()[0]:
+        for region in np.flatnonzero(learners.any(axis=0) | shares.any(axis=0)):
             new, rows = learners[:, region].nonzero()[0], shares[:, region].nonzero()[0]
             known_here = new.searchsorted(known[rows])
             own = self.models_[region].replay(X_new[new], y_new[new], X[rows], known_here)
@@ -168,7 +171,7 @@ class LocalLSSVMModel(Model):
 
     def _shares(self, X: Floats) -> Floats:
         """Each region's share (n, regions) in the estimates."""
-        squares = self.regions_.squares(X)
+        squares = self.regions_.squared_distances(X)
         if self.output == "nearest":
             return np.eye(len(self.models_))[squares.argmin(axis=1)]
         weights = np.maximum(closeness(squares) - self.least_closeness_, 0.0)

@@ -7,13 +7,16 @@ import numpy as np
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError
 from sublance.base.store import stored
+from sublance.models.checks import check_number
 from sublance.models.kernel_machine import KernelMachine, Splits, evenly_spaced
-from sublance.models.limits import check_number
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.numerics.fixed_size import fixed_size_lssvm
 from sublance.numerics.gram import upper_gram
 from sublance.numerics.held_out import held_out_mse
 from sublance.numerics.side_by_side import side_by_side
+
+_BYTES_PER_PAIR = 18
+"""A job holds the kernel matrix, its factor, and a fold's share of that."""
 
 
 @stored("lssvm")
@@ -41,8 +44,9 @@ class LSSVMModel(KernelMachine):
             gram = upper_gram(self.kernel_at(gammas[column]), X)
             surface[half::2, column] = [held_out_mse(gram, y, C, folds) for C in Cs[half::2]]
 
+        # Each gamma has a job for the even Cs and one for the odd, to keep two cores evenly busy.
         jobs = list(product(range(len(gammas)), range(min(len(Cs), 2))))
-        side_by_side(fill, jobs, 18 * len(y) ** 2)
+        side_by_side(fill, jobs, bytes_each=_BYTES_PER_PAIR * len(y) ** 2)
         return surface
 
     def _solve(self, X: Floats, y: Floats, C: float) -> None:

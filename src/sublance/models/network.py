@@ -11,7 +11,7 @@ from sublance.base.arrays import Floats, empty
 from sublance.base.errors import SublanceError
 from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
-from sublance.models.limits import check_number
+from sublance.models.checks import check_number
 from sublance.numerics import perceptron
 from sublance.numerics.levenberg import levenberg_marquardt
 from sublance.numerics.linear import one_blas_thread
@@ -19,11 +19,18 @@ from sublance.numerics.population import genetic_search, swarm_search
 
 _SEARCHES = {"ga": genetic_search, "pso": swarm_search}
 _STARTS = ("nguyen-widrow", *_SEARCHES)
-_MOST_WEIGHTS = 4000  # the solver holds four square matrices of this size: 0.5 GB
+_MOST_WEIGHTS = 4000
+"""The solver holds four square matrices of this size, which take 0.5 GB."""
 _SIZES = (2, 4, 8, 16)
 _PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1, 0.01, 0.001)
-_TRIAL_WEIGHTS, _TRIAL_SAMPLES, _TRIAL_EPOCHS, _FOLDS = 450, 2000, 20, 3
-_OVERFITTED, _TIE = 1.15, 1.01
+_TRIAL_WEIGHTS = 450
+_TRIAL_SAMPLES = 2000
+_TRIAL_EPOCHS = 20
+_FOLDS = 3
+_OVERFITTED = 1.15
+"""Once the held-out error is this many times its least, weaker penalties are not tried."""
+_TIE = 1.01
+"""An error within this ratio of the least is as good."""
 _ROWS_AT_ONCE = 4096
 _LEAST_COUNTS = {
     "epochs": 0,
@@ -41,16 +48,17 @@ class UnitRange:
 
     centre: Floats = field(default_factory=empty)
     reach: Floats = field(default_factory=empty)
+    """Half of each range."""
 
     @classmethod
     def of(cls, values: Floats) -> Self:
         low, high = np.atleast_1d(values.min(axis=0), values.max(axis=0))
         return cls((high + low) / 2, (high - low) / 2)
 
-    def shrink(self, values: Floats) -> Floats:
+    def transform(self, values: Floats) -> Floats:
         return (values - self.centre) / np.where(self.reach > 0, self.reach, np.inf)
 
-    def restore(self, values: Floats) -> Floats:
+    def inverse_transform(self, values: Floats) -> Floats:
         return values * self.reach + self.centre
 
 
@@ -61,6 +69,7 @@ class NetworkModel(Model):
     hidden: int | None = None
     """None chooses the number of hidden units."""
     start: str = "nguyen-widrow"
+    """Or "ga" or "pso", which search for the first weights."""
     penalty: float | None = None
     """Weight decay. None chooses it, and 0 trains as `trainlm` does."""
     goal: float = 1e-8
@@ -69,6 +78,7 @@ class NetworkModel(Model):
     validation: float = 0.15
     """The share of the samples, the latest, that is held out to stop training early."""
     patience: int = 6
+    """How many validation failures in a row stop training."""
     tolerance: float = 1e-4
     """Training has stalled once five epochs gain less than this share of the loss."""
     population: int = 40
@@ -92,21 +102,23 @@ class NetworkModel(Model):
     def tune(self, X: Floats, y: Floats) -> Self:
         self._check(X.shape[1])
         small = [h for h in _SIZES if perceptron.weight_count(X.shape[1], h) <= _TRIAL_WEIGHTS]
-        sizes = [self.hidden] if self.hidden else small or _SIZES[:1]
+        sizes = [self.hidden] if self.hidden else (small or _SIZES[:1])
         penalties = _PENALTIES if self.penalty is None else (self.penalty,)
         self.hidden_, self.penalty_ = sizes[0], penalties[0]
         if len(sizes) * len(penalties) > 1 and len(y) >= _FOLDS:
-            X, y = UnitRange.of(X).shrink(X), UnitRange.of(y).shrink(y)
+            X, y = UnitRange.of(X).transform(X), UnitRange.of(y).transform(y)
             samples = _thinned(perceptron.as_columns(X), y, _TRIAL_SAMPLES)
             with one_blas_thread():
-                self.hidden_, self.penalty_ = self._choose(*samples, sizes, penalties)
+                self.hidden_, self.penalty_ = self._choose_size_and_penalty(
+                    *samples, sizes, penalties
+                )
         return self
 
     def fit(self, X: Floats, y: Floats) -> Self:
         if not self.hidden_:
             self.tune(X, y)
         self.input_range_, self.target_range_ = UnitRange.of(X), UnitRange.of(y)
-        X, y = self.input_range_.shrink(X), self.target_range_.shrink(y)
+        X, y = self.input_range_.transform(X), self.target_range_.transform(y)
         split = len(y) - int(self.validation * len(y))
         training = perceptron.as_columns(X[:split]), y[:split]
         held_out = perceptron.as_columns(X[split:]), y[split:]
@@ -115,13 +127,13 @@ class NetworkModel(Model):
         # against overfitting, only a rise beyond their sampling noise counts as a failure.
         slack = 1 / np.sqrt(len(y) - split) if validate and self.penalty_ else 0.0
         random = np.random.default_rng(self.random_state)
+        # With no penalty the steps are `trainlm`'s own, from the J'J of every sample.
+        draws = random if self.penalty_ else None
+        problem = partial(perceptron.least_squares, *training, random=draws)
         with one_blas_thread():
-            start, self.search_curve_ = self._start(*training, random)
+            start, self.search_curve_ = self._first_weights(*training, random)
             descent = levenberg_marquardt(
-                # With no penalty the steps are `trainlm`'s own, from the J'J of every sample.
-                partial(
-                    perceptron.least_squares, *training, random=random if self.penalty_ else None
-                ),
+                problem,
                 start,
                 epochs=self.epochs,
                 goal=self.goal,
@@ -140,16 +152,16 @@ class NetworkModel(Model):
         outputs = np.empty(len(X))
         for first in range(0, len(X), _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
-            columns = perceptron.as_columns(self.input_range_.shrink(X[rows]))
+            columns = perceptron.as_columns(self.input_range_.transform(X[rows]))
             outputs[rows] = perceptron.propagate(self.weights_, columns)[1]
-        return self.target_range_.restore(outputs)
+        return self.target_range_.inverse_transform(outputs)
 
-    def _start(
+    def _first_weights(
         self, columns: Floats, y: Floats, random: np.random.Generator
     ) -> tuple[Floats, Floats]:
         """The first weights, and the curve of the search that found them."""
         inputs, hidden = len(columns) - 1, self.hidden_
-        if not y.any():  # a constant target, which zero weights fit exactly
+        if not y.any():  # The target is constant, and zero weights fit it exactly.
             return np.zeros(perceptron.weight_count(inputs, hidden)), empty()
         if self.start not in _SEARCHES:
             return perceptron.nguyen_widrow(inputs, hidden, random)[0], empty()
@@ -158,7 +170,7 @@ class NetworkModel(Model):
         score = partial(perceptron.population_errors, *samples)
         return _SEARCHES[self.start](score, members.astype(np.float32), self.generations, random)
 
-    def _choose(
+    def _choose_size_and_penalty(
         self, columns: Floats, y: Floats, sizes: Sequence[int], penalties: Sequence[float]
     ) -> tuple[int, float]:
         """The pair that best estimates each third of the period from the other two.

@@ -8,12 +8,13 @@ import numpy as np
 from sublance.base.arrays import Floats, empty
 from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
-from sublance.models.limits import check_number
+from sublance.models.checks import check_number
 from sublance.numerics.linear import backward, cholesky, forward, one_blas_thread
 
 _PENALTIES = np.logspace(3, -4, 15)
 _FOLDS = 5
 _TIE = 1.02
+"""An error within this ratio of the least is as good."""
 _ROUNDING = 1e-15
 
 
@@ -77,12 +78,14 @@ def _ridge(moments: Floats, penalty: float) -> Floats:
     """The intercept and the weights, from the moments of [1, X, y]."""
     system = moments[:-1, :-1].copy()
     # The floor keeps duplicate columns solvable under a penalty of 0.
-    system.flat[len(moments) :: len(moments)] += max(penalty, _ROUNDING * system.trace())
+    weights = np.arange(1, len(system))  # The intercept, at 0, is not penalised.
+    system[weights, weights] += max(penalty, _ROUNDING * system.trace())
     factor = cholesky(system)
     return backward(factor, forward(factor, moments[-1, :-1]))
 
 
 def _held_out_errors(training: Floats, held_out: Floats) -> Floats:
     """The sum of squared errors under each penalty, from the two parts' moments alone."""
+    # With c = (weights, -1), the errors are [1, X, y] c, so their squares sum to c' moments c.
     contrasts = np.array([np.append(_ridge(training, penalty), -1) for penalty in _PENALTIES])
     return np.vecdot(contrasts @ held_out, contrasts)

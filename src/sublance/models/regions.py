@@ -36,7 +36,9 @@ class Regions(Clusters):
     ids_: Ints = field(default_factory=_no_ints)
     """A number for each region, which is never used again."""
     counts_: Ints = field(default_factory=_no_ints)
+    """How many samples each centre is the mean of."""
     last_visit_: Ints = field(default_factory=_no_ints)
+    """What `seen_` was when each region was last the nearest."""
     visits_: Ints = field(default_factory=_no_ints, metadata=PLOT_DATA)
     """The id of the nearest region for each of the latest samples, the last being `seen_` - 1."""
     changes_: Ints = field(default_factory=_no_changes, metadata=PLOT_DATA)
@@ -59,7 +61,8 @@ class Regions(Clusters):
         """Open and retire. For each region after it, give the one before that it descends from."""
         nearest, opens = int(squares.argmin()), bool(squares.min() > 1)
         # Weighing by count lets stray samples push out each other, and not a real product.
-        worth = self.counts_ * (1 - (self.seen_ - self.last_visit_) / (self.retire_after + 1))
+        idleness = (self.seen_ - self.last_visit_) / (self.retire_after + 1)
+        worth = self.counts_ * (1 - idleness)
         stays = worth > 0
         if not opens:
             stays[nearest] = True

@@ -7,7 +7,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats, empty
 from sublance.base.store import stored
-from sublance.models.limits import check_number
+from sublance.models.checks import check_number
 from sublance.numerics.echo import echo_states, spectral_radius
 from sublance.numerics.linear import one_blas_thread
 
@@ -21,7 +21,9 @@ class Reservoir:
 
     units: int = 100
     leak: float = 0.9
+    """The share of the state that each row renews."""
     spectral_radius: float = 0.8
+    """The largest absolute eigenvalue of the recurrent weights. Nearer 1 remembers longer."""
     input_scaling: float = 0.2
     """The spread of what the inputs add to a unit, however many inputs there are."""
     density: float = 0.1
@@ -56,7 +58,7 @@ class Reservoir:
         start = np.zeros(self.units) if state is None else state
         return echo_states(drive, self.recurrent_weights_, self.leak, start)
 
-    def skipped(self, count: int) -> int:
+    def washout_rows(self, count: int) -> int:
         """The washout of a series of `count` rows, of which it takes a quarter at most."""
         return min(self.washout, count // 4)
 

@@ -8,8 +8,8 @@ import numpy as np
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
 from sublance.base.store import stored
+from sublance.models.checks import check_number
 from sublance.models.kernel_machine import KernelMachine, Splits
-from sublance.models.limits import check_number
 from sublance.numerics.gram import Gaussian, Similarity
 from sublance.numerics.side_by_side import side_by_side
 
@@ -30,6 +30,7 @@ class SVRModel(KernelMachine):
         check_number(self, "tol", 1e-15)
 
     def _usual_Cs(self, y: Floats) -> Floats:
+        # Measured from one of its own values, a constant target has a spread of exactly zero.
         return ((y - y[0]).std() or 1.0) * 4.0 ** np.arange(-1, 4)
 
     def _similarity(self, gamma: float) -> Similarity:
@@ -44,19 +45,22 @@ class SVRModel(KernelMachine):
         if not splits or not all(len(train) and len(test) for train, test in splits):
             raise SublanceError("SVR's cv must be 2 or more folds, with rows on both sides.")
 
-        def squares(job: tuple[float, Splits]) -> Floats:
-            solver = Solver(self._similarity(job[0]), X, y, self.epsilon, self.tol)
+        def summed_mse(job: tuple[float, Splits]) -> Floats:
+            gamma, folds = job
+            solver = Solver(self._similarity(gamma), X, y, self.epsilon, self.tol)
             sums = np.zeros(len(Cs))
-            for (place, C), (train, test) in product(enumerate(Cs), job[1]):
+            for (place, C), (train, test) in product(enumerate(Cs), folds):
                 solver.solve(C, train)
                 sums[place] += np.mean(solver.errors(test) ** 2)
             return sums
 
-        # Each solve starts from the one before, so the cut into jobs must not follow the cores.
-        # Large gammas take longest, and go first.
+        # Each solve starts from the one before, so the cut into jobs must not follow the cores:
+        # each gamma has a job for the even folds and one for the odd. Large gammas take longest,
+        # and go first.
         jobs = list(product(gammas[::-1], [splits[::2], splits[1::2]]))
-        halves = np.array(side_by_side(squares, jobs, memory_needed(len(y))))
-        return (halves[::2] + halves[1::2])[::-1].T / len(splits)
+        sums = np.array(side_by_side(summed_mse, jobs, memory_needed(len(y))))
+        by_falling_gamma = sums[::2] + sums[1::2]
+        return by_falling_gamma[::-1].T / len(splits)
 
     def _solve(self, X: Floats, y: Floats, C: float) -> None:
         from sublance.numerics.svr import Solver

@@ -29,6 +29,7 @@ def echo_states(drive: Floats, W: Floats, leak: float, state: Floats) -> Floats:
     The states overwrite `drive`, which must be in C order.
     """
     # A step costs what its calls cost. In terms of state / leak it takes three, all in place.
+    # The wrappers take arguments by position, since keywords are slow: row += feedback @ previous.
     feedback, keep, previous = np.asfortranarray(leak * W), 1 - leak, state / leak
     gemv, axpy, tanh, units = blas.dgemv, blas.daxpy, np.tanh, len(W)
     for row in drive:

@@ -32,6 +32,7 @@ class Gaussian:
 
 
 def tiles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
+    """The rows and columns of each tile. A low matrix gets wider tiles, of about the same area."""
     across = _TILE * max(_TILE // max(height, 1), 1)
     for top in range(0, height, _TILE):
         for left in range(0, width, across):

@@ -15,23 +15,26 @@ def held_out_mse(upper_gram: Floats, y: Floats, C: float, folds: list[Ints] | No
 
     With Q the inverse of K + I/C less the intercept's share, the dual weights are a = Qy, and the
     errors of a fold f that is left out solve Q[f, f] e = a[f]. Infinite if there is no inverse.
+    The identity is that of An, Liu and Venkatesh (2007).
     """
     # While the ridge stands well clear of rounding, single precision keeps three digits of the
     # answer at twice the speed.
     single = C * upper_gram.diagonal().max() <= _SINGLE_UP_TO
     root: Any = upper_gram.astype(np.float32 if single else np.float64)
-    root.flat[:: len(y) + 1] += 1 / C
+    root[np.diag_indices(len(y))] += 1 / C
+    # In place, the matrix becomes the upper triangle R with R R' = (K + I/C)⁻¹.
     if on_triangle("potrf", root, b"L") or on_triangle("trtri", root, b"L", b"N"):
         return np.inf
     ones = np.ones(len(y), root.dtype) @ root
     ones /= np.linalg.norm(ones)
     targets = (y - y.mean()).astype(root.dtype) @ root
-    dual, share = root @ (targets - ones * (ones @ targets)), root @ ones
+    dual = root @ (targets - ones * (ones @ targets))
+    share = root @ ones  # Q = R R' - share share'
     if folds is None:
         return float(np.mean((dual / (np.vecdot(root, root) - share**2)) ** 2))
     squares = []
     for fold in folds:
-        rows = root[fold, fold[0] :]
+        rows = root[fold, fold[0] :]  # To the left of the diagonal there are only zeros.
         errors = np.linalg.solve(rows @ rows.T - np.outer(share[fold], share[fold]), dual[fold])
         squares.append(np.mean(errors**2))
     return float(np.mean(squares))

@@ -22,6 +22,8 @@ class Point(NamedTuple):
 
 
 class Descent(NamedTuple):
+    """The outcome of a minimisation."""
+
     weights: Floats
     epoch: int
     """The epoch that `weights` come from. Epoch 0 is the start."""

@@ -1,4 +1,4 @@
-"""Cholesky solves without SciPy's checks, which cost more than the work on small matrices."""
+"""Linear algebra on small matrices, where SciPy's checks and threads cost more than the work."""
 
 from contextlib import ContextDecorator
 from functools import cache
@@ -12,7 +12,8 @@ from threadpoolctl import ThreadpoolController
 from sublance.base.arrays import Floats
 from sublance.numerics import unlocked
 
-_LARGE = 300  # from here on a call is long enough to be worth letting other threads run
+_LARGE = 300
+"""From this size on, a call is long enough to be worth letting other threads run."""
 
 
 class _OneBlasThread(ContextDecorator):
@@ -74,6 +75,7 @@ def cholesky(A: Floats) -> Floats:
     else:
         L = np.array(A.T, np.float64, order="F")
         info = unlocked.on_triangle("potrf", L, b"L")
+        # LAPACK leaves the upper triangle as it was, so it is set to zero.
         unlocked.call("dlaset", b"U", n - 1, n - 1, 0.0, 0.0, L[:, 1:], n)
     if info:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
@@ -82,14 +84,14 @@ def cholesky(A: Floats) -> Floats:
 
 def forward(L: Floats, B: Floats, transposed: bool = False) -> Floats:
     """L⁻¹b for a vector, or for each row of a matrix."""
-    if B.size == len(L):  # the routine for matrices takes three times as long over one row
+    if B.size == len(L):  # The routine for matrices takes three times as long over one row.
         return blas.dtrsv(L, B.ravel(), lower=True, trans=int(transposed)).reshape(B.shape)
     if (n := len(L)) < _LARGE or B.shape[1] != n:
         return blas.dtrsm(1.0, L, B.T, lower=True, trans_a=transposed).T
     L, X = np.asfortranarray(L, np.float64), np.array(B, np.float64, order="C")
-    unlocked.call(
-        "dtrsm", b"L", b"L", b"T" if transposed else b"N", b"N", n, len(X), 1.0, L, n, X, n
-    )
+    side, triangle, diagonal = b"L", b"L", b"N"
+    transpose = b"T" if transposed else b"N"
+    unlocked.call("dtrsm", side, triangle, transpose, diagonal, n, len(X), 1.0, L, n, X, n)
     return X
 
 

@@ -11,11 +11,14 @@ from sublance.base.arrays import Floats
 from sublance.numerics.levenberg import Point
 from sublance.numerics.population import Singles
 
-_SAMPLES_AT_ONCE = 512  # a slab of the Jacobian stays in the processor's cache
+_SAMPLES_AT_ONCE = 512
+"""A slab of the Jacobian for this many stays in the processor's cache."""
 _UNITS_AT_ONCE = 1 << 16
 _SINGLE_ROUNDING = 1e-7
-_FEWEST_DRAWN, _DRAWN_PER_WEIGHT = 4000, 20  # half as many cost 2 % in accuracy
-_TINY = 1e-14  # keeps units that decay has emptied out of subnormal numbers, which are slow
+_FEWEST_DRAWN, _DRAWN_PER_WEIGHT = 4000, 20
+"""How many samples J'J is estimated from. Half as many cost 2 % in accuracy."""
+_TINY = 1e-14
+"""It keeps the units that decay has emptied out of subnormal numbers, which are slow."""
 
 
 def weight_count(inputs: int, hidden: int) -> int:
@@ -77,8 +80,13 @@ def least_squares(
         if random is None or len(y) < 2 * enough:
             return _curvature(columns, units, slopes, precision), gradient
         drawn = np.sort(random.choice(len(y), enough, replace=False))
-        x, h, g = (part.take(drawn, axis=1) for part in (columns, units, slopes))
-        return _curvature(x, h, g, precision) * (len(y) / enough), gradient
+        curvature = _curvature(
+            columns.take(drawn, axis=1),
+            units.take(drawn, axis=1),
+            slopes.take(drawn, axis=1),
+            precision,
+        )
+        return curvature * (len(y) / enough), gradient
 
     return Point(errors, normal_equations)
 
@@ -90,11 +98,14 @@ def _curvature(columns: Floats, units: Floats, slopes: Floats, precision: DTypeL
     total = np.zeros((size, size), precision)
     buffer = np.ones((size, min(count, _SAMPLES_AT_ONCE)), precision)
     for first in range(0, count, _SAMPLES_AT_ONCE):
-        x, h, g = (part[:, first : first + _SAMPLES_AT_ONCE] for part in (columns, units, slopes))
-        slab = buffer[:, : x.shape[1]]
-        inner = slab[: hidden * width].reshape(hidden, width, -1)
-        np.multiply((g + _TINY).astype(precision)[:, None], x.astype(precision), out=inner)
-        slab[hidden * width : -1] = h + _TINY
+        samples = slice(first, first + _SAMPLES_AT_ONCE)
+        inputs = columns[:, samples].astype(precision)
+        slab = buffer[:, : inputs.shape[1]]
+        # The rows of J' are for the input weights, the output weights, and the bias, which is 1.
+        by_input_weight = slab[: hidden * width].reshape(hidden, width, -1)
+        unit_slopes = (slopes[:, samples] + _TINY).astype(precision)
+        np.multiply(unit_slopes[:, None], inputs, out=by_input_weight)
+        slab[hidden * width : -1] = units[:, samples] + _TINY
         total += slab @ slab.T
     return np.asarray(total, np.float64)
 
@@ -103,15 +114,13 @@ def population_errors(columns: Singles, y: Singles, members: Singles) -> Floats:
     """The mean squared error of each row of `members`. Single precision will do for ranking."""
     width, count = columns.shape
     hidden = members.shape[1] // (width + 1)
-    inner, outer = (
-        members[:, : hidden * width].reshape(-1, width),
-        members[:, None, -hidden - 1 : -1],
-    )
+    input_weights = members[:, : hidden * width].reshape(-1, width)
+    output_weights = members[:, None, -hidden - 1 : -1]
     errors = members[:, -1:] - y
     step = max(_UNITS_AT_ONCE // (hidden * count), 1)
     for first in range(0, len(members), step):
         group = slice(first, first + step)
-        units = inner[first * hidden : (first + step) * hidden] @ columns
+        units = input_weights[first * hidden : (first + step) * hidden] @ columns
         np.tanh(units, out=units)
-        errors[group] += (outer[group] @ units.reshape(-1, hidden, count))[:, 0]
+        errors[group] += (output_weights[group] @ units.reshape(-1, hidden, count))[:, 0]
     return np.vecdot(errors, errors).astype(np.float64) / count

@@ -13,8 +13,19 @@ from sublance.base.arrays import Floats
 
 Singles = NDArray[np.float32]
 
-_CROSSOVER, _OVERSHOOT, _MUTATED_SHARE, _MUTATION_SIZE = 0.8, 0.5, 0.02, 0.2
-_FIRST_INERTIA, _LAST_INERTIA, _LEARNING, _TOP_SPEED = 0.9, 0.4, 1.49445, 0.1
+_TOURNAMENT = 3
+_CROSSOVER = 0.8
+"""The share of the children that have two parents. The others copy one."""
+_OVERSHOOT = 0.5
+"""How far beyond its parents a child's gene may lie, as a share of the gap between them."""
+_MUTATED_SHARE = 0.02
+_MUTATION_SIZE = 0.2
+"""The standard deviation of a mutation in the first generation."""
+
+_FIRST_INERTIA, _LAST_INERTIA = 0.9, 0.4
+_ACCELERATION = 1.49445
+"""The pull towards each best (Eberhart and Shi, 2000)."""
+_TOP_SPEED = 0.1
 
 
 def genetic_search(
@@ -29,7 +40,8 @@ def genetic_search(
     mutations = max(round(_MUTATED_SHARE * members.size), 1)
     for spread in np.linspace(_MUTATION_SIZE, 0, generations, endpoint=False):
         ranked = costs.argsort(kind="stable")
-        mothers, fathers = members[ranked[random.integers(size, size=(3, 2, size)).min(axis=0)]]
+        winning_ranks = random.integers(size, size=(_TOURNAMENT, 2, size)).min(axis=0)
+        mothers, fathers = members[ranked[winning_ranks]]
         share = random.random(members.shape, np.float32) * (1 + 2 * _OVERSHOOT) - _OVERSHOOT
         share[random.random(size) > _CROSSOVER] = 0
         children = mothers + share * (fathers - mothers)
@@ -53,7 +65,8 @@ def swarm_search(
     for inertia in np.linspace(_FIRST_INERTIA, _LAST_INERTIA, generations).tolist():
         own, social = random.random((2, *members.shape), np.float32)
         speeds *= inertia
-        speeds += _LEARNING * (own * (bests - members) + social * (bests[costs.argmin()] - members))
+        to_own_best, to_swarm_best = bests - members, bests[costs.argmin()] - members
+        speeds += _ACCELERATION * (own * to_own_best + social * to_swarm_best)
         members += speeds.clip(-_TOP_SPEED, _TOP_SPEED, out=speeds)
         latest = score(members)
         better = latest < costs

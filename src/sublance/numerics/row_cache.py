@@ -14,7 +14,9 @@ class RowCache:
     """The rows of kernel(X, X) that were last asked for, in single precision as LIBSVM's are."""
 
     def __init__(self, kernel: Similarity, X: Floats, most_bytes: int) -> None:
-        self._kernel, self._X = kernel, X - X.mean(axis=0) if isinstance(kernel, Gaussian) else X
+        self._kernel = kernel
+        # A Gaussian depends only on distances, which keep more digits near zero.
+        self._X = X - X.mean(axis=0) if isinstance(kernel, Gaussian) else X
         self._with_norms = with_norms(self._X)
         self.capacity = min(len(X), max(most_bytes // (4 * len(X)), 64))
         self.values: Singles = np.empty((self.capacity, len(X)), np.float32)
@@ -63,4 +65,6 @@ def store_gaussian(squares: Floats, gamma: float, values: Singles, slots: Ints, 
             rest, series = np.float32(exponent - twos * _LOG_2), np.float32(1 / 5040)
             for term in (1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
                 series = series * rest + np.float32(term)
-            row[t] = series * np.int32((np.int32(twos) + 127) << 23).view(np.float32)
+            # A float32 keeps its exponent, plus 127, above 23 bits of fraction.
+            power_of_two = np.int32((np.int32(twos) + 127) << 23).view(np.float32)
+            row[t] = series * power_of_two

@@ -16,7 +16,10 @@ _MOST_BYTES = 640 << 20
 def side_by_side(
     work: Callable[[Job], Outcome], jobs: Sequence[Job], bytes_each: int = 1, worth_it: bool = True
 ) -> list[Outcome]:
-    """`work` for each job, in order, on as many threads as cores and memory allow."""
+    """`work` for each job, in order, on as many threads as cores and memory allow.
+
+    `bytes_each` is the memory that one job takes. Jobs too small to be `worth_it` run in turn.
+    """
     threads = min(os.cpu_count() or 1, _MOST_BYTES // bytes_each) if worth_it else 1
     if threads < 2 or len(jobs) < 2:
         with one_blas_thread():

@@ -5,6 +5,8 @@ from scipy.linalg import lapack
 
 from sublance.base.arrays import Bools, Floats
 
+_BLOCK_TURNS = 10
+
 
 def simplex_minimum(S: Floats, guess: Bools) -> Floats:
     """Minimise w'Sw for positive definite S. `guess` marks the weights likely to be positive.
@@ -24,6 +26,10 @@ def simplex_minimum(S: Floats, guess: Bools) -> Floats:
         wrong = np.where(free, u < 0, S @ u < 1 - 1e-12)
         if not wrong.any():
             break
-        free[wrong if turn < 10 else np.flatnonzero(wrong)[-1]] ^= True
+        if turn < _BLOCK_TURNS:
+            free ^= wrong
+        else:
+            last = np.flatnonzero(wrong)[-1]
+            free[last] = not free[last]
     u = np.maximum(u, 0)
     return u / u.sum()

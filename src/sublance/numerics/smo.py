@@ -16,9 +16,12 @@ Singles = NDArray[np.float32]
 
 WIDEST = 4096
 """The most rows in a working set: a row's place has to fit the low bits of `_ranked`."""
-LANES = 64  # working sets are padded to whole vectors, as a scalar tail costs more than the rest
-_OVERSHOOT = 1.4  # stepping past a pair's own optimum saves about a sixth of the steps
+LANES = 64
+"""Working sets are padded to whole vectors, as a scalar tail costs more than the rest."""
+_OVERSHOOT = 1.4
+"""Stepping past a pair's own optimum saves about a sixth of the steps."""
 _FLAT = np.float32(1e-12)
+"""The least curvature, so that a pair of equal rows does not divide by zero."""
 compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
 
@@ -31,7 +34,7 @@ def _rates(residual: float, weight: float, bound: float, epsilon: float) -> tupl
 
 
 @compiled
-def survey(
+def optimality_gap(
     residuals: Floats, weights: Floats, bounds: Floats, epsilon: float
 ) -> tuple[float, float, Floats, Floats]:
     """The gap from optimality, the intercept, and each row's rates for a rise and for a fall."""
@@ -52,7 +55,9 @@ def _ranked(value: float, place: int) -> np.int32:
     The largest of these is an argmax with no branch, which the compiler turns into vector code.
     """
     bits = np.float32(value).view(np.int32)
-    return np.int32((bits ^ ((bits >> 31) & 0x7FFFFFFF)) & -WIDEST | place)
+    # Negative floats sort backwards as integers, so all their bits but the sign are flipped.
+    ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)
+    return np.int32(ordered & -WIDEST | place)
 
 
 @compiled
@@ -71,9 +76,11 @@ def descend(
     """Move pairs of `rows` until their gap is under `goal`, and count the steps.
 
     `cache[slots[i]]` is the kernel row of `rows[i]`. Weights and residuals are updated in place.
+    The first of a pair is the row whose rise pays most. The second is the one with which it gains
+    most, as in LIBSVM (Fan, Chen and Lin, 2005).
     """
     size = len(rows)
-    width = -(-size // LANES) * LANES
+    width = (size + LANES - 1) // LANES * LANES
     gram, gathered = scratch[: size * width].reshape(size, width), np.zeros(size, np.bool_)
     # Single precision is enough for rates that are measured from the intercept, and for the
     # change since this call: both shrink with the gap.
@@ -88,6 +95,7 @@ def descend(
         best = max(best, _ranked(rises[t], t))
 
     def gather(i: int | np.int32) -> None:
+        """Copy a row of the working set's own kernel matrix out of the cache, when first used."""
         if not gathered[i]:
             gathered[i], slot = True, slots[i]
             for t in range(size):

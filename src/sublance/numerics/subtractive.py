@@ -16,10 +16,11 @@ def subtractive_centres(
     while len(centres) < most:
         shares = potentials / highest
         # Chiu zeroes a doubtful row and tries the next. Here all above the winner go at once.
-        fit = (shares > accept) | ((shares > reject) & (shares + apart / radius >= 1))
-        if not fit.any():
+        far_enough = shares + apart / radius >= 1
+        eligible = (shares > accept) | ((shares > reject) & far_enough)
+        if not eligible.any():
             break
-        best = int(np.argmax(potentials * fit))
+        best = int(np.argmax(np.where(eligible, potentials, 0)))
         centres.append(best)
         squares = np.sum((Z - Z[best]) ** 2, axis=1)
         apart = np.minimum(apart, np.sqrt(squares))

@@ -5,17 +5,19 @@ import numpy as np
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.numerics.gram import Similarity
 from sublance.numerics.row_cache import RowCache
-from sublance.numerics.smo import LANES, WIDEST, descend, subtract_rows, survey
+from sublance.numerics.smo import LANES, WIDEST, descend, optimality_gap, subtract_rows
 
 _CACHE_BYTES = 256 << 20
+_BYTES_PER_VALUE = 4
 _SPARE_ROWS = 192
 _MOST_STEPS = 20_000_000
 
 
 def memory_needed(samples: int) -> int:
     """The bytes that one solver may take: its cache of kernel rows, and its working set."""
-    cache = min(4 * samples**2, _CACHE_BYTES)
-    return cache + 4 * min(cache // (4 * samples), WIDEST) ** 2
+    cache = min(_BYTES_PER_VALUE * samples**2, _CACHE_BYTES)
+    working_rows = min(cache // (_BYTES_PER_VALUE * samples), WIDEST)
+    return cache + _BYTES_PER_VALUE * working_rows**2
 
 
 class Solver:
@@ -49,7 +51,7 @@ class Solver:
         self._release(bounds)
         problem = self._residuals, self.weights, bounds, self._epsilon
         while True:
-            gap, self.intercept, rises, falls = survey(*problem)
+            gap, self.intercept, rises, falls = optimality_gap(*problem)
             self.converged = gap < self._tolerance
             if self.converged or steps > _MOST_STEPS:
                 return
@@ -83,19 +85,21 @@ class Solver:
 
 
 def _working_set(rises: Floats, falls: Floats, before: Ints, most: int) -> Ints:
-    """The rows that are free of zero and their bound, and from each side the keenest others."""
+    """The rows that are free of zero and their bound, and from each side the worst violators."""
     free = rises == falls
     count = np.count_nonzero(free)
-    size = (count + count // 8 + max(len(free) // 64, _SPARE_ROWS)) // LANES * LANES
+    spare = count // 8 + max(len(free) // 64, _SPARE_ROWS)
+    size = (count + spare) // LANES * LANES
     if most == len(free) <= size:
         return np.arange(most)
     if size <= most:
-        rises[free], falls[free], side = -np.inf, np.inf, int(size - count) // 2
+        rises[free], falls[free] = -np.inf, np.inf  # The free rows are in the set anyway.
+        side = int(size - count) // 2
         return np.flatnonzero(free | _least(-rises, side) | _least(falls, side))
-    # They do not all fit. A set of the keenest alone swings to and fro without converging, so
+    # They do not all fit. A set of the worst alone swings to and fro without converging, so
     # most of it is the latest free rows of the set before, which are also in the cache.
-    keenest = _least(-rises, most // 8) | _least(falls, most // 8)
-    return np.append(np.flatnonzero(keenest), before[(free & ~keenest)[before]])[:most]
+    worst = _least(-rises, most // 8) | _least(falls, most // 8)
+    return np.append(np.flatnonzero(worst), before[(free & ~worst)[before]])[:most]
 
 
 def _least(values: Floats, count: int) -> Bools:

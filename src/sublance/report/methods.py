@@ -13,9 +13,10 @@ from sublance.training.job import Job
 from sublance.training.recipes import METHODS
 from sublance.training.spec import Spec
 
-_MOST_TRACES = 8
+_NAMED_TRACES, _MOST_TRACES = 8, 60
+_LEAST_WEIGHT_PERCENT = 0.5
 # What the first, second... feature of each kind is, for one tag.
-_KINDS = {
+_NAME_ENDINGS = {
     "input": [""],
     "rank": [", by rank"],
     "delayed": [", at its dead time"],
@@ -67,30 +68,36 @@ def method_charts(sensor: Sensor, job: Job) -> dict[str, Figure]:
         case models.RidgeTraceModel():
             return {"Ridge trace": ridge_trace(model, _feature_names(sensor, member, job.spec))}
         case KernelMachine():
-            return {"Cross-validation error": error_surface(model)} if model.cv_mse_.size else {}
+            if not model.cv_mse_.size:
+                return {}
+            return {"Cross-validation error": error_surface(model)}
         case models.LocalLSSVMModel():
             return {"Operating regions": regions(model)}
         case models.NetworkModel():
             return training_curves(model)
         case models.ReadoutModel():
-            return (
-                {"Choice of the readout's penalty": _readout(model)}
-                if len(model.penalties_)
-                else {}
-            )
+            if not len(model.penalties_):
+                return {}
+            return {"Choice of the readout's penalty": _penalty_curve(model)}
+    return {"The blend after the last row": _blend_weights(sensor)}
+
+
+def _blend_weights(sensor: Sensor) -> Figure:
     shares = 100 * np.bincount(sensor.blend.voters, sensor.blend.weights.weights_)
-    order = [index for index in np.argsort(-shares) if shares[index] >= 0.5]
+    order = [index for index in np.argsort(-shares) if shares[index] >= _LEAST_WEIGHT_PERCENT]
     names = [sensor.blend.members[index].name for index in order]
-    bars = charts.bars(names, shares[order].tolist(), [BLUE] * len(order), "Weight (%)")
-    return {"The blend after the last row": bars}
+    return charts.bars(names, shares[order].tolist(), [BLUE] * len(order), "Weight (%)")
 
 
 def _feature_names(sensor: Sensor, member: Member, spec: Spec) -> list[str]:
     tags = [*spec.input_tags, *spec.results]
-    parts = list(zip(sensor.features.owners.tolist(), sensor.features.kinds, strict=True))
-    return [
-        tags[parts[c][0]] + _KINDS[parts[c][1]][parts[:c].count(parts[c])] for c in member.columns
-    ]
+    features = list(zip(sensor.features.owners.tolist(), sensor.features.kinds, strict=True))
+    names = []
+    for column in member.columns:
+        tag, kind = features[column]
+        earlier_of_its_kind = features[:column].count((tag, kind))
+        names.append(tags[tag] + _NAME_ENDINGS[kind][earlier_of_its_kind])
+    return names
 
 
 def ridge_trace(model: models.RidgeTraceModel, names: list[str]) -> Figure:
@@ -99,9 +106,9 @@ def ridge_trace(model: models.RidgeTraceModel, names: list[str]) -> Figure:
     x, trace = model.penalties_[shown], model.trace_[shown]
     faint = [
         charts.line(x, trace[:, c], names[c], "#d3d8de", showlegend=False)
-        for c in order[_MOST_TRACES:60]
+        for c in order[_NAMED_TRACES:_MOST_TRACES]
     ]
-    strong = [charts.line(x, trace[:, c], names[c]) for c in order[:_MOST_TRACES]]
+    strong = [charts.line(x, trace[:, c], names[c]) for c in order[:_NAMED_TRACES]]
     return charts.figure(
         faint + strong,
         "Penalty k (dotted: the one in use)",
@@ -175,7 +182,7 @@ def training_curves(model: models.NetworkModel) -> dict[str, Figure]:
     return found
 
 
-def _readout(model: models.ReadoutModel) -> Figure:
+def _penalty_curve(model: models.ReadoutModel) -> Figure:
     line = charts.line(model.penalties_, model.validation_curve_, "Held-out error", BLUE)
     return charts.figure(
         [line],
