@@ -1,5 +1,6 @@
 """An LS-SVM whose kernel finds out how much each feature matters, and how fast the plant drifts."""
 
+import math
 from dataclasses import field
 from typing import NamedTuple, Self
 
@@ -75,11 +76,11 @@ class MaternKernel(Kernel):
         r += 1.0
         values *= r
         if self.drift:
-            decay = np.abs(np.subtract(Z[:, -1:], prepared[:, -1], out=r), out=r)
-            decay *= -self.rate / self.relevance[-1]
-            wander = np.exp(np.maximum(decay, -_MOST_DECAY, out=decay), out=decay)
-            wander *= self.drift
-            values += wander
+            rate = self.rate / self.relevance[-1]  # The clock in Z is times its relevance.
+            apart = np.subtract(rate * Z[:, -1:], rate * prepared[:, -1], out=r)
+            np.minimum(np.abs(apart, out=apart), _MOST_DECAY, out=apart)
+            exponent = np.subtract(math.log(self.drift), apart, out=apart)
+            values += np.exp(exponent, out=exponent)
         return values
 
 
