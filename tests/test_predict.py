@@ -1,5 +1,6 @@
 """Going on from where a sensor's history ended."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -135,3 +136,14 @@ def test_a_mistyped_year_is_refused():
     )
     with pytest.raises(sublance.SublanceError, match="row 8 is dated"):
         fit(TIMED[:200], model="ridge").predict(new)
+
+
+def test_a_clock_in_plain_seconds_orders_the_rows_and_labels_the_answers():
+    clock = TIMED.columns[0]
+    sensor = fit(TIMED[:200], model="ridge")
+    dated = sensor.predict(TIMED[200:])
+    counted = TIMED[200:].with_columns(pl.col(clock).dt.epoch("s").cast(float)).rename({clock: "t"})
+    sensor.application.layout = replace(sensor.application.layout, time="t", time_in_seconds=True)
+    rows = sensor.predict(counted.sample(fraction=1, shuffle=True, seed=0))
+    assert rows["t"].equals(counted["t"])
+    assert_allclose(numbers(rows), numbers(dated))

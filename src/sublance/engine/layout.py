@@ -90,6 +90,8 @@ class Layout:
     evident_key: str | None = None
     """Labels the rows, and may reverse a file that runs newest first, but never sorts one."""
     group: str | None = None
+    labels: list[str] = field(default_factory=list)
+    """Further columns that a file's answers repeat. A blank counts as the cell above it."""
     only: dict[str, str] = field(default_factory=dict)
     """The pot or stand whose rows it takes, where a source has the column that names them."""
     ordered: bool = True

@@ -19,7 +19,9 @@ def labels_of(table: Table, places: Ints, layout: Layout) -> pl.DataFrame:
     names = [name for name in clocks if name and table.find(name)]
     numbers = [] if names else [pl.Series("row", places + 1)]
     names += [layout.group] if layout.group else []
-    return pl.DataFrame([*numbers, *(table.frame[table.column(n)].alias(n) for n in names)])
+    own = [table.frame[table.column(name)].alias(name) for name in names]
+    further = [table.frame[table.column(name)].alias(name) for name in layout.labels]
+    return pl.DataFrame([*numbers, *own, *(column.forward_fill() for column in further)])
 
 
 def answer_columns(answers: Estimates) -> dict[str, NDArray[Any]]:

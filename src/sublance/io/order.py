@@ -51,6 +51,8 @@ def put_in_order(
     key: str | None = None,
     group: str | None = None,
     evident_key: str | None = None,
+    *,
+    time_in_seconds: bool = False,
 ) -> Ordered:
     """Sort by time, then key, then group. With neither time nor key, at most reverse the file."""
     places, notes = np.arange(table.frame.height), list[str]()
@@ -62,7 +64,9 @@ def put_in_order(
             return Ordered(take(table, places[::-1]), None, places[::-1], places[:0], [note])
         return Ordered(table, None, places, places[:0], notes)
 
-    blank = table.frame[table.column(by)].is_null().to_numpy()
+    column = table.frame[table.column(by)]
+    counts_seconds = time_in_seconds and time is not None and column.dtype != pl.Datetime
+    blank = np.isnan(table.numbers(by)) if counts_seconds else column.is_null().to_numpy()
     unplaced, places = places[blank], places[~blank]
     if len(unplaced) and not len(places):
         raise SublanceError(f"Column {by!r} of {table.name} is empty, so it cannot order the rows.")
@@ -71,11 +75,14 @@ def put_in_order(
         notes.append(f"{len(unplaced):,} rows have no {by} and are left out (the first: {first}).")
         unplaced = table.rows[unplaced]
     ranks = [_ranks(texts(table, name))[places] for name in (group, key) if name]
-    leading = seconds_of(table, time)[places] if time else ranks.pop().astype(float)
+    if counts_seconds:
+        leading = table.numbers(by)[places]
+    else:
+        leading = seconds_of(table, time)[places] if time else ranks.pop().astype(float)
     moves = np.diff(leading)
     if np.sum(moves < 0) > 10 * np.sum(moves > 0):  # newest first, so equal stamps are too
         places, leading, ranks = places[::-1], leading[::-1], [rank[::-1] for rank in ranks]
-    if time and table.column(time) not in table.offsets:
+    if time and not counts_seconds and column.name not in table.offsets:
         leading, doubled = _keep_doubled_hours(leading)
         if doubled:
             notes.append("The clocks went back for daylight saving: that hour keeps its order.")

@@ -140,7 +140,9 @@ def _labels_at(
 ) -> dict[str, pl.Series]:
     """Labels for rows that no file has. Their times are on the wall clock of the file's last."""
     labels = {}
-    if layout.time:
+    if layout.time and layout.time_in_seconds:
+        labels[layout.time] = pl.Series(time)
+    elif layout.time:
         offsets = main.table.offsets.get(main.table.column(layout.time), np.empty(0))
         wall = time + (offsets[-1] if len(offsets) else layout.utc_offset or 0)
         labels[layout.time] = pl.Series((wall * 1e6).round().astype("datetime64[us]"))

@@ -46,7 +46,7 @@ class Tables:
 def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) -> Tables:
     """Read new files, and give each table the role that one like it had in the fit."""
     joined = [own for join in layout.joins for own in join.columns.values()]
-    labels = (layout.key, layout.evident_key, layout.group, *layout.only)
+    labels = (layout.key, layout.evident_key, layout.group, *layout.labels, *layout.only)
     as_text = [*filter(None, labels), *layout.texts]
     as_text += [join.columns[name] for join in layout.joins for name in join.texts]
     expected = [*layout.numbers, *layout.texts, *joined, *layout.lab[:1]]
@@ -64,7 +64,7 @@ def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) ->
     if layout.time and not main.find(layout.time) and main.times:  # Exports name clocks freely.
         main = replace(main, aliases=main.aliases | {layout.time: main.times[0]})
     clocks = (layout.time, layout.key, layout.group, layout.evident_key) if layout.ordered else ()
-    return Tables(put_in_order(main, *clocks), partners)
+    return Tables(put_in_order(main, *clocks, time_in_seconds=layout.time_in_seconds), partners)
 
 
 def main_rows(ordered: Ordered, layout: Layout) -> Rows:

@@ -95,12 +95,12 @@ def set_pace(rows: Ordered, labels: Rows, cut: int, spec: Spec) -> tuple[Floats,
         spec.lateness = float(np.median(late[late >= 0])) if (late >= 0).any() else 0.0
     if keyed and not (spec.time or spec.group):
         jumps = key_jumps(texts(rows.table, str(spec.key))[:cut])
-        spec.key_step, spec.key_gap = _pace(jumps[jumps > 0])
+        spec.key_step, spec.key_gap = pace_of(jumps[jumps > 0])
     stream = Stream.of(labels)
     if not spec.time:
         spec.counted_clock().run(stream)
     time = stream.time
-    spec.step, longest = _pace(steps(time[:cut], group[:cut]))
+    spec.step, longest = pace_of(steps(time[:cut], group[:cut]))
     timing = Timing(spec.ahead, longest if spec.time or keyed else np.inf, step=spec.step)
 
     # The log must reach back over the rows that come while a result is awaited.
@@ -115,7 +115,7 @@ def set_pace(rows: Ordered, labels: Rows, cut: int, spec: Spec) -> tuple[Floats,
     return time, timing
 
 
-def _pace(between: Floats) -> tuple[float, float]:
+def pace_of(between: Floats) -> tuple[float, float]:
     """The usual step, and the longest that is not a gap."""
     if not len(between):
         return 1.0, np.inf

@@ -84,7 +84,7 @@ def prepare(sources: Sequence[Source], options: FitOptions) -> Job:
 def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> Job:
     main, others, notes = main_table(tables, options.target, one_file)
     rows, spec = arrange(main, options)
-    labels, cut = main_rows(rows, spec.layout()), _training_rows(rows, options.test)
+    labels, cut = main_rows(rows, spec.layout()), training_rows(rows, options.test)
     time, timing = set_pace(rows, labels, cut, spec)
     reported = labels.cells.get(spec.reported or "")
     in_time, readable = _in_time(time[:cut], labels.group[:cut], reported, timing, spec)
@@ -110,7 +110,7 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
     running &= ~excluded
     usable = np.flatnonzero(in_time & running[:cut])
     written = trial.table.numbers(spec.target)[usable]
-    _require_results(written, main.name, spec.target)
+    require_results(written, main.name, spec.target)
     training = take(trial.table, usable)
     left_out = settle_roles(training, time[usable], labels.group[usable], asked, spec)
     _settle_layout(spec, [main, *others], tables)
@@ -124,7 +124,7 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
         stream.running = running
         readings, results = spec.sensor_columns().readings(stream), stream.results
         results = results[running[results.sample]]
-        _require_results(results.values[np.isin(results.sample, usable), 0], main.name, spec.target)
+        require_results(results.values[np.isin(results.sample, usable), 0], main.name, spec.target)
         found = survey(readings[:cut], results[results.sample < cut], timing, spec)
         return block, readings, results, found
 
@@ -206,7 +206,8 @@ def _assumed_known(spec: Spec, own: list[str], targets: Floats) -> list[str]:
     return [name for name in spec.read_inputs if (name in own and gapless) or name in alongside]
 
 
-def _training_rows(rows: Ordered, test: float) -> int:
+def training_rows(rows: Ordered, test: float) -> int:
+    """How many rows come before the test. `test` is a share of the rows, or a count."""
     cut = len(rows) - (int(test) if test >= 1 else round(test * len(rows)))
     if cut < FEWEST_RESULTS:
         raise SublanceError(
@@ -243,7 +244,8 @@ def _drop_weak_inputs(spec: Spec, ranked: Ints) -> dict[str, str]:
     return dict.fromkeys(weak, f"not among the {MOST_INPUTS} most telling inputs")
 
 
-def _require_results(y: Floats, source: str, target: str) -> None:
+def require_results(y: Floats, source: str, target: str) -> None:
+    """Refuse training results that are too few, or all alike."""
     y = y[np.isfinite(y)]
     if len(y) < FEWEST_RESULTS:
         raise SublanceError(
