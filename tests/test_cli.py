@@ -143,8 +143,11 @@ def test_a_damaged_sensor_file_is_refused_or_unharmed(folder, share, cut):
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
-        (["--help"], {"numpy", "polars"}),
-        (["predict", "y.sensor", "new.csv"], {"sklearn", "numba", "scipy.optimize", "jinja2"}),
+        (["--help"], {"numpy", "polars", "pydantic", "tomlkit"}),
+        (
+            ["predict", "y.sensor", "new.csv"],
+            {"sklearn", "numba", "scipy.optimize", "jinja2"},
+        ),
     ],
 )
 def test_commands_import_only_what_they_need(folder, arguments, unwanted):

@@ -96,3 +96,43 @@ def test_processes_and_a_cluster_that_loses_a_worker_give_the_same_sensors(tmp_p
         )
     assert (victims, fleet.failed, len(fleet.outcomes)) == ([], [], 10)
     assert sensors_in(tmp_path / "1") == sensors_in(tmp_path / "2") == sensors_in(tmp_path / "dask")
+
+
+def named(pots):
+    frames = [frame.with_columns(pot=pl.lit(name)) for name, frame in pots.items()]
+    return pl.concat(frames).sort("time", maintain_order=True)
+
+
+@pytest.mark.parametrize(("first", "second"), [("A1", "a1"), ("Ж7", "ж7")])
+def test_pots_that_differ_in_case_alone_get_a_sensor_each(tmp_path, first, second):
+    pots = {second: POTS["07"], first: POTS["A/1"]}
+    line = named(pots)
+    fleet = sublance.fit_each(line[:160], "y", tmp_path, each="pot", model="ridge", jobs=1)
+    files = {outcome["unit"]: outcome["name"] for outcome in fleet.outcomes}
+    assert files == {first: f"y-{first}", second: f"y-{second}-2"}
+    for name, frame in pots.items():
+        sensor = sublance.load(tmp_path / f"{files[name]}.sensor")
+        alone = fit(frame[:80], "ridge").predict(frame[80:])
+        assert_allclose(numbers(sensor.predict(line[160:])), numbers(alone))
+        with pytest.raises(sublance.SublanceError, match=f"is for pot {name}"):
+            sensor.predict(line[160:].filter(pl.col("pot") != name))
+
+
+def test_a_pot_spelled_differently_in_two_tables_is_one_pot(tmp_path):
+    lab = named({"A1": POTS["07"], "B1": POTS["A/1"]}).select("time", "pot", "y")
+    tags = named({"a 1": POTS["07"], "b1": POTS["A/1"]}).drop("y")
+    fleet = sublance.fit_each([lab[:160], tags[:160]], "y", tmp_path, each="pot", jobs=1)
+    assert (sorted(outcome["unit"] for outcome in fleet.outcomes), fleet.failed) == (
+        ["A1", "B1"],
+        [],
+    )
+    estimates = sublance.load(tmp_path / "y-A1.sensor").predict([lab[160:], tags[160:]])
+    assert_allclose(estimates["estimate"], POTS["07"]["y"][80:], atol=0.2)
+
+
+def test_a_pot_takes_no_tags_of_a_namesake_that_has_no_lab_results(tmp_path):
+    lab = named({"A1": POTS["07"]}).select("time", "pot", "y")
+    tags = named({"A1": POTS["07"], "a1": POTS["A/1"]}).drop("y")
+    [outcome] = sublance.fit_each([lab, tags], "y", tmp_path, each="pot", jobs=1).outcomes
+    alone = fit([lab.drop("pot"), POTS["07"].drop("y")])
+    assert outcome["test"] == pytest.approx(alone.summary["test"])

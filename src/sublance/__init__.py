@@ -1,23 +1,24 @@
 """Soft sensors for metal plants: `fit` one on a plant's files, `load` it, and `predict`."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
-from sublance.base.errors import SublanceError
+TYPE_CHECKING = False  # importing typing for it would take longer than all the rest
 
 if TYPE_CHECKING:
     from sublance.api.compare import compare
     from sublance.api.fitting import FittedSensor, fit
     from sublance.api.fleet import fit_each
     from sublance.api.sensor import SoftSensor
+    from sublance.base.errors import SublanceError
     from sublance.plants.folders import load
 
 __all__ = ["FittedSensor", "SoftSensor", "SublanceError", "compare", "fit", "fit_each", "load"]
 
-# Imported on first use, so that `sublance --help` does not wait for NumPy.
+# Imported on first use, so that the program handles Ctrl-C at once, and `--help` needs no NumPy.
 _HOMES = {
     "FittedSensor": "api.fitting",
     "SoftSensor": "api.sensor",
+    "SublanceError": "base.errors",
     "compare": "api.compare",
     "fit": "api.fitting",
     "fit_each": "api.fleet",
@@ -25,7 +26,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'sublance' has no attribute {name!r}")
     return getattr(import_module(f"sublance.{_HOMES[name]}"), name)

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+import signal
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,7 +17,7 @@ from sublance.api.keywords import FitEachKeywords
 from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.base.files import PathLike, atomic_write, write_text
 from sublance.base.keywords import shows_options
-from sublance.base.names import sort_key
+from sublance.base.names import fold, sort_key
 from sublance.base.progress import Progress, silent
 from sublance.base.release import RELEASE
 from sublance.io.frames import Data, sources_of
@@ -31,22 +33,32 @@ MOST_SENSORS = 5000
 
 
 @dataclass
+class Unit:
+    """A pot, stand or furnace, and its rows of each table. With no name, it is the whole plant."""
+
+    name: str | None
+    tables: list[Table]
+    case_matters: bool = False
+    """Whether another unit's name differs from this one's in case alone."""
+
+
+@dataclass
 class Part:
     """One sensor to build."""
 
     name: str
-    unit: str | None
+    """The name of its files, without their suffixes."""
+    unit: Unit
     options: FitOptions
-    tables: list[Table]
     one_file: bool
 
     def fingerprint(self) -> str:
         """Changes with whatever the sensor is made from."""
-        digest = hashlib.sha256(repr((RELEASE, self.unit, self.options)).encode())
-        for table in self.tables:
-            digest.update(
-                repr((table.frame.schema, [o.tolist() for o in table.offsets.values()])).encode()
-            )
+        asked = (RELEASE, self.unit.name, self.unit.case_matters, self.options)
+        digest = hashlib.sha256(repr(asked).encode())
+        for table in self.unit.tables:
+            offsets = [seconds.tolist() for seconds in table.offsets.values()]
+            digest.update(repr((table.frame.schema, offsets)).encode())
             digest.update(table.frame.hash_rows(seed=0).to_numpy().tobytes())
         return digest.hexdigest()
 
@@ -120,8 +132,10 @@ def run_fleet(
     done = {outcome["name"] for outcome in outcomes}
     waiting = [part for part in parts if part.name not in done]
     with _workers(min(jobs or joblib.cpu_count(), max(len(waiting), 1)), cluster) as parallel:
+        with _ctrl_c_kept_from_new_processes():
+            built = parallel(joblib.delayed(_build)(part) for part in waiting)
         # Workers send their files back, since those of a cluster need not share our disk.
-        for outcome, files in parallel(joblib.delayed(_build)(part) for part in waiting):
+        for outcome, files in built:
             for suffix, content in files.items():
                 with atomic_write(out / f"{outcome['name']}{suffix}") as file:
                     file.write(content)
@@ -142,9 +156,8 @@ def targets_of(tables: list[Table], options: FitOptions) -> list[str]:
 
     found = []
     for item in options.targets:
-        for name in (
-            item.split(",") if not find(item) and all(map(find, item.split(","))) else [item]
-        ):
+        several = not find(item) and all(map(find, item.split(",")))
+        for name in item.split(",") if several else [item]:
             if not (column := find(name)):
                 columns = [column for table in tables for column in table.frame.columns]
                 raise unknown_column(listing([table.name for table in tables]), name, columns)
@@ -154,30 +167,51 @@ def targets_of(tables: list[Table], options: FitOptions) -> list[str]:
 
 def _parts(tables: list[Table], options: FitOptions, one_file: bool) -> list[Part]:
     targets = targets_of(tables, options)
-    units: dict[str | None, list[Table]] = {None: tables}
-    if options.each:
-        holder = max(tables, key=lambda table: bool(table.find(targets[0])))
-        if holder.frame[holder.column(options.each)].n_unique() * len(targets) > MOST_SENSORS:
-            raise SublanceError(f"--each {options.each} would make over {MOST_SENSORS:,} sensors.")
-        split = [split_by(table, options.each) for table in tables]
-        names = sorted(filter(None, split_by(holder, options.each).names), key=sort_key)
-        units = {name: [each.rows_of(name) for each in split] for name in names}
+    units = _units(tables, options.each, targets) if options.each else [Unit(None, tables)]
     parts, taken = [], {"overview"}
     for target in targets:
         # The other targets come from the lab as well, and would otherwise pass for instruments.
         late = [name for name in targets if name != target and name not in options.ignore]
-        own = replace(options, target=target, lab=[*options.lab, *late])
-        for unit, its_tables in units.items():
-            name = stem = file_stem(f"{target}-{unit}" if unit else target)
-            while name.casefold() in taken:
-                name = f"{stem}-{len(taken)}" if name == stem else f"{name}-"
-            taken.add(name.casefold())
-            parts.append(Part(name, unit, own, its_tables, one_file))
+        its_options = replace(options, target=target, lab=[*options.lab, *late])
+        for unit in units:
+            name = _unused(file_stem(f"{target}-{unit.name}" if unit.name else target), taken)
+            taken.add(fold(name))
+            parts.append(Part(name, unit, its_options, one_file))
     return parts
 
 
-def file_stem(name: str) -> str:
+def _units(tables: list[Table], column: str, targets: list[str]) -> list[Unit]:
+    """The units that `column` names in the table of the first target."""
+    lab = next(table for table in tables if table.find(targets[0]))
+    if lab.frame[lab.column(column)].n_unique() * len(targets) > MOST_SENSORS:
+        raise SublanceError(f"--each {column} would make over {MOST_SENSORS:,} sensors.")
+    splits = [split_by(table, column) for table in tables]
+    names = [name for split in splits if split.table is lab for name in split.names if name]
+    units = []
+    # Ties go by the name itself, so that a unit's file does not depend on the order of the rows.
+    for name in sorted(names, key=lambda name: (sort_key(name), name)):
+        case_matters = any(split.case_matters(name) for split in splits)
+        its_tables = [split.rows_of(name, case_matters) for split in splits]
+        units.append(Unit(name, its_tables, case_matters))
+    return units
+
+
+def _unused(stem: str, taken: set[str]) -> str:
+    """A name whose fold is not taken, since some disks hold A1 and a1 to be the same file.
+
+    >>> _unused("Si-A1", {"si-a1", "si-a1-2"})
+    'Si-A1-3'
     """
+    name, number = stem, 1
+    while fold(name) in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    return name
+
+
+def file_stem(name: str) -> str:
+    """A name that is safe for a file on any system.
+
     >>> file_stem("../指标A (index A)")
     '指标A-index-A'
     """
@@ -189,6 +223,7 @@ def _record(out: Path, name: str) -> Path:
 
 
 def _finished(part: Part, out: Path) -> Outcome | None:
+    """The outcome of an earlier run, if that built this very sensor and its files are there."""
     with suppress(OSError, ValueError, KeyError, TypeError):  # any doubt, and it is built again
         outcome = json.loads(_record(out, part.name).read_bytes())
         whole = all((out / f"{part.name}{suffix}").is_file() for suffix in (".sensor", ".html"))
@@ -202,11 +237,13 @@ def _finished(part: Part, out: Path) -> Outcome | None:
 
 
 def _build(part: Part) -> tuple[Outcome, dict[str, bytes]]:
-    outcome = {"name": part.name, "target": part.options.target, "unit": part.unit}
+    """How the sensor did, and the content of its files by their suffixes."""
+    outcome = {"name": part.name, "target": part.options.target, "unit": part.unit.name}
     try:
-        job = prepare_tables(part.tables, part.options, part.one_file)
-        if part.options.each and part.unit:
-            job.spec.only = job.intake.layout.only = {part.options.each: part.unit}
+        job = prepare_tables(part.unit.tables, part.options, part.one_file)
+        if part.options.each and part.unit.name:
+            job.spec.only = job.intake.layout.only = {part.options.each: part.unit.name}
+            job.intake.layout.only_case_matters = part.unit.case_matters
         sensor = FittedSensor(job)
         with tempfile.TemporaryDirectory() as folder:
             sensor.save(saved := Path(folder) / "part.sensor")
@@ -220,6 +257,25 @@ def _build(part: Part) -> tuple[Outcome, dict[str, bytes]]:
     gain, rival = sensor.tested.gain, sensor.tested.rival
     more = {"baseline": rival, "gain": gain and gain._asdict(), "assumed_known": job.assumed_known}
     return outcome | sensor.summary | more | {"fingerprint": part.fingerprint()}, files
+
+
+@contextmanager
+def _ctrl_c_kept_from_new_processes() -> Iterator[None]:
+    """A terminal sends Ctrl-C to the workers too, and each would print a traceback.
+
+    They inherit this block on it, and joblib stops them once this process is interrupted.
+    """
+    if sys.platform == "win32":  # it has no signal masks
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # left to joblib, starting it would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager

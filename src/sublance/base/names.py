@@ -24,6 +24,15 @@ def fold(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def with_case(name: str) -> str:
+    """As `fold`, for a plant in which case alone tells two pots apart.
+
+    >>> with_case("Ａ 1"), with_case("a1")
+    ('A1', 'a1')
+    """
+    return "".join(unicodedata.normalize("NFKC", name).split())
+
+
 def match(name: str, names: Iterable[str]) -> str | None:
     """The one of `names` that is meant. Case still tells CO from Co where a file has both."""
     wanted = fold(name)

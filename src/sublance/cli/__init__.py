@@ -1,9 +1,12 @@
 """One module a command: parse, call, print. Each imports its work only when it runs."""
 
 import atexit
+import errno
 import gc
 import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
@@ -31,7 +34,7 @@ for plant in (silicon, alloy, levelling, thickness, alumina):
     app.add_typer(plant.commands)
 
 
-def _version(asked: bool) -> None:
+def _show_version(asked: bool) -> None:
     if asked:
         print(f"sublance {RELEASE}")
         raise typer.Exit
@@ -39,19 +42,39 @@ def _version(asked: bool) -> None:
 
 @app.callback()
 def _common(
-    version: bool = typer.Option(False, "--version", callback=_version, help="Show the version."),
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, help="Show the version."
+    ),
 ) -> None:
-    pass
+    pass  # Typer takes the options that come before a command from this signature.
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe could not hold Chinese names
             stream.reconfigure(encoding="utf-8", errors="replace")
-    # Importing the libraries makes many objects and no garbage, and nor need any be sought at exit.
+    # Importing the libraries makes many objects and no garbage, so the collector can run seldom.
+    # At exit it need not run at all.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
-        app(prog_name="sublance")
+        with _output_may_close():
+            app(prog_name="sublance")
     except SublanceError as error:
         sys.exit(f"Error: {error}")
+
+
+@contextmanager
+def _output_may_close() -> Iterator[None]:
+    """Exit quietly if the reader of the output goes away, as `head` does."""
+    closed_pipe = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
+    try:
+        try:
+            yield
+        finally:
+            print(end="", flush=True)  # at exit, it would be too late to catch the error
+    except OSError as error:
+        if error.errno != closed_pipe:
+            raise
+        sys.stdout = io.StringIO()  # so that Python does not flush the pipe again
+        sys.exit(1)

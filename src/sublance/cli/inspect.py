@@ -3,59 +3,63 @@
 import sys
 from collections.abc import Iterator
 from datetime import timedelta
-from json import dumps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.cli.options import takes_options
+from sublance.cli.output import AsJson, print_json, write_rows
 from sublance.io.options import FILE_OPTIONS
 from sublance.training.options import FIT_OPTIONS
+
+if TYPE_CHECKING:
+    from sublance.io.reading import Table
+
+_WIDEST_CELL = 26  # only a column's name may be wider
 
 
 @takes_options({"missing": FIT_OPTIONS["missing"], **FILE_OPTIONS})
 def inspect(
     reading: dict[str, Any],
     files: Annotated[list[Path], typer.Argument(help="CSV, text, Excel or Parquet files.")],
-    csv: Annotated[bool, typer.Option("--csv", help="Print the table as it was read.")] = False,
-    json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the table as it was read.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show how a file is read: its header, columns, missing values, clocks and gaps."""
     from sublance.io.reading import ReadOptions, parse_missing, read_tables
     from sublance.io.reading.summary import summarise
-    from sublance.io.writing import write_csv
 
-    if csv and json:
+    if as_csv and as_json:
         raise SublanceError("Give --csv or --json, not both.")
-    given = parse_missing(reading.pop("missing", []))
-    options = ReadOptions.of(reading)
-    tables = read_tables(files, options)
+    missing = parse_missing(reading.pop("missing", []))
+    tables = read_tables(files, ReadOptions.of(reading))
     names = listing([table.name for table in tables])
-    for name in filter(None, given):
+    for name in filter(None, missing):
         if not any(table.find(name) for table in tables):
-            raise unknown_column(names, name, [c for t in tables for c in t.frame.columns])
-    if csv and tables[1:]:
-        raise SublanceError(
-            f"--csv prints one table, and there are {len(tables)}: {names}. "
-            "Give one file, and choose its sheet with --sheet."
-        )
-    if csv:
-        frame, clock = tables[0].frame, tables[0].times[:1]
-        order = dict.fromkeys([*clock, *frame.columns])
-        write_csv(type(frame)([frame[name] for name in order]), sys.stdout.buffer)
-        for note in tables[0].notes:
-            typer.echo(note, err=True)
+            columns = [column for table in tables for column in table.frame.columns]
+            raise unknown_column(names, name, columns)
+    if as_csv:
+        if len(tables) > 1:
+            raise SublanceError(
+                f"--csv prints one table, and there are {len(tables)}: {names}. "
+                "Give one file, and choose its sheet with --sheet."
+            )
+        _print_table(tables[0])
         return
-    summaries = [summarise(table, given) for table in tables]
-    if json:
-        typer.echo(dumps({"tables": summaries}, ensure_ascii=False, indent=2).encode())
+    summaries = [summarise(table, missing) for table in tables]
+    if as_json:
+        print_json({"tables": summaries})
     else:
-        text = "\n\n".join("\n".join(_lines(summary)) for summary in summaries)
-        # A console in a Western code page cannot show Chinese names, but must not crash on them.
-        console = sys.stdout.encoding or "utf-8"
-        typer.echo(text.encode(console, "backslashreplace").decode(console))
+        print("\n\n".join("\n".join(_lines(summary)) for summary in summaries))
+
+
+def _print_table(table: "Table") -> None:
+    clock_first = dict.fromkeys([*table.times[:1], *table.frame.columns])
+    write_rows(table.frame[list(clock_first)], None)
+    for note in table.notes:
+        print(note, file=sys.stderr)
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:
@@ -90,7 +94,9 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
             f'--missing "{name}=none" keeps it.'
             for code in column["codes"]
         ]
-    yield from ["", *findings] if findings else ()
+    if findings:
+        yield ""
+        yield from findings
 
 
 def _clock_line(clock: dict[str, Any]) -> str:
@@ -103,7 +109,9 @@ def _clock_line(clock: dict[str, Any]) -> str:
     if gap := clock["longest_gap"]:
         longest = timedelta(seconds=gap["seconds"])
         facts.append(f"gaps: {clock['gaps']:,}, the longest {longest} after {gap['after']}")
-    return f"Clock {clock['column']!r}: {', '.join(facts)}{'' if gap else ', no gaps'}."
+    else:
+        facts.append("no gaps")
+    return f"Clock {clock['column']!r}: {', '.join(facts)}."
 
 
 def _shown(value: object) -> str:
@@ -117,6 +125,6 @@ def _aligned(rows: list[list[str]]) -> Iterator[str]:
     from rich.cells import cell_len, set_cell_size  # a Chinese character is two cells wide
 
     widths = [max(map(cell_len, cells)) for cells in zip(*rows, strict=True)]
-    widths[1:] = [min(width, 26) for width in widths[1:]]
+    widths[1:] = [min(width, _WIDEST_CELL) for width in widths[1:]]
     for row in rows:
         yield "  ".join(map(set_cell_size, row, widths)).rstrip()

@@ -1,5 +1,6 @@
 """What every command does with its progress and its files."""
 
+import io
 import json
 import sys
 import time
@@ -17,8 +18,8 @@ from sublance.base.progress import Progress
 if TYPE_CHECKING:
     import polars as pl
 
-_QUIET_SECONDS, _LOG_SECONDS = 1.0, 5.0
-
+_QUIET_SECONDS = 1.0  # work that is done sooner shows no progress
+_TERMINAL_SECONDS, _LOG_SECONDS = 0.1, 5.0  # between two reports of progress
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print only a summary, as JSON.")]
 
@@ -37,9 +38,12 @@ def progress_shown() -> Iterator[Progress]:
         nonlocal due, shown
         if time.monotonic() < due:
             return
-        due, shown = time.monotonic() + (0.1 if terminal else _LOG_SECONDS), True
+        due, shown = time.monotonic() + (_TERMINAL_SECONDS if terminal else _LOG_SECONDS), True
         text = f"{stage}: {100 * done:.0f} %"
-        print(f"\r{text:<60}" if terminal else f"{text}\n", end="", file=sys.stderr, flush=True)
+        if terminal:
+            print(f"\r{text:<60}", end="", file=sys.stderr, flush=True)
+        else:
+            print(text, file=sys.stderr, flush=True)
 
     try:
         yield show
@@ -66,12 +70,17 @@ def write_rows(rows: "pl.DataFrame", path: Path | None) -> None:
     from sublance.io.writing import save_csv, write_csv
 
     if path is None:
-        write_csv(rows, sys.stdout.buffer)
+        # polars would report a closed pipe as an error that cannot be told from any other.
+        text = io.BytesIO()
+        write_csv(rows, text)
+        sys.stdout.buffer.write(text.getbuffer())
+        sys.stdout.buffer.flush()  # so that --update keeps no rows whose estimates reached nobody
     else:
         save_csv(rows, path)
 
 
 def write_estimates(rows: "pl.DataFrame", out: Path | None) -> None:
+    """As `write_rows`. Where they go to a file, say how many rows have each status."""
     write_rows(rows, out)
     if out:
         counts = Counter(rows["status"]).most_common()

@@ -94,6 +94,8 @@ class Layout:
     """Further columns that a file's answers repeat. A blank counts as the cell above it."""
     only: dict[str, str] = field(default_factory=dict)
     """The pot or stand whose rows it takes, where a source has the column that names them."""
+    only_case_matters: bool = False
+    """Whether the plant has another whose name differs in case alone, as a1 does from A1."""
     ordered: bool = True
     step: float = 1.0
     """The usual time from one row of a group to the next: seconds, or rows without a clock."""

@@ -9,7 +9,7 @@ import polars as pl
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
-from sublance.base.names import fold, sort_key
+from sublance.base.names import fold, sort_key, with_case
 from sublance.engine.history.clock_change import HOUR, may_be_doubled, second_pass
 from sublance.io.reading import Table
 
@@ -137,26 +137,48 @@ def texts(table: Table, name: str) -> list[str]:
 
 
 class Split(NamedTuple):
-    table: Table
-    places: dict[str, list[int]] | None
-    names: list[str]
+    """A table's rows by unit: by pot, stand or furnace.
 
-    def rows_of(self, name: str) -> Table:
-        """One unit's rows. A table that does not name the units serves them all."""
+    Where one table has A1 and another a1, that is one pot, spelled carelessly. Where a single
+    table has both, they are two pots.
+    """
+
+    table: Table
+    places: dict[str, dict[str, list[int]]] | None
+    """Rows by folded name, and then by name with its case. None if the table names no units."""
+    names: list[str]
+    """Each unit's name, as the table first writes it."""
+
+    def case_matters(self, name: str) -> bool:
+        """Whether the table has this name in more than one case."""
+        return self.places is not None and len(self.places.get(fold(name), {})) > 1
+
+    def rows_of(self, name: str, case_matters: bool) -> Table:
+        """One unit's rows. A table that does not name the units serves them all.
+
+        `case_matters` says that some other table has shown two units with this name.
+        """
         if self.places is None:
             return self.table
-        return take(self.table, np.array(self.places.get(fold(name), []), np.int64))
+        by_case = self.places.get(fold(name), {})
+        if case_matters or self.case_matters(name):
+            rows = by_case.get(with_case(name), [])
+        else:
+            rows = next(iter(by_case.values()), [])
+        return take(self.table, np.array(rows, np.int64))
 
 
 def split_by(table: Table, column: str) -> Split:
     if not table.find(column):
         return Split(table, None, [])
     words = texts(table, column)
-    folded = {word: fold(word) for word in dict.fromkeys(words)}
-    places: dict[str, list[int]] = {}
+    keys = {word: (fold(word), with_case(word)) for word in set(words)}
+    places: dict[str, dict[str, list[int]]] = {}
     for place, word in enumerate(words):
-        places.setdefault(folded[word], []).append(place)
-    return Split(table, places, [words[rows[0]] for rows in places.values()])
+        folded, cased = keys[word]
+        places.setdefault(folded, {}).setdefault(cased, []).append(place)
+    names = [words[rows[0]] for by_case in places.values() for rows in by_case.values()]
+    return Split(table, places, names)
 
 
 def runs_backwards(column: pl.Series) -> bool:

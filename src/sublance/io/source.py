@@ -138,7 +138,7 @@ def _on_clock_of(main: Table, table: Table, clock: str, layout: Layout) -> Table
 
 def _rows_of_unit(table: Table, layout: Layout) -> Table:
     for column, unit in layout.only.items():
-        table = split_by(table, column).rows_of(unit)
+        table = split_by(table, column).rows_of(unit, layout.only_case_matters)
         if not table.frame.height:
             raise SublanceError(
                 f"This sensor is for {column} {unit}, and a table has no such rows."
