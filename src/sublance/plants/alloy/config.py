@@ -142,6 +142,7 @@ def draft(tables: Sequence[Table]) -> dict[str, Any]:
 
 
 def _analyses(table: Table, stage: str) -> dict[str, dict[str, str]]:
+    """Each element's entry, from the columns whose names hold this stage and an element."""
     found: dict[str, dict[str, str]] = {}
     for name in table.frame.columns:
         rest, marks = re.subn(f"({_STAGES[stage]})", "", name, flags=re.I)
@@ -151,15 +152,20 @@ def _analyses(table: Table, stage: str) -> dict[str, dict[str, str]]:
         values = table.numbers(name)
         if not (values > 0).any():
             continue
-        floors = _LEAST_PER_CENT | (_LEAST_FINAL_PER_CENT if stage == "final" else {})
+        least = _LEAST_PER_CENT | (_LEAST_FINAL_PER_CENT if stage == "final" else {})
         heading = (name + table.units.get(name, "")).lower()
-        small = np.median(values[values > 0]) < floors.get(element, 0)
-        unit = "ppm" if "ppm" in heading else "fraction" if small and "%" not in heading else "%"
+        if "ppm" in heading:
+            unit = "ppm"
+        elif "%" not in heading and np.median(values[values > 0]) < least.get(element, 0):
+            unit = "fraction"
+        else:
+            unit = "%"
         found[element] = {"column": name, "unit": unit}
     return found
 
 
 def _usual_windows(table: Table, columns: dict[str, Any], elements: list[str]) -> dict[str, Any]:
+    """For each grade with enough heats, the middle 98 % of each element's final content."""
     windows: dict[str, Any] = {}
     grades = np.array(texts(table, columns["grade"]) if "grade" in columns else [])
     for element in elements:

@@ -86,6 +86,8 @@ ANALYSES = {
 }
 _TABLES = {"Daily reports": DAILY, "Controllers' log": LOG, "Bath analyses": ANALYSES}
 _MOST_REPORTS_A_DAY = 24
+# A table of analyses may have these too, so they do not show that a table is a daily report.
+_ALSO_IN_ANALYSES = {"alumina", "molar_ratio", "metal_level", "bath_level"}
 
 SCHEMA = Schema(
     "alumina",
@@ -157,7 +159,7 @@ def draft(tables: Sequence[Table]) -> dict[str, Any]:
             feed = columns.get("log_feed")
             if feed and any(word in feed["column"].lower() for word in _SHOTS):
                 feed["unit"] = "shots"
-        elif len(daily.keys() - {"alumina", "molar_ratio", "metal_level", "bath_level"}) > 1:
+        elif len(daily.keys() - _ALSO_IN_ANALYSES) > 1:
             columns |= {"date": clocks[0]} | daily
             if "sampled" not in analyses:  # a date alone cannot place a sample in the feed cycle
                 continue

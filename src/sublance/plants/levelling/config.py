@@ -141,23 +141,21 @@ def draft(tables: Sequence[Table]) -> dict[str, Any]:
         numbers = [column.name for column in coils.frame if column.dtype.is_float()]
         for role in ("roughing", "setup"):
             columns[role] = [name for name in columns.get(role, []) if name in numbers]
-        taken = set(_named(columns))
+        taken = set(_names_in(columns))
         columns["finishing"] = [name for name in numbers if name not in taken]
         columns["time"] = next(iter(coils.times), None)
     document["columns"] = {role: entry for role, entry in columns.items() if entry}
     return document
 
 
-def _named(entry: Any) -> list[str]:
+def _names_in(entry: Any) -> list[str]:
+    """Every column that an entry of the document names, at any depth."""
     if isinstance(entry, str):
         return [entry]
     if "column" in entry:
         return [entry["column"]]
-    return [
-        name
-        for item in (entry.values() if isinstance(entry, dict) else entry)
-        for name in _named(item)
-    ]
+    items = entry.values() if isinstance(entry, dict) else entry
+    return [name for item in items for name in _names_in(item)]
 
 
 def steps_allowed(config: PlantConfig) -> tuple[float, float]:
@@ -178,8 +176,9 @@ def check(config: PlantConfig) -> PlantConfig:
     for role, needed in (("centre_line", "coil"), ("deviation", "coil"), ("deviation", "stand")):
         if config.name(role) and not config.name(needed):
             raise SublanceError(f"With {role}, the configuration must also name {needed}.")
-    if odd := [s for s in config.settings["stands"] if str(s) not in config.columns["preset"]]:
-        raise SublanceError(f"The stand {odd[0]!r} has no column under [columns.preset].")
+    for stand in config.settings["stands"]:
+        if str(stand) not in config.columns["preset"]:
+            raise SublanceError(f"The stand {stand!r} has no column under [columns.preset].")
     lowest, highest = steps_allowed(config)
     if lowest > highest:
         raise SublanceError("limits_mm holds no whole step_mm: widen the one or lessen the other.")
