@@ -3,16 +3,15 @@
 import asyncio
 import socket
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from datetime import datetime
 
 import numpy as np
 from made_up import plant
 
-from sublance.live import views
-from sublance.live.journal import Journal
+from sublance.live import state_folder, views
 from sublance.live.messages import NewReading, NewResult
-from sublance.live.service import Service, sole_use
+from sublance.live.service import Service
 
 PLANT = plant(1800, minutes=10)
 HISTORY, NEW = PLANT[:200], PLANT[200:]
@@ -64,9 +63,7 @@ class Inside:
 
     def restart(self):
         self.stack.close()
-        self.stack.enter_context(sole_use(self.folder))
-        journal = Journal(self.folder, create=True)
-        self.stack.enter_context(closing(journal.db))
+        journal = self.stack.enter_context(state_folder.writing(self.folder, create=True))
         self.service = Service(journal, [self.file])
 
     @property

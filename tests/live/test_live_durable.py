@@ -12,7 +12,6 @@ from made_up import fit, numbers, plant, run
 from numpy.testing import assert_allclose
 
 import sublance
-from sublance.live import checkpoints
 from sublance.live.journal import JournalError
 
 
@@ -70,17 +69,16 @@ def test_a_full_disk_refuses_clearly_and_the_resend_is_right(inside, sensor_file
 
 
 @pytest.mark.parametrize("damaged", [0, 1, 99])
-def test_a_restart_replays_from_the_newest_sound_checkpoint(
-    damaged, inside, sensor_file, monkeypatch
-):
-    monkeypatch.setattr(checkpoints, "EVERY_ROWS", 10)
+def test_a_restart_replays_from_the_newest_sound_checkpoint(damaged, inside, sensor_file):
     service, sent = inside(sensor_file), events(NEW[:30])
-    service.play(sent[:50])
+    for part in (sent[:20], sent[20:40]):
+        service.play(part)
+        service.service.close()
+    service.play(sent[40:50])
     for path in sorted(service.folder.glob("checkpoints/*/*"), reverse=True)[:damaged]:
         path.write_bytes(path.read_bytes()[:-100])
-    monkeypatch.setattr(checkpoints, "EVERY_ROWS", 1000)
     service.restart()
-    assert service.served.unsaved == {0: 5, 1: 15, 99: 25}[damaged]
+    assert service.served.checkpoints.unsaved == 11 * {0: 5, 1: 15, 99: 25}[damaged]
     expected = numbers(sublance.load(sensor_file).predict(NEW[:30]))
     assert_allclose(bands(service.play(sent[50:])), expected[25:], rtol=1e-8)
 
@@ -98,7 +96,7 @@ def test_a_state_folder_that_cannot_be_used_is_refused(inside, sensor_file, tmp_
     fit(NEW[:100], "ridge").save(tmp_path / "si.sensor")
     assert "sublance journal swap si" in refusal("si.sensor")
     with closing(sqlite3.connect(service.folder / "journal.sqlite")) as journal:
-        journal.execute("PRAGMA user_version = 2")
+        journal.execute("PRAGMA user_version = 99")
     with pytest.raises(sublance.SublanceError, match="newer sublance"):
         service.restart()
     service.stack.close()

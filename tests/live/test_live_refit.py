@@ -11,8 +11,13 @@ from made_up import fit, numbers, plant, run
 from numpy.testing import assert_allclose
 
 import sublance
+from sublance.base.store import fork
 from sublance.io.writing import save_csv
-from sublance.live import export, orders, refit
+from sublance.live import export, orders, versions
+
+
+def exported(service):
+    return export.tables_of(service.served.records, service.served.layout)
 
 
 def test_a_refit_is_compared_put_in_and_taken_out_while_the_service_runs(
@@ -47,7 +52,7 @@ def test_a_refit_is_compared_put_in_and_taken_out_while_the_service_runs(
     journal("rollback", "si")
     assert_allclose(play(150, 160), old[150:], rtol=1e-8)
     with pytest.raises(sublance.SublanceError, match="none to go back to"):
-        orders.give(tmp_path / "state", "si", None)
+        orders.give(tmp_path / "state", "rollback", "si")
 
 
 HEATS = plant(330).with_columns(heat=pl.format("H{}", pl.int_range(330)))
@@ -65,13 +70,13 @@ def test_a_refit_joins_on_where_its_export_ended_and_learns_the_late_results(
     sent = events(frame[200:], 3, key=options.get("key"))
     cut = [n for n, (kind, _) in enumerate(sent) if kind == "readings"][100]
     service.play(sent[:cut], together=True)
-    save_csv(export.tables(service.served.book, tmp_path)[0][tmp_path], tmp_path / "live.csv")
+    save_csv(exported(service)[""], tmp_path / "live.csv")
     new = fit(tmp_path / "live.csv", "ridge", delay=3, **options)
     new.save(tmp_path / "new.sensor")
     service.play(sent[cut:-20])
-    assert refit.compare(service.served.book, tmp_path / "new.sensor")["rows"] == 20
+    assert versions.compare(service.served.records, fork(new.application))["rows"] == 20
     service.stack.close()
-    orders.give(service.folder, "si", tmp_path / "new.sensor")
+    orders.give(service.folder, "swap", "si", tmp_path / "new.sensor")
     service.restart()
     expected = numbers(new.predict(frame[280:]))
     assert_allclose(bands(service.play(sent[-20:])), expected[-10:], rtol=1e-8)
@@ -80,13 +85,12 @@ def test_a_refit_joins_on_where_its_export_ended_and_learns_the_late_results(
 def test_averaged_tags_export_as_two_tables_that_fit_joins_again(inside, tmp_path):
     fast = plant(900, minutes=1)
     lab = fast.select("time", "y")[4::5]
-    service = inside(fit([fast[:400].drop("y"), lab[:80]], "ridge"))
+    sensor = fit([fast[:400].drop("y"), lab[:80]], "ridge")
+    service = inside(sensor)
     live = fast[400:].drop("y").join(lab, on="time", how="left", maintain_order="left")
     service.play(events(live), together=True)
-    tables, spec = export.tables(service.served.book, tmp_path / "live.csv")
-    for path, table in tables.items():
-        save_csv(table, path)
-    assert fit(list(tables), "ridge").state.spec.inputs == spec.inputs
+    again = fit(list(exported(service).values()), "ridge")
+    assert again.tested.job.spec.inputs == sensor.tested.job.spec.inputs
 
 
 def test_a_sensor_that_cannot_take_over_is_refused(inside, sensor_file, tmp_path):
@@ -99,7 +103,7 @@ def test_a_sensor_that_cannot_take_over_is_refused(inside, sensor_file, tmp_path
     ):
         sensor.save(tmp_path / "new.sensor")
         with pytest.raises(sublance.SublanceError, match=refusal):
-            orders.give(service.folder, "si", tmp_path / "new.sensor")
+            orders.give(service.folder, "swap", "si", tmp_path / "new.sensor")
     service.restart()
     assert service.state["version"] == 1
 
@@ -108,7 +112,7 @@ def test_an_export_keeps_negative_numbers_and_disarms_formulas(inside, sensor_fi
     service = inside(sensor_file)
     for id, c in (("=1+1", -5), ("2", "Bad Input"), ("3", "-2.5")):
         service.read(id=id, values={"c": c, "@note": "=cmd"})
-    save_csv(export.tables(service.served.book, tmp_path)[0][tmp_path], tmp_path / "live.csv")
+    save_csv(exported(service)[""], tmp_path / "live.csv")
     table = pl.read_csv(tmp_path / "live.csv")
     assert table["c"].to_list() == [-5, None, -2.5]
     assert table.select("id", "'@note").row(0) == ("'=1+1", "'=cmd")

@@ -53,7 +53,7 @@ KINDS = {
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_singly_or_together_and_across_restarts(kind, inside, monkeypatch):
-    monkeypatch.setattr(checkpoints, "EVERY_ROWS", 9)
+    monkeypatch.setattr(checkpoints, "EVERY_READINGS", 40)
     frame, options, delay = KINDS[kind]
     sensor = fit(frame[:200], "ridge", **options)
     expected = sensor.predict(frame[200:])[:60]

@@ -45,8 +45,8 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def locked(lock: Path, wait_seconds: float) -> Iterator[None]:
-    """Hold the file `lock` against all other processes, or raise `LockedError` after waiting.
+def locked(lock: Path, wait_seconds: float, refusal: str) -> Iterator[None]:
+    """Hold the file `lock` against all other processes, or after waiting raise `LockedError`.
 
     SQLite's lock works on every system, and goes with the process however that ends.
     """
@@ -56,9 +56,7 @@ def locked(lock: Path, wait_seconds: float) -> Iterator[None]:
             holder = held.enter_context(closing(sqlite3.connect(lock, 0.2, isolation_level=None)))
             while not _took(holder):
                 if time.monotonic() > deadline:
-                    raise LockedError(
-                        f"Another sublance holds {lock}: try again when it has ended."
-                    )
+                    raise LockedError(refusal)
         except sqlite3.Error as error:
             raise SublanceError(f"Cannot lock {lock}: {error}.") from error
         yield
@@ -70,7 +68,7 @@ def sole_update(path: Path) -> AbstractContextManager[None]:
     if not path.exists():  # Reading it will say so.
         return nullcontext()
     lock = path / ".lock" if path.is_dir() else path.with_name(f".{path.name}.lock")
-    return locked(lock, _UPDATE_WAIT_SECONDS)
+    return locked(lock, _UPDATE_WAIT_SECONDS, f"Another sublance is still updating {path}.")
 
 
 def _took(holder: sqlite3.Connection) -> bool:

@@ -34,6 +34,10 @@ WORDINGS = {
     "collected": "it goes into the means of the next estimate",
     "no-time": "the row has no {}",
     "set-aside": "its time is far ahead of the readings around it",
+    # Of a live sensor.
+    "waiting": "no reading has been estimated yet",
+    "stale": "the last reading is {} old",
+    "no-link": "{}",
     # Of a lab result.
     "learned": "",
     "learned:late": "",

@@ -78,8 +78,7 @@ def fork(state: T, *, caches: bool = True) -> T:
     """
     twin: Any = state
     if isinstance(state, list):
-        nested = state and type(state[0]) in _CHANGING
-        twin = [fork(item, caches=caches) for item in state] if nested else state.copy()
+        twin = [fork(item, caches=caches) if type(item) in _CHANGING else item for item in state]
     elif isinstance(state, dict):
         twin = {
             key: fork(item, caches=caches) if type(item) in _CHANGING else item

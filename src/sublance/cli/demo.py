@@ -21,18 +21,16 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to fill.")] = Path("demo"),
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Another simulated history.")] = 0,
     live: Annotated[
-        bool, typer.Option("--live", help="Play the furnace through the service.")
+        bool, typer.Option("--live", help="Play the plant through the service.")
     ] = False,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="For --live.")] = 8000,
 ) -> None:
     """Run the whole job on a simulated plant."""
-    if live and plant:
-        raise SublanceError("--live plays the blast furnace: leave the plant's name out.")
-    if live:
-        serve.demo_live(out, seed, port)
-        return
     if plant and plant.lower() not in PLANTS:
         raise SublanceError(f"There is no plant {plant!r}. They are: {listing(PLANTS)}.")
+    if live:
+        serve.demo_live(plant and plant.lower(), out, seed, port)
+        return
     module = import_module(
         f"sublance.plants.{plant.lower()}.demo" if plant else "sublance.plants.demo"
     )

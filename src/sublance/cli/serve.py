@@ -1,29 +1,36 @@
 """`sublance serve`, and the `journal` commands that work on its state folder."""
 
+import os
 import shlex
+import subprocess
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sublance.base.errors import SublanceError
-from sublance.cli.output import AsJson, check_outputs, print_json, write_rows
+from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
 
 if TYPE_CHECKING:
-    from sublance.live.journal import Book
+    from sublance.live.records import Records
 
 _STATE = Path("sublance-state")
 State = Annotated[Path, typer.Option(metavar="DIR", help="The journal and the checkpoints.")]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The sensor's name in the service.")]
-NewFile = Annotated[Path, typer.Argument(metavar="SENSOR", help="The file of the new sensor.")]
+NewFile = Annotated[
+    Path, typer.Argument(metavar="SENSOR", help="The new sensor's file, or a plant's folder.")
+]
 
 
 def register(app: typer.Typer) -> None:
     app.command()(serve)
-    journal = typer.Typer(help="Refit a live sensor from its journal.", no_args_is_help=True)
-    for command in (export, compare, swap, rollback):
+    journal = typer.Typer(
+        help="Add, refit, swap and remove live sensors, while the service runs.",
+        no_args_is_help=True,
+    )
+    for command in (add, remove, export, refit, compare, swap, rollback):
         journal.command()(command)
     app.add_typer(journal, name="journal")
 
@@ -40,20 +47,23 @@ def _extras() -> Iterator[None]:
 
 
 @contextmanager
-def _book(state: Path, name: str) -> Iterator["Book"]:
+def _records(state: Path, name: str) -> Iterator["Records"]:
     """A sensor's journal as it stands now, whatever the service adds meanwhile."""
     with _extras():
-        from sublance.live.journal import Journal
-        from sublance.live.refit import book_of
+        from sublance.live import state_folder
+        from sublance.live.records import Records
 
-    with closing((journal := Journal(state)).db), journal.transaction():
-        yield book_of(journal, name)
+    with state_folder.reading(state) as journal:
+        yield Records.of(journal, name)
 
 
 def serve(
     sensors: Annotated[
-        list[Path], typer.Argument(metavar="SENSOR...", help="Each is named by its file's stem.")
-    ],
+        list[Path] | None,
+        typer.Argument(
+            metavar="SENSOR...", help="Sensor files or plants' folders, which give the names."
+        ),
+    ] = None,
     state: State = _STATE,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0: any free.")] = 8000,
     host: Annotated[
@@ -72,14 +82,14 @@ def serve(
         from sublance.live import server
 
         settings = server.Settings(state, port, host, links, certificate, private_key, stale_after)
-        server.serve(sensors, settings)
+        server.serve(sensors or [], settings)
 
 
-def demo_live(out: Path, seed: int, port: int) -> None:
+def demo_live(plant: str | None, out: Path, seed: int, port: int) -> None:
     with _extras():
         from sublance.live.demo import demo
 
-    demo(out, seed, port)
+    demo(plant, out, seed, port)
 
 
 def export(
@@ -88,24 +98,83 @@ def export(
     state: State = _STATE,
 ) -> None:
     """Write a sensor's readings and corrected results as a table that fit reads."""
-    with _book(state, name) as book:
-        from sublance.live.export import fit_options, tables
+    with _records(state, name) as records:
+        from sublance.cli.fit_options import write_config
+        from sublance.live import export, refit, versions
 
-        found, spec = tables(book, out)
-        check_outputs(list(found), [book.journal.path])
-    for path, table in found.items():
+        application = versions.running(records)
+        found = export.tables_of(records, application.layout)
+        tables = {out.with_stem(out.stem + ending): table for ending, table in found.items()}
+        config = out.with_name(f"{out.stem}-fit.toml")
+        check_outputs([*tables, config], [records.journal.path])
+    for path, table in tables.items():
         write_rows(table, path)
         print(f"Wrote {path}: {table.height:,} rows.")
-    command = ["sublance", "fit", *map(str, found), *fit_options(spec), "--out", "new.sensor"]
-    print(f"To refit:\n  {shlex.join(command)}")
+    if application.plant:
+        command = ["sublance", "journal", "refit", name, "--state", str(state)]
+    else:
+        write_config(refit.options_for(application, list(tables.values())), list(tables), config)
+        print(f"Wrote {config}: the options of the sensor's own fit.")
+        command = ["sublance", "fit", "--config", str(config), "--out", "new.sensor"]
+    print(f"To refit:\n  {_as_typed(command)}")
+
+
+def refit(
+    name: Name,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="SENSOR", help="Default: NAME-refit.sensor, or that folder for a plant."
+        ),
+    ] = None,
+    state: State = _STATE,
+) -> None:
+    """Repeat a sensor's own fit on the readings and corrected results of its journal."""
+    with _records(state, name) as records:
+        from sublance.live import export, refit, versions
+
+        application = versions.running(records)
+        tables = list(export.tables_of(records, application.layout).values())
+    out = out or Path(f"{name}-refit" if application.plant else f"{name}-refit.sensor")
+    if not application.plant:
+        check_outputs([out, out.with_suffix(".html")], [records.journal.path])
+    with progress_shown() as progress:
+        print(refit.refit(application, tables, out, progress))
+    print(f"Wrote {out}. To set it against the running sensor, and to put it in:")
+    for action in ("compare", "swap"):
+        print(
+            f"  {_as_typed(['sublance', 'journal', action, name, str(out), '--state', str(state)])}"
+        )
+
+
+def _as_typed(command: list[str]) -> str:
+    return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
+
+
+def add(sensor: NewFile, state: State = _STATE) -> None:
+    """Serve one more sensor, from now on and after every restart."""
+    with _extras():
+        from sublance.live import orders, versions
+
+    orders.give(state, "add", name := versions.name_of(sensor), sensor)
+    print(f"Added {name}.")
+
+
+def remove(name: Name, state: State = _STATE) -> None:
+    """Stop serving a sensor. Its journal stays, so it goes on if it is added again."""
+    with _extras():
+        from sublance.live import orders
+
+    orders.give(state, "remove", name)
+    print(f"Removed {name}. If the `serve` command names it, take it out there too.")
 
 
 def compare(name: Name, sensor: NewFile, state: State = _STATE, as_json: AsJson = False) -> None:
     """Compare a new sensor with the running one, on the events that it was not fitted on."""
-    with _book(state, name) as book:
-        from sublance.live import refit
+    with _records(state, name) as records:
+        from sublance.live import versions
 
-        found = refit.compare(book, sensor)
+        found = versions.compare(records, versions.Fitted.at(sensor).application)
     if as_json:
         print_json(found)
         return
@@ -124,7 +193,7 @@ def swap(name: Name, sensor: NewFile, state: State = _STATE) -> None:
     with _extras():
         from sublance.live import orders
 
-    orders.give(state, name, sensor)
+    orders.give(state, "swap", name, sensor)
     print(f"{name} now runs {sensor}, caught up with the journal.")
 
 
@@ -133,5 +202,5 @@ def rollback(name: Name, state: State = _STATE) -> None:
     with _extras():
         from sublance.live import orders
 
-    orders.give(state, name, None)
+    orders.give(state, "rollback", name)
     print(f"{name} is back at its earlier version, caught up with the journal.")

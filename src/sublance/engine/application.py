@@ -19,7 +19,7 @@ from sublance.base.store import fork, stored
 from sublance.engine import snapshots
 from sublance.engine.events import Estimates, Span
 from sublance.engine.history.admission import Receipt, admit
-from sublance.engine.history.lab_book import Reach
+from sublance.engine.history.lab_book import TAKEN, Reach
 from sublance.engine.history.placing import NEW, Placed, Placing
 from sublance.engine.history.record import History
 from sublance.engine.layout import Layout
@@ -27,7 +27,6 @@ from sublance.engine.pipeline import Estimator, Output, Pipeline, Stage, Stream
 from sublance.engine.rows import Block, Cells, Rows
 
 _ROWS_AT_ONCE = 16_384
-_TAKEN = ("learned", "learned:late", "correction", "correction:withdrawn")
 
 
 @dataclass
@@ -287,7 +286,7 @@ def _stacked(parts: list[Estimates]) -> Estimates:
 
 def _outcome(code: str, declined: Remark | None) -> Remark:
     """The history's word on a result, unless it was handed on and then declined."""
-    if declined is None or code not in _TAKEN:
+    if declined is None or code not in TAKEN:
         return Remark(code)
     if code == "correction" and declined.code == "suspect":
         return Remark("correction:suspect")

@@ -71,6 +71,8 @@ class Layout:
     """The columns of a lab result, the target first. A row has a result if that one is filled."""
     lab_joins: list[Join] = field(default_factory=list)
     """Where a file has some of those columns in other tables than the target's."""
+    sampled: str | None = None
+    """Where the results come in a table of their own: its column of sample times."""
     delay: Span = field(default_factory=lambda: Span(rows=1))
     """How late a file's result is known."""
     reported: str | None = None

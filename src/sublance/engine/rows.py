@@ -57,7 +57,7 @@ class Block:
     """Lab results that come apart from their rows. Each names its sample by id, key or time."""
     live: bool = False
     sampled: list[bool | None] | None = None
-    """Where fast tags are averaged: which rows to estimate. None leaves a row to the usual pace."""
+    """Where tags are joined by time: which rows to estimate. None leaves one to the pace."""
     results_after: Ints | None = None
     """How many of `rows` had come before each of `results`. The default is none of them."""
     may_correct: bool = True

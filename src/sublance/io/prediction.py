@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -19,9 +19,9 @@ from sublance.engine.history.placing import LATE, TOO_OLD
 from sublance.engine.layout import Layout
 from sublance.engine.rows import Block
 from sublance.io.answers import answer_columns, labelled, labels_of
-from sublance.io.order import Ordered, texts
+from sublance.io.order import Ordered
 from sublance.io.reading import ReadOptions, Source
-from sublance.io.source import Tables, name_column, read_for
+from sublance.io.source import read_for
 
 _YEAR = 330 * 86400
 _COUNTED = ("learned:late", "correction")
@@ -55,7 +55,7 @@ def predict(
     labels = labels_of(main.table, main.places, layout)
     parts = [labelled(labels, answer_columns(reply.answers))]
 
-    last, groups = after, _group_names(tables, layout)
+    last, groups = after, tables.group_names(layout)
     if _goes_on_past_the_lab(layout):
         # The lab's next sample may be earlier than these rows, so they are not kept.
         rows = unsampled_rows(after.history, layout, np.array(list(groups)))
@@ -113,26 +113,6 @@ def _goes_on_past_the_lab(layout: Layout) -> bool:
     """Whether the tags all come from tables joined by time, and so need no row of the lab's."""
     joined = {name for join in layout.joins if not join.by_key for name in join.columns}
     return bool(joined) and joined.issuperset(layout.needed)
-
-
-def _group_names(tables: Tables, layout: Layout) -> dict[int, str]:
-    """The groups that the files name, in the order of their last rows."""
-    if not layout.group:
-        return {0: ""}
-    names: dict[int, str] = {}
-    for table in (*tables.joined.values(), tables.main.table):
-        if column := table.find(layout.group):
-            last_rows = replace(
-                table, frame=table.frame.unique(column, keep="last", maintain_order=True)
-            )
-            for number, name in zip(
-                name_column(last_rows, column).tolist(), texts(last_rows, column), strict=True
-            ):
-                names.pop(number, None)
-                names[number] = name
-    if not names:
-        raise SublanceError(f"No table has the column {layout.group!r}, which names the groups.")
-    return names
 
 
 def _labels_at(

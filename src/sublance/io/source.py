@@ -8,7 +8,7 @@ import polars as pl
 
 from sublance.base.arrays import Ints
 from sublance.base.errors import SublanceError, listing, unknown_column
-from sublance.base.names import fold, name_numbers
+from sublance.base.names import fold, name_number, name_numbers
 from sublance.engine.intake.joins import Joins
 from sublance.engine.layout import Join, Layout
 from sublance.engine.pipeline import Stream
@@ -35,6 +35,23 @@ class Tables:
             Joins(layout.lab_joins).run(stream)
             rows = replace(rows, cells=stream.cells)
         return Block(rows, self._rows_of(layout.joins, layout))
+
+    def group_names(self, layout: Layout) -> dict[int, str]:
+        """The groups that the tables name, by their numbers, in the order of their last rows."""
+        if not layout.group:
+            return {0: ""}
+        names: dict[int, str] = {}
+        for table in (*self.joined.values(), self.main.table):
+            if column := table.find(layout.group):
+                last_rows = table.frame.select(column).unique(keep="last", maintain_order=True)
+                for name in texts(replace(table, frame=last_rows), column):
+                    names.pop(name_number(name), None)
+                    names[name_number(name)] = name
+        if not names:
+            raise SublanceError(
+                f"No table has the column {layout.group!r}, which names the groups."
+            )
+        return names
 
     def _rows_of(self, joins: list[Join], layout: Layout) -> dict[str, Rows]:
         main = self.main.table

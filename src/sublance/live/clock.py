@@ -28,11 +28,6 @@ class Clock(NamedTuple):
         moment = _EPOCH + timedelta(seconds=seconds + (self.utc_offset or 0))
         return moment.replace(tzinfo=self._zone).isoformat()
 
-    def is_doubled(self, moment: datetime) -> bool:
-        """Whether the axis passes this time twice, because the clocks go back."""
-        wall = _EPOCH + timedelta(seconds=self.seconds(moment))
-        return self.utc_offset is None and wall.timestamp() < wall.replace(fold=1).timestamp()
-
     @property
     def _zone(self) -> timezone | None:
         return None if self.utc_offset is None else timezone(timedelta(seconds=self.utc_offset))

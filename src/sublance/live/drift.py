@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sublance.live.journal import Score
+from sublance.live.records import Score
 
 RECENT = 30
 _RUN = 10
@@ -15,7 +15,7 @@ _WORSE = 1.3
 
 def recent_error(scores: Sequence[Score]) -> dict[str, Any]:
     """Results held as suspect are left out, so that one typing slip raises no alarm."""
-    trusted = [score[1:6] for score in scores if not score.suspect]
+    trusted = [score[:5] for score in scores if not score.suspect]
     if not trusted:
         return {"n": 0, "rmse": None, "baseline_rmse": None, "coverage": None, "drift": None}
     lab, estimate, low, high, baseline = np.array(trusted).T

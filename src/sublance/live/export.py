@@ -1,72 +1,96 @@
 """A sensor's journal as the tables that `fit` reads."""
 
-from pathlib import Path
+from collections.abc import Iterable
+from itertools import zip_longest
 
 import polars as pl
 
 from sublance.base.errors import SublanceError
-from sublance.live import checkpoints
-from sublance.live.cells import Layout, Values
+from sublance.engine.layout import Join, Layout
+from sublance.live.blocks import key_of
 from sublance.live.clock import Clock
-from sublance.live.journal import Book, Reading, Result
-from sublance.live.messages import number_of, text_of
-from sublance.training.spec import Spec
+from sublance.live.messages import Values, number_of, text_of
+from sublance.live.records import Reading, Records, Result
 
-_CHUNK = 20_000
+_READINGS_AT_ONCE = 20_000
 
 
-def tables(book: Book, out: Path) -> tuple[dict[Path, pl.DataFrame], Spec]:
-    """The readings with their results as corrected. Averaged tags need the lab's rows apart.
+def tables_of(records: Records, layout: Layout) -> dict[str, pl.DataFrame]:
+    """The readings with their results as corrected, and any tables that must stand apart.
 
-    The estimates are left out, since `fit` would take them for inputs.
+    The first is named "", and the others as their files' names should end: "-lab" for the results
+    of averaged tags, and "-1" and so on for tables whose columns came as lists. The estimates are
+    left out, since `fit` would take them for inputs.
     """
-    layout = checkpoints.restore(book).layout
-    spec, parts, lab_parts = layout.spec, [], []
-    for start in range(0, book.count(), _CHUNK):
-        results, rows, samples = book.results_of(start, start + _CHUNK), [], []
-        for reading in book.between(start, start + _CHUNK):
-            labels, result = _labels(reading, layout), results.get(reading.number)
-            lab = _lab(book, result, spec)
-            if not layout.window:
-                rows.append(labels | reading.values | lab | labels)
-                continue
-            rows.append(labels | reading.values)
-            if reading.kind == "row":
-                samples.append(labels | lab)
-        parts.append(_frame(rows, layout))
-        lab_parts.append(_frame(samples, layout))
+    parts: dict[str, list[pl.DataFrame]] = {}
+    for start in range(0, records.position().readings, _READINGS_AT_ONCE):
+        stop = start + _READINGS_AT_ONCE
+        for name, rows in _rows(records, layout, start, stop).items():
+            parts.setdefault(name, []).append(_frame(rows, layout))
     if not parts:
         raise SublanceError("The journal holds no readings of this sensor yet.")
-    found = {out: parts} | ({out.with_stem(f"{out.stem}-lab"): lab_parts} if layout.window else {})
-    return {path: pl.concat(frames, how="diagonal_relaxed") for path, frames in found.items()}, spec
+    return {name: pl.concat(frames, how="diagonal_relaxed") for name, frames in parts.items()}
+
+
+def _rows(records: Records, layout: Layout, start: int, stop: int) -> dict[str, list[Values]]:
+    results, tables = records.results_of(start, stop), dict[str, list[Values]]()
+    for reading in records.between(start, stop):
+        if reading.kind == "set-aside":
+            continue
+        labels, result = _labels(reading, layout), results.get(reading.number)
+        lab = _lab(records, result, layout)
+        single = {n: cell for n, cell in reading.values.items() if not isinstance(cell, list)}
+        tables.setdefault("", []).append(labels | single | labels)
+        if not (layout.window or layout.sampled):
+            tables[""][-1] |= lab
+        elif layout.sampled and result:
+            sampled = {layout.sampled: labels.pop(str(layout.time))}
+            tables.setdefault("-lab", []).append(sampled | labels | lab)
+        elif layout.window and reading.kind in ("row", "late"):
+            tables.setdefault("-lab", []).append(labels | lab)
+        for number, join in enumerate(layout.joins, 1):
+            for item in _items(reading, join):
+                tables.setdefault(f"-{number}", []).append(
+                    {join.on: key_of(reading, layout), **item}
+                )
+    return tables
+
+
+def _items(reading: Reading, join: Join) -> Iterable[Values]:
+    lists = {n: cell for n in join.columns if isinstance(cell := reading.values.get(n), list)}
+    return [dict(zip(lists, item, strict=True)) for item in zip_longest(*lists.values())]
 
 
 def _labels(reading: Reading, layout: Layout) -> Values:
-    spec = layout.spec
-    labels: Values = {spec.time: Clock(spec.utc_offset).written(reading.time)} if spec.time else {}
-    if spec.key:
-        labels[spec.key] = layout.key_of(reading)
-    elif not layout.window and "id" not in reading.values:
+    labels: Values = {layout.time: _written(reading.time, layout)} if layout.time else {}
+    if layout.key:
+        labels[layout.key] = key_of(reading, layout)
+    elif not (layout.window or layout.sampled) and "id" not in reading.values:
         labels["id"] = reading.id
-    return labels | ({spec.group: reading.group} if spec.group else {})
+    return labels | ({layout.group: reading.group} if layout.group else {})
 
 
-def _lab(book: Book, result: Result | None, spec: Spec) -> Values:
-    lab: Values = dict.fromkeys([*spec.results, *filter(None, [spec.reported])])
+def _written(seconds: float, layout: Layout) -> float | str:
+    return seconds if layout.time_in_seconds else Clock(layout.utc_offset).written(seconds)
+
+
+def _lab(records: Records, result: Result | None, layout: Layout) -> Values:
+    lab: Values = dict.fromkeys([*layout.lab, *filter(None, [layout.reported])])
     if result is None or result.value is None:
         return lab
     # Any other name could pass for an instrument in the refit.
-    lab |= {name: result.values.get(name) for name in spec.lab_columns}
-    if spec.reported:
-        around = book.between(result.arrived - 1, result.arrived + 1)
-        lab[spec.reported] = Clock(spec.utc_offset).written(max(reading.time for reading in around))
-    return lab | {spec.target: result.value}
+    lab |= {name: result.values.get(name) for name in layout.lab[1:]}
+    if layout.reported:
+        around = records.between(result.arrived - 1, result.arrived + 1)
+        lab[layout.reported] = _written(max(reading.time for reading in around), layout)
+    return lab | {layout.lab[0]: result.value}
 
 
 def _frame(rows: list[Values], layout: Layout) -> pl.DataFrame:
     """A word among numbers is left blank: as text, -5 would be disarmed as a formula."""
-    spec, columns = layout.spec, []
-    texts, numbers = {*layout.worded, spec.key, spec.group}, {*layout.needed, *spec.results}
+    joined = [name for join in layout.joins for name in join.texts]
+    texts = {*layout.texts, *joined, layout.key, layout.group}
+    numbers, columns = {*layout.needed, *layout.lab}, []
     for name in dict.fromkeys(name for row in rows for name in row):
         cells = [row.get(name) for row in rows]
         kinds = set(map(type, cells))
@@ -75,14 +99,3 @@ def _frame(rows: list[Values], layout: Layout) -> pl.DataFrame:
         else:
             columns.append(pl.Series(name, list(map(number_of, cells)), pl.Float64).fill_nan(None))
     return pl.DataFrame(columns)
-
-
-def fit_options(spec: Spec) -> list[str]:
-    """The options with which a refit knows no more than the running sensor does."""
-    named = {"--target": spec.target, "--time": spec.time, "--key": spec.key, "--group": spec.group}
-    named |= {"--reported": spec.reported, "--when": spec.when}
-    for option, span in (("--delay", spec.delay), ("--ahead", spec.ahead)):
-        named[option] = str(span.rows or span).replace(" ", "") if span else None
-    options = [word for option, value in named.items() if value for word in (option, value)]
-    options += [word for name in spec.lab_columns for word in ("--lab", name)]
-    return options + ["--no-order"] * (not spec.ordered)

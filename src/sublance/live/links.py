@@ -93,7 +93,10 @@ class Mqtt(Login):
 
 
 class Writes(Section):
-    """The nodes to write. Nothing else is ever written."""
+    """The nodes to write. Any further key names one of the sensor's outputs."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, str] = Field(init=False)
 
     estimate: str | None = None
     """The node for the estimate, which is NaN while there is none."""

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, NotRequired, Self, TypeVar
 
 from pydantic import (
@@ -28,19 +28,22 @@ MAX_TAGS = 2000
 MAX_TEXT = 200
 _LARGEST = 1e30  # beyond it lie the fault codes of instruments, and squares that overflow
 
-Cell = float | str | None
+Cell = float | str | list[float | None] | None
+Values = dict[str, Cell]
 
 
 def cell_of(value: object) -> Cell:
-    """A number or a short text. Anything else, such as a historian's state object, is missing.
+    """A number, a short text or a list of numbers. All else, such as a state object, is missing.
 
-    >>> cell_of(3), cell_of("auto"), cell_of({"Name": "Bad Input", "Value": 307})
-    (3.0, 'auto', None)
+    >>> cell_of(3), cell_of("auto"), cell_of([1, "Bad"]), cell_of({"Name": "Bad", "Value": 307})
+    (3.0, 'auto', [1.0, None], None)
     """
     if isinstance(value, int | float):
         return float(value) if abs(value) < _LARGEST else None
     if isinstance(value, str) and len(value) <= MAX_TEXT:
         return value.strip() or None
+    if isinstance(value, list) and value:
+        return [item if type(item) is float else None for item in map(cell_of, value)]
     return None
 
 
@@ -53,7 +56,18 @@ def number_of(cell: Cell) -> float:
 
 def text_of(cell: Cell) -> str:
     """As a file would have it: 12 for 12.0, and nothing for a blank."""
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else cell or ""
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return cell if isinstance(cell, str) else ""
+
+
+def moment_in(cell: Cell, in_seconds: bool) -> datetime | None:
+    """The time that a reading's own time column gives, if it is in ISO 8601 or counts seconds."""
+    with suppress(ValueError, OverflowError):
+        if in_seconds:
+            return datetime(1970, 1, 1) + timedelta(seconds=number_of(cell))
+        return _plausible(datetime.fromisoformat(text_of(cell))) if isinstance(cell, str) else None
+    return None
 
 
 def _id(value: object) -> object:
@@ -75,7 +89,7 @@ def _plausible(moment: datetime) -> datetime:
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT)]
 Id = Annotated[Text, BeforeValidator(_id)]
 Moment = Annotated[datetime, BeforeValidator(_moment), AfterValidator(_plausible)]
-Values = Annotated[
+SentValues = Annotated[
     dict[Text, Any],
     Field(max_length=MAX_TAGS, examples=[{"Blast (m3/min)": 3600.0}]),
     AfterValidator(lambda values: {name: cell_of(value) for name, value in values.items()}),
@@ -89,9 +103,9 @@ class Message(BaseModel):
 class NewReading(Message):
     id: Id = Field(description="Names the reading, such as by its cast number.")
     time: Moment | None = Field(None, description="ISO 8601. Default: now.")
-    values: Values
+    values: SentValues
     sample: bool | None = Field(
-        None, description="Only for a sensor that averages fast tags: whether to estimate now."
+        None, description="Only where tags were joined by time: whether to estimate now."
     )
 
 
@@ -99,9 +113,9 @@ class NewResult(Message):
     id: Id | None = Field(None, description="The reading that the sample belongs to.")
     sample_time: Moment | None = Field(None, description="Or else when the sample was taken.")
     value: Annotated[float, Field(strict=True, gt=-_LARGEST, lt=_LARGEST)] | None = Field(
-        description="null withdraws the result."
+        None, description="null withdraws the result. It may also stand in values, by its name."
     )
-    values: Values = Field({}, description="Other lab columns, and the group of a sample_time.")
+    values: SentValues = Field({}, description="Other lab columns, and the group of a sample_time.")
 
     @model_validator(mode="after")
     def _names_a_sample(self) -> Self:
@@ -116,6 +130,7 @@ class Estimate(TypedDict):
     high: float | None
     status: str
     reason: str
+    outputs: NotRequired[dict[str, float | bool | str | None]]
 
 
 class Answer(Estimate):

@@ -8,12 +8,13 @@ from prometheus_client.registry import Collector
 
 from sublance.live import views
 from sublance.live.service import Service
+from sublance.live.statuses import STATUSES
 
 _GAUGES = {
     "estimate": "The current estimate. Absent while there is none.",
     "low": "The low end of its band.",
     "high": "The high end of its band.",
-    "status": f"The place of the status among: {', '.join(views.STATUSES)}.",
+    "status": f"The place of the status among: {', '.join(STATUSES)}.",
     "age_seconds": "The age of the last estimated reading.",
     "rmse": "The error on the recent lab results.",
     "baseline_rmse": "The same for repeating the last result.",
@@ -21,6 +22,7 @@ _GAUGES = {
     "drift": "1 while the drift alarm is on.",
     "link_faults": "How many plant links have a fault.",
     "unmatched_results": "Lab results that named no reading.",
+    "results_not_learned": "Lab results that were not learned, for any reason.",
 }
 
 
@@ -36,7 +38,7 @@ class Metrics(Collector):
         for name in self.service.sensors:
             state = views.state(self.service.sensor(name))
             figures = state | state["recent"]
-            figures["status"] = views.STATUSES.index(state["status"])
+            figures["status"] = STATUSES.index(state["status"])
             figures["drift"] = bool(figures["drift"])
             figures["link_faults"] = sum(map(bool, state["links"].values()))
             for key, gauge in gauges.items():

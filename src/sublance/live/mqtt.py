@@ -31,11 +31,7 @@ class MqttLink:
     def __init__(self, service: Service, settings: Mqtt) -> None:
         self.service, self.settings = service, settings
         self.stopping = threading.Event()
-        self.inbound = {
-            self._topic(name, kind): (name, kind)
-            for name in service.sensors
-            for kind in ("readings", "labs")
-        }
+        self.inbound = self._topics()
         # The broker keeps what comes while we are away, for the same id and a session that lasts.
         client = self.client = Client(
             CallbackAPIVersion.VERSION2,
@@ -60,7 +56,26 @@ class MqttLink:
         client.on_connect_fail, client.on_disconnect = self._unreachable, self._lost
         client.on_message = self._received
         self.fault = ""
+        self.refused = False
+        """Whether the broker turned the last connection down, which says more than its loss."""
         self._set_fault("not connected yet", quietly=True)
+
+    def _topics(self) -> dict[str, tuple[str, str]]:
+        """The topics to listen to, each with its sensor and its kind of message."""
+        kinds = ("readings", "labs")
+        return {self._topic(n, kind): (n, kind) for n in self.service.sensors for kind in kinds}
+
+    def _follow_sensors(self) -> None:
+        """Listen for a sensor that has been added, and no longer for one that has been removed."""
+        before, self.inbound = self.inbound, self._topics()
+        if gone := list(before.keys() - self.inbound.keys()):
+            self.client.unsubscribe(gone)
+        self._set_fault(self.fault, quietly=True)
+        self._subscribe()
+
+    def _subscribe(self) -> None:
+        if self.inbound:
+            self.client.subscribe([(topic, 1) for topic in self.inbound])
 
     def _topic(self, name: str, kind: str) -> str:
         level = re.sub(r"[#+/%$\x00-\x1f]", lambda mark: quote(mark[0], safe=""), name)
@@ -69,6 +84,7 @@ class MqttLink:
     async def run(self) -> None:
         self.loop, settings = asyncio.get_running_loop(), self.settings
         self.service.listeners.append(lambda name, new: self._publish(name, "estimates", new, 1))
+        self.service.watchers.append(self._follow_sensors)
         port = settings.port or (1883 if settings.insecure else 8883)
         self.client.connect_async(settings.host, port, _KEEPALIVE_SECONDS)
         self.client.loop_start()
@@ -84,11 +100,11 @@ class MqttLink:
         """Never retained, or the broker would show the last estimate for ever."""
         sent: dict[str, object] = {}
         while True:
-            for name in self.service.sensors:
+            for name in list(self.service.sensors):
                 try:
                     state = views.state(self.service.sensor(name))
                 except SublanceError:
-                    continue  # the journal is unreadable, and silence says so
+                    continue  # It has gone, or the journal is unreadable, and silence says so.
                 mark = state["revision"], state["status"], time.monotonic() // _STATE_SECONDS
                 if sent.get(name) != mark:
                     sent[name] = mark
@@ -106,14 +122,15 @@ class MqttLink:
         if fault != self.fault and not (quietly or self.stopping.is_set()):
             _log.warning("MQTT: %s.", fault or "connected")
         self.fault = fault
-        for served in self.service.sensors.values():
+        for served in list(self.service.sensors.values()):
             served.links["mqtt"] = fault and f"MQTT: {fault}"
 
     def _connected(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
-        if reason.is_failure:
+        self.refused = reason.is_failure
+        if self.refused:
             self._set_fault(f"the broker refused the connection ({reason})")
         else:
-            client.subscribe([(topic, 1) for topic in self.inbound])
+            self._subscribe()
             client.publish(f"{self.settings.prefix}/online", b"true", retain=True)
 
     def _subscribed(
@@ -127,7 +144,7 @@ class MqttLink:
         self._set_fault(f"cannot reach the broker ({sys.exception()})")
 
     def _lost(self, *_: Any) -> None:
-        if "refused the connection" not in self.fault:
+        if not self.refused:
             self._set_fault("the connection to the broker is lost")
 
     def _received(self, client: Client, _: Any, message: MQTTMessage) -> None:

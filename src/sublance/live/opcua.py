@@ -17,11 +17,14 @@ from asyncua.ua.object_ids import ObjectIds
 from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.messages import Remark
+from sublance.base.options import refuse_unknown
 from sublance.live import views
-from sublance.live.cells import respelled
-from sublance.live.links import Feed, OpcUa
-from sublance.live.messages import Cell, NewReading, cell_of, text_of
+from sublance.live.blocks import respelled, tag_names
+from sublance.live.links import Feed, OpcUa, Writes
+from sublance.live.messages import Cell, NewReading, Values, cell_of, text_of
 from sublance.live.service import Service
+from sublance.live.statuses import STATUSES
 
 _TIMEOUT_SECONDS, _RETRY_SECONDS = 5, 1
 _READINGS_IN_A_MEAN = 30
@@ -35,43 +38,43 @@ class Station:
     def __init__(self, service: Service, feed: Feed) -> None:
         self.service, self.feed = service, feed
         self.served = served = service.sensor(feed.name)
-        spec, layout = served.spec, served.runner.layout
-        self.tags = {
-            name: _node(str(n)) for name, n in respelled({**feed.tags}, layout.names).items()
-        }
+        layout, names = served.layout, tag_names(served.layout)
+        self.tags = {name: _node(str(n)) for name, n in respelled({**feed.tags}, names).items()}
         self.trigger = [_node(feed.trigger)] if feed.trigger else []
         self.writes = {what: _node(node) for what, node in feed.write if node}
-        self.fixed: dict[str, Cell] = {spec.group: feed.group} if spec.group and feed.group else {}
-        self.every = feed.every or layout.window / _READINGS_IN_A_MEAN or spec.step
+        writable = [*Writes.model_fields, *served.application.output_names]
+        refuse_unknown(self.writes, writable, f"The write table of {feed.name}", "output")
+        self.fixed: Values = {layout.group: feed.group} if layout.group and feed.group else {}
+        self.every = feed.every or layout.window / _READINGS_IN_A_MEAN or layout.step
         self.last: str | None = None
         self.types: dict[str, ua.VariantType] = {}
         if not self.tags:
             return
-        wanted = [*layout.needed, *filter(None, [spec.group])]
+        wanted = [*layout.needed, *filter(None, [layout.group])]
         if lacking := [name for name in wanted if name not in self.tags | self.fixed]:
             raise SublanceError(f"The OPC UA tags of {feed.name} lack {listing(lacking)}.")
-        if not (spec.time or feed.every or feed.trigger):
+        if not (layout.time or feed.every or feed.trigger):
             raise SublanceError(
                 f"{feed.name} was fitted without times, so its pace is unknown: give it "
                 'every = "10s" or a trigger node in the links file.'
             )
         if (
             feed.every
-            and spec.time
+            and layout.time
             and not layout.window
-            and not 0.5 <= feed.every / spec.step <= 2
+            and not 0.5 <= feed.every / layout.step <= 2
         ):
             raise SublanceError(
-                f"{feed.name} counts its lags in rows {spec.step:g} s apart, so it cannot be read "
-                f"every {feed.every:g} s: leave `every` out, or fit it on rows at that pace."
+                f"{feed.name} counts its lags in rows {layout.step:g} s apart, so it cannot be "
+                f"read every {feed.every:g} s: leave `every` out, or fit it on rows at that pace."
             )
-        if feed.every and not (spec.time or served.stale_after):
+        if feed.every and not (layout.time or served.stale_after):
             served.stale_after = max(3 * feed.every, 10)
 
     async def read(self, client: Client) -> NewReading | None:
         """A reading, if one is due. Its id is the same after a restart, so it is never doubled."""
         slot = datetime.fromtimestamp(time.time() // self.every * self.every, UTC).isoformat()
-        if not self.tags or (not self.trigger and slot == self.last):
+        if not self.tags or not self._is_served() or (not self.trigger and slot == self.last):
             return None
         # One request, so that the tags belong to the trigger's value.
         found = await _values(client, [*self.tags.values(), *self.trigger])
@@ -86,10 +89,15 @@ class Station:
         if mark == earlier or (self.trigger and earlier is None and not self.served.count):
             return None
         values = dict(zip(self.tags, cells, strict=True)) | self.fixed
-        if self.trigger and self.served.spec.key:
-            values.setdefault(self.served.spec.key, mark)
+        if self.trigger and self.served.layout.key:
+            values.setdefault(self.served.layout.key, mark)
         id = f"{self.feed.group} {mark}" if self.feed.group else mark
         return NewReading.model_validate({"id": id, "values": values})
+
+    def _is_served(self) -> bool:
+        """The sensor may have been removed since the start, and then added again."""
+        self.served = self.service.sensors.get(self.feed.name, self.served)
+        return self.feed.name in self.service.sensors
 
     async def deliver(self, reading: NewReading) -> None:
         try:
@@ -101,7 +109,9 @@ class Station:
     async def write(self, client: Client, beat: int) -> None:
         if not self.writes:
             return
-        state = views.state(self.service.sensor(self.feed.name), self.feed.group)
+        state: dict[str, Any] = {**self.served.no_estimate(Remark("no-link", ("",)))}
+        if self._is_served():
+            state = views.state(self.service.sensor(self.feed.name), self.feed.group)
         try:
             for what, node in self.writes.items():
                 if what not in self.types:
@@ -214,13 +224,27 @@ def _cell(value: ua.DataValue) -> Cell:
 
 
 def _written(what: str, kind: ua.VariantType, state: dict[str, Any], beat: int) -> object:
-    if what not in ("status", "heartbeat"):
-        if kind not in _FLOATS:
-            raise SublanceError(f"the node for {what} must be a Float or a Double")
-        return math.nan if state[what] is None else state[what]
-    number = beat % 128 if what == "heartbeat" else views.STATUSES.index(state["status"])
+    """What goes to a node of this type."""
+    if what == "status":
+        number = STATUSES.index(state["status"])
+        return _in_type(kind, state["status"], number == 0, number)
+    if what == "heartbeat":
+        return _in_type(kind, str(beat % 128), bool(beat % 2), beat % 128)
+    value = state[what] if what in Writes.model_fields else state["outputs"].get(what)
+    if isinstance(value, bool):
+        return _in_type(kind, str(value).lower(), value, int(value))
+    if kind in _FLOATS and not isinstance(value, str):
+        return math.nan if value is None else float(value)
+    if what in Writes.model_fields or isinstance(value, float):
+        raise SublanceError(f"the node for {what} must be a Float or a Double")
+    if kind != ua.VariantType.String and value is not None:
+        raise SublanceError(f"the node for {what} must be a String")
+    return _in_type(kind, value or "", False, 0)
+
+
+def _in_type(kind: ua.VariantType, word: str, flag: bool, number: int) -> object:
     if kind == ua.VariantType.String:
-        return state["status"] if what == "status" else str(number)
+        return word
     if kind == ua.VariantType.Boolean:
-        return number == 0 if what == "status" else bool(number % 2)
+        return flag
     return float(number) if kind in _FLOATS else number

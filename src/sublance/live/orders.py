@@ -1,6 +1,7 @@
-"""Swaps and rollbacks. Only the writer may make them, so they go to a running service as files.
+"""Adding, removing, swapping and rolling back sensors, which only the journal's writer may do.
 
-Whoever may write to the state folder may give an order, and it needs no address or token.
+An order goes to a running service as a file. So whoever may write to the state folder may give
+one, and it needs no address or token.
 """
 
 import asyncio
@@ -8,38 +9,40 @@ import json
 import logging
 import secrets
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
-from sublance.api import sensor as api
+from sublance.base import store
 from sublance.base.errors import SublanceError
-from sublance.base.files import atomic_write, write_text
-from sublance.live import refit
-from sublance.live.journal import Book, Journal
+from sublance.base.files import LockedError, write_text
+from sublance.engine.loading import load_application
+from sublance.live import state_folder, versions
+from sublance.live.records import Records
 from sublance.live.served import Served
-from sublance.live.service import FolderInUseError, Service, sole_use
+from sublance.live.service import Service
+from sublance.live.versions import Fitted
 
+Action = Literal["add", "remove", "swap", "rollback"]
 _POLL_SECONDS, _PATIENCE_SECONDS = 0.25, 600
 _log = logging.getLogger(__name__)
 
 
-def give(folder: Path, name: str, file: Path | None) -> None:
-    """Put `file` in for the sensor `name`, or with no file go back to the version before."""
-    with closing((journal := Journal(folder)).db):
-        book = refit.book_of(journal, name)
-        if file:
-            api.load(file)
-        with suppress(FolderInUseError), sole_use(folder), journal.transaction():
-            _carry_out(book, file)
-            Served(name, book)  # it must run, or the transaction is undone
-            return
-    order = folder / "orders" / f"{secrets.token_hex(8)}.order"
+def give(folder: Path, action: Action, name: str, path: Path | None = None) -> None:
+    """Have the service carry an order out, or do so here if none is running."""
+    offered = Fitted.at(path) if path else None
+    with suppress(LockedError), state_folder.writing(folder) as journal:
+        service = Service(journal, [], with_added=False)
+        _carry_out(service, action, name, offered)
+        service.close()
+        return
+    with state_folder.reading(folder):  # It refuses if the service is of an older release.
+        order = folder / "orders" / f"{secrets.token_hex(8)}.order"
     copy, reply = order.with_suffix(".sensor"), order.with_suffix(".reply")
     try:
-        if file:
-            with atomic_write(copy) as target:
-                target.write(file.read_bytes())
-        write_text(json.dumps([name, bool(file)]), order)
+        if offered:
+            store.save(offered.application, copy)
+        write_text(json.dumps([action, name, offered and offered.origin]), order)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not reply.exists():
             if time.monotonic() > deadline:
@@ -48,8 +51,8 @@ def give(folder: Path, name: str, file: Path | None) -> None:
         if refusal := reply.read_text("utf-8"):
             raise SublanceError(refusal)
     finally:
-        for path in (order, copy, reply):
-            path.unlink(missing_ok=True)
+        for file in (order, copy, reply):
+            file.unlink(missing_ok=True)
 
 
 async def obey(service: Service) -> None:
@@ -58,29 +61,53 @@ async def obey(service: Service) -> None:
         await asyncio.sleep(_POLL_SECONDS)
         for order in folder.glob("*.order"):
             try:
-                write_text(_answer(service, order), order.with_suffix(".reply"))
+                write_text(await _refusal_of(service, order), order.with_suffix(".reply"))
             except (OSError, SublanceError) as error:
                 _log.error("Cannot answer the order %s: %s", order, error)
 
 
-def _answer(service: Service, order: Path) -> str:
+async def _refusal_of(service: Service, order: Path) -> str:
+    """Carry an order out. Gives why that could not be done, or nothing."""
     text = order.read_text("utf-8")
-    order.unlink()  # first, so that a crash cannot roll back twice
+    order.unlink()  # This comes first, so that a crash cannot roll back twice.
     try:
-        name, swaps = json.loads(text)
-        served = service.sensor(name)
-        with service.changing(served):
-            _carry_out(served.book, order.with_suffix(".sensor") if swaps else None)
-            served.reload()
-    except Exception as error:  # whatever the new file does, the running sensor must go on
+        action, name, origin = json.loads(text)
+        offered = Fitted(load_application(order.with_suffix(".sensor")), origin) if origin else None
+        while name in service.sensors and service.sensors[name].busy:
+            await asyncio.sleep(0.001)
+        _carry_out(service, action, name, offered)
+    except Exception as error:  # Whatever the new file does, the running sensors must go on.
         return str(error) or repr(error)
-    served.checkpoint()
-    _log.warning("%s now runs version %s.", name, served.book.version_number())
+    _log.warning("Carried out the order to %s %s.", action, name)
     return ""
 
 
-def _carry_out(book: Book, file: Path | None) -> None:
-    if file:
-        refit.swap(book, file)
-    else:
-        refit.roll_back(book)
+def _carry_out(service: Service, action: Action, name: str, offered: Fitted | None) -> None:
+    if action == "add":
+        assert offered is not None
+        if name in service.sensors:
+            raise SublanceError(f"{name} is being served already: `journal swap` replaces it.")
+        records = service.add(name, offered, name).records
+        with service.changing():
+            records.set_added(True)
+        return
+    records, served = Records.of(service.journal, name), service.sensors.get(name)
+    if action == "remove":
+        with service.changing():
+            records.set_added(False)
+        if served:
+            service.remove(served)
+        return
+    if served and not served.outdated:
+        served.checkpoints.save_now(served.application)
+    with service.changing(*filter(None, [served])):
+        if offered:
+            versions.put_in(records, offered)
+        else:
+            versions.roll_back(records)
+        # It must run, or the transaction is undone.
+        if served:
+            served.restore()
+        else:
+            served = Served(name, records)
+    served.checkpoints.save_now(served.application)

@@ -1,37 +1,78 @@
-"""One sensor in the service: takes its readings, inside the writer's transaction."""
+"""One application in the service: what it is sent, and what the journal keeps of that."""
 
-import logging
-import math
 import time
-from collections.abc import Iterator, Sequence
-from datetime import datetime
-from typing import cast
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
-from sublance.base.arrays import Bools
 from sublance.base.errors import SublanceError, listing
-from sublance.base.names import fold
+from sublance.base.messages import Remark, status_of, worded
+from sublance.base.names import name_number
+from sublance.engine.application import Application, Reply
 from sublance.engine.events import Estimates
-from sublance.io.stream import group_numbers
-from sublance.live import checkpoints
-from sublance.live.cells import respelled
+from sublance.engine.history import placing
+from sublance.engine.history.admission import Receipt
+from sublance.engine.history.lab_book import TAKEN
+from sublance.engine.rows import NO_ID
+from sublance.live.blocks import block_of, estimates_in, finite, key_of, respelled, tag_names
+from sublance.live.checkpoints import Checkpoints
 from sublance.live.clock import Clock
-from sublance.live.journal import Book, Reading
-from sublance.live.messages import Answer, Estimate, NewReading, text_of
-from sublance.live.runner import BLOCK, SPAN, Runner
+from sublance.live.messages import (
+    Answer,
+    Estimate,
+    NewReading,
+    NewResult,
+    Outcome,
+    moment_in,
+    number_of,
+    text_of,
+)
+from sublance.live.records import Kind, Reading, Records, Result
+from sublance.live.stamps import Stamps
+from sublance.live.versions import Fitted
 
-_LEAD_STEPS = 5
-_NO_ESTIMATE = {
-    "collected": "it goes into the means of the next estimate",
-    "already-seen": "the sensor's history already reaches past this reading",
+_KINDS: dict[str, Kind] = {
+    placing.NEW: "row",
+    placing.COLLECTED: "collected",
+    placing.LATE: "late",
+    placing.REPEATED: "already-seen",
+    placing.TOO_OLD: "already-seen",
+    placing.SET_ASIDE: "set-aside",
 }
-_log = logging.getLogger(__name__)
+_SEARCHED_READINGS = 50_000
+
+
+@dataclass
+class ReadingsTaken:
+    """Readings that are in the application's history, and have yet to be answered."""
+
+    asked: list[Reading]
+    """One for each that was sent. A repeated id stands for its first reading."""
+    fresh: list[Reading]
+    receipt: Receipt
+
+
+@dataclass
+class ResultsTaken:
+    """Likewise for lab results."""
+
+    results: list[Result]
+    ids: list[str | None]
+    """The id of each one's sample, for the reply."""
+    receipt: Receipt
 
 
 class Served:
-    def __init__(self, name: str, book: Book) -> None:
-        self.name, self.book = name, book
+    """An event is taken, then answered, then recorded. Only answering can take long.
+
+    Until it is recorded and committed, the application is ahead of the journal. If that fails,
+    the application is `outdated`, and is restored from the journal.
+    """
+
+    def __init__(self, name: str, records: Records, offered: Fitted | None = None) -> None:
+        self.name, self.records, self._offered = name, records, offered and _settings_of(offered)
         self.revision = 0
         """Rises with every change, so that what is shown of the sensor can be kept until then."""
         self.links: dict[str, str] = {}
@@ -39,192 +80,249 @@ class Served:
         self.source: str | None = None
         """How the last reading came."""
         self.stale_after: float | None = None
-        self.reload()
+        self.trusts_stamps = False
+        """Whether readings may run ahead of this machine's clock at will, as a demo's do."""
+        self.busy = False
+        """Whether another thread is running the application."""
+        self.restore()
 
-    def reload(self) -> None:
+    def restore(self) -> None:
         """Drop what is in memory, and take up what the journal holds."""
-        self.spoilt = True
-        self.runner: Runner = checkpoints.restore(self.book)
-        self.saved_at = self.runner.count
-        self.unsaved = self.runner.catch_up()
-        self.spec, self.count = self.runner.spec, self.book.count()
-        self.clock = Clock(self.spec.utc_offset)
-        history = self.runner.sensor.log.time.item(-1) if self.spec.time else 0.0
-        self.last_time = max(history, self.book.last_time() or 0.0)
-        self.revision += 1
-        self.spoilt = False
-
-    def checkpoint(self) -> None:
-        if self.unsaved >= checkpoints.EVERY_ROWS or self.runner.count - self.saved_at >= SPAN:
-            self.unsaved, self.saved_at = 0, self.runner.count
-            try:
-                checkpoints.save(self.book, self.runner)
-            except (SublanceError, OSError) as error:  # the journal still holds everything
-                _log.warning("No checkpoint of %s was saved. %s", self.name, error)
-
-    def check(self, readings: Sequence[NewReading]) -> None:
-        """Tidy the readings' names, or refuse them all before any is taken."""
-        spec, layout = self.spec, self.runner.layout
+        self.outdated = True
+        version = self.records.version()
+        assert version is not None
+        self.checkpoints = Checkpoints(self.name, self.records, version)
+        self.application: Application = self.checkpoints.restore()
+        if self._offered and self._offered[0] == version.origin:
+            _, self.application.outputs, self.application.options = self._offered
+        self.layout, self.count = self.application.layout, self.records.position().readings
+        self.clock = Clock(self.layout.utc_offset)
+        self._start_watching_stamps()
+        self._outputs, self._needed = self.application.output_names, self.layout.needed
         # A reading never holds a lab column, or a refit would learn from it.
-        barred = [*spec.results, *filter(None, (spec.time, spec.reported))]
-        # Without an offset, the plant's clock may be a time zone or so ahead of this machine's.
-        hours = 15 if spec.utc_offset is None else 1
-        limit = max(self.clock.now() + 3600 * hours, self.last_time + _LEAD_STEPS * spec.step)
+        self._barred = [*self.layout.lab, *filter(None, (self.layout.time, self.layout.reported))]
+        self._names = {*tag_names(self.layout), *self._barred}
+        self.revision += 1
+        self.outdated = False
+
+    def _start_watching_stamps(self) -> None:
+        newest = self.application.history.newest
+        self._stamps = Stamps(self.layout, newest, self.records.newest_on_time())
+
+    # Readings.
+
+    def check_readings(self, readings: Sequence[NewReading]) -> None:
+        """Tidy the readings' names and times, or refuse them all before any is taken."""
+        layout, now, before = self.layout, self.clock.now(), -np.inf
         for new in readings:
-            new.values = respelled(new.values, [*layout.names, *barred])
-            for name in barred:
-                new.values.pop(name, None)
-            if layout.needed and new.values.keys().isdisjoint(layout.needed):
+            values = new.values = respelled(new.values, self._names)
+            if new.time is None and layout.time in values:
+                new.time = moment_in(values[layout.time], layout.time_in_seconds)
+            for name in self._barred:
+                values.pop(name, None)
+            # A sample's time may fall between two readings of the tags, and then brings none.
+            if self._needed and values.keys().isdisjoint(self._needed) and not new.sample:
                 raise SublanceError(
                     f"Reading {new.id} has none of the tags of {self.name}, which are: "
-                    f"{listing(layout.needed, 30)}."
+                    f"{listing(self._needed, 30)}."
                 )
-            if spec.group and new.values.get(spec.group) is None:
-                raise SublanceError(f"Reading {new.id} needs its {spec.group} among its values.")
-            for column, unit in spec.only.items():
-                if fold(text_of(new.values.get(column)) or unit) != fold(unit):
+            if layout.group and values.get(layout.group) is None:
+                raise SublanceError(f"Reading {new.id} needs its {layout.group} among its values.")
+            for column, unit in layout.only.items():
+                if name_number(text_of(values.get(column)) or unit) != name_number(unit):
                     raise SublanceError(f"Reading {new.id} is not of {column} {unit}.")
-            if spec.time and new.time:
+            for join in layout.joins:
+                lists = [
+                    cell for name in join.columns if isinstance(cell := values.get(name), list)
+                ]
+                if len(set(map(len, lists))) > 1:
+                    raise SublanceError(
+                        f"In reading {new.id}, {listing(list(join.columns))} differ in length."
+                    )
+            if layout.time and new.time and not self.trusts_stamps:
                 seconds = self.clock.seconds(new.time)
-                if seconds > limit:  # all true readings would be behind it from then on
+                if seconds > self._stamps.latest_possible(now, before):
                     raise SublanceError(f"Reading {new.id} is dated {new.time}, in the future.")
-                limit = max(limit, seconds + _LEAD_STEPS * spec.step)
+                before = max(before, seconds)
 
-    def take(self, readings: Sequence[NewReading]) -> tuple[list[Answer], list[Answer]]:
-        """An answer for each reading, and those of them that are newly issued."""
-        known: dict[str, Reading] = {}
-        fresh: list[Reading] = []
-        received = time.time()
+    def take_readings(self, readings: Sequence[NewReading]) -> ReadingsTaken:
+        by_id, fresh = dict[str, Reading](), list[Reading]()
+        now, received = self.clock.now(), time.time()
         for new in readings:
-            if new.id not in known and (earlier := self.book.reading(new.id)):
-                known[new.id] = earlier
-            elif new.id not in known:
-                known[new.id] = self._admit(new, received, fresh)
-                fresh.append(known[new.id])
-        self._estimate(fresh)
-        self.book.add_readings(fresh)
-        self.revision += 1
-        answers = {id: self.answer(reading) for id, reading in known.items()}
-        issued = [answers[reading.id] for reading in fresh if reading.kind == "row"]
-        return [answers[new.id] for new in readings], issued
+            if new.id not in by_id:
+                # The clock may have been set back, but an unstamped reading is still the newest.
+                seconds = self.clock.seconds(new.time) if new.time else self._unstamped(now)
+                earlier = self._first_with_id(new.id, seconds)
+                by_id[new.id] = earlier or self._admit(new, seconds, now, received)
+                if not earlier:
+                    fresh.append(by_id[new.id])
+        believed = [reading for reading in fresh if reading.kind == "row"]
+        receipt = self.application.receive(block_of(self.layout, believed))
+        return ReadingsTaken([by_id[new.id] for new in readings], fresh, receipt)
 
-    def _admit(self, new: NewReading, received: float, fresh: list[Reading]) -> Reading:
-        seconds = self.clock.seconds(new.time) if new.time else self.clock.now()
-        group = text_of(new.values.get(self.spec.group or ""))
-        blank = (None, None, None, "", "", None)
-        reading = Reading(self.count, new.id, seconds, received, group, "row", *blank, new.values)
+    def _unstamped(self, now: float) -> float:
+        behind = self.layout.time and 0 <= self._stamps.newest - now < self.layout.leap
+        return self._stamps.newest + 1e-5 if behind else now
+
+    def _first_with_id(self, id: str, seconds: float) -> Reading | None:
+        """The reading that this one repeats. One that was set aside may be sent anew, restamped."""
+        earlier = self.records.reading(id)
+        if earlier and earlier.kind == "set-aside" and earlier.time != seconds:
+            self.records.free_id(earlier.number)
+            return None
+        return earlier
+
+    def _admit(self, new: NewReading, seconds: float, now: float, received: float) -> Reading:
+        group = text_of(new.values.get(self.layout.group or ""))
+        reading = Reading(self.count, new.id, seconds, received, group, new.values, new.sample)
         self.count += 1
-        if self.spec.time and seconds <= self.last_time:
-            reading.time = self._kept_in_order(reading, new.time, fresh)
-        if self._is_seen(reading, fresh):
-            reading.kind = "already-seen"
-        else:
-            self.last_time = max(self.last_time, reading.time)
-            if self.runner.layout.window and not self._is_due(reading, new.sample, fresh):
-                reading.kind = "collected"
-        if reading.kind != "row":
-            reading.status, reading.reason = reading.kind, _NO_ESTIMATE[reading.kind]
+        watched = self.layout.time and not self.trusts_stamps
+        if watched and not self._stamps.believes(seconds, now, received):
+            reading.kind = "set-aside"
+            reading.answer = self.no_estimate(Remark(placing.SET_ASIDE))
         return reading
 
-    def _kept_in_order(
-        self, reading: Reading, given: datetime | None, fresh: list[Reading]
-    ) -> float:
-        """A sensor's time never falls, so a reading that is new but not later moves up to it."""
-        behind = self.last_time - reading.time
-        if given is None or (behind < 3600 and self.clock.is_doubled(given)):
-            return self.last_time + 1e-5  # as in a file, time all but stands still
-        if self.spec.group and 0 < behind < self.spec.step / 2:  # pots do not report in turn
-            own = self.runner.sensor.log.time[self.rows_like(reading.group)]
-            if not ((own >= reading.time).any() or self._previous(reading, 0.0, fresh)):
-                return self.last_time
-        return reading.time
+    def record_readings(
+        self, taken: ReadingsTaken, reply: Reply
+    ) -> tuple[list[Answer], list[Answer]]:
+        """An answer for each reading that was sent, and those of them that are newly issued."""
+        believed = [reading for reading in taken.fresh if reading.kind == "row"]
+        answers, baselines = estimates_in(reply.answers, self._outputs), reply.answers.baseline
+        coming = estimates_in(reply.ahead, self._outputs) if reply.ahead else None
+        for place, reading in enumerate(believed):
+            reading.kind, reading.answer = _KINDS[reply.rows.fates[place]], answers[place]
+            reading.baseline = finite(baselines.item(place))
+            if self.layout.time:
+                reading.time = reply.rows.time.item(place)
+            if coming and reading.kind == "row":
+                reading.to_come = coming[place]
+        self.records.add_readings(taken.fresh)
+        for number in reply.rows.struck:
+            self.records.set_aside(number)
+        if reply.rows.struck:
+            self._start_watching_stamps()
+        self.checkpoints.count(len(believed), 0)
+        self.revision += 1
+        by_number = {reading.number: self.answer(reading) for reading in taken.asked}
+        issued = [by_number[reading.number] for reading in believed if reading.kind == "row"]
+        return [by_number[reading.number] for reading in taken.asked], issued
 
-    def _is_seen(self, reading: Reading, fresh: list[Reading]) -> bool:
-        runner, spec = self.runner, self.spec
-        if spec.time and reading.time != self.last_time:
-            return reading.time < self.last_time
-        if spec.time and runner.layout.joins and self._previous(reading, 0.0, fresh):
-            return True  # it would change the means of a row that has been issued
-        if not (spec.time or spec.key) or runner.numbers[0] >= 0:
-            return False
-        same = self.rows_like(reading.group, runner.layout.key_of(reading) if spec.key else None)
-        if spec.time:
-            same &= runner.sensor.log.time == reading.time
-        return bool((same & (runner.numbers < 0)).any())
-
-    def rows_like(self, group: str, key: str | None = None) -> Bools:
-        """Which rows of the sensor's log are of this group, and have this key."""
-        log = self.runner.sensor.log
-        same = np.ones(len(log), bool)
-        if self.spec.group and group:
-            same &= log.group == group_numbers([group])[0]
-        if key is not None:
-            same &= np.array(self.runner.keys, object) == key
-        return same
-
-    def _previous(self, reading: Reading, seconds: float, fresh: list[Reading]) -> float | None:
-        """The time of its group's reading before it, if that was within these seconds."""
-        since = reading.time - seconds
-        unwritten = [r.time for r in _of_group(reading, fresh) if r.time >= since]
-        return unwritten[-1] if unwritten else self.book.last_time(reading.group, since)
-
-    def _is_due(self, reading: Reading, asked: bool | None, fresh: list[Reading]) -> bool:
-        """Lags are counted in rows, so rows keep the pace of the training samples."""
-        if asked is not None:
-            return asked
-        step, log = self.spec.step, self.runner.sensor.log
-        rows = [r.time for r in _of_group(reading, fresh) if r.kind == "row"]
-        last_row = max([-math.inf, *rows, *log.time[self.rows_like(reading.group)][-1:]])
-        gap = reading.time - (self._previous(reading, step, fresh) or last_row)
-        return bool(gap > step / 2 or reading.time - last_row + gap / 2 > step)
-
-    def _estimate(self, fresh: list[Reading]) -> None:
-        runner, rows = self.runner, [reading for reading in fresh if reading.kind == "row"]
-        usable = [r for r in fresh if r.kind != "already-seen"] if runner.layout.joins else []
-        size = 1 if self.spec.ahead else BLOCK  # each row looks ahead from its own state
-        for start in range(0, len(rows), size):
-            block = rows[start : start + size]
-            issued = estimates_of(runner.run(block, usable))
-            baselines = runner.baselines(len(block)).tolist()
-            for row, own, baseline in zip(block, issued, baselines, strict=True):
-                row.estimate, row.low, row.high = own["estimate"], own["low"], own["high"]
-                row.status, row.reason, row.baseline = own["status"], own["reason"], baseline
-                if self.spec.ahead:
-                    row.to_come = self.to_come(-1)
-        self.unsaved += len(rows)
-
-    def to_come(self, place: int) -> Estimate:
-        if self.runner.sensor.log.running[place]:
-            return next(estimates_of(self.runner.to_come(place)))
-        return no_estimate("stopped", "the plant is not running")
-
-    def answer(self, r: Reading) -> Answer:
-        own = Estimate(
-            estimate=r.estimate, low=r.low, high=r.high, status=r.status, reason=r.reason
-        )
-        answer = cast(
-            Answer, {"id": r.id, "time": self.clock.written(r.time), **(r.to_come or own)}
-        )
-        if r.group:
-            answer["group"] = r.group
-        if r.to_come:
-            answer["ahead"], answer["this_row"] = str(self.spec.ahead), own
+    def answer(self, reading: Reading) -> Answer:
+        """What a client is told of a reading."""
+        labels = {"id": reading.id, "time": self.clock.written(reading.time)}
+        answer = cast(Answer, labels | (reading.to_come or reading.answer))
+        if reading.group:
+            answer["group"] = reading.group
+        if reading.to_come:
+            answer["ahead"], answer["this_row"] = str(self.application.ahead), reading.answer
         return answer
 
+    def no_estimate(self, remark: Remark) -> Estimate:
+        return estimates_in(Estimates.none(1, (remark,)), self._outputs)[0]
 
-def _of_group(reading: Reading, others: list[Reading]) -> list[Reading]:
-    group = fold(reading.group)
-    return [r for r in others if r.kind != "already-seen" and fold(r.group) == group]
+    def to_come(self, row: Reading) -> Estimate:
+        """The answer ahead of a group's newest row, given any results that have come since."""
+        if self.busy or row.answer["status"] == "stopped":
+            return row.to_come or row.answer
+        return self._to_come(name_number(row.group))
+
+    def _to_come(self, group: int) -> Estimate:
+        coming = self.application.to_come(np.array([group])).answers
+        return estimates_in(coming[-1:], self._outputs)[0]
+
+    # Lab results.
+
+    def check_results(self, results: Sequence[NewResult]) -> None:
+        """Tidy the results' names, or refuse them all before any is taken."""
+        layout = self.layout
+        if not layout.lab:
+            raise SublanceError(f"{self.name} takes no lab results: it learns from its readings.")
+        for new in results:
+            new.values = respelled(new.values, [*layout.lab, *filter(None, [layout.group])])
+            own = new.values.pop(layout.lab[0], ...)
+            if "value" not in new.model_fields_set:
+                if own is ...:
+                    raise SublanceError(
+                        f"value: Field required. It is the sample's {layout.lab[0]}."
+                    )
+                new.value = finite(number_of(own))
+            if new.id is None and layout.group and new.values.get(layout.group) is None:
+                raise SublanceError(
+                    f"With a sample_time, give the sample's {layout.group} in values."
+                )
+
+    def take_results(self, news: Sequence[NewResult], may_correct: bool) -> ResultsTaken:
+        results = [self._result_of(new) for new in news]
+        block = block_of(self.layout, [], results)
+        block.may_correct = may_correct
+        receipt, history = self.application.receive(block), self.application.history
+        ids = [new.id for new in news]
+        for index, (result, sample) in enumerate(
+            zip(results, receipt.samples.tolist(), strict=True)
+        ):
+            if sample < 0:
+                continue
+            # From now on the sample is named exactly, whatever rows come later.
+            row = history.rows[sample - history.first : sample - history.first + 1]
+            result.sample_time, result.sample_group = finite(row.time.item()), row.group.item()
+            if (number := row.id.item()) == NO_ID:
+                result.reading, result.sample_key = None, row.key.item()
+            elif number != result.reading:
+                result.reading, ids[index] = number, self.records.between(number, number + 1)[0].id
+        return ResultsTaken(results, ids, receipt)
+
+    def _result_of(self, new: NewResult) -> Result:
+        """A result, with all that its message and the journal say of which sample it is."""
+        layout, values = self.layout, dict(new.values)
+        group = text_of(values.pop(layout.group or "", None))
+        result = Result(new.id or str(new.sample_time), self.count, time.time(), new.value, values)
+        result.sample_time = self.clock.seconds(new.sample_time) if new.sample_time else None
+        reading = self.records.reading(new.id) if new.id else None
+        if reading is None and result.sample_time is not None and not layout.time:
+            # Its pace in seconds is unknown, so only a reading's own time will do.
+            since = self.count - _SEARCHED_READINGS
+            reading = self.records.row_at(result.sample_time, group, since)
+        if reading and reading.kind != "set-aside":
+            group, result.sample_time = reading.group, reading.time if layout.time else None
+            if reading.kind in ("row", "late"):
+                result.reading = reading.number
+            elif layout.key:
+                result.sample_key = name_number(key_of(reading, layout))
+        elif new.id and layout.key:
+            result.sample_key = name_number(new.id)
+        result.sample_group = name_number(group)
+        return result
+
+    def record_results(self, taken: ResultsTaken, reply: Reply) -> list[Outcome]:
+        outcomes, coming = [], dict[int, Estimate]()
+        every = zip(taken.results, taken.ids, taken.receipt.outcomes, reply.outcomes, strict=True)
+        for result, id, filed, remark in every:
+            word: Any = status_of((remark,))
+            outcomes.append(Outcome(outcome=word, reason=worded([remark]), id=id))
+            result.used, result.suspect = filed in TAKEN, "suspect" in remark.code
+            result.declined = result.suspect or word == "unmatched"
+            if word != "repeat" and not self._is_resent(result):
+                self._add_result(result)
+            if result.used and word != "unmatched" and self.application.ahead:
+                if result.sample_group not in coming:
+                    coming[result.sample_group] = self._to_come(result.sample_group)
+                outcomes[-1]["to_come"] = coming[result.sample_group]
+        self.revision += 1
+        return outcomes
+
+    def _is_resent(self, result: Result) -> bool:
+        """Whether it is one that could not be used, and that the journal has already."""
+        earlier = [] if result.used else self.records.results_named(result.reading, result.named)
+        return any((each.value, each.values) == (result.value, result.values) for each in earlier)
+
+    def _add_result(self, result: Result) -> None:
+        if (number := result.reading) is not None:
+            earlier = self.records.results_of(number, number + 1).get(number)
+            result.values = (earlier.values if earlier else {}) | result.values
+        self.records.add_result(result)
+        self.checkpoints.count(0, result.used)
 
 
-def no_estimate(status: str, reason: str) -> Estimate:
-    return Estimate(estimate=None, low=None, high=None, status=status, reason=reason)
-
-
-def estimates_of(issued: Estimates) -> Iterator[Estimate]:
-    columns = (issued.estimate, issued.low, issued.high, issued.status, issued.reason)
-    for estimate, low, high, status, reason in zip(*(c.tolist() for c in columns), strict=True):
-        if math.isfinite(estimate):
-            yield Estimate(estimate=estimate, low=low, high=high, status=status, reason=reason)
-        else:
-            yield no_estimate(status, reason)
+def _settings_of(offered: Fitted) -> tuple[str, list[Any], dict[str, Any]]:
+    """What a user may have edited in a plant's folder, which counts from each start on."""
+    return offered.origin, offered.application.outputs, offered.application.options

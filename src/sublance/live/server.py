@@ -7,20 +7,21 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import uvicorn
 
 from sublance.base.errors import SublanceError
-from sublance.live import orders
+from sublance.live import orders, state_folder
 from sublance.live.guard import is_loopback
-from sublance.live.journal import Journal
 from sublance.live.links import Links, read_links, seconds_in
-from sublance.live.service import Service, sole_use
+from sublance.live.service import Service
 from sublance.live.web import application
+from sublance.numerics.linear import one_blas_thread
 
 TOKEN_VARIABLE = "SUBLANCE_TOKEN"
 _SHORTEST_TOKEN = 16
@@ -41,7 +42,9 @@ class Settings:
 
 
 def serve(
-    files: Sequence[Path], settings: Settings, player: Callable[[Service], Task] | None = None
+    paths: Sequence[Path],
+    settings: Settings,
+    player: Callable[[Service], Coroutine[Any, Any, None]] | None = None,
 ) -> None:
     """Run until interrupted. A `player` feeds the service from within, as the demo does."""
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.WARNING)
@@ -50,22 +53,26 @@ def serve(
     stale_after = (
         seconds_in("--stale-after", settings.stale_after) if settings.stale_after else None
     )
-    with sole_use(settings.state), closing((journal := Journal(settings.state, create=True)).db):
-        service = Service(journal, files)
+    with state_folder.writing(settings.state, create=True) as journal, one_blas_thread():
+        service = Service(journal, paths)
+        service.stale_after = stale_after
         for served in service.sensors.values():
             served.stale_after = stale_after
         tasks = [lambda: orders.obey(service), *_link_tasks(service, links)]
-        tasks += [player(service)] if player else []
+        if player:
+            tasks.append(partial(player, service))
         config = _configure(service, token, settings)
         with _listen(settings) as listener:
             host = f"[{settings.host}]" if ":" in settings.host else settings.host
             url = f"http{'s' * config.is_ssl}://{host}:{listener.getsockname()[1]}/"
-            print(f"Serving {len(files)} sensor{'s' * (len(files) > 1)} at {url}", flush=True)
+            count = len(service.sensors)
+            print(f"Serving {count} {'sensor' if count == 1 else 'sensors'} at {url}", flush=True)
             # uvicorn raises the signal again once it has stopped, and the links must yet close.
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             loop = config.get_loop_factory()
             with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=loop) as runner:
                 runner.run(_run(uvicorn.Server(config), listener, tasks))
+        service.close()
 
 
 async def _run(server: uvicorn.Server, listener: socket.socket, tasks: list[Task]) -> None:

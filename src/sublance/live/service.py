@@ -2,97 +2,143 @@
 
 import asyncio
 import logging
-import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from itertools import groupby
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from sublance.api import sensor as api
 from sublance.base.errors import SublanceError, listing
-from sublance.live import checkpoints, labs
+from sublance.engine.application import Reply
+from sublance.live import versions
 from sublance.live.journal import Journal, JournalError
 from sublance.live.messages import Answer, NewReading, NewResult, Outcome
-from sublance.live.served import Served
+from sublance.live.records import Records
+from sublance.live.served import ReadingsTaken, ResultsTaken, Served
+from sublance.live.versions import Fitted
 
+_QUICK_ROWS = 64
+"""With more rows than this to run, the other sensors would notice the wait."""
 _log = logging.getLogger(__name__)
-
-
-class FolderInUseError(SublanceError):
-    pass
 
 
 class UnknownSensorError(SublanceError):
     pass
 
 
-@contextmanager
-def sole_use(folder: Path) -> Iterator[None]:
-    """SQLite's lock works on every system, and goes with the process however that ends."""
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = sqlite3.connect(folder / "lock", timeout=0.2, isolation_level=None)
-    except (OSError, sqlite3.Error) as error:
-        raise SublanceError(f"Cannot keep the state in {folder}: {error}.") from error
-    with closing(lock):
-        try:
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise SublanceError(f"Cannot lock {folder}: {error}.") from error
-            raise FolderInUseError(
-                f"Another sublance is using {folder}: stop it, or choose another --state."
-            ) from error
-        yield
-
-
 @dataclass
-class _Job:
+class _Request:
     served: Served
     readings: Sequence[NewReading]
     results: Sequence[NewResult]
     may_correct: bool
     done: asyncio.Future[list[Any]]
 
+    def is_like(self, other: "_Request") -> bool:
+        return (bool(self.readings), self.may_correct) == (bool(other.readings), other.may_correct)
+
+
+@dataclass
+class _Batch:
+    """Requests of one kind to one sensor, which share a run of its application."""
+
+    served: Served
+    requests: list[_Request]
+    taken: ReadingsTaken | ResultsTaken = field(init=False)
+    replies: list[Any] = field(default_factory=list)
+    issued: list[Answer] = field(default_factory=list)
+
+    def take(self) -> None:
+        first = self.requests[0]
+        if first.readings:
+            self.taken = self.served.take_readings(
+                [r for each in self.requests for r in each.readings]
+            )
+        else:
+            results = [result for each in self.requests for result in each.results]
+            self.taken = self.served.take_results(results, first.may_correct)
+
+    def answer(self) -> Reply:
+        look_ahead = isinstance(self.taken, ReadingsTaken)
+        return self.served.application.answer(self.taken.receipt, look_ahead=look_ahead)
+
+    def record(self, reply: Reply) -> None:
+        if isinstance(self.taken, ReadingsTaken):
+            self.replies, self.issued = self.served.record_readings(self.taken, reply)
+        else:
+            self.replies = self.served.record_results(self.taken, reply)
+
 
 class Service:
-    def __init__(self, journal: Journal, files: Sequence[Path]) -> None:
+    def __init__(self, journal: Journal, paths: Sequence[Path], with_added: bool = True) -> None:
+        """Serve these files and folders, and `with_added` also those that `journal add` put in."""
         self.journal = journal
         self.sensors: dict[str, Served] = {}
         self.listeners: list[Callable[[str, Answer], None]] = []
         """Told of each new estimate, once it is committed."""
+        self.watchers: list[Callable[[], None]] = []
+        """Told when a sensor has been added or removed."""
+        self.stale_after: float | None = None
         self.fault = ""
         """Why the journal last refused a write, until one succeeds."""
         self.taken: Counter[tuple[str, str]] = Counter()
-        self._queue: list[_Job] = []
-        if twice := [name for name, n in Counter(file.stem for file in files).items() if n > 1]:
-            raise SublanceError(f"Two sensor files are called {twice[0]}: rename one.")
-        for file in files:
-            with journal.transaction():
-                self.sensors[file.stem] = self._open(file)
-            self.sensors[file.stem].checkpoint()
+        self._waiting: dict[Served, list[_Request]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._drain_is_due = False
+        names = [versions.name_of(path) for path in paths]
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise SublanceError(f"Two sensors are called {twice[0]}: rename one.")
+        for name, path in zip(names, paths, strict=True):
+            self.add(name, Fitted.at(path), str(path))
+        for name in journal.names(only_added=True) if with_added else ():
+            if name not in self.sensors:
+                self._start(name, Records.of(journal, name), None)
 
-    def _open(self, file: Path) -> Served:
-        book = self.journal.book(file.stem)
-        try:
-            content = file.read_bytes()
-        except OSError as error:
-            raise SublanceError(f"Cannot read {file}: {error.strerror}.") from error
-        if book.version() is None:
-            checkpoints.begin(book, content, checkpoints.unrun(book, api.load(file).state))
-        elif (version := book.version_of(content)) is None:
-            raise SublanceError(
-                f"{file} is not the sensor that {self.journal.folder} has been running. To put it "
-                f"in: sublance journal swap {file.stem} {file} --state {self.journal.folder}"
-            )
-        elif version != book.version():
-            _log.warning(
-                "%s runs as the last swap or rollback left it, not as %s.", file.stem, file
-            )
-        return Served(file.stem, book)
+    def add(self, name: str, offered: Fitted, described: str) -> Served:
+        """Begin to serve a sensor, or go on with one that has run under this name before."""
+        with self.journal.transaction():
+            records = Records(self.journal, self.journal.number_of(name))
+            if (version := records.version()) is None:
+                versions.put_in(records, offered)
+            elif not records.has_run(offered.origin):
+                folder = self.journal.folder
+                raise SublanceError(
+                    f"{described} is not the sensor that {folder} has been running. To put it "
+                    f"in: sublance journal swap {name} {described} --state {folder}"
+                )
+            elif version.origin != offered.origin:
+                _log.warning(
+                    "%s runs as the last swap or rollback left it, not as %s.", name, described
+                )
+        return self._start(name, records, offered)
+
+    def _start(self, name: str, records: Records, offered: Fitted | None) -> Served:
+        with self.journal.failing_clearly():
+            served = self.sensors[name] = Served(name, records, offered)
+        served.stale_after = self.stale_after
+        served.checkpoints.save_if_due(served.application)
+        for watcher in self.watchers:
+            watcher()
+        return served
+
+    def remove(self, served: Served) -> None:
+        """Stop serving a sensor, which must not be busy. Its journal stays."""
+        if not served.outdated:
+            served.checkpoints.save_now(served.application)
+        del self.sensors[served.name]
+        _refuse(
+            self._waiting.pop(served, []), UnknownSensorError(f"{served.name} has been removed.")
+        )
+        for watcher in self.watchers:
+            watcher()
+
+    def close(self) -> None:
+        """Save a checkpoint of each sensor, so that the next start has nothing to run again."""
+        for served in self.sensors.values():
+            if not (served.busy or served.outdated):
+                served.checkpoints.save_now(served.application)
 
     def sensor(self, name: str) -> Served:
         if name not in self.sensors:
@@ -100,24 +146,40 @@ class Service:
                 f"There is no sensor {name[:80]!r}. They are: {listing(list(self.sensors))}."
             )
         served = self.sensors[name]
-        if served.spoilt:
+        if served.outdated and not served.busy:
             with self.journal.failing_clearly():
-                served.reload()
+                served.restore()
         return served
 
     async def read(self, name: str, readings: Sequence[NewReading], source: str) -> list[Answer]:
         served = self.sensor(name)
-        served.check(readings)
+        served.check_readings(readings)
         served.source = source
-        return await self._submit(served, readings, [], False)
+        return await self._submit(served, readings, [], False) if readings else []
 
     async def report(
         self, name: str, results: Sequence[NewResult], may_correct: bool = True
     ) -> list[Outcome]:
         served = self.sensor(name)
-        for result in results:
-            labs.check(served, result)
-        return await self._submit(served, [], results, may_correct)
+        served.check_results(results)
+        return await self._submit(served, [], results, may_correct) if results else []
+
+    @contextmanager
+    def changing(self, *sensors: Served) -> Iterator[None]:
+        """One transaction. If it fails, these sensors go back to what the journal holds."""
+        changes = self.journal.db.total_changes
+        try:
+            with self.journal.transaction():
+                yield
+        except Exception as error:
+            for served in sensors:
+                served.outdated = True
+            if isinstance(error, JournalError) and str(error) != self.fault:
+                self.fault = str(error)
+                _log.error("%s", error)
+            raise
+        if self.journal.db.total_changes > changes:
+            self.fault = ""
 
     def _submit(
         self,
@@ -126,70 +188,97 @@ class Service:
         results: Sequence[NewResult],
         may_correct: bool,
     ) -> asyncio.Future[list[Any]]:
-        loop = asyncio.get_running_loop()
-        if not self._queue:  # what else has arrived by then shares the run and the commit
-            loop.call_soon(self._drain)
-        self._queue.append(_Job(served, readings, results, may_correct, loop.create_future()))
-        return self._queue[-1].done
+        done = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(served, []).append(
+            _Request(served, readings, results, may_correct, done)
+        )
+        self._drain_soon()
+        return done
+
+    def _drain_soon(self) -> None:
+        """Whatever else has arrived by then shares the run and the commit."""
+        if not self._drain_is_due:
+            self._drain_is_due = True
+            asyncio.get_running_loop().call_soon(self._drain)
 
     def _drain(self) -> None:
-        jobs, self._queue = self._queue, []
-        self._write(sorted(jobs, key=lambda job: job.served.name))
+        self._drain_is_due = False
+        ready = [served for served in self._waiting if not served.busy]
+        self._write({served: self._waiting.pop(served) for served in ready})
 
-    def _write(self, jobs: list[_Job]) -> None:
+    def _write(self, queues: dict[Served, list[_Request]]) -> None:
+        """Answer and commit what is quick. A long run goes to a thread, and its sensor waits."""
+        quick, slow = list[_Batch](), list[tuple[_Batch, list[_Request]]]()
         try:
-            with self.changing(*{job.served for job in jobs}):
-                answers, issued = self._apply(jobs)
+            with self.changing(*queues):
+                for served, requests in queues.items():
+                    if served.outdated:
+                        served.restore()
+                    while requests:
+                        batch = _Batch(served, list(takewhile(requests[0].is_like, requests)))
+                        requests = requests[len(batch.requests) :]
+                        batch.take()
+                        if served.application.backlog > _QUICK_ROWS:
+                            slow.append((batch, requests))
+                            break
+                        batch.record(batch.answer())
+                        quick.append(batch)
         except Exception as error:
-            if len(jobs) > 1 and not isinstance(error, JournalError):  # fail only the one at fault
-                for job in jobs:
-                    self._write([job])
-                return
-            for job in jobs:
-                if not job.done.cancelled():
-                    job.done.set_exception(error)
+            self._fail([request for requests in queues.values() for request in requests], error)
             return
-        for job, answer in zip(jobs, answers, strict=True):
-            self.taken[job.served.name, "reading"] += len(job.readings)
-            self.taken[job.served.name, "result"] += len(job.results)
-            if not job.done.cancelled():
-                job.done.set_result(answer)
-        for listener in self.listeners:
-            for name, estimate in issued:
-                listener(name, estimate)
-        for served in {job.served for job in jobs}:
-            served.checkpoint()
+        for batch, later in slow:
+            batch.served.busy = True
+            if later:
+                self._waiting[batch.served] = later
+            self._tasks.add(task := asyncio.create_task(self._answer_apart(batch)))
+            task.add_done_callback(self._tasks.discard)
+        self._deliver(quick)
 
-    @contextmanager
-    def changing(self, *sensors: Served) -> Iterator[None]:
-        """One transaction. If it fails, these sensors go back to what the journal holds."""
-        changes = self.journal.db.total_changes
+    async def _answer_apart(self, batch: _Batch) -> None:
         try:
-            with self.journal.transaction():
-                for served in sensors:
-                    if served.spoilt:
-                        served.reload()
-                yield
+            try:
+                reply = await asyncio.to_thread(batch.answer)
+            except BaseException:
+                batch.served.outdated = True
+                raise
+            finally:
+                batch.served.busy = False
+            with self.changing(batch.served):
+                batch.record(reply)
         except Exception as error:
-            for served in sensors:
-                served.spoilt = True
-            if isinstance(error, JournalError) and str(error) != self.fault:
-                self.fault = str(error)
-                _log.error("%s", error)
-            raise
-        if self.journal.db.total_changes > changes:
-            self.fault = ""
+            _refuse(batch.requests, error)
+        else:
+            self._deliver([batch])
+        self._drain_soon()
 
-    def _apply(self, jobs: list[_Job]) -> tuple[list[list[Any]], list[tuple[str, Answer]]]:
-        answers: list[list[Any]] = []
-        issued: list[tuple[str, Answer]] = []
-        for (served, reads), run in groupby(jobs, lambda job: (job.served, bool(job.readings))):
-            alike = list(run)
-            if not reads:
-                answers += [[labs.take(served, r, j.may_correct) for r in j.results] for j in alike]
-                continue
-            every, new = served.take([reading for job in alike for reading in job.readings])
-            given = iter(every)
-            answers += [[next(given) for _ in job.readings] for job in alike]
-            issued += [(served.name, answer) for answer in new]
-        return answers, issued
+    def _fail(self, requests: list[_Request], error: Exception) -> None:
+        """Unless the journal is at fault, each request is tried alone, to fail only the bad one."""
+        if len(requests) == 1 or isinstance(error, JournalError):
+            _refuse(requests, error)
+            return
+        for request in requests:
+            if request.served.busy:
+                self._waiting.setdefault(request.served, []).append(request)
+            else:
+                self._write({request.served: [request]})
+
+    def _deliver(self, batches: list[_Batch]) -> None:
+        for batch in batches:
+            name, replies = batch.served.name, iter(batch.replies)
+            for request in batch.requests:
+                self.taken[name, "reading"] += len(request.readings)
+                self.taken[name, "result"] += len(request.results)
+                own = [next(replies) for _ in request.readings or request.results]
+                if not request.done.cancelled():
+                    request.done.set_result(own)
+            for listener in self.listeners:
+                for answer in batch.issued:
+                    listener(name, answer)
+        for served in {batch.served for batch in batches if not batch.served.busy}:
+            served.checkpoints.save_if_due(served.application)
+
+
+def _refuse(requests: list[_Request], error: Exception) -> None:
+    for request in requests:
+        if not request.done.cancelled():
+            request.done.set_exception(error)

@@ -6,17 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sublance.base.messages import Remark
 from sublance.base.names import sort_key
+from sublance.engine.history.record import FEWEST_ROWS
 from sublance.live.drift import RECENT, recent_error
-from sublance.live.journal import Reading
 from sublance.live.messages import Estimate
-from sublance.live.served import Served, no_estimate
+from sublance.live.records import Reading
+from sublance.live.served import Served
+from sublance.live.statuses import STATUSES
 
-STATUSES = (
-    *("ok", "suspect-lab", "stale-lab", "gap", "frozen-input", "out-of-range", "missing-input"),
-    *("stopped", "waiting", "stale", "no-link"),
-)
-"""A status's place here is its number, in a PLC and in the metrics."""
 _STALE_STEPS = 3
 _LOOK_BACK = 5000  # readings
 _CHART_POINTS, _CHART_RESULTS = 120, 12
@@ -33,36 +31,37 @@ class _Settled(NamedTuple):
 
 @lru_cache(maxsize=2048)
 def _settled(served: Served, group: str | None, revision: int) -> _Settled:
-    book, spec, runner = served.book, served.spec, served.runner
+    records, layout, application = served.records, served.layout, served.application
     since = served.count - _LOOK_BACK
-    row = book.newest_row() if group is None else book.newest_row(group, since)
-    estimate, latest = no_estimate("waiting", "no reading has been estimated yet"), None
-    if row:
-        latest = served.answer(row)
-        estimate = latest
-        if spec.ahead and (place := runner.place_of(row.number)) is not None:
-            estimate = served.to_come(place)  # results may have come since the reading
-    if spec.time:
-        limit = max(_STALE_STEPS * spec.step, 10.0)
-    else:  # its pace is known only from how the readings have come
-        between = np.diff(book.arrivals(served.count - 50))
+    row = records.newest_row() if group is None else records.newest_row(group, since)
+    estimate = served.no_estimate(Remark("waiting"))
+    if row:  # Results may have come since the reading, and renewed the estimate ahead.
+        estimate = served.to_come(row) if application.ahead else row.answer
+    if layout.time:
+        limit = max(_STALE_STEPS * layout.step, 10.0)
+    else:  # Its pace is known only from how the readings have come.
+        between = np.diff(records.arrivals(served.count - 50))
         limit = max(_STALE_STEPS * float(np.quantile(between, 0.9)), 60) if len(between) else 3600
     facts = {
         "name": served.name,
-        "target": spec.target,
-        "unit": spec.units.get(spec.target),
+        "plant": application.plant,
+        "target": application.target,
+        "unit": layout.units.get(application.target),
         "simulated": served.name.startswith("simulated"),
-        "ahead": str(spec.ahead) if spec.ahead else None,
-        "latest": latest,
-        "recent": recent_error(book.scores(RECENT)),
-        "tags": runner.layout.needed,
-        "lab_columns": spec.lab_columns,
-        "group_column": spec.group,
-        "groups": sorted(book.groups(since), key=sort_key) if spec.group else [],
+        "ahead": str(application.ahead) if application.ahead else None,
+        "latest": row and served.answer(row),
+        "recent": recent_error(records.scores(RECENT)),
+        "tags": layout.needed,
+        "lab_value": next(iter(layout.lab), None),
+        "lab_columns": layout.lab[1:],
+        "group_column": layout.group,
+        "groups": sorted(records.groups(since), key=sort_key) if layout.group else [],
         "readings": served.count,
-        "unmatched_results": book.count_unmatched(),
-        "rows_awaiting_results": runner.sensor.timing.memory,
-        "version": book.version_number(),
+        "unmatched_results": records.count_unmatched(),
+        "results_not_learned": records.count_declined(),
+        "rows_awaiting_results": FEWEST_ROWS,
+        "days_awaiting_results": layout.patience / 86400,
+        "version": records.version_count(),
         "revision": revision,
     }
     return _Settled(row, estimate, limit, facts)
@@ -73,15 +72,16 @@ def state(served: Served, group: str | None = None) -> dict[str, Any]:
     row, now, limit, facts = _settled(served, group, served.revision)
     age, limit = None, served.stale_after or limit
     if row:
-        age = max(time.time() - row.received, served.clock.now() - row.time)
+        age = time.time() - row.received
+        if not served.layout.time_in_seconds:
+            age = max(age, served.clock.now() - row.time)
         if age > limit:
-            now = no_estimate("stale", f"the last reading is {_duration(age)} old")
+            now = served.no_estimate(Remark("stale", (_duration(age),)))
     links, feeding = dict(served.links), [served.source] if served.source else ["opcua", "mqtt"]
     for link in feeding:
         if fault := links.get(link) or links.get(f"{link} {group or (row and row.group)}"):
-            now = no_estimate("no-link", fault)
-    shown = {key: value for key, value in now.items() if key in Estimate.__annotations__}
-    return {**shown, "age_seconds": age, "links": links, **facts}
+            now = served.no_estimate(Remark("no-link", (fault,)))
+    return {**now, "age_seconds": age, "links": links, **facts}
 
 
 def severity(state: dict[str, Any]) -> tuple[int, int]:
@@ -96,10 +96,10 @@ def severity(state: dict[str, Any]) -> tuple[int, int]:
 
 def history(served: Served, limit: int, before: int | None) -> list[dict[str, Any]]:
     """The newest readings with the answers that they got and their results, oldest first."""
-    readings = served.book.newest(limit, before)[::-1]
+    readings = served.records.newest(limit, before)[::-1]
     if not readings:
         return []
-    results = served.book.results_of(readings[0].number, readings[-1].number + 1)
+    results = served.records.results_of(readings[0].number, readings[-1].number + 1)
     return [
         {
             "number": reading.number,
@@ -116,8 +116,8 @@ def trend(served: Served, group: str | None) -> list[dict[str, Any]]:
     row = _settled(served, group, served.revision).row
     if row is None:
         return []
-    rows = served.book.bands(row.group, row.number - _LOOK_BACK)
-    results = served.book.results_of(rows[0][0], row.number + 1)
+    rows = served.records.bands(row.group, row.number - _LOOK_BACK)
+    results = served.records.results_of(rows[0][0], row.number + 1)
     labs = {n: result for n, result in results.items() if result.value is not None}
     sampled = [place for place, (number, *_) in enumerate(rows) if number in labs]
     rows = rows[min([max(len(rows) - 48, 0), *sampled[-_CHART_RESULTS:]]) :]

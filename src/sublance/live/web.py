@@ -84,7 +84,8 @@ def application(service: Service, token: str | None) -> FastAPI:
         """The state of every sensor, worst first."""
         states = []
         for name in sorted(service.sensors):
-            states.append(views.state(service.sensor(name)))
+            if name in service.sensors:  # It may have been removed meanwhile.
+                states.append(views.state(service.sensor(name)))
             await asyncio.sleep(0)  # hundreds of sensors must not hold up a reading
         return _json(sorted(states, key=views.severity, reverse=True))
 

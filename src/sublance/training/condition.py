@@ -104,6 +104,4 @@ def within(period: str, rows: Ordered, time: str | None, key: str | None) -> Boo
     except ValueError:
         example = "2026-03-14..2026-03-15 08:00" if time else "120..180"
         raise SublanceError(f"--exclude cannot be {period!r}: write it as {example}.") from None
-    if not inside.any():
-        raise SublanceError(f"--exclude {period} matches no row of {rows.table.name}.")
     return inside

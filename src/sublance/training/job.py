@@ -106,7 +106,9 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
 
     excluded = np.zeros(len(rows), bool)
     for period in options.exclude:
-        excluded |= within(period, rows, spec.time, spec.key)
+        if not (inside := within(period, rows, spec.time, spec.key)).any():
+            raise SublanceError(f"--exclude {period} matches no row of {main.name}.")
+        excluded |= inside
     running &= ~excluded
     usable = np.flatnonzero(in_time & running[:cut])
     written = trial.table.numbers(spec.target)[usable]

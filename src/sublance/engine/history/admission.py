@@ -53,7 +53,7 @@ def admit(history: History, layout: Layout, reach: Reach, block: Block) -> Recei
 
 def _enter_rows(history: History, layout: Layout, reach: Reach, block: Block, rows: Rows) -> Placed:
     placing = Placing(history, layout, reach, block.live)
-    if not (block.live and layout.window):
+    if not block.live or all(join.by_key for join in layout.joins):
         return placing.enter(rows)
     due = on_pace(history, layout, rows, block.sampled)
     some = placing.enter(rows[due])

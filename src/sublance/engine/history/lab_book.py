@@ -9,6 +9,9 @@ from sublance.base.arrays import Bools, Ints, Texts
 from sublance.base.store import stored
 from sublance.engine.events import LabResults
 
+TAKEN = ("learned", "learned:late", "correction", "correction:withdrawn")
+"""The outcomes of the results that are entered in the book, and so reach the estimators."""
+
 
 class Reach(NamedTuple):
     """How far back a change can still be acted on."""

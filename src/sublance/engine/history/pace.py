@@ -16,7 +16,10 @@ from sublance.engine.rows import Rows
 def on_pace(
     history: History, layout: Layout, readings: Rows, sampled: list[bool | None] | None = None
 ) -> Bools:
-    """The readings that are `sampled`, or else nearest to a step after their group's last row."""
+    """The readings that are `sampled`, or else nearest to a step after their group's last row.
+
+    Where no tag is fast enough to be averaged, every reading is on pace.
+    """
     step, last_row, previous = layout.step, dict[int, float](), dict[int, float]()
     due = np.zeros(len(readings), bool)
     every = zip(readings.time.tolist(), readings.group.tolist(), strict=True)
@@ -28,7 +31,8 @@ def on_pace(
         if sampled and sampled[index] is not None:
             due[index] = sampled[index]
         else:
-            due[index] = since > step / 2 or time - last_row[group] + since / 2 > step
+            nearest = since > step / 2 or time - last_row[group] + since / 2 > step
+            due[index] = nearest or not layout.window
         previous[group] = max(previous[group], time)
         if due[index]:
             last_row[group] = max(last_row[group], time)
@@ -47,7 +51,7 @@ def unsampled_rows(history: History, layout: Layout, groups: Ints) -> Rows:
     if layout.group and not group.any():
         time, group = np.repeat(time, len(groups)), np.tile(groups, len(time))
     rows = replace(Rows.blank(len(time), layout.numbers, layout.texts), time=time, group=group)
-    return rows[on_pace(history, layout, rows)] if layout.window else rows
+    return rows[on_pace(history, layout, rows)]
 
 
 def _last_reading(history: History, group: int, time: float, within: float) -> float:

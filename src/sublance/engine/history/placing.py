@@ -187,8 +187,10 @@ class Placing:
         history = self.history
         if not self.layout.time or len(history.rows) < 2 or history.end <= self.reach.floor:
             return False
-        before, leap = history.clock().item(-2), self.layout.leap
-        return history.newest - before >= leap and -self.layout.slack <= time - before < leap
+        before, layout = history.clock().item(-2), self.layout
+        leapt = history.newest - max(before, time - layout.step) >= layout.leap
+        # A row that has a result was surely there.
+        return leapt and time >= before - layout.slack and bool(np.isnan(history.targets()[-1]))
 
     def _strike_vacant_end(self, rows: Rows) -> bool:
         """Take out the rows at the end that were only stamps, if the block has come to fill them.

@@ -55,6 +55,8 @@ function show(card, state) {
   set(".estimate", state.estimate === null ? "—" : write(state.estimate));
   if (state.estimate !== null) set(".band", `${write(state.low)} to ${write(state.high)}`);
   else set(".band", latest?.estimate == null ? "" : `not current; it was ${write(latest.estimate)}`);
+  showOutputs(find(".outputs", card), state.outputs ?? {});
+  find("button", card).hidden = !state.lab_value;
   set(".reason", [...faults].join("; "));
   set(".drift", recent.drift ? `Drift alarm: ${recent.drift}` : "");
   const error = writer(recent.rmse);
@@ -68,6 +70,17 @@ function show(card, state) {
     select.replaceChildren(new Option("latest", ""), ...state.groups.map((g) => new Option(g, g, false, g === chosen)));
     select.listed = listed;
   }
+}
+
+function showOutputs(list, outputs) {
+  const shown = (value) =>
+    typeof value === "number" ? Number(value.toPrecision(3)) : { true: "yes", false: "no" }[value] ?? value ?? "—";
+  list.replaceChildren(...Object.entries(outputs).map(([name, value]) => {
+    const pair = document.createElement("div");
+    pair.appendChild(document.createElement("dt")).textContent = name.replaceAll("_", " ");
+    pair.appendChild(document.createElement("dd")).textContent = shown(value);
+    return pair;
+  }));
 }
 
 function draw(svg, points) {
@@ -134,17 +147,17 @@ async function refresh() {
     announce(find("#login").hidden ? "No answer from the service. Nothing here is current." : "");
     find("#summary").textContent = "";
     for (const card of cards.values()) {
-      if (card.state) show(card, { ...card.state, estimate: null, status: "no-link", reason: "" });
+      if (card.state) show(card, { ...card.state, estimate: null, outputs: {}, status: "no-link", reason: "" });
     }
   }
 }
 
 async function openForm(card) {
-  const { name, target, lab_columns, group_column, latest } = card.state;
+  const { name, lab_value, lab_columns, group_column, latest } = card.state;
   labForm.reset();
   Object.assign(labForm, { sensor: name, ids: new Set(), sampled: group_column ? { [group_column]: latest?.group } : {} });
   find("h2", labForm).textContent = name;
-  find("#target").textContent = target;
+  find("#target").textContent = lab_value;
   find("#others").replaceChildren(...lab_columns.map((column) => {
     const label = document.createElement("label"), input = document.createElement("input");
     Object.assign(input, { inputMode: "decimal", column });

@@ -1,0 +1,104 @@
+"""Opens a state folder, and brings a journal of format 1 up to date in one transaction."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sublance.base.errors import SublanceError
+from sublance.base.files import LockedError, locked
+from sublance.engine.loading import application_in
+from sublance.live.journal import FORMAT, Journal
+
+# Its checkpoints hold no raw rows, so they are dropped, and the first start runs all the events.
+_FROM_FORMAT_1 = """
+ALTER TABLE sensors ADD added INTEGER;
+ALTER TABLE versions ADD origin TEXT;
+ALTER TABLE versions ADD start INTEGER;
+UPDATE versions SET origin = sha256(file),
+    start = (SELECT count FROM checkpoints WHERE version = versions.version AND base);
+DROP TABLE checkpoints;
+CREATE TABLE checkpoints (
+    version INTEGER, readings INTEGER, results INTEGER, digest TEXT,
+    PRIMARY KEY (version, readings, results));
+DROP INDEX readings_by_time;
+ALTER TABLE readings ADD outputs TEXT;
+ALTER TABLE readings ADD sample INTEGER;
+UPDATE readings SET sample = kind = 'row';
+DROP INDEX results_by_first;
+ALTER TABLE results DROP first;
+ALTER TABLE results ADD declined INTEGER;
+ALTER TABLE results ADD sample_time REAL;
+ALTER TABLE results ADD sample_key INTEGER;
+ALTER TABLE results ADD sample_group INTEGER;
+UPDATE results SET declined = NOT used OR (latest AND suspect), sample_key = 0, sample_group = 0;
+CREATE INDEX results_by_arrival ON results (sensor, arrived);
+CREATE INDEX results_declined ON results (sensor) WHERE declined
+"""
+
+
+@contextmanager
+def writing(folder: Path, create: bool = False) -> Iterator[Journal]:
+    """The journal, for its only writer. Raises `LockedError` if the folder has one already."""
+    if create:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise SublanceError(f"Cannot keep the state in {folder}: {error}.") from error
+    elif not folder.is_dir():
+        raise SublanceError(f"{folder} holds no journal: give the --state of `sublance serve`.")
+    busy = f"Another sublance is using {folder}: stop it, or choose another --state."
+    with locked(folder / "lock", 0, busy), closing(Journal(folder, create)) as journal:
+        if journal.format < FORMAT:
+            with journal.transaction():
+                _from_format_1(journal)
+        yield journal
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[Journal]:
+    """The journal as it stands now, whatever a service adds meanwhile."""
+    with closing(Journal(folder)) as journal:
+        if journal.format < FORMAT:
+            try:
+                with writing(folder):
+                    pass
+            except LockedError:
+                raise SublanceError(
+                    f"An older sublance is serving {folder}: start the service anew with this one."
+                ) from None
+        with journal.transaction():
+            yield journal
+
+
+def _from_format_1(journal: Journal) -> None:
+    db = journal.db
+    db.create_function("sha256", 1, lambda file: hashlib.sha256(file).hexdigest())
+    for statement in _FROM_FORMAT_1.split(";"):  # `executescript` would end the transaction.
+        db.execute(statement)
+    _name_training_rows(db)
+    db.execute("PRAGMA user_version = 2")
+
+
+def _name_training_rows(db: sqlite3.Connection) -> None:
+    """Format 1 numbered a version's training rows back from its end, below zero.
+
+    Those of the nth version lay a further n << 32 down.
+    """
+    query = "SELECT DISTINCT sensor, -reading >> 32 FROM results WHERE reading < 0"
+    for sensor, nth in db.execute(query).fetchall():
+        query = "SELECT file FROM versions WHERE sensor = ? ORDER BY version LIMIT 1 OFFSET ?"
+        (file,) = db.execute(query, (sensor, nth)).fetchone()
+        rows = application_in(file, "A sensor in the journal").history.rows
+        query = (
+            "SELECT rowid, reading FROM results "
+            "WHERE sensor = ? AND reading < 0 AND -reading >> 32 = ?"
+        )
+        for result, number in db.execute(query, (sensor, nth)).fetchall():
+            place = number + (nth << 32)
+            db.execute(
+                "UPDATE results SET reading = NULL, sample_time = ?, sample_key = ?, "
+                "sample_group = ? WHERE rowid = ?",
+                (rows.time.item(place), rows.key.item(place), rows.group.item(place), result),
+            )
