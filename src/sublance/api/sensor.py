@@ -34,7 +34,7 @@ class SoftSensor:
     @property
     def lab_columns(self) -> list[str]:
         layout = self.application.layout
-        return [layout.source_of(name) for name in layout.lab[1:]]
+        return [layout.source_of(name) for name in layout.lab[layout.target_count :]]
 
     @shows_options(FILE_OPTIONS)
     def predict(

@@ -68,7 +68,9 @@ class Layout:
     """For any column, the numbers that stand for "no value"."""
 
     lab: list[str] = field(default_factory=list)
-    """The columns of a lab result, the target first. A row has a result if that one is filled."""
+    """The columns of a lab result, the targets first. A row has a result if a target is filled."""
+    target_count: int = 1
+    """More than one where each estimator has its own, such as the elements of one analysis."""
     lab_joins: list[Join] = field(default_factory=list)
     """Where a file has some of those columns in other tables than the target's."""
     sampled: str | None = None
@@ -109,6 +111,10 @@ class Layout:
     reading: dict[str, Any] = field(default_factory=dict)
     """What the table reader settled on."""
     units: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def targets(self) -> list[str]:
+        return self.lab[: self.target_count]
 
     @property
     def needed(self) -> list[str]:

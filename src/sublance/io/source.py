@@ -66,7 +66,7 @@ def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) ->
     labels = (layout.key, layout.evident_key, layout.group, *layout.labels, *layout.only)
     as_text = [*filter(None, labels), *layout.texts]
     as_text += [join.columns[name] for join in layout.joins for name in join.texts]
-    expected = [*layout.numbers, *layout.texts, *joined, *layout.lab[:1]]
+    expected = [*layout.numbers, *layout.texts, *joined, *layout.targets]
     earlier = ReadOptions(**layout.reading)
     tables = read_tables(sources, replace(options, text=as_text), earlier, expected)
     tables = [_rows_of_unit(on_clock(table, layout.utc_offset), layout) for table in tables]
@@ -75,7 +75,7 @@ def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) ->
     main = _main_table(tables, partners, layout)
     if layout.lab_joins and main.find(layout.lab[0]):
         partners |= {join.table: _partner(tables, join, layout) for join in layout.lab_joins}
-    unused = [t for t in tables if t is not main and any(map(t.find, layout.lab[:1]))]
+    unused = [t for t in tables if t is not main and any(map(t.find, layout.targets))]
     if unused and len(sources) > 1 and not partners:
         raise SublanceError(f"{unused[0].name} and {main.name} do not have the same columns.")
     if layout.time and not main.find(layout.time) and main.times:  # Exports name clocks freely.
@@ -91,8 +91,9 @@ def main_rows(ordered: Ordered, layout: Layout) -> Rows:
         n: _cells(table, n, n in layout.texts, n in layout.optional)
         for n in (*layout.numbers, *layout.texts)
     }
-    if layout.lab and table.find(layout.lab[0]):
+    if any(map(table.find, layout.targets)):
         elsewhere = [name for join in layout.lab_joins for name in join.columns]
+        elsewhere += [name for name in layout.targets if not table.find(name)]
         cells |= {name: table.numbers(name) for name in layout.lab if name not in elsewhere}
         if layout.reported:
             cells[layout.reported] = seconds_of(table, layout.reported)
@@ -164,7 +165,7 @@ def _rows_of_unit(table: Table, layout: Layout) -> Table:
 
 
 def _main_table(tables: list[Table], partners: dict[str, Table], layout: Layout) -> Table:
-    target = layout.lab[:1]
+    target = layout.targets
     own = [n for n in (*layout.numbers, *layout.texts) if n not in layout.optional]
     if own or not partners:
         return _holder(tables, own or target, rather=target)

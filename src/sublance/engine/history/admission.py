@@ -41,7 +41,7 @@ def admit(history: History, layout: Layout, reach: Reach, block: Block) -> Recei
     receipt = Receipt(placed, _NO_NUMBERS, _NO_CODES)
     if block.results:
         _enter_named_results(history, layout, reach, block, receipt)
-    if not block.live and layout.lab and layout.lab[0] in rows.cells:
+    if not block.live and not rows.cells.keys().isdisjoint(layout.targets):
         results = samples.results_in_rows(history, rows, placed.numbers, layout)
         results.arrived = np.full(len(results), placed.start)
         outcomes = _file(history, results, reach, block)
@@ -89,7 +89,8 @@ def _enter_named_results(
         "unmatched:too-old"
     )
     outcomes[found] = _file(history, results[found], reach, block)
-    coded = np.isnan(values[:, 0]) & np.isfinite(block.results.cells[layout.lab[0]])
+    has_target = history.lab_book.has_target
+    coded = has_target(samples.lab_columns(block.results, layout)) & ~has_target(values)
     outcomes[coded & (outcomes == "unmatched:nothing-to-withdraw")] = "suspect:code"
     receipt.samples, receipt.outcomes = np.where(found, sample, -1), outcomes
 

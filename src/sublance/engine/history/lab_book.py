@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sublance.base.arrays import Bools, Ints, Texts
+from sublance.base.arrays import Bools, Floats, Ints, Texts
 from sublance.base.store import stored
 from sublance.engine.events import LabResults
 
@@ -34,14 +34,21 @@ class LabBook:
     """One result a sample. A correction takes its place and its time, as if it had come then."""
 
     results: LabResults
-    """In order of `handed`. A withdrawn result stays, with a blank target."""
+    """In order of `handed`. A withdrawn result stays, with its targets blank."""
     handed: Ints
     """The row with which each is handed on. It may then be pending for long, until it is due."""
+    target_count: int = 1
+    """How many of a result's first columns are targets."""
 
     @classmethod
-    def empty(cls, columns: int) -> Self:
+    def empty(cls, columns: int, target_count: int = 1) -> Self:
         none = np.empty(0, np.int64)
-        return cls(LabResults(none, np.empty((0, columns)), none, np.empty(0), none), none)
+        results = LabResults(none, np.empty((0, columns)), none, np.empty(0), none)
+        return cls(results, none, target_count)
+
+    def has_target(self, values: Floats) -> Bools:
+        """Which rows of lab cells are results. Any other withdraws its sample's result."""
+        return np.asarray(np.isfinite(values[:, : self.target_count]).any(axis=1))
 
     def handed_with(self, start: int, stop: int) -> LabResults:
         """The results that go with these rows."""
@@ -64,20 +71,15 @@ class LabBook:
         """Enter results that are each of another sample, and add to `changes` where they go."""
         outcomes, entries = np.full(len(new), "learned", object), self._entries_of(new.sample)
         known = np.flatnonzero(entries >= 0)
-        adding = (entries < 0) & np.isfinite(new.values[:, 0])
+        given = self.has_target(new.values)
+        adding = (entries < 0) & given
         outcomes[(entries < 0) & ~adding] = "unmatched:nothing-to-withdraw"
         if len(known):
-            # A blank leaves another lab column as it was, but withdraws the target.
-            old = self.results.values[entries[known]]
             new = replace(new, values=new.values.copy())
-            kept = np.isnan(new.values[known]) & (np.arange(old.shape[1]) > 0)
-            new.values[known] = np.where(kept, old, new.values[known])
-            same = np.isclose(new.values[known], old, rtol=1e-7, atol=0, equal_nan=True).all(axis=1)
-            outcomes[known] = "repeat"
-            if may_correct:
-                adding[self._correct(new, known[~same], entries, reach.floor, changes)] = True
-                withdrawn = np.isnan(new.values[known[~same], 0])
-                outcomes[known[~same]] = np.where(withdrawn, "correction:withdrawn", "correction")
+            old = self.results.values[entries[known]]
+            new.values[known], outcomes[known] = self._amended(old, new.values[known], may_correct)
+            amended = known[outcomes[known] != "repeat"]
+            adding[self._correct(new, amended, entries, reach.floor, changes)] = True
 
         handed = _hand_over(new, reach.memory)
         outcomes[adding & (handed < reach.floor)] = "unmatched:too-old"
@@ -87,6 +89,23 @@ class LabBook:
             self._sort(self.results.then(new[adding]), np.append(self.handed, handed[adding]))
             changes.append(int(handed[adding].min()))
         return outcomes
+
+    def _amended(self, old: Floats, new: Floats, may_correct: bool) -> tuple[Floats, Texts]:
+        """What the results of samples that already have one become, and each one's outcome.
+
+        A blank leaves a column as it was, but a result with no target at all is a withdrawal.
+        """
+        given, is_target = self.has_target(new), np.arange(old.shape[1]) < self.target_count
+        values = np.where(np.isnan(new) & (given[:, None] | ~is_target), old, new)
+        changed = ~np.isclose(values, old, rtol=1e-7, atol=0, equal_nan=True)
+        outcomes = np.full(len(new), "repeat", object)
+        if may_correct:
+            differs = changed.any(axis=1)
+            outcomes[differs] = np.where(given[differs], "correction", "correction:withdrawn")
+        # An element that comes after the rest of its analysis corrects nothing.
+        only_fills_in = self.has_target(old) & ~(changed & np.isfinite(old)).any(axis=1)
+        outcomes[only_fills_in & changed[:, is_target].any(axis=1)] = "learned"
+        return values, outcomes
 
     def _correct(
         self, new: LabResults, which: Ints, entries: Ints, floor: int, changes: list[int]

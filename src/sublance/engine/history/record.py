@@ -45,7 +45,7 @@ class History:
         tables = {
             join.table: KeptRows(Rows.blank(0, join.numbers, join.texts)) for join in layout.joins
         }
-        return cls(KeptRows(rows), tables, LabBook.empty(len(layout.lab)))
+        return cls(KeptRows(rows), tables, LabBook.empty(len(layout.lab), layout.target_count))
 
     @property
     def rows(self) -> Rows:

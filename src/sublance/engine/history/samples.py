@@ -42,9 +42,10 @@ def results_live(sample: Ints, values: Floats, arrived: Ints, layout: Layout) ->
 
 def results_in_rows(history: History, rows: Rows, numbers: Ints, layout: Layout) -> LabResults:
     """The results that a file's rows hold. `numbers` says which row of the history each is."""
-    holds = (numbers >= 0) & np.isfinite(rows.cells[layout.lab[0]])
-    rows, sample = rows[holds], numbers[holds]
-    values, reported = lab_columns(rows, layout), rows.cells.get(layout.reported or "")
+    values = lab_columns(rows, layout)
+    holds = (numbers >= 0) & history.lab_book.has_target(values)
+    values, sample = values[holds], numbers[holds]
+    reported = rows.cells[layout.reported][holds] if layout.reported in rows.cells else None
     if layout.fillings:
         reports = np.full(len(history.rows), np.nan)
         reports[sample - history.first] = np.nan if reported is None else reported
@@ -74,7 +75,7 @@ def _real_samples(
     cells[places] = written
     after, history.written = real(cells), cells
     same = np.isclose(after, before, rtol=1e-7, atol=0, equal_nan=True).all(axis=1)
-    changed = np.flatnonzero(np.isfinite(after[:, 0]) & ~same)
+    changed = np.flatnonzero(history.lab_book.has_target(after) & ~same)
     return changed, after[changed]
 
 
