@@ -199,5 +199,12 @@ def as_names(value: Any) -> Any:
     return tuple(map(str, value)) if isinstance(value, list) else value
 
 
+def share_or_count(test: float) -> float:
+    """For `Option.after`, on how many of the last rows to test on."""
+    if not (0 <= test < 1 or (test >= 1 and test % 1 == 0)):
+        raise ValueError("give a share below 1, or a whole number of rows")
+    return test
+
+
 def _as_tuple(value: Any) -> Any:
     return tuple(value) if isinstance(value, list) else value

@@ -10,18 +10,20 @@ from typing import TYPE_CHECKING, Any, Self
 
 from sublance.base.errors import SublanceError
 from sublance.base.lengths import Length, as_delay, as_duration, as_length, rows_and_seconds
-from sublance.base.options import as_names, as_plain, checked, option, options_of, refuse_unknown
+from sublance.base.options import (
+    as_names,
+    as_plain,
+    checked,
+    option,
+    options_of,
+    refuse_unknown,
+    share_or_count,
+)
 from sublance.io.options import FILE_OPTIONS, FileOptions
 
 if TYPE_CHECKING:
     from sublance.engine.events import Span
     from sublance.io.reading import ReadOptions
-
-
-def share_or_count(test: float) -> float:
-    if not (0 <= test < 1 or (test >= 1 and test % 1 == 0)):
-        raise ValueError("give a share below 1, or a whole number of rows")
-    return test
 
 
 def _weighted_sums(sums: Mapping[str, Mapping[str, float]]) -> Mapping[str, Mapping[str, float]]:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from sublance.base.lengths import Length, as_delay
-from sublance.base.options import Option
+from sublance.base.options import Option, share_or_count
 from sublance.io.reading import Table
 from sublance.plants import draft as drafting
 from sublance.plants.config import PlantConfig, Role, Schema, lowest_first
-from sublance.training.options import share_or_count
 
 _ELEMENT = r"^(hot.?metal\W*|铁水)?\W*(w\W*)?({})(\W*(content|含量))?\W*$"
 
