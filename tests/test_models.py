@@ -13,7 +13,7 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
 from sublance.base import store
-from sublance.engine.sensor.memory import Memory
+from sublance.engine.sensor.lag_buffer import LagBuffer
 from sublance.models.asinh_target import AsinhTarget
 from sublance.models.base import Model
 from sublance.models.kernel import StandardKernel
@@ -172,7 +172,7 @@ entries = st.tuples(st.sampled_from([0.0, 1.0, 5.0, np.nan]), st.integers(0, 2),
 
 
 @given(st.lists(entries, min_size=1, max_size=25), st.integers(1, 9))
-def test_memory_matches_a_plain_loop_however_the_stream_is_cut(stream, size):
+def test_a_lag_buffer_matches_a_plain_loop_however_the_stream_is_cut(stream, size):
     expected, pasts = [], {}
     for value, group, restart in stream:
         past = pasts.get(group, [])
@@ -185,7 +185,10 @@ def test_memory_matches_a_plain_loop_however_the_stream_is_cut(stream, size):
         expected.append([value, past[max(len(past) - 3, 0)], mean, run])
 
     first = np.zeros(1, np.int64)
-    memory, ours = Memory(np.array([-1.0]), np.array([0, 2]), np.array([0, 0]), first, (1.0,)), []
+    memory, ours = (
+        LagBuffer(np.array([-1.0]), np.array([0, 2]), np.array([0, 0]), first, (1.0,)),
+        [],
+    )
     for start in range(0, len(stream), size):
         values, group, restart = map(np.array, zip(*stream[start : start + size], strict=True))
         ours.append(

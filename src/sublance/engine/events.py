@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sublance.base.arrays import Bools, Floats, Ints, Texts
+from sublance.base.arrays import Bools, Floats, Ints, Objects, Texts
 from sublance.base.messages import Remark, Remarks, status_of, worded
 from sublance.base.store import stored
 
@@ -98,7 +98,7 @@ class Estimates(Columns):
     high: Floats
     baseline: Floats
     """The last lab result that the estimate knew."""
-    remarks: NDArray[np.object_]
+    remarks: Objects
     """Each row's `Remarks`, the gravest first; () when all is well."""
     outputs: dict[str, NDArray[Any]] = field(default_factory=dict)
     """Named values that are made from the estimates."""
@@ -130,7 +130,7 @@ class Estimates(Columns):
         return np.fromiter(map(words.get, rows), object, len(rows))
 
 
-def repeated(remarks: Remarks, count: int) -> NDArray[np.object_]:
+def repeated(remarks: Remarks, count: int) -> Objects:
     """The same remarks for `count` rows. `np.full` would take the tuple for a row of values."""
     column = np.empty(count, object)
     column.fill(remarks)

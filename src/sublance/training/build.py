@@ -1,14 +1,12 @@
 """Builds a sensor from the training rows alone."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.progress import Progress
 from sublance.base.store import fork
 from sublance.engine.events import Estimates
-from sublance.engine.sensor.band import Band
+from sublance.engine.sensor.band import ConformalBand
 from sublance.engine.sensor.blend import Blend, Member
 from sublance.engine.sensor.features import Features
 from sublance.engine.sensor.log import Log
@@ -107,7 +105,7 @@ def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sen
         waiting = ~sensor.log.learned
         votes = np.zeros((len(waiting), len(sensor.blend.voters)))
         votes[waiting] = sensor.blend.predict(sensor.log.features[waiting])
-    sensor.log = replace(sensor.log, votes=votes)
+    sensor.log = sensor.log.with_votes(votes)
     sensor.band.count_ = min(sensor.band.count_, 10)  # soon forget the size of the scout's errors
     # A model that is fitted in one go has seen the rows, so they could not be run again fairly.
     if adapts and all(member.model.online for member in members):
@@ -132,14 +130,14 @@ def _scout(job: Job, features: Features) -> Sensor:
     kinds = ("input", "delayed", *(("at-sample", "result", "result-mean") * job.spec.ordered))
     columns = features.columns(*kinds)
     ridge = RecursiveRidge(0.99, penalty=3.0).fit(np.empty((0, len(columns))), np.empty(0))
-    spread, none = float(features.lab_scaling.spread[0]), job.stream.readings[:0]
+    tags = job.stream.readings.values.shape[1]
     return Sensor(
         job.timing,
         features,
         Blend.of([Member("scout", ridge, columns)]),
         fork(found.gate),
-        Band(np.full(2, spread)),
-        found.health,
-        Log.blank(none, 0, len(features.kinds), 1, len(job.spec.results)),
+        ConformalBand(np.full(2, features.target_spread)),
+        found.checks,
+        Log.empty(tags, len(features.kinds), 1, len(job.spec.results)),
         job.stream.results[:0],
     )

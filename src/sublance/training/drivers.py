@@ -31,11 +31,12 @@ def find_drivers(sensor: Sensor, spec: Spec, ranked: list[int]) -> list[Driver]:
     get part of its effect by way of the lab's last results, so they would understate it.
     """
     features, blend, inputs = sensor.features, sensor.blend, len(spec.input_tags)
-    X = sensor.log.features[sensor.log.running]
+    latest = sensor.log[-sensor.memory :]
+    X = latest.features[latest.running]
     some = slice(None, None, max(len(X) // _ROWS, 1))
     if not len(X):
         return []
-    by_readings = blend.weights.without_lab(blend.weights.products_)
+    by_readings = blend.weights.without_lab()
     movable = np.array(features.kinds) != "at-sample"
     levels = [level for name in spec.inputs for level in spec.categories.get(name, [None])]
     names = [*spec.input_tags, *spec.results]
@@ -43,8 +44,8 @@ def find_drivers(sensor: Sensor, spec: Spec, ranked: list[int]) -> list[Driver]:
 
     def votes(changed: Floats) -> Floats:
         changed[:, features.columns("rank")] = features.ranks.of_rows(changed)
-        if features.echo:  # the reservoir's states must follow the changed inputs
-            states = features.echo.reservoir.run(features.current_inputs(changed))
+        if features.reservoir_states:  # the reservoir's states must follow the changed inputs
+            states = features.reservoir_states.reservoir.run(features.current_inputs(changed))
             changed[:, features.columns("reservoir")] = states
         return blend.predict(changed[some])
 

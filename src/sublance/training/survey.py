@@ -1,17 +1,17 @@
 """What the training rows show before any model is fitted: ranges, paces and dead times."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
 from sublance.engine.events import LabResults, Readings
+from sublance.engine.sensor.checks import InputChecks
 from sublance.engine.sensor.features import MOST_SMOOTHED, Features
 from sublance.engine.sensor.gate import Gate
-from sublance.engine.sensor.health import Health
-from sublance.engine.sensor.memory import Memory
+from sublance.engine.sensor.lag_buffer import LagBuffer
 from sublance.engine.sensor.scaling import Ranks, Scaling
 from sublance.engine.sensor.timing import Timing, previous_in_group, steps
 from sublance.training.delays import find_dead_times
@@ -29,7 +29,7 @@ class Survey:
     """The results that are in before the test begins."""
     features: Features
     gate: Gate
-    health: Health
+    checks: InputChecks
     ranked: Ints
     dead_times: Ints
     """For each input, in rows; -1 where there is no clear delay."""
@@ -56,7 +56,7 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     interval = _typical(steps(sampled, group), spec.step)
     order = np.argsort(due, kind="stable")
     count = np.searchsorted(due[order], known.sample, side="right")
-    newest = Memory.of_last(np.array([np.nan])).advance(
+    newest = LagBuffer.of_last(np.array([np.nan])).advance(
         sampled[order, None], group[order], np.zeros(len(known), bool), group, count
     )
     age = sampled - newest.values[:, 0]
@@ -79,7 +79,8 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     lead = spec.ahead.rows + math.ceil(spec.ahead.seconds / spec.step)
     features = Features.of(
         input_scaling,
-        lab_scaling,
+        # The lab's other columns are typed by hand and no gate sees them, so less is wild there.
+        replace(lab_scaling, wild_at=lab_scaling.clip_at),
         Ranks.of(input_scaling.standardise(typical), ranked[:MOST_SMOOTHED]),
         ranked if spec.ordered else ranked[:0],
         dead_times - lead,
@@ -90,13 +91,13 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     by_group = np.argsort(seen.group, kind="stable")
     frozen_after = _frozen_after(seen.values[by_group[seen.running[by_group]], :inputs])
     limits = _limits(input_scaling, spec)
-    health = Health(
+    checks = InputChecks(
         spec.tags, *limits, frozen_after + (0 if spec.ordered else np.inf), usual_age, interval
     )
     jumps = np.abs(np.diff(known.values[:129, 0]))
     gate = Gate(float(lab_scaling.spread[0] / 2), jumps)
     lag = int(np.median(np.arange(1, len(known) + 1) - count))
-    return Survey(known, features, gate, health, ranked, dead_times, max(lag, 1), int(due.min()))
+    return Survey(known, features, gate, checks, ranked, dead_times, max(lag, 1), int(due.min()))
 
 
 def _typical(values: Floats, default: float, quantile: float = 0.5) -> float:

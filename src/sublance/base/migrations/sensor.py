@@ -1,16 +1,86 @@
-"""Steps for the sensor and its parts."""
+"""Steps for the sensor and its parts. Most write down what used to be a constant of the program."""
+
+from typing import Any
 
 import numpy as np
 
 from sublance.base.tree import Node
 
+_MAX_GROUPS = 2000
+
+
+def sensor_1(node: Node) -> Node:
+    """Version 1 found the gaps anew in its log, and kept its pending results in any order."""
+    log, pending, last, gaps = node["log"], node["pending"], dict[int, tuple[float, bool]](), []
+    for group, time, running in zip(
+        *(log[name].tolist() for name in ("group", "time", "running")), strict=True
+    ):
+        time_before, was_running = last.pop(group, (time, running))
+        last[group] = time, running
+        is_long = time - time_before > node["timing"]["longest_step"]
+        gaps.append(is_long or (running and not was_running))
+    order = np.argsort(pending["sample"], kind="stable")
+    in_order = {name: column[order] for name, column in pending.fields.items()}
+    return _second(
+        node,
+        "health",
+        checks=node["health"],
+        log=_second(log, gap=np.array(gaps, bool)),
+        pending=Node(pending.kind, pending.version, in_order),
+        gaps=Node("gap-finder", 1, {"max_groups": _MAX_GROUPS, "last_": last}),
+    )
+
 
 def lab_results_1(node: Node) -> Node:
     """Version 1 did not say when a result arrived, since its wait allowed for that."""
-    arrived = np.zeros(len(node["sample"]), np.int64)
-    return Node(node.kind, 2, node.fields | {"arrived": arrived})
+    return _second(node, arrived=np.zeros(len(node["sample"]), np.int64))
 
 
 def timing_1(node: Node) -> Node:
-    """The usual step was kept outside the sensor, whose own step may have put it here by now."""
-    return Node(node.kind, 2, {"step": 1.0} | node.fields)
+    """The usual step was kept outside the sensor, from where it may have been put here by now."""
+    return _second(node, step=node.fields.get("step", 1.0))
+
+
+def features_1(node: Node) -> Node:
+    return _second(
+        node,
+        "echo",
+        reservoir_states=node.fields.get("echo"),
+        lab_scaling=_second(node["lab_scaling"], clip_at=0.5, wild_at=0.5),
+        clock_runs_on=0.15,
+    )
+
+
+def scaling_1(node: Node) -> Node:
+    return _second(node, clip_at=0.5, wild_at=4.0)
+
+
+def lag_buffer_1(node: Node) -> Node:
+    return _second(node, max_groups=_MAX_GROUPS)
+
+
+def gate_1(node: Node) -> Node:
+    """Version 1 wrote the number of a group as text."""
+    by_group = {
+        name: {int(group): value for group, value in node[name].items()}
+        for name in ("last_", "held_")
+    }
+    return _second(node, **by_group, window=128, period=16, in_a_row=3, max_groups=_MAX_GROUPS)
+
+
+def band_1(node: Node) -> Node:
+    return _second(node, coverage=0.9, window=500, rate=0.01, keeps=(0.85, 0.99), spread_share=0.5)
+
+
+def blend_weights_1(node: Node) -> Node:
+    return _second(node, period=16, notable=0.2, forgetting=0.998, shrinkage=0.02)
+
+
+def input_checks_1(node: Node) -> Node:
+    return _second(node, stale_after=3.0)
+
+
+def _second(node: Node, /, *dropped: str, **changed: Any) -> Node:
+    """Version 2 of a node, without the `dropped` fields and with the `changed` ones."""
+    kept = {name: value for name, value in node.fields.items() if name not in dropped}
+    return Node(node.kind, 2, kept | changed)

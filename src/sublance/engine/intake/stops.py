@@ -11,7 +11,7 @@ from sublance.base.names import fold
 from sublance.base.store import stored
 from sublance.engine.pipeline import Stage, Stream
 from sublance.engine.rows import Column, is_filled, numbers_in
-from sublance.engine.sensor.memory import Memory
+from sublance.engine.sensor.lag_buffer import LagBuffer
 
 SIGNS = {
     "<": operator.lt,
@@ -66,11 +66,11 @@ class Stops(Stage):
     """Marks the rows at which the condition fails. A blank cell counts as its group's last did."""
 
     condition: Condition
-    last_outcomes: Memory
+    last_outcomes: LagBuffer
 
     @classmethod
     def of(cls, condition: Condition) -> Self:
-        return cls(condition, Memory.of_last(np.ones(len(condition.comparisons))))
+        return cls(condition, LagBuffer.of_last(np.ones(len(condition.comparisons))))
 
     def run(self, stream: Stream) -> None:
         if not len(stream):

@@ -12,79 +12,116 @@ from sublance.base.store import stored
 from sublance.numerics.linear import exponential_means
 
 COVERAGE = 0.9
-_WINDOW = 500
-_STEP = 0.01
-_KEEPS = (0.85, 0.99)
-_DISCORD = 0.5
 _FIRST_QUANTILE = 2.5  # two standard deviations, if errors are normal
+_LARGEST_SCORE = 1e9
+_SMALLEST_SCALE = 1e-300
 
 
-class Doubt(NamedTuple):
-    """Why a row's error may be larger than the recent ones."""
+class Uncertainty(NamedTuple):
+    """Why each row's error may be larger than the recent ones."""
 
-    discord: Floats
-    """The spread of the members' votes."""
+    member_spread: Floats
+    """The weighted standard deviation of the members' votes, in the target's unit."""
     widening: Floats
     """A factor for a stale lab."""
 
 
-@stored("band")
-class Band:
-    """Half the band is a quantile of past errors, each taken relative to the scale of its row."""
+class Widths(NamedTuple):
+    scale: Floats
+    """The size of error that is expected of each row."""
+    half_width: Floats
+
+
+@stored("band", version=2)
+class ConformalBand:
+    """Half the band is a quantile of past scores, which are errors over the scales of their rows.
+
+    When every error has been the size that was expected, so is half the band:
+
+    >>> band = ConformalBand(np.array([2.0, 2.0]), scores_=[1.0] * 50, ranked_=[1.0] * 50)
+    >>> band.widths(Uncertainty(member_spread=np.zeros(2), widening=np.array([1.0, 3.0])))
+    Widths(scale=array([2., 6.]), half_width=array([2., 6.]))
+    """
 
     means_: Floats
-    """The mean absolute error, over a short and over a long time."""
+    """The mean absolute error, under each of `keeps`."""
+    coverage: float = COVERAGE
+    window: int = 500
+    """How many scores the quantile is taken from."""
+    rate: float = 0.01
+    """How fast the level follows hits and misses: the paper's gamma."""
+    keeps: tuple[float, ...] = (0.85, 0.99)
+    """The share of each mean that outlasts a result: one for a short time, one for a long."""
+    spread_share: float = 0.5
+    """How much of the members' spread is added to the usual error."""
     level_: float = COVERAGE
-    """The quantile in use. A miss raises it and a hit lowers it, so coverage tends to 90 %."""
+    """The quantile in use. A miss raises it and a hit lowers it, so that `coverage` is met."""
     count_: int = 0
     scores_: list[float] = field(default_factory=list)
+    """In the order in which they came."""
     ranked_: list[float] = field(default_factory=list)
+    """The same scores, from the least."""
+
+    def widths(self, uncertainty: Uncertainty) -> Widths:
+        """The bands of rows that know all the errors so far."""
+        scale = self._scale(sum(self.means_.tolist()) / len(self.keeps), uncertainty)
+        return Widths(scale, scale * self._quantile())
 
     def replay(
-        self, errors: Floats, rows: Ints, scales: Floats, halves: Floats, known: Ints, doubt: Doubt
-    ) -> tuple[Floats, Floats]:
-        """The scale and half width of each new row, from the first `known` absolute `errors`.
+        self, errors: Floats, rows: Ints, issued: Widths, known: Ints, uncertainty: Uncertainty
+    ) -> Widths:
+        """Learn errors in order, and give the bands of the rows that are estimated meanwhile.
 
-        Error i is that of new row `rows[i]`. Where that is negative, its row was issued earlier,
-        with `scales[i]` and `halves[i]`.
+        Args:
+            errors: The absolute errors of the estimates whose results have come.
+            rows: For each error, the new row that made it; negative if an earlier row did.
+            issued: For each error of an earlier row, the band that it had.
+            known: For each new row, how many of the errors it may use.
+            uncertainty: That of each new row.
         """
-        scale = (self._usual(errors)[known] + _DISCORD * doubt.discord) * doubt.widening + 1e-300
-        new = rows >= 0
-        scales = np.where(new, scale[np.maximum(rows, 0)], scales)
-        counts = np.where(new, known[np.maximum(rows, 0)], -1).tolist()
-        scores, limits = np.minimum(errors, 1e9 * scales) / scales, (halves / scales).tolist()
+        scale = self._scale(self._learn_usual(errors)[known], uncertainty)
+        is_new, rows = rows >= 0, np.maximum(rows, 0)
+        scales = np.where(is_new, scale[rows], issued.scale)
+        scores = np.minimum(errors, _LARGEST_SCORE * scales) / scales
+        limits = (issued.half_width / scales).tolist()
+        counts = np.where(is_new, known[rows], -1).tolist()
 
-        level, ranked, window = self.level_, self.ranked_, self.scores_
-        quantiles = [_quantile(ranked, level)]
+        quantiles = [self._quantile()]
         for score, count, limit in zip(scores.tolist(), counts, limits, strict=True):
-            if score > (quantiles[count] if count >= 0 else limit):
-                level = min(level + _STEP * COVERAGE, 0.999)
-            elif level > 0.5:
-                level -= _STEP * (1 - COVERAGE)
-            window.append(score)
-            insort(ranked, score)
-            if len(window) > _WINDOW:
-                del ranked[bisect_left(ranked, window.pop(0))]
-            quantiles.append(_quantile(ranked, level))
-        self.level_ = level
-        return scale, scale * np.array(quantiles)[known]
+            # A new row's band is not in the log yet: it is the quantile of what that row knew.
+            self._learn_score(score, missed=score > (quantiles[count] if count >= 0 else limit))
+            quantiles.append(self._quantile())
+        return Widths(scale, scale * np.array(quantiles)[known])
 
-    def _usual(self, errors: Floats) -> Floats:
+    def _scale(self, usual: Floats | float, uncertainty: Uncertainty) -> Floats:
+        expected = usual + self.spread_share * uncertainty.member_spread
+        return expected * uncertainty.widening + _SMALLEST_SCALE
+
+    def _quantile(self) -> float:
+        ranked = self.ranked_
+        rank = math.ceil(self.level_ * (len(ranked) + 1) - 1e-9)
+        return ranked[rank - 1] if rank <= len(ranked) else max([*ranked[-1:], _FIRST_QUANTILE])
+
+    def _learn_score(self, score: float, missed: bool) -> None:
+        if missed:
+            self.level_ = min(self.level_ + self.rate * self.coverage, 0.999)
+        elif self.level_ > 0.5:
+            self.level_ -= self.rate * (1 - self.coverage)
+        self.scores_.append(score)
+        insort(self.ranked_, score)
+        if len(self.scores_) > self.window:
+            del self.ranked_[bisect_left(self.ranked_, self.scores_.pop(0))]
+
+    def _learn_usual(self, errors: Floats) -> Floats:
         """The usual error, before the first of these and after each."""
-        if not len(errors):
-            return self.means_.mean(keepdims=True)
         # A plain mean at first, to be rid of the first guess.
-        young = 1 - 1 / (self.count_ + 2 + np.arange(len(errors)))
-        means = np.hstack(
+        plain = 1 - 1 / (self.count_ + 2 + np.arange(len(errors)))
+        means = np.concatenate(
             [
-                exponential_means(errors[:, None], mean[None], np.minimum(keep, young))
-                for keep, mean in zip(_KEEPS, self.means_, strict=True)
-            ]
+                exponential_means(errors[:, None], mean, np.minimum(keep, plain))
+                for keep, mean in zip(self.keeps, self.means_[:, None], strict=True)
+            ],
+            axis=1,
         )
         self.means_, self.count_ = means[-1].copy(), self.count_ + len(errors)
-        return means.mean(axis=1)
-
-
-def _quantile(ranked: list[float], level: float) -> float:
-    rank = math.ceil(level * (len(ranked) + 1) - 1e-9)
-    return ranked[rank - 1] if rank <= len(ranked) else max([*ranked[-1:], _FIRST_QUANTILE])
+        return means.sum(axis=1) / len(self.keeps)

@@ -1,17 +1,18 @@
 """Several models, each on its own features, as one. A single model is a blend of one."""
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.store import stored
-from sublance.engine.sensor.memory import Memory
-from sublance.engine.sensor.weights import Weights
+from sublance.engine.sensor.lag_buffer import LagBuffer
+from sublance.engine.sensor.weights import BlendWeights
 from sublance.models.base import Model
 from sublance.numerics.side_by_side import side_by_side
 
-_BIAS_HALF_LIFE = 2.0
+_BIAS_HALF_LIFE = 2.0  # results
 _ROWS_FOR_THREADS = 200
 
 
@@ -33,16 +34,18 @@ class Blend:
 
     members: list[Member]
     adapts: bool
-    bias: Memory
-    weights: Weights
+    """Whether the members learn the results."""
+    bias: LagBuffer
+    """The mean of each member's recent errors, for each group."""
+    weights: BlendWeights
 
     @classmethod
     def of(cls, members: list[Member], adapts: bool = True) -> Self:
         biased = np.flatnonzero([member.bias_update and adapts for member in members])
         no_taps = np.empty(0, np.int64)
-        bias = Memory(np.zeros(len(members)), no_taps, no_taps, biased, (_BIAS_HALF_LIFE,))
+        bias = LagBuffer(np.zeros(len(members)), no_taps, no_taps, biased, (_BIAS_HALF_LIFE,))
         lab_free = [member.lab_free for member in members] + [False] * len(biased)
-        return cls(members, adapts, bias, Weights(np.array(lab_free)))
+        return cls(members, adapts, bias, BlendWeights(np.array(lab_free)))
 
     @property
     def voters(self) -> Ints:
@@ -51,8 +54,15 @@ class Blend:
 
     def predict(self, X: Floats) -> Floats:
         """The votes (n, voters) of the members as they stand, with no bias update."""
-        own = [member.model.predict(X[:, member.columns]) for member in self.members]
-        return np.column_stack(own)[:, self.voters]
+        return self._gathered(
+            lambda member: member.model.predict(X.take(member.columns, 1)), len(X)
+        )
+
+    def votes(self, X: Floats, group: Ints) -> Floats:
+        """The votes (n, voters) for rows of these groups, from all the results so far."""
+        votes = self.predict(X)
+        votes[:, len(self.members) :] += self.bias.latest(group)
+        return votes
 
     def replay(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
         """`Model.replay` for every member: votes (n, voters), with no bias update yet."""
@@ -60,16 +70,30 @@ class Blend:
             return self.predict(X)
 
         def vote(member: Member) -> Floats:
-            return member.model.replay(X_new[:, member.columns], y_new, X[:, member.columns], known)
+            columns = member.columns
+            return member.model.replay(X_new.take(columns, 1), y_new, X.take(columns, 1), known)
 
-        if len(self.members) > 2 and len(X) >= _ROWS_FOR_THREADS:
-            own = side_by_side(vote, self.members[::-1])[::-1]  # the slow members are the last
+        return self._gathered(vote, len(X))
+
+    def replay_bias(
+        self, votes: Floats, errors: Floats, group: Ints, asking: Ints, known: Ints
+    ) -> None:
+        """Learn the members' errors, and add the bias updates to the votes that `replay` gave.
+
+        Args:
+            votes: Those votes (n, voters), which are changed in place.
+            errors: The errors of the samples' votes (m, voters). Only the members' own are read.
+            group: The group of each sample.
+            asking: The group of each row of `votes`.
+            known: How many of the errors each such row may use.
+        """
+        if len(self.bias.smoothed):
+            own, never = len(self.members), np.zeros(len(group), bool)
+            votes[:, own:] += self.bias.advance(errors[:, :own], group, never, asking, known).values
+
+    def _gathered(self, vote: Callable[[Member], Floats], rows: int) -> Floats:
+        if len(self.members) > 2 and rows >= _ROWS_FOR_THREADS:
+            own = side_by_side(vote, self.members[::-1])[::-1]  # The slow members are the last.
         else:
             own = list(map(vote, self.members))
-        return np.column_stack(own)[:, self.voters]
-
-    def update_bias(self, errors: Floats, group: Ints, asking: Ints, known: Ints) -> Floats:
-        """Learn the members' own errors (m, members), and give what to add to the later votes."""
-        if not len(self.bias.smoothed):
-            return np.empty((len(known), 0))
-        return self.bias.advance(errors, group, np.zeros(len(group), bool), asking, known).values
+        return np.array(own + [own[member] for member in self.bias.smoothed.tolist()]).T

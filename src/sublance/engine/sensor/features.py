@@ -7,49 +7,57 @@ import numpy as np
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
 from sublance.engine.events import Readings
-from sublance.engine.sensor.echo import Echo
-from sublance.engine.sensor.memory import Memory
+from sublance.engine.sensor.lag_buffer import LagBuffer
+from sublance.engine.sensor.reservoir_states import ReservoirStates
 from sublance.engine.sensor.scaling import Ranks, Scaling
 from sublance.models.reservoir import Reservoir
 
+# These lay out a new sensor. A stored one has its own layout, in its buffers.
 LAGS = (2, 3, 5, 7, 9, 12, 16)
 INPUT_HALF_LIVES = (2.0, 6.0, 20.0)
 LAB_HALF_LIVES = (3.0, 15.0)
 MOST_SMOOTHED = 24
 MOST_LAGGED = 12
-_CLOCK_SAMPLES = 200
-_CLOCK_RUNS_ON = 0.15
+_SAMPLES_PER_CLOCK_UNIT = 200
 
 
 class InputFeatures(NamedTuple):
-    values: Floats
-    source: Ints
+    blocks: list[Floats]
+    """The features, in blocks of columns. The first block begins with the current inputs."""
+    source: Floats
     """The number of the newest reading used, or -1."""
     unchanged: Ints
+    """For how many readings each input has kept its value."""
 
 
 class LabFeatures(NamedTuple):
-    values: Floats
+    blocks: list[Floats]
+    """The features, in blocks of columns. They follow those of the inputs."""
     sampled: Floats
     """The time of the newest sample whose result is known, or -inf."""
+    last_result: Floats
+    """That result, in the plant's unit."""
 
 
-@stored("features")
+@stored("features", version=2)
 class Features:
     """Column j of the features is a `kinds[j]` of tag `owners[j]`: inputs first, then the lab's."""
 
     input_scaling: Scaling
     lab_scaling: Scaling
-    inputs: Memory
-    labs: Memory
+    inputs: LagBuffer
+    labs: LagBuffer
     kinds: list[str]
     owners: Ints
     clock_zero: float
     clock_unit: float
+    """The last feature is a clock, (time - clock_zero) / clock_unit, for models that drift."""
     ranks: Ranks
     holds: bool
     """Whether a missing input stays at its last value. In rows of no order it is the mean."""
-    echo: Echo | None = None
+    reservoir_states: ReservoirStates | None = None
+    clock_runs_on: float = 0.15
+    """How far the clock runs on past the newest known sample, in its own unit."""
 
     @classmethod
     def of(
@@ -63,7 +71,18 @@ class Features:
         lab_interval: float,
         holds: bool,
     ) -> Self:
-        """`ranked` lists the inputs, most telling first. Only the first few get a long past."""
+        """The features of a sensor that has seen nothing yet.
+
+        Args:
+            input_scaling: That of the inputs.
+            lab_scaling: That of a lab result's columns, the target first.
+            ranks: The inputs that are also given as ranks.
+            ranked: The inputs, most telling first. Only the first few get a long past.
+            dead_times: For each input, after how many rows it acts, if that is above 0.
+            clock_zero: The time of the first reading.
+            lab_interval: The usual time between two samples.
+            holds: Whether the rows are in order, so that a missing input can be held.
+        """
         p, q = len(input_scaling.centre), len(lab_scaling.centre)
         smoothed, lagged = np.sort(ranked[:MOST_SMOOTHED]), np.sort(ranked[:MOST_LAGGED])
         input_taps = [("input", 0, tag) for tag in range(p)]
@@ -82,86 +101,115 @@ class Features:
         return cls(
             input_scaling,
             lab_scaling,
-            _memory(p, input_taps, smoothed, INPUT_HALF_LIVES, stamp=-1.0),
-            _memory(p + q, lab_taps, np.array([p]), LAB_HALF_LIVES, stamp=-np.inf),
+            _buffer(p, input_taps, smoothed, INPUT_HALF_LIVES, stamp=-1.0),
+            _buffer(p + q, lab_taps, np.array([p]), LAB_HALF_LIVES, stamp=-np.inf),
             [kind for kind, _ in described],
             np.array([tag for _, tag in described], np.int64),
             clock_zero,
-            _CLOCK_SAMPLES * lab_interval,
+            _SAMPLES_PER_CLOCK_UNIT * lab_interval,
             ranks,
             holds,
         )
 
     def add_reservoir(self, reservoir: Reservoir) -> None:
         """Put its states after the inputs' other features, before any reading is taken in."""
-        self.echo = Echo.of(reservoir, len(self.input_scaling.centre))
+        self.reservoir_states = ReservoirStates.of(reservoir, len(self.input_scaling.centre))
         at = self.columns("at-sample", "result")[0]
         self.kinds = [*self.kinds[:at], *["reservoir"] * reservoir.units, *self.kinds[at:]]
         self.owners = np.insert(self.owners, at, np.full(reservoir.units, -1))
 
     def columns(self, *kinds: str) -> Ints:
+        """Where the features of these kinds are."""
         return np.flatnonzero(np.isin(self.kinds, kinds))
 
     def current_inputs(self, features: Floats) -> Floats:
+        """A view of the standardised inputs among rows of features."""
         return features[:, : len(self.input_scaling.centre)]
 
     def read(
         self, new: Readings, first: int, restart: Bools, asking: Ints, known: Ints
     ) -> InputFeatures:
-        """Take in readings numbered from `first`, and give each asking row the inputs' features."""
-        scaled = self.input_scaling.standardise(new.values[:, : len(self.input_scaling.centre)])
-        scaled[~new.running] = np.nan
-        if not self.holds:
-            scaled = np.nan_to_num(scaled)
-        stamped = np.column_stack([scaled, first + np.arange(len(new))])
-        asked = len(asking)
-        if self.echo:  # it needs every reading with its gaps filled, so each asks for itself too
-            asking, known = np.append(asking, new.group), np.append(known, np.arange(len(new)) + 1)
-        values, unchanged = self.inputs.advance(stamped, new.group, restart, asking, known)
-        source, values, filled = values[:asked, 0], values[:asked, 1:], values[asked:, 1:]
-        values = np.hstack([values, self.ranks.of_rows(values)])
-        if self.echo:
-            states = self.echo.advance(
-                self.current_inputs(filled),
-                new.group,
-                restart | (not self.holds),
-                asking[:asked],
-                known[:asked],
-            )
-            values = np.hstack([values, states])
-        return InputFeatures(values, source.astype(np.int64), unchanged[:asked, :-1])
+        """Take in readings, and give the inputs' features of the rows that are estimated meanwhile.
 
-    def follow(
-        self, results: Floats, samples: Readings, features: Floats, asking: Readings, known: Ints
+        Args:
+            new: The readings.
+            first: The number of the first of them.
+            restart: Those at which their group's history starts afresh.
+            asking: The group of each row to estimate.
+            known: How many of the readings each such row may use.
+        """
+        count, asked = len(new.time), len(asking)
+        scaled = self.input_scaling.standardise(self.current_inputs(new.values))
+        if np.count_nonzero(new.running) < count:
+            scaled[~new.running] = np.nan
+        if not self.holds:
+            scaled[np.isnan(scaled)] = 0.0
+        numbers = np.arange(first, first + count, dtype=np.float64)
+        entries = np.concatenate([scaled, numbers[:, None]], axis=1)
+        if self.reservoir_states:  # It needs every reading with its blanks filled, so each asks.
+            asking, known = np.append(asking, new.group), np.append(known, np.arange(count) + 1)
+        values, unchanged = self.inputs.advance(entries, new.group, restart, asking, known)
+        history = values[:asked, 1:]
+        blocks = [history, self.ranks.of_rows(history)]
+        if self.reservoir_states:
+            filled, restart = self.current_inputs(values[asked:, 1:]), restart | (not self.holds)
+            states = self.reservoir_states
+            blocks.append(states.advance(filled, new.group, restart, asking[:asked], known[:asked]))
+        return InputFeatures(blocks, values[:asked, 0], unchanged[:asked, :-1])
+
+    def lab_entries(self, results: Floats, inputs: Floats, sampled: Floats) -> Floats:
+        """What `follow_labs` takes: results, with their samples' standard inputs and times."""
+        scaled = self.lab_scaling.standardise(results)
+        scaled[:, 0] = self.standard_target(results[:, 0])  # A real step must not be clipped.
+        return np.concatenate([inputs, scaled, sampled[:, None]], axis=1)
+
+    def follow_labs(
+        self, entries: Floats, group: Ints, asking: Ints, time: Floats, known: Ints
     ) -> LabFeatures:
-        """Take in lab results with their samples, and give each asking row the lab's features."""
-        scaled = self.lab_scaling.standardise(
-            results, wild_at=0.5
-        )  # these are typed, and no gate sees them
-        scaled[:, 0] = self.standard_target(results[:, 0])  # a real step must not be clipped
-        stamped = np.column_stack([self.current_inputs(features), scaled, samples.time])
-        never = np.zeros(len(samples), bool)
-        values, _ = self.labs.advance(stamped, samples.group, never, asking.group, known)
+        """Take in results, and give the lab's features of the rows that are estimated meanwhile.
+
+        Args:
+            entries: The results, from `lab_entries`.
+            group: The group of each result.
+            asking: The group of each row to estimate.
+            time: The time of each such row.
+            known: How many of the results each such row may use.
+        """
+        never = np.zeros(len(group), bool)
+        return self._of_labs(self.labs.advance(entries, group, never, asking, known).values, time)
+
+    def recall_labs(self, asking: Ints, time: Floats) -> LabFeatures:
+        """The lab's features of rows of these groups and times, from all the results so far."""
+        return self._of_labs(self.labs.latest(asking), time)
+
+    def _of_labs(self, recalled: Floats, time: Floats) -> LabFeatures:
+        sampled, history = recalled[:, 0], recalled[:, 1:]
         # While the lab is silent the clock stops, or the plant would soon look wholly unknown.
-        sampled = np.where(np.isfinite(values[:, 0]), values[:, 0], np.inf)
-        time = np.minimum(asking.time, sampled + self.clock_unit * _CLOCK_RUNS_ON)
+        stops_at = sampled + self.clock_unit * self.clock_runs_on
+        time = np.minimum(time, np.where(np.isinf(sampled), time, stops_at))
         clock = (time - self.clock_zero) / self.clock_unit
-        return LabFeatures(np.column_stack([values[:, 1:], clock]), values[:, 0])
+        last_result = self.plant_target(history[:, len(self.input_scaling.centre)])
+        return LabFeatures([history, clock[:, None]], sampled, last_result)
+
+    @property
+    def target_spread(self) -> float:
+        """One standard unit of the target, in the plant's unit."""
+        return self.lab_scaling.spread.item(0)
 
     def standard_target(self, values: Floats) -> Floats:
-        return (values - self.lab_scaling.centre[0]) / self.lab_scaling.spread[0]
+        return (values - self.lab_scaling.centre.item(0)) / self.target_spread
 
     def plant_target(self, values: Floats) -> Floats:
-        return values * self.lab_scaling.spread[0] + self.lab_scaling.centre[0]
+        return values * self.target_spread + self.lab_scaling.centre.item(0)
 
 
-def _memory(
+def _buffer(
     width: int,
     taps: list[tuple[str, int, int]],
     smoothed: Ints,
     half_lives: tuple[float, ...],
     stamp: float,
-) -> Memory:
-    """A memory with one more column, which says where each entry came from, as its first tap."""
+) -> LagBuffer:
+    """A buffer with one more column, which says where each entry came from, as its first tap."""
     lags, columns = np.array([(0, width), *(tap[1:] for tap in taps)], np.int64).T
-    return Memory(np.append(np.zeros(width), stamp), lags, columns, smoothed, half_lives)
+    return LagBuffer(np.append(np.zeros(width), stamp), lags, columns, smoothed, half_lives)

@@ -1,42 +1,71 @@
 """The one path from events to estimates, for a backtest, a file or a single live reading."""
 
 from collections.abc import Callable
-from copy import copy
-from dataclasses import replace
+from dataclasses import field
 from typing import NamedTuple
 
 import numpy as np
 
-from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.arrays import Bools, Floats, Ints, Objects
 from sublance.base.messages import Remark
 from sublance.base.store import fork, stored
 from sublance.engine.events import Estimates, Issued, LabResults, Readings, repeated
-from sublance.engine.sensor.band import Band, Doubt
+from sublance.engine.sensor import pending as queue
+from sublance.engine.sensor.band import ConformalBand, Uncertainty, Widths
 from sublance.engine.sensor.blend import Blend
-from sublance.engine.sensor.features import Features, InputFeatures
-from sublance.engine.sensor.gate import Arrivals, Gate
-from sublance.engine.sensor.health import Health
+from sublance.engine.sensor.checks import InputChecks
+from sublance.engine.sensor.features import Features, InputFeatures, LabFeatures
+from sublance.engine.sensor.gate import Gate
 from sublance.engine.sensor.log import Log
-from sublance.engine.sensor.timing import Timing
+from sublance.engine.sensor.screening import Screening
+from sublance.engine.sensor.timing import GapFinder, Timing
 from sublance.numerics.linear import one_blas_thread
 
-_MOST_ROWS, _MOST_RESULTS = 4096, 384
-_MOST_TO_COME = 100_000
+# The size of a stretch changes the speed and the memory in use, but no estimate.
+_MOST_ROWS, _MOST_RESULTS, _RESULTS_AFTER_A_CUT = 4096, 384, 16
 _STOPPED = (Remark("stopped"),)
+_NONE = np.empty(0, np.int64)
 
 
-class Lessons(NamedTuple):
-    """The results to learn during a stretch of rows, in order."""
+class _TooLongError(Exception):
+    """A stretch cannot be run in one pass. The copy of the sensor that tried is of no more use."""
 
-    places: Ints
+    def __init__(self, rows: int) -> None:
+        self.rows = rows
+        """How many of its rows to try in its place."""
+
+
+class _ResultsDue(NamedTuple):
+    """The results to learn during a stretch, in order."""
+
+    places: Ints = _NONE
     """Where their samples are in the log."""
+    rows: Ints = _NONE
+    """For each, the first row of the stretch that may use it."""
+    screened: int = 0
+    """How many have passed the gate. The rest are on trial until their samples have estimates."""
+    more_ahead: bool = False
+    """Whether the rows to come after the stretch may use results that are still pending."""
+
+
+class _Wanted(NamedTuple):
+    """The estimates to make in a stretch: each reading's own, and then perhaps one ahead of it."""
+
+    start: int
+    """The place in the log of the stretch's first reading."""
+    each: int
+    """How many estimates each reading gets."""
+    group: Ints
+    time: Floats
+    readable: Ints
+    """How many of the log's rows each may use."""
     known: Ints
-    """How many of them each row of the stretch may use."""
+    """How many of the results that are due each may use."""
 
 
-@stored("sensor")
+@stored("sensor", version=2)
 class Sensor:
-    """Fed what the plant learned, in the order in which it learned it.
+    """A state machine that is fed what the plant learned, in the order in which it learned it.
 
     The estimates do not depend on where the stream is cut into calls of `run`.
     """
@@ -45,11 +74,12 @@ class Sensor:
     features: Features
     blend: Blend
     gate: Gate
-    band: Band
-    health: Health
+    band: ConformalBand
+    checks: InputChecks
     log: Log
     pending: LabResults
-    """Results that have been announced, but that no estimate may use yet."""
+    """Results that have been handed in, but that no estimate may use yet."""
+    gaps: GapFinder = field(default_factory=GapFinder)
     consumed: int = 0
     """How many readings the features have taken in. It trails the log when estimating ahead."""
 
@@ -73,54 +103,47 @@ class Sensor:
     ) -> Issued:
         """Issue an estimate for each reading, learning each result when it is due.
 
-        After each stretch, `watch` gets the log and the places in it of the samples just learned.
+        Args:
+            readings: The next readings, which may be none.
+            results: Results for these readings or for earlier ones, in any order. Once one has
+                arrived, it takes the place of any that is pending or held for its sample.
+            look_ahead: Whether to give, after each reading, the furthest row of `to_come` as well.
+                A sensor that does not estimate ahead has none.
+            watch: Gets the log after each stretch of rows, and the places in it of the samples
+                that were learned.
         """
-        results = results[np.lexsort((results.arrived, results.sample))]
-        first, done, most = self.count, 0, _MOST_RESULTS
-        old = (results.sample < first - self.memory) & ~np.isin(results.sample, self.pending.sample)
-        old |= results.sample < self.log.first
-        given = np.isfinite(results.values[:, 0])
-        declined = dict.fromkeys(results.sample[old & given].tolist(), Remark("unmatched:too-old"))
-        handed, results = set(results.sample.tolist()), results[~old]
-        self._announce(results[results.sample < first])
-        samples = results.sample - first
+        declined: dict[int, Remark] = {}
         look_ahead = look_ahead and bool(self.timing.ahead)
-        own, ahead = [Estimates.none(0, ())], [Estimates.none(0, ())]
+        count, handed_in = len(readings.time), results.sample
+        if len(handed_in):
+            results = self._admit(results, declined)
+
+        parts, done, most = [], 0, _MOST_RESULTS
         with one_blas_thread():
-            while done < len(readings):
-                next_result = int(np.searchsorted(samples, done))
-                later = samples[next_result + most : next_result + most + 1]
-                rows = 1 if look_ahead else _MOST_ROWS
-                stop = max(int(min([len(readings), done + rows, *later])), done + 1)
-                # Whether a result is suspect depends on its estimate, and later estimates depend
-                # on that. So a stretch is run on the bet that none is, and cut short if one was.
+            while done < count:
+                rows = min(count - done, _MOST_ROWS)
+                if len(results.sample) > most:
+                    rows = min(rows, max(results.sample.item(most) - self.count, 1))
                 while True:
-                    trial = fork(self) if stop - done > 1 else self  # one row needs no bet
-                    trial._announce(results[next_result : np.searchsorted(samples, stop)])
-                    outcome = trial._advance(readings[done:stop], declined)
-                    if not isinstance(outcome, int):
+                    new = readings if rows == count else readings[done : done + rows]
+                    try:
+                        estimates, learned = self._try_stretch(new, results, look_ahead, declined)
                         break
-                    stop, most = done + outcome, 16
-                vars(self).update(vars(trial))
-                own.append(outcome[0])
+                    except _TooLongError as error:
+                        rows, most = error.rows, _RESULTS_AFTER_A_CUT
+                parts.append(estimates)
                 if watch:
-                    watch(self.log, outcome[1])
-                self._forget()
-                if look_ahead and readings.running[done]:
-                    then = fork(self)
-                    then.pending = then.pending[then.pending.arrived < self.count]
-                    ahead.append(then.to_come(readings.group[done:stop])[0][-1:])
-                elif look_ahead:
-                    ahead.append(Estimates.none(1, _STOPPED))
-                done, most = stop, min(2 * most, _MOST_RESULTS)
-        self._announce(results[:0])
-        if not handed.isdisjoint(self.pending.sample.tolist()):
-            self._screen(declined)
-        return Issued(
-            own[0].then(*own[1:]),
-            ahead[0].then(*ahead[1:]) if look_ahead else None,
-            {sample: remark for sample, remark in declined.items() if sample in handed},
-        )
+                    watch(self.log, learned)
+                self._forget(rows)
+                if len(results.sample):
+                    results = results[results.sample.searchsorted(self.count) :]
+                done, most = done + rows, min(2 * most, _MOST_RESULTS)
+
+        if len(handed_in):
+            declined = self._verdicts(handed_in, declined)
+        estimates = parts[0] if len(parts) == 1 else Estimates.none(0, ()).then(*parts)
+        own, ahead = (estimates[::2], estimates[1::2]) if look_ahead else (estimates, None)
+        return Issued(own, ahead, declined if len(handed_in) else {})
 
     def to_come(self, groups: Ints) -> tuple[Estimates, Floats]:
         """Estimates for the rows that the sensor looks ahead to, and their times.
@@ -128,156 +151,284 @@ class Sensor:
         The rows are taken to come at the usual pace, and each step holds each of `groups` in turn.
         The sensor does not change.
         """
-        sensor, ahead, step = fork(self), self.timing.ahead, self.timing.step
-        count = ahead.rows or min(max(int(ahead.seconds // step), 1), _MOST_TO_COME)
-        step = step if ahead.rows else min(step, ahead.seconds)
-        time = sensor.log.time[-1] + step * np.repeat(np.arange(1, count + 1), len(groups))
+        return self._to_come(groups, self.count)
+
+    def _to_come(self, groups: Ints, arrived: int) -> tuple[Estimates, Floats]:
+        """`to_come`, from the results that were in hand before reading `arrived`."""
+        sensor, (rows, step) = fork(self), self.timing.horizon
+        sensor.pending = self.pending[self.pending.arrived <= arrived]
+        time = self.log.time[-1] + step * np.arange(1, rows + 1).repeat(len(groups))
         values = np.full((len(time), self.log.values.shape[1]), np.nan)
-        coming = Readings(values, time, np.tile(groups, count), np.ones(len(time), bool))
-        sensor.pending = sensor.pending[sensor.pending.arrived <= self.count]
-        return sensor.run(coming, sensor.pending[:0]).own, time
+        coming = Readings(values, time, np.tile(groups, rows), np.ones(len(time), bool))
+        return sensor.run(coming, self.pending[:0]).own, time
 
-    def _announce(self, results: LabResults) -> None:
-        """Queue results. Once one is in hand, it takes the place of its sample's earlier ones."""
-        pending = self.pending.then(results)
-        pending = pending[np.argsort(pending.sample, kind="stable")]
-        kept = np.ones(len(pending), bool)
-        for later in np.flatnonzero(pending.sample[1:] == pending.sample[:-1]) + 1:
-            if pending.arrived[later] <= self.count:
-                kept[:later] &= pending.sample[:later] != pending.sample[later]
-        self.pending = pending[kept]
+    def _admit(self, results: LabResults, declined: dict[int, Remark]) -> LabResults:
+        """Queue the results of earlier readings. Gives the others, in order of sample."""
+        results = results[np.lexsort((results.arrived, results.sample))]
+        too_old, earlier = results.sample.searchsorted([self.count - self.memory, self.count])
+        admitted = results[too_old:earlier]
+        if too_old:
+            old = results[:too_old]
+            awaited = np.isin(old.sample, self.log.number[self._awaited()])
+            for sample in old.sample[~awaited & np.isfinite(old.values[:, 0])].tolist():
+                declined[sample] = Remark("unmatched:too-old")
+            admitted = old[awaited].then(admitted)
+        self.pending = queue.without_replaced(queue.queued(self.pending, admitted), self.count)
+        return results[earlier:]
 
-    def _screen(self, declined: dict[int, Remark]) -> None:
-        """Note what the gate would decline of the pending results. This sensor does not change."""
-        trial = copy(self)
-        trial.gate = fork(self.gate)
-        trial.log = replace(self.log, result=self.log.result.copy())
-        trial._judge(self.pending, declined)
+    def _verdicts(self, samples: Ints, declined: dict[int, Remark]) -> dict[int, Remark]:
+        """Why these samples' results are not learned. A copy of the gate tries the pending ones."""
+        wanted, pending = set(samples.tolist()), self.pending
+        if not wanted.isdisjoint(pending.sample.tolist()):
+            pending = queue.without_replaced(pending, self.count)
+            arrived = np.maximum(pending.arrived, self.count)
+            if arrived.max() > self.count:
+                chosen = np.flatnonzero((arrived == self.count) | np.isin(pending.sample, samples))
+                pending = pending[chosen[arrived[chosen].argsort(kind="stable")]]
+            log = self.log.with_own_results()
+            Screening(fork(self.gate), log, self.features, declined).judge(pending)
+        return {sample: remark for sample, remark in declined.items() if sample in wanted}
 
-    def _advance(self, new: Readings, declined: dict[int, Remark]) -> tuple[Estimates, Ints] | int:
-        """Run a stretch; or, leaving this sensor spoilt, say after how many rows to cut it."""
-        start = len(self.log)
-        again = np.flatnonzero(self.pending.sample[1:] == self.pending.sample[:-1]) + 1
-        if (until := self.pending.arrived[again].min(initial=2**62) - self.count) < len(new):
-            return int(until)  # a result arrives there that may take the place of another
-        log = self.log = self.log.extended(new)
-        readable, due = self.timing.schedule(log.readings, log.first, self.pending)
-        due = np.maximum(due - log.first - start, 0)
-        order = np.argsort(due, kind="stable")[: np.sum(due < len(new))]
-        results, self.pending, due = self.pending[order], self.pending[due >= len(new)], due[order]
+    def _try_stretch(
+        self, new: Readings, results: LabResults, look_ahead: bool, declined: dict[int, Remark]
+    ) -> tuple[Estimates, Ints]:
+        """Run a stretch of rows in one pass, or else raise `_TooLongError` and change nothing.
 
-        # Results that are due at once belong to rows already issued, so they need no bet.
-        sure = int(np.sum(due == 0))
-        judged = self._judge(results[:sure], declined)
-        hoped, due = results[sure:], due[sure:]
-        places = hoped.sample - log.first
-        doubted = np.zeros(len(log), bool)
-        for group in self.gate.held_:
-            doubted |= log.group == int(group)
-        tangled = doubted[places] | np.isfinite(log.result[places, 0])
-        tangled |= np.isnan(hoped.values[:, 0]) | ~log.running[places]
-        tangled |= self.gate.leaps(hoped.values[:, 0])
-        by_place = np.argsort(places, kind="stable")
-        tangled[by_place[1:]] |= places[by_place[1:]] == places[by_place[:-1]]
-        if tangled.any():  # a correction, a wild value, or one that may confirm a held result
-            return int(due[tangled][0])
-        log.result[places] = hoped.values
-        known = len(judged) + np.searchsorted(due, np.arange(len(new)), side="right")
-        lessons = Lessons(np.concatenate([judged, places]).astype(np.int64), known)
+        Whether a result is suspect depends on its sample's estimate, and later estimates depend on
+        whether it is. So a stretch is run on trial, as if none were, and is cut short if one is.
 
-        gaps = self.timing.gaps(log.readings)
-        inputs, overdue = self._describe(start, readable[start:], gaps, lessons)
-        doubt = self._estimate(start, lessons, overdue)
+        Gives the estimates, and the places in the log of the samples that were learned.
+        """
+        rows, trial = len(new.time), self
+        if rows > 1 and (len(self.pending) or len(results)):
+            trial = fork(self)
+        if len(results.sample):
+            sampled = results[: results.sample.searchsorted(self.count + rows)]
+            trial.pending = queue.queued(trial.pending, sampled)
+        outcome = trial._run_stretch(new, look_ahead, declined)
+        self.__dict__ = trial.__dict__
+        return outcome
+
+    def _run_stretch(
+        self, new: Readings, look_ahead: bool, declined: dict[int, Remark]
+    ) -> tuple[Estimates, Ints]:
+        start = len(self.log.number)
+        self.log = self.log.extended(new, self.gaps.advance(new, self.timing.longest_step))
+        due = self._take_due(start, look_ahead, declined)
+        wanted = self._wanted(new, start, due, look_ahead)
+
+        inputs = self._input_features(wanted)
+        labs = self._lab_features(wanted, due, inputs)
+        overdue = self.checks.overdue(wanted.time - labs.sampled)
+        features = np.concatenate([*inputs.blocks, *labs.blocks], axis=1)
+        estimate, uncertainty = self._estimate(wanted, due, features, overdue)
+        if due.screened < len(due.places):
+            self._end_trial(due, declined)
+        half_width = self._half_width(wanted, due, uncertainty)
+
+        estimates = Estimates(
+            estimate,
+            estimate - half_width,
+            estimate + half_width,
+            labs.last_result,
+            self._remarks(wanted, inputs, overdue),
+        )
+        if np.count_nonzero(new.running) < len(new.running):
+            _blank_stops(estimates, ~new.running.repeat(wanted.each), wanted.each)
+        if due.more_ahead:
+            # Those results must not be learned yet, so a copy of the sensor looks ahead instead.
+            coming, _ = self._to_come(new.group[-1:], arrived=self.count - 1)
+            estimates = estimates[:-1].then(coming[-1:])
+        return estimates, due.places
+
+    def _take_due(self, start: int, look_ahead: bool, declined: dict[int, Remark]) -> _ResultsDue:
+        """Take from the queue what falls due in the log's rows from `start`, and screen it."""
+        if not len(self.pending.sample):
+            return _ResultsDue()
+        log, timing, first = self.log, self.timing, self.log.number.item(start)
+        rows = len(log) - start
+        pending = self.pending = queue.without_replaced(self.pending, first)
+        corrected_at = pending.arrived[queue.corrections(pending)] - first
+        if (cut := min(corrected_at.tolist(), default=rows)) < rows:
+            raise _TooLongError(cut)
+
+        # Results that are far off, and rows before the first sample, have no say in the timing.
+        is_near = (pending.arrived < log.end) & (pending.reported <= log.time[-1] + timing.step)
+        if not np.count_nonzero(is_near):
+            return _ResultsDue()
+        near = pending[is_near]
+        oldest = min(int(log.number.searchsorted(near.sample[0])), start)
+        among = log.readings(slice(oldest, None)), log.number[oldest:]
+        due = np.maximum(timing.due(*among, near) + (oldest - start), 0)
+
+        more_ahead = False
+        if look_ahead and due.max() > 0:
+            stretch = np.arange(rows)
+            serves = timing.may_fall_due_ahead(*among, near, stretch + (start - oldest))
+            served = (serves & (stretch < due[:, None])).any(axis=0) & log.running[start:]
+            if served[:-1].any():
+                raise _TooLongError(int(served.argmax()) + 1)
+            more_ahead = bool(served[-1])
+
+        order = due.argsort(kind="stable")[: np.count_nonzero(due < rows)]
+        if not len(order):
+            return _ResultsDue(more_ahead=more_ahead)
+        is_near[is_near] = due < rows
+        self.pending = pending[~is_near]
+        return self._screen(near[order], due[order], declined)._replace(more_ahead=more_ahead)
+
+    def _screen(self, results: LabResults, rows: Ints, declined: dict[int, Remark]) -> _ResultsDue:
+        """Screen the results that are due at once. Those due at later `rows` go on trial."""
+        self.log = self.log.with_own_results()
+        screening = Screening(self.gate, self.log, self.features, declined)
+        at_once = int(rows.searchsorted(1))
+        accepted = np.array(screening.judge(results[:at_once]), np.int64)
+        places, values = self.log.number.searchsorted(results.sample[at_once:]), results.values
+        rows, values = rows[at_once:], values[at_once:]
+        if (routine := screening.count_routine(places, values)) < len(places):
+            raise _TooLongError(rows.item(routine))
+        screening.enter(places, values)
+        rows = np.concatenate([np.zeros(len(accepted), np.int64), rows])
+        return _ResultsDue(np.concatenate([accepted, places]), rows, len(accepted))
+
+    def _end_trial(self, due: _ResultsDue, declined: dict[int, Remark]) -> None:
+        """Put the results on trial through the gate, now that their samples have estimates."""
+        places, rows = due.places[due.screened :], due.rows[due.screened :]
+        screening = Screening(self.gate, self.log, self.features, declined)
+        passed = screening.accept_until_suspect(places, self.log.result[places, 0])
+        if passed < len(places):
+            raise _TooLongError(rows.item(passed))
+
+    def _wanted(self, new: Readings, start: int, due: _ResultsDue, look_ahead: bool) -> _Wanted:
+        group, time, places = new.group, new.time, np.arange(start, len(self.log.number))
+        known = due.rows.searchsorted(places - start, side="right")
+        if not look_ahead:
+            readable = self.timing.readable(self.log.time, places, time)
+            return _Wanted(start, 1, group, time, readable, known)
+        rows, step = self.timing.horizon
+        group, known = group.repeat(2), known.repeat(2)
+        time, places = time.repeat(2), places.repeat(2)
+        so_far = places + 1
+        time[1::2] += step * rows
+        places[1::2] += rows
+        readable = np.minimum(self.timing.readable(self.log.time, places, time), so_far)
+        return _Wanted(start, 2, group, time, readable, known)
+
+    def _input_features(self, wanted: _Wanted) -> InputFeatures:
+        """Take in the readings that every later row may use, and describe the wanted rows."""
+        log, first, end = self.log, self.consumed, len(self.log.number)
+        unread = first - log.end + end
+        # The next row comes no earlier than the last, so it may use at least these readings.
+        settled = self.timing.readable(log.time, np.array([end]), log.time[-1:]).item()
+        settled = min(max(settled, unread), end)
+        self.consumed += settled - unread
+
+        features, rows = self.features, slice(unread, settled)
+        if (furthest := wanted.readable.item(-1)) > settled:
+            features = fork(features)
+            self.features.read(log.readings(rows), first, log.gap[rows], _NONE, _NONE)
+            rows = slice(unread, furthest)
+        known = np.maximum(wanted.readable - unread, 0)
+        return features.read(log.readings(rows), first, log.gap[rows], wanted.group, known)
+
+    def _lab_features(
+        self, wanted: _Wanted, due: _ResultsDue, inputs: InputFeatures
+    ) -> LabFeatures:
+        if not len(due.places):
+            return self.features.recall_labs(wanted.group, wanted.time)
+        log, current_inputs = self.log, self.features.current_inputs
+        own_inputs = current_inputs(inputs.blocks[0])[:: wanted.each]
+        current_inputs(log.features)[wanted.start :] = own_inputs
+        # A late result is learned, but it must not pass for its group's latest.
+        is_latest = ~log.superseded(due.places)
+        places = due.places[is_latest]
+        known = is_latest.nonzero()[0].searchsorted(wanted.known)
+        inputs_then = current_inputs(log.features)[places]
+        entries = self.features.lab_entries(log.result[places], inputs_then, log.time[places])
+        return self.features.follow_labs(
+            entries, log.group[places], wanted.group, wanted.time, known
+        )
+
+    def _estimate(
+        self, wanted: _Wanted, due: _ResultsDue, features: Floats, overdue: Floats
+    ) -> tuple[Floats, Uncertainty]:
+        """Blend the members' votes, and enter the readings' own rows in the log."""
+        log, blend, places = self.log, self.blend, due.places
+        new, own = slice(wanted.start, None), slice(None, None, wanted.each)
+        log.features[new] = features[own]
         if len(places):
-            arrivals = self._arrivals(places)
-            if (suspect := self.gate.first_suspect(arrivals)) is not None:
-                return int(due[suspect])
-            self.gate.accept(arrivals)
-        log.learned[lessons.places] = True
-        self._draw_band(start, lessons, doubt)
+            # Samples may lie in this stretch, so each step's outcome is logged before the next.
+            y = self.features.standard_target(log.result[places, :1])
+            votes = blend.replay(log.features[places], y[:, 0], features, wanted.known)
+            log.votes[new] = votes[own]
+            errors = y - log.votes[places]
+            blend.replay_bias(votes, errors, log.group[places], wanted.group, wanted.known)
+            log.votes[new] = votes[own]
+            weights, widening = blend.weights.replay(y - log.votes[places], wanted.known, overdue)
+        else:
+            votes = blend.votes(features, wanted.group)
+            log.votes[new] = votes[own]
+            weights, widening = blend.weights.of_rows(overdue)
+        blended = np.vecdot(weights, votes)
+        estimate = self.features.plant_target(blended)
+        log.estimate[new] = estimate[own]
+        spread = np.sqrt(np.vecdot(weights, np.square(votes - blended[:, None])))
+        return estimate, Uncertainty(spread * self.features.target_spread, widening)
 
-        source = inputs.source[:, None] - log.first
-        values = np.where(source < 0, np.nan, log.values[np.maximum(source[:, 0], 0)])
-        remarks = self.health.check(
-            values, inputs.unchanged, overdue, gaps[start:], doubted[start:]
-        )
-        remarks[~new.running] = repeated(_STOPPED, 1)
-        estimate, half = np.where(new.running, log.estimate[start:], np.nan), log.half_width[start:]
-        last = self.features.plant_target(log.features[start:, self.features.kinds.index("result")])
-        return Estimates(estimate, estimate - half, estimate + half, last, remarks), lessons.places
+    def _half_width(self, wanted: _Wanted, due: _ResultsDue, uncertainty: Uncertainty) -> Floats:
+        log, places, start, each = self.log, due.places, wanted.start, wanted.each
+        if len(places):
+            errors = np.abs(log.result[places, 0] - log.estimate[places])
+            issued, rows = (
+                Widths(log.scale[places], log.half_width[places]),
+                (places - start) * each,
+            )
+            scale, half_width = self.band.replay(errors, rows, issued, wanted.known, uncertainty)
+        else:
+            scale, half_width = self.band.widths(uncertainty)
+        log.scale[start:], log.half_width[start:] = scale[::each], half_width[::each]
+        return half_width
 
-    def _judge(self, results: LabResults, declined: dict[int, Remark]) -> list[int]:
-        """Put results through the gate one by one. Gives the places of the samples to learn."""
-        log, accepted = self.log, list[int]()
-        for place, values in zip(results.sample - log.first, results.values, strict=True):
-            sample = int(place) + log.first
-            if log.learned[place] or place in accepted:
-                declined[sample] = Remark("unmatched:learned")
-            elif np.isnan(values[0]):
-                log.result[place] = np.nan
-                self.gate.withdraw(int(log.group[place]), sample)
-                declined.pop(sample, None)
-            elif not log.running[place]:
-                declined[sample] = Remark("unmatched:stopped")
-            else:
-                log.result[place], declined[sample] = values, Remark("suspect")
-                for passed in self.gate.judge(self._arrivals(np.array([place]))):
-                    declined.pop(passed, None)
-                    if passed >= log.first:
-                        accepted.append(passed - log.first)
-        return accepted
-
-    def _arrivals(self, places: Ints) -> Arrivals:
+    def _remarks(self, wanted: _Wanted, inputs: InputFeatures, overdue: Floats) -> Objects:
         log = self.log
-        columns = log.number, log.group, log.result[:, 0], log.estimate
-        return Arrivals(*columns, self.features.current_inputs(log.features))[places]
+        values, gap = log.values[wanted.start :], log.gap[wanted.start :]
+        if self.timing.ahead:  # The inputs to check are those of the newest reading that was used.
+            places = log.places(inputs.source.astype(np.int64))
+            is_recent = places >= np.maximum(wanted.readable - 1 - self.memory, 0)
+            values = np.where(is_recent[:, None], log.values.take(places, axis=0), np.nan)
+        if wanted.each > 1:  # Rows to come keep the usual pace.
+            gap = gap.repeat(2)
+            gap[1::2] = False
+        suspect = self.gate.holds(wanted.group)
+        return self.checks.remarks(values, inputs.unchanged, overdue, gap, suspect)
 
-    def _describe(
-        self, start: int, readable: Ints, gaps: Bools, lessons: Lessons
-    ) -> tuple[InputFeatures, Floats]:
-        """Fill in the features of the log's rows from `start`. Also, how overdue the lab is."""
-        log, asking = self.log, self.log.readings[start:]
-        readable = np.maximum(readable, self.consumed)
-        unread = slice(self.consumed - log.first, readable[-1] - log.first)
-        inputs = self.features.read(
-            log.readings[unread],
-            self.consumed,
-            gaps[unread],
-            asking.group,
-            readable - self.consumed,
-        )
-        self.consumed, width = int(readable[-1]), inputs.values.shape[1]
-        log.features[start:, :width] = inputs.values
+    def _awaited(self) -> Ints:
+        """The places in the log of the samples whose results are pending or held."""
+        held = np.array(self.gate.held_samples, np.int64)
+        places = self.log.places(np.concatenate([self.pending.sample, held]))
+        return places[places >= 0]
 
-        current = ~log.superseded(lessons.places)
-        places, known = lessons.places[current], np.append(0, np.cumsum(current))[lessons.known]
-        labs = self.features.follow(
-            log.result[places], log.readings[places], log.features[places], asking, known
-        )
-        log.features[start:, width:] = labs.values
-        return inputs, self.health.overdue(log.time[start:] - labs.sampled)
+    def _forget(self, added: int) -> None:
+        """Drop the rows that no result can need. That copies the log, so it is done seldom."""
+        log = self.log
+        period = 1 << max(len(log.number).bit_length() - 4, 7)
+        if log.end % period >= added:
+            return
+        reach = max(self.memory, int(self.pending.wait.max(initial=0)))
+        kept = log.number >= self.consumed - 1 - reach
+        if len(awaited := self._awaited()):
+            # A group's newest learned sample shows which of its awaited results will come late.
+            newest, groups = log.newest_learned(awaited), set(log.group[awaited].tolist())
+            kept[awaited] = kept[[newest[group] for group in groups & newest.keys()]] = True
+        if not kept.all():
+            self.pending = queue.with_waits_shortened(self.pending, log, ~kept)
+            self.log = log[kept]
 
-    def _estimate(self, start: int, lessons: Lessons, overdue: Floats) -> Doubt:
-        """Fill in the votes and the estimates."""
-        log, blend, (places, known) = self.log, self.blend, lessons
-        y, own = self.features.standard_target(log.result[places, :1]), len(blend.members)
-        log.votes[start:] = blend.replay(log.features[places], y[:, 0], log.features[start:], known)
-        log.votes[start:, own:] += blend.update_bias(
-            y - log.votes[places, :own], log.group[places], log.group[start:], known
-        )
-        weights, widening = blend.weights.replay(y - log.votes[places], known, overdue)
-        blended = np.vecdot(weights, log.votes[start:])
-        log.estimate[start:] = self.features.plant_target(blended)
-        discord = np.sqrt(np.vecdot(weights, (log.votes[start:] - blended[:, None]) ** 2))
-        return Doubt(discord * self.features.lab_scaling.spread[0], widening)
 
-    def _draw_band(self, start: int, lessons: Lessons, doubt: Doubt) -> None:
-        log, places = self.log, lessons.places
-        errors = np.abs(log.result[places, 0] - log.estimate[places])
-        issued = log.scale[places], log.half_width[places]
-        drawn = self.band.replay(errors, places - start, *issued, lessons.known, doubt)
-        log.scale[start:], log.half_width[start:] = drawn
-
-    def _forget(self) -> None:
-        needed = [self.log.end - self.timing.memory, self.consumed - 1, *self.pending.sample]
-        self.log = self.log[max(min(needed) - self.log.first, 0) :]
+def _blank_stops(estimates: Estimates, stopped: Bools, each: int) -> None:
+    """Take back the estimates of the rows in which the plant stood."""
+    for column in (estimates.estimate, estimates.low, estimates.high):
+        column[stopped] = np.nan
+    estimates.remarks[stopped] = repeated(_STOPPED, 1)
+    if each > 1:  # Nothing is to come after a stop, so there is no baseline for it either.
+        estimates.baseline[1::2][stopped[1::2]] = np.nan

@@ -1,6 +1,7 @@
 """How far to trust each member, from the errors of the estimates that it really issued."""
 
 from dataclasses import field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,24 +9,66 @@ from sublance.base.arrays import Bools, Floats, Ints, empty
 from sublance.base.store import stored
 from sublance.numerics.simplex import simplex_minimum
 
-_PERIOD = 16
-_NOTABLE = 0.2  # errors that add this share to the record cannot wait for the period to end
-_FORGETTING = 0.998
-_DIAGONAL = 0.02
+_TINY = 1e-12
 
 
-@stored("blend-weights")
-class Weights:
-    """Weights that are not negative, sum to one, and give the least past squared error."""
+class RowWeights(NamedTuple):
+    weights: Floats
+    """(rows, votes)."""
+    widening: Floats
+    """How many times the usual error to expect of each row."""
+
+
+class _Fallback(NamedTuple):
+    """What becomes of the weights and the error when lab results stop coming."""
+
+    weights: Floats
+    """The best for the members that need no recent result."""
+    lead: Floats
+    """What a fresh result adds to those weights."""
+    lead_kept: float
+    """The share of that lead which outlasts one missed result."""
+    worst: float
+    """The mean squared error to expect in the end, as a multiple of the usual one."""
+    accuracy_kept: float
+    """The share of the way to that which is still to go after one missed result."""
+
+
+@stored("blend-weights", version=2)
+class BlendWeights:
+    """Weights that are not negative, sum to one, and give the least past squared error.
+
+    The second member errs twice as much as the first, and independently:
+
+    >>> weights, errors = BlendWeights(np.array([False, True])), np.array([[1.0, 2], [1, -2]])
+    >>> weights.replay(errors, known=np.array([0, 2]), overdue=np.zeros(2)).weights.round(2)
+    array([[0.5, 0.5],
+           [0.8, 0.2]])
+
+    But it needs no lab result, so it takes over when many have been missed:
+
+    >>> weights.of_rows(overdue=np.array([100.0])).weights.round(2)
+    array([[0., 1.]])
+    """
 
     lab_free: Bools
     """The members that need no recent lab result, and take over when none comes."""
     frozen: bool = False
+    """Whether the weights stay as they are."""
+    period: int = 16
+    """After how many results the weights are solved anew."""
+    notable: float = 0.2
+    """Errors that add this share to the record do not wait for the period to end."""
+    forgetting: float = 0.998
+    """The share of the record that outlasts a result."""
+    shrinkage: float = 0.02
+    """Spreads the weight over members that err alike, rather than on the luckiest."""
     products_: Floats = field(default_factory=empty)
-    """The members' errors times each other, summed with forgetting."""
+    """The record: the members' errors times each other, summed with forgetting."""
     waiting_: Floats = field(default_factory=empty)
+    """The errors since the weights were last solved."""
     weights_: Floats = field(default_factory=empty)
-    _fallback: tuple[Floats, Floats] | None = None
+    _fallback: _Fallback | None = None
 
     def __post_init__(self) -> None:
         if not len(self.weights_):
@@ -33,57 +76,63 @@ class Weights:
             self.products_, self.waiting_ = np.zeros((size, size)), np.empty((0, size))
             self.weights_ = np.full(size, 1 / size)
 
-    def replay(self, errors: Floats, known: Ints, overdue: Floats) -> tuple[Floats, Floats]:
-        """Learn the members' `errors` (m, members), and weigh row i by the first `known[i]`.
+    def of_rows(self, overdue: Floats) -> RowWeights:
+        """The weights for rows that know all errors so far, and have missed so many results."""
+        if not np.count_nonzero(overdue):
+            weights = self.weights_[None].repeat(len(overdue), axis=0)
+            return RowWeights(weights, np.ones(len(overdue)))
+        if self._fallback is None:
+            self._fallback = self._find_fallback()
+        without_lab, lead, lead_kept, worst, accuracy_kept = self._fallback
+        weights = without_lab + lead_kept ** np.floor(overdue)[:, None] * lead
+        return RowWeights(weights, np.sqrt(1 + (worst - 1) * (1 - accuracy_kept**overdue)))
 
-        Also gives how many times the usual error to expect of each row.
+    def replay(self, errors: Floats, known: Ints, overdue: Floats) -> RowWeights:
+        """Learn errors in order, and give the weights for the rows that are estimated meanwhile.
+
+        Args:
+            errors: The error of each vote (results, votes).
+            known: For each row, how many of the errors it may use. It never falls.
+            overdue: How many lab results each row has missed.
         """
         if self.frozen:
-            errors, known = errors[:0], np.zeros_like(known)
-        known, errors = known + len(self.waiting_), np.vstack([self.waiting_, errors])
-        products, weights, ends = [self.products_], [self.weights_], [0]
-        news, notable = 0.0, _NOTABLE * self.products_.trace()
-        for count, size in enumerate(np.einsum("ij,ij->i", errors, errors).tolist(), 1):
+            return self.of_rows(overdue)
+        known, errors = known + len(self.waiting_), np.concatenate([self.waiting_, errors])
+        parts, solved, weighed = [], 0, 0
+        news, notable = 0.0, self.notable * self.products_.trace()
+        for count, size in enumerate(np.vecdot(errors, errors).tolist(), 1):
             news += size
-            if count - ends[-1] == _PERIOD or news > notable:
-                batch = errors[ends[-1] : count]
-                products.append(_FORGETTING ** len(batch) * products[-1] + batch.T @ batch)
-                weights.append(_best(products[-1], weights[-1] > 0))
-                ends.append(count)
-                news, notable = 0.0, _NOTABLE * products[-1].trace()
-        self.products_, self.weights_, self.waiting_ = products[-1], weights[-1], errors[ends[-1] :]
+            if count - solved == self.period or news > notable:
+                rows = slice(weighed, int(known.searchsorted(count)))
+                parts.append(self.of_rows(overdue[rows]))
+                self._solve(errors[solved:count])
+                solved, weighed = count, rows.stop
+                news, notable = 0.0, self.notable * self.products_.trace()
+        self.waiting_ = errors[solved:]
+        parts.append(self.of_rows(overdue[weighed:]))
+        return RowWeights(*map(np.concatenate, zip(*parts, strict=True)))
 
-        which = np.searchsorted(ends, known, side="right") - 1
-        by_row, widening = np.array(weights)[which], np.ones(len(known))
-        for index in set(which[overdue > 0].tolist()):
-            rows = (which == index) & (overdue > 0)
-            fresh, fallback = weights[index], self.without_lab(products[index])
-            usual, alone = (w @ products[index] @ w + 1e-12 for w in (fresh, fallback))
-            by_row[rows] = fallback + np.outer(
-                _left(usual, alone, np.floor(overdue[rows])), fresh - fallback
-            )
-            # Most members owe their record to learning as they go, so expect the worst of them.
-            worst = products[index].diagonal()[self.lab_free].max(initial=max(alone, usual))
-            left = _left(usual, worst, overdue[rows])
-            widening[rows] = np.sqrt(left**2 + (1 - left**2) * worst / usual)
-        return by_row, widening
-
-    def without_lab(self, products: Floats) -> Floats:
-        """The best weights for the members that need no recent lab result."""
-        if self._fallback and self._fallback[0] is products:
-            return self._fallback[1]
+    def without_lab(self) -> Floats:
+        """The best weights for the members that need no recent lab result, or else for all."""
         usable = self.lab_free if self.lab_free.any() else ~self.lab_free
         weights = np.zeros(len(usable))
-        weights[usable] = _best(products[usable][:, usable], np.ones(usable.sum(), bool))
-        self._fallback = products, weights
+        weights[usable] = self._best(self.products_[usable][:, usable], usable[usable])
         return weights
 
+    def _solve(self, errors: Floats) -> None:
+        self.products_ = self.forgetting ** len(errors) * self.products_ + errors.T @ errors
+        self.weights_, self._fallback = self._best(self.products_, self.weights_ > 0), None
 
-def _left(with_lab: float, without: float, missed: Floats) -> Floats:
-    """What a result adds fades as the autocorrelation that would explain these mean squares."""
-    return max(1 - with_lab / without, 0.0) ** (missed / 2)
+    def _best(self, products: Floats, guess: Bools) -> Floats:
+        diagonal = np.diag(self.shrinkage * products.diagonal() + _TINY)
+        return simplex_minimum(products + diagonal, guess)
 
-
-def _best(products: Floats, guess: Bools) -> Floats:
-    # The diagonal spreads the weight over members that err alike, rather than on the luckiest.
-    return simplex_minimum(products + np.diag(_DIAGONAL * products.diagonal() + 1e-12), guess)
+    def _find_fallback(self) -> _Fallback:
+        """What a result adds fades as the autocorrelation that would explain the mean squares."""
+        weights, products = self.without_lab(), self.products_
+        usual, alone = (float(w @ products @ w) + _TINY for w in (self.weights_, weights))
+        # Most members owe their record to learning as they go, so expect the worst of them.
+        worst = float(products.diagonal()[self.lab_free].max(initial=max(alone, usual)))
+        lead_kept = max(1 - usual / alone, 0.0) ** 0.5
+        lead = self.weights_ - weights
+        return _Fallback(weights, lead, lead_kept, worst / usual, 1 - usual / worst)

@@ -81,8 +81,8 @@ def make_job(pieces: pl.DataFrame, config: PlantConfig) -> Job:
     # The usual floor is half the target's spread, which here is the gap between whole products.
     job.survey.gate.floor = config.settings["spike_um"] / 1000
     if _MARK in job.spec.inputs:
-        health, mark = job.survey.health, job.spec.inputs.index(_MARK)
-        health.low[mark], health.high[mark], health.frozen_after[mark] = -np.inf, np.inf, np.inf
+        checks, mark = job.survey.checks, job.spec.inputs.index(_MARK)
+        checks.low[mark], checks.high[mark], checks.frozen_after[mark] = -np.inf, np.inf, np.inf
     return job
 
 
