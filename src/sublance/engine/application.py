@@ -84,10 +84,7 @@ class Application:
     @property
     def inputs(self) -> list[str]:
         """The raw columns that it estimates from."""
-        names = [name for estimator in self.pipeline.estimators for name in estimator.inputs]
-        for stage in reversed(self.pipeline.stages):
-            names = stage.columns_behind(names)
-        return list(dict.fromkeys(names))
+        return self.pipeline.inputs
 
     @property
     def output_names(self) -> list[str]:
@@ -129,16 +126,29 @@ class Application:
         return Reply(_for_block(own, placed), coming, placed, receipt.samples, outcomes)
 
     def to_come(self, groups: Ints) -> Coming:
-        """The rows that it looks ahead to, taken to come at the usual pace. Nothing changes.
+        """The rows that it looks ahead to, taken to come at the usual pace. Nothing changes."""
+        estimates, time = self.estimates_to_come(groups)
+        return Coming(self._with_outputs(estimates, {}), time, np.resize(groups, len(time)))
 
-        Where there are several estimators, each looks to a row of its own, and the outputs make
-        one answer a group of them.
+    def estimates_to_come(self, groups: Ints) -> tuple[list[Estimates], Floats]:
+        """What each estimator says of those rows, before the outputs; and the rows' times.
+
+        Where there are several estimators, each gives only its furthest row of each group, and
+        the times are the first one's.
         """
         found = [estimator.to_come(groups) for estimator in self._informed()[0].estimators]
         estimates, time = [each for each, _ in found], found[0][1]
         if len(found) > 1:
             estimates, time = [each[-len(groups) :] for each in estimates], time[-len(groups) :]
-        return Coming(self._with_outputs(estimates, {}), time, np.resize(groups, len(time)))
+        return estimates, time
+
+    def pipeline_at(self, row: int) -> Pipeline:
+        """A copy of the pipeline as it stood before this row, which no snapshot need be at."""
+        earlier = [kept for kept in (*self.snapshots, self.pipeline) if kept.position <= row]
+        past = replace(self, pipeline=fork(earlier[-1]))
+        if past.pipeline.position < row:
+            past.pipeline.run(past._stream(row))
+        return past.pipeline
 
     def prepared(self, block: Block) -> Stream:
         """The block's new rows and their results as the stages leave them. Nothing changes."""

@@ -117,10 +117,14 @@ class Layout:
         return self.lab[: self.target_count]
 
     @property
+    def columns(self) -> list[str]:
+        """The columns of all tables that a live reading may hold."""
+        return [*self.numbers, *self.texts, *(name for join in self.joins for name in join.columns)]
+
+    @property
     def needed(self) -> list[str]:
-        """The columns of all tables that a live reading should hold."""
-        joined = [name for join in self.joins for name in join.columns]
-        return [name for name in (*self.numbers, *self.texts, *joined) if name not in self.optional]
+        """Those that it should hold."""
+        return [name for name in self.columns if name not in self.optional]
 
     @property
     def window(self) -> float:

@@ -4,6 +4,9 @@ import sublance.engine.intake.clocks
 import sublance.engine.intake.joins
 import sublance.engine.intake.stops
 import sublance.engine.intake.sums
+import sublance.engine.outputs.casts
+import sublance.engine.outputs.contents
+import sublance.engine.parts.part
 import sublance.engine.sensor_estimator
 import sublance.models  # noqa: F401
 from sublance.base import store

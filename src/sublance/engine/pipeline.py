@@ -130,6 +130,14 @@ class Pipeline:
     estimators: list[Estimator] = field(default_factory=list)
     position: int = 0
 
+    @property
+    def inputs(self) -> list[str]:
+        """The raw columns that its estimators estimate from."""
+        names = [name for estimator in self.estimators for name in estimator.inputs]
+        for stage in reversed(self.stages):
+            names = stage.columns_behind(names)
+        return list(dict.fromkeys(names))
+
     def run(self, stream: Stream, look_ahead: bool = False) -> list[Issued]:
         """What each estimator issues for the rows, which must be the next ones."""
         for stage in self.stages:

@@ -1,0 +1,1 @@
+"""Several ordinary sensors of the same rows, run as one application and saved apart again."""
