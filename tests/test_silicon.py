@@ -10,10 +10,10 @@ from made_up import run
 from numpy.testing import assert_allclose
 
 import sublance
+from sublance.engine.events import Estimates, repeated
 from sublance.plants import silicon
 from sublance.plants.config import PlantConfig
-from sublance.plants.silicon.config import SCHEMA
-from sublance.plants.silicon.outlook import outlook
+from sublance.plants.silicon.config import SCHEMA, outlook_of
 from sublance.plants.silicon.paper import run_paper
 from sublance.plants.silicon.scores import calibration
 from sublance.plants.silicon.simulator import simulate_furnace
@@ -73,11 +73,11 @@ def test_the_real_furnace_is_scored_by_hand_and_its_chances_hold(real):
 
 def test_the_band_holds_90_per_cent_of_the_chance():
     document = {"columns": {"silicon": "Si"}, "settings": {"window": [0.4, 0.6], "resolution": 0}}
-    found = outlook(
-        np.array([0.5]), np.array([0.1]), np.array([0.45]), PlantConfig.of(document, SCHEMA, "")
-    )
+    estimate, low, high, last = np.array([[0.5], [0.4], [0.6], [0.45]])
+    outlook = outlook_of(PlantConfig.of(document, SCHEMA, ""))
+    found = outlook.of(Estimates(estimate, low, high, last, repeated((), 1)))
     assert_allclose(
-        [found.below[0], found.above[0], found.calls[0, 0], found.calls[0, 2]],
+        [found[name][0] for name in ("below_window", "above_window", "falling", "rising")],
         [0.05, 0.05, 0.05, 0.5],
     )
 

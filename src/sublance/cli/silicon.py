@@ -1,11 +1,14 @@
 """`sublance silicon`."""
 
+import sys
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from sublance.base.files import sole_update
 from sublance.cli.output import AsJson, print_json, progress_shown
 from sublance.cli.plant import Config, Files, Fitted, Folder, fit_into, plant_commands
 
@@ -35,12 +38,16 @@ def forecast(
 ) -> None:
     """The next casts: silicon, band, direction, and the chance of leaving the window."""
     from sublance.plants import silicon
+    from sublance.plants.silicon.folder import save_folder
     from sublance.plants.silicon.wording import forecast_lines
 
-    furnace = silicon.load(folder)
-    casts = furnace.forecast(files or None, update=update)
-    if update:
-        furnace.save(folder)
+    with sole_update(folder) if update else nullcontext():
+        furnace = silicon.load(folder)
+        casts = furnace.forecast(files or None, update=update)
+        if update:
+            save_folder(furnace.application, folder)
+    for note in furnace.notes:
+        print(note, file=sys.stderr)
     if as_json:
         print_json(casts.to_dicts())
     else:

@@ -5,6 +5,7 @@ from typing import Any
 
 from sublance.base.lengths import Length, as_delay
 from sublance.base.options import Option, share_or_count
+from sublance.engine.outputs.casts import CastOutlook
 from sublance.io.reading import Table
 from sublance.plants import draft as drafting
 from sublance.plants.config import PlantConfig, Role, Schema, lowest_first
@@ -73,6 +74,17 @@ SCHEMA = Schema(
 
 def draft(tables: Sequence[Table]) -> dict[str, Any]:
     return drafting.draft(SCHEMA, tables)
+
+
+def outlook_of(config: PlantConfig) -> CastOutlook:
+    settings = config.settings
+    return CastOutlook(
+        casts=settings["casts"],
+        factor=config.one("silicon").factor,
+        window=settings["window"],
+        dead_band=settings["dead_band"],
+        resolution=settings["resolution"],
+    )
 
 
 def fit_keywords(config: PlantConfig) -> dict[str, Any]:

@@ -1,11 +1,16 @@
 """The silicon application on the simulated furnace."""
 
+from datetime import datetime
 from pathlib import Path
+
+import polars as pl
 
 from sublance.base.progress import Progress
 from sublance.io.writing import save_csv
 from sublance.plants import silicon
 from sublance.plants.silicon.simulator import simulate_furnace
+
+_FITTED_CASTS, _CASTS_BEFORE_NOW, _LATER_CASTS = 300, 36, 2000
 
 
 def demo(out: Path, seed: int, progress: Progress) -> str:
@@ -19,3 +24,14 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
         f"  sublance silicon fit {casts} --config {out / 'furnace.toml'} --out {out}\n\n"
         f"Open the report in a browser: {report}"
     )
+
+
+def live_demo(
+    out: Path, seed: int, now: datetime, progress: Progress
+) -> tuple[Path, list[pl.DataFrame]]:
+    """A fitted folder, and the casts that follow its history, on a clock that passes `now`."""
+    casts = simulate_furnace(_FITTED_CASTS + _CASTS_BEFORE_NOW + _LATER_CASTS, seed)
+    shift = now - casts["Time"][_FITTED_CASTS + _CASTS_BEFORE_NOW]
+    casts, folder = casts.with_columns(pl.col("Time") + shift), out / "simulated-silicon"
+    silicon.fit(casts[:_FITTED_CASTS], progress=progress).save(folder)
+    return folder, [casts[_FITTED_CASTS:]]

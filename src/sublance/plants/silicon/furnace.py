@@ -1,104 +1,58 @@
-"""A furnace's sensors, one for each cast ahead."""
+"""A furnace as Python programs hold it."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-import sublance
-from sublance.api.sensor import SoftSensor
 from sublance.base.files import PathLike, write_text
-from sublance.base.progress import Progress, silent, staged
+from sublance.engine.application import Application
+from sublance.io.answers import labelled
 from sublance.io.frames import Data, sources_of
-from sublance.plants.config import PlantConfig
-from sublance.plants.draft import as_toml, settle
-from sublance.plants.silicon import wording
-from sublance.plants.silicon.config import SCHEMA, draft, fit_keywords
-from sublance.plants.silicon.outlook import CALLS, outlook
-from sublance.plants.silicon.scores import trade_scores
+from sublance.io.prediction import predict
+from sublance.plants.draft import as_toml
+from sublance.plants.silicon.config import SCHEMA, outlook_of
+from sublance.plants.silicon.folder import CONFIG, config_of, open_folder, save_folder
 
-_CONFIG = "furnace.toml"
+_NO_GROUP = np.zeros(1, np.int64)
 
 
 class Furnace:
-    """`sensors[0]` is an ordinary sensor of the next cast, `sensors[1]` of the one after."""
+    """Forecasts the next casts, going on from where its history ended."""
 
-    def __init__(self, sensors: list[SoftSensor], config: PlantConfig) -> None:
-        self.sensors, self.config = sensors, config
+    def __init__(self, application: Application) -> None:
+        self.application, self.config = application, config_of(application)
+        self.notes: list[str] = []
+        """What the last `forecast` had to say of its data, such as results that were corrected."""
 
     def forecast(self, data: Data | None = None, *, update: bool = False) -> pl.DataFrame:
-        """A row for each of the casts after the last of `data`. Silicon is in per cent."""
-        sensors = [SoftSensor(sensor.application) for sensor in self.sensors]
-        for sensor in sensors if data is not None else ():
-            sensor.predict(data, update=True)  # type: ignore[arg-type]
+        """A row for each of the casts to come. Silicon is in per cent, and a chance is a share.
+
+        Parameters
+        ----------
+        data
+            The latest casts: a file's path, a pandas or polars frame, or a list of these. They
+            may overlap those that the furnace has seen.
+        update
+            Whether this furnace keeps those casts and what it learned from them.
+        """
+        application, self.notes = self.application, []
+        if data is not None:
+            done = predict(application, sources_of(data))
+            application, self.notes = done.after, done.notes
         if update:
-            self.sensors = sensors
-        coming = [s.application.to_come(np.zeros(1, np.int64)).answers[-1:] for s in sensors]
-        issued = coming[0].then(*coming[1:])
-        factor = self.config.one("silicon").factor
-        estimate, low, high = (factor * v for v in (issued.estimate, issued.low, issued.high))
-        last = factor * issued.baseline
-        chances = outlook(estimate, high - estimate, last, self.config)
-        return pl.DataFrame(
-            {
-                "cast": np.arange(1, len(sensors) + 1),
-                "estimate": estimate,
-                "low": low,
-                "high": high,
-                "last": last.round(9),
-                "call": [CALLS[index] for index in chances.calls.argmax(axis=1)],
-                "probability": chances.calls.max(axis=1),
-                **dict(zip(CALLS, chances.calls.T, strict=True)),
-                "below_window": chances.below,
-                "above_window": chances.above,
-                "status": issued.status.tolist(),
-                "reason": issued.reason.tolist(),
-            }
-        )
+            self.application = application
+        first, *later = application.estimates_to_come(_NO_GROUP)[0]
+        casts = first.then(*later)
+        outlook = outlook_of(self.config).of(casts) | {"reason": casts.reason}
+        return labelled(pl.DataFrame({"cast": np.arange(1, len(casts) + 1)}), outlook)
 
     def save(self, folder: PathLike) -> None:
-        for ahead, sensor in enumerate(self.sensors, 1):
-            sensor.save(Path(folder) / f"silicon-{ahead}.sensor")
-        write_text(as_toml(self.config.document, SCHEMA), Path(folder) / _CONFIG)
-
-
-class FittedFurnace(Furnace):
-    """A new furnace, which also knows its backtests. Printing it gives the summary."""
-
-    def __init__(self, sensors: "list[sublance.FittedSensor]", config: PlantConfig) -> None:
-        super().__init__([*sensors], config)
-        self.tests = [sensor.tested for sensor in sensors]
-        self.scores = [trade_scores(tested, config) for tested in self.tests]
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        return {"backtests": self.scores, "forecast": self.forecast().to_dicts()}
-
-    def report(self, path: PathLike, *, simulated: bool = False) -> None:
-        from sublance.plants.silicon.report import write_report
-
-        write_report(self.tests, self.scores, self.forecast(), self.config, path, simulated)
-
-    def __str__(self) -> str:
-        return wording.summary_text(self.tests, self.scores, self.forecast(), self.config)
-
-
-def fit(
-    data: Data, config: PathLike | None = None, *, progress: Progress = silent
-) -> FittedFurnace:
-    """Build and backtest the sensors. Without a configuration, roles are guessed from names."""
-    settled = settle(config, SCHEMA, draft, sources_of(data))
-    sensors = [
-        sublance.fit(
-            data, ahead=ahead, progress=staged(progress, f"Cast +{ahead}"), **fit_keywords(settled)
-        )
-        for ahead in range(1, settled.settings["casts"] + 1)
-    ]
-    return FittedFurnace(sensors, settled)
+        """Write the configuration, and a sensor for each cast ahead."""
+        write_text(as_toml(self.config.document, SCHEMA), Path(folder) / CONFIG)
+        save_folder(self.application, Path(folder))
 
 
 def load(folder: PathLike) -> Furnace:
-    config = PlantConfig.read(Path(folder) / _CONFIG, SCHEMA)
-    casts = range(1, config.settings["casts"] + 1)
-    return Furnace([sublance.load(Path(folder) / f"silicon-{n}.sensor") for n in casts], config)
+    """Open the folder that `fit` wrote, with its `furnace.toml` as it now stands."""
+    return Furnace(open_folder(Path(folder)))

@@ -4,62 +4,75 @@ from typing import Any
 
 import numpy as np
 
-from sublance.base.arrays import Bools, Floats
+from sublance.base.arrays import Bools, Floats, Ints
+from sublance.engine.outputs.casts import CALLS
 from sublance.plants.config import PlantConfig
-from sublance.plants.silicon.outlook import ROUNDING, call_of, outlook
+from sublance.plants.silicon.config import outlook_of
 from sublance.training.backtest import Backtest
 
-_BINS = np.array([0.05, 0.15, 0.3, 0.45, 0.6, 0.8])
+_FALLING, _STEADY, _RISING = range(len(CALLS))
+_ROUNDING = 1e-9  # 0.55 against 0.45 is within 0.1, whatever floating point says.
+_BIN_EDGES = np.array([0.05, 0.15, 0.3, 0.45, 0.6, 0.8])
 _FEWEST_IN_BIN = 15
-
-
-def share(flags: Bools) -> float | None:
-    return float(flags.mean()) if len(flags) else None
+_LEAST_VARIANCE = 0.25  # So that one surprise among chances near 0 does not condemn a bin.
 
 
 def trade_scores(tested: Backtest, config: PlantConfig) -> dict[str, Any]:
-    factor, scored, issued = config.one("silicon").factor, np.isfinite(tested.lab), tested.estimates
-    lab, estimate, half, last, mean = (
-        values[scored] * factor
-        for values in (
-            tested.lab,
-            issued.estimate,
-            issued.high - issued.estimate,
-            *tested.baselines.values(),
-        )
+    """The scores of what a forecast would have said of each test cast that has a result."""
+    outlook, scored = outlook_of(config), np.isfinite(tested.lab)
+    said = outlook.of(tested.estimates[scored])
+    lab, last, mean = (
+        outlook.factor * values[scored]
+        for values in (tested.lab, tested.baselines["last_lab"], tested.baselines["mean"])
     )
-    hit, dead_band, (low, high) = (config.settings[name] for name in ("hit", "dead_band", "window"))
-    chances, came = outlook(estimate, half, last, config), call_of(lab - last, dead_band)
-    moved = came != 1
+    happened = call_of(lab - last, outlook.dead_band)
+    moved = happened != _STEADY
+    lowest, highest = outlook.window
+    left_window = (lab < lowest - _ROUNDING) | (lab > highest + _ROUNDING)
 
-    def direction(guess: Floats) -> float | None:
-        return share((np.sign(guess - last) == came - 1)[moved])
+    def hit_rate(estimate: Floats) -> float | None:
+        return _share(np.abs(estimate - lab) <= config.settings["hit"] + _ROUNDING)
+
+    def direction(estimate: Floats) -> float | None:
+        return _share((np.sign(estimate - last) == np.sign(lab - last))[moved])
 
     return {
         "n": len(lab),
         "verdict": tested.verdict,
         "coverage": tested.figures["coverage"],
         "hit_rate": {
-            name: share(np.abs(guess - lab) <= hit + ROUNDING)
-            for name, guess in (("sensor", estimate), ("last_cast", last), ("mean", mean))
+            "sensor": hit_rate(said["estimate"]),
+            "last_cast": hit_rate(last),
+            "mean": hit_rate(mean),
         },
         "mre": {
             "sensor": tested.figures["mre"],
             "last_cast": tested.baseline_figures["last_lab"]["mre"],
         },
-        "direction": {"sensor": direction(estimate), "towards_mean": direction(mean)},
+        "direction": {"sensor": direction(said["estimate"]), "towards_mean": direction(mean)},
         "call": {
-            "sensor": share(chances.calls.argmax(axis=1) == came),
-            "towards_mean": share(call_of(mean - last, dead_band) == came),
-            "always_steady": share(~moved),
+            "sensor": _share(said["call"] == np.take(CALLS, happened)),
+            "towards_mean": _share(call_of(mean - last, outlook.dead_band) == happened),
+            "always_steady": _share(~moved),
         },
         "calibration": {
-            "call": calibration(chances.calls.ravel(), (came[:, None] == np.arange(3)).ravel()),
-            "window": calibration(
-                chances.below + chances.above, (lab < low - ROUNDING) | (lab > high + ROUNDING)
+            "call": calibration(
+                np.concatenate([said[call] for call in CALLS]),
+                np.concatenate([happened == place for place in range(len(CALLS))]),
             ),
+            "window": calibration(said["below_window"] + said["above_window"], left_window),
         },
     }
+
+
+def call_of(change: Floats, dead_band: float) -> Ints:
+    """The place in `CALLS` of each change.
+
+    >>> call_of(np.array([0.45 - 0.51, 0.50 - 0.45, 0.51 - 0.45]), 0.05)
+    array([0, 1, 2])
+    """
+    widest = dead_band + _ROUNDING
+    return np.select([change < -widest, change > widest], [_FALLING, _RISING], _STEADY)
 
 
 def calibration(chance: Floats, happened: Bools) -> dict[str, Any]:
@@ -67,10 +80,14 @@ def calibration(chance: Floats, happened: Bools) -> dict[str, Any]:
 
     `calibrated` is False where a bin is over three standard errors out, and None with no full bin.
     """
-    place, bins = np.digitize(chance, _BINS), []
+    place, bins = np.digitize(chance, _BIN_EDGES), []
     for index in np.flatnonzero(np.bincount(place) >= _FEWEST_IN_BIN):
         given, seen = chance[place == index], happened[place == index]
-        spread = np.sqrt(np.sum(given * (1 - given)) + 0.25) / len(given)
-        bins.append({"n": len(given), "given": given.mean(), "seen": seen.mean(), "error": spread})
+        error = np.sqrt(np.sum(given * (1 - given)) + _LEAST_VARIANCE) / len(given)
+        bins.append({"n": len(given), "given": given.mean(), "seen": seen.mean(), "error": error})
     within = [abs(found["seen"] - found["given"]) <= 3 * found["error"] for found in bins]
     return {"calibrated": all(within) if bins else None, "bins": bins}
+
+
+def _share(flags: Bools) -> float | None:
+    return float(flags.mean()) if len(flags) else None

@@ -1,0 +1,61 @@
+"""Builds a furnace's sensors, one for each cast ahead, and backtests them."""
+
+from typing import Any
+
+from sublance.api.fitting import fit as fit_sensor
+from sublance.base.files import PathLike
+from sublance.base.progress import Progress, silent, staged
+from sublance.engine.parts.assembly import assembled
+from sublance.io.frames import Data, sources_of
+from sublance.plants.config import PlantConfig
+from sublance.plants.draft import settle
+from sublance.plants.silicon import wording
+from sublance.plants.silicon.config import SCHEMA, draft, fit_keywords
+from sublance.plants.silicon.folder import as_furnace
+from sublance.plants.silicon.furnace import Furnace
+from sublance.plants.silicon.scores import trade_scores
+
+
+class FittedFurnace(Furnace):
+    """A new furnace, which also knows its backtests. Printing it gives the summary."""
+
+    def __init__(self, data: Data, config: PlantConfig, progress: Progress = silent) -> None:
+        keywords = fit_keywords(config)
+        sensors = [
+            fit_sensor(data, ahead=cast, progress=staged(progress, f"Cast +{cast}"), **keywords)
+            for cast in range(1, config.settings["casts"] + 1)
+        ]
+        super().__init__(as_furnace(assembled([each.application for each in sensors]), config))
+        self.tests = [sensor.tested for sensor in sensors]
+        self.scores = [trade_scores(tested, config) for tested in self.tests]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `sublance silicon fit --json` prints."""
+        return {"backtests": self.scores, "forecast": self.forecast().to_dicts()}
+
+    def report(self, path: PathLike, *, simulated: bool = False) -> None:
+        """Write the report: one HTML file that works offline. Say so if the data is simulated."""
+        from sublance.plants.silicon.report import write_report
+
+        write_report(self.tests, self.scores, self.forecast(), self.config, path, simulated)
+
+    def __str__(self) -> str:
+        return wording.summary_text(self.tests, self.scores, self.forecast(), self.config)
+
+
+def fit(
+    data: Data, config: PathLike | None = None, *, progress: Progress = silent
+) -> FittedFurnace:
+    """Build a sensor for each of the next casts, and backtest it on the latest ones.
+
+    Parameters
+    ----------
+    data
+        The casts: a file's path, a pandas or polars frame, or a list of these.
+    config
+        The file that `sublance silicon init` drafts. Without it, roles are guessed from names.
+    progress
+        Called now and then with the stage's name and the share of it that is done.
+    """
+    return FittedFurnace(data, settle(config, SCHEMA, draft, sources_of(data)), progress)
