@@ -8,7 +8,7 @@ import numpy as np
 from sublance.base.arrays import Bools, Floats, Ints, Texts
 from sublance.base.names import sort_key
 from sublance.engine.history import overlap
-from sublance.engine.history.clock_change import with_second_pass
+from sublance.engine.history.clock_change import HOUR, with_second_pass
 from sublance.engine.history.lab_book import Reach
 from sublance.engine.history.record import History
 from sublance.engine.layout import Layout
@@ -63,9 +63,9 @@ class Placing:
         waiting = np.flatnonzero(placed.fates == NEW)
         if self.layout.time and self.layout.utc_offset is None and len(waiting):
             placed.time = rows.time.copy()
-            placed.time[waiting] = with_second_pass(
-                rows[waiting], self.history.rows, self.live
-            ).time
+            start = self.history.start_of(self.history.newest - HOUR, self.layout)
+            last_hour = self.history.rows[start:]
+            placed.time[waiting] = with_second_pass(rows[waiting], last_hour, self.live).time
             rows = replace(rows, time=placed.time)
         while len(waiting):
             in_turn = self._in_turn(rows[waiting])
@@ -98,7 +98,9 @@ class Placing:
         places = np.full(len(rows), -1)
         old = ~(rows.time > history.latest_of(rows.group))
         if old.any():
-            near = np.flatnonzero(~(history.rows.time < rows.time[old].min()))
+            earliest = rows.time[old].min()
+            start = history.start_of(earliest, layout)
+            near = start + np.flatnonzero(~(history.rows.time[start:] < earliest))
             found = overlap.repeats_by_label(rows[old], history.rows[near], layout, self.live)
             places[old] = np.append(near, -1)[found]
         if not self.live and any(join.by_key for join in layout.joins):
@@ -116,7 +118,20 @@ class Placing:
         if not layout.time:
             return self.live and not (layout.key and np.isin(self.history.rows.key, rows.key).any())
         rises = len(rows) == 1 or bool((rows.time[1:] > rows.time[:-1]).all())
-        return rises and rows.time.item(0) > newest
+        if rises and rows.time.item(0) > newest:
+            return True
+        # Groups that are logged side by side share their stamps, or trail each other a little.
+        return self.live and layout.slack > 0 and self._each_goes_on(rows)
+
+    def _each_goes_on(self, rows: Rows) -> bool:
+        """Whether every row is later than the last of its group, and within the slack of all."""
+        latest, newest = dict[int, float](), self.history.newest
+        for group, time in zip(rows.group.tolist(), rows.time.tolist(), strict=True):
+            last = latest.get(group, self.history.latest.get(group, -np.inf))
+            if not (time > last and time >= newest - self.layout.slack):
+                return False
+            latest[group], newest = time, max(newest, time)
+        return True
 
     def _mark_repeats(self, rows: Rows) -> None:
         if self.live and not (self.layout.time or self.layout.key):
@@ -198,7 +213,9 @@ class Placing:
         A day sheet has its times typed in advance, and its afternoon is blank at noon.
         """
         history, placed = self.history, self.placed
-        real = np.flatnonzero(~self._vacant()).max(initial=-1)
+        if not self._vacant(max(len(history.rows) - 1, 0)).any():
+            return False
+        real = np.flatnonzero(~self._vacant(0)).max(initial=-1)
         start = max(history.first + int(real) + 1, self.reach.floor)
         if start >= history.end:
             return False
@@ -210,15 +227,17 @@ class Placing:
             self._strike(start)
         return bool(among.any())
 
-    def _vacant(self) -> Bools:
-        """The rows that have no result, and for which most readings had not come."""
-        old, layout = self.history.rows, self.layout
+    def _vacant(self, start: int) -> Bools:
+        """From this place on, the rows that have no result, and of which most is blank."""
+        old, layout = self.history.rows[start:], self.layout
         if own := [name for name in layout.numbers if name not in layout.optional]:
-            vacant = sum(is_filled(old.cells[name]).astype(int) for name in own) < len(own) / 2
+            vacant = np.sum([is_filled(old.cells[name]) for name in own], axis=0) < len(own) / 2
         else:
             tables = [self.history.tables[j.table].rows for j in layout.joins if not j.by_key]
             vacant = old.time > max((t.time[-1] for t in tables if len(t)), default=np.inf)
-        return np.asarray(vacant & np.isnan(self.history.targets()))
+        if vacant.any():
+            vacant &= np.isnan(self.history.targets()[start:])
+        return np.asarray(vacant)
 
     def _strike(self, start: int) -> None:
         history, placed = self.history, self.placed

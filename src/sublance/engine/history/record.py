@@ -15,10 +15,15 @@ from sublance.engine.rows import Rows
 
 FEWEST_ROWS = 1024
 """However slowly rows come, so many can still take a result."""
-MOST_VALUES = 50_000_000
-"""However fast they come, no more cells than this are kept waiting. It is 400 MB."""
+MOST_VALUES = 80_000_000
+"""However fast they come, no more cells than this are kept waiting.
+
+It is 640 MB, which with the rows not yet dropped stays under the 1 GB that a file may take.
+Two weeks of 300 pots, logged every minute, fit with up to nine columns.
+"""
 _UNTIMED_STEP = 60.0  # Rows with no time are kept as long as if they came every minute.
 _SPARE_KEYED_ROWS = 100_000
+_LISTED_AT_ONCE = 65_536  # As Python numbers, rows take four times the memory.
 
 
 @stored("history")
@@ -60,6 +65,15 @@ class History:
         """For each row, the newest time up to it. Unlike the rows' own times, it never falls."""
         return np.maximum.accumulate(self.rows.time)
 
+    def start_of(self, time: float, layout: Layout) -> int:
+        """A place among the kept rows, before which all are earlier than `time`.
+
+        Times do not quite rise, but none trails by more than the slack, so bisection serves.
+        """
+        if not (layout.time and layout.ordered and np.isfinite(time)):
+            return 0
+        return int(np.searchsorted(self.rows.time, time - layout.slack))
+
     def latest_of(self, groups: Ints) -> Floats:
         """The time of each one's newest row, or -inf."""
         return np.array([self.latest.get(group, -np.inf) for group in groups.tolist()])
@@ -84,7 +98,7 @@ class History:
         among = before[before - self.first < len(self.written)] - self.first
         self.written = np.insert(self.written, among, np.nan, axis=0)
         self.note_change(self.lab_book.make_room(before, reach))
-        self._find_latest()
+        self._note_times(new)
 
     def strike_from(self, row: int) -> None:
         """Take out this row and all later ones, as if they had never come."""
@@ -139,6 +153,9 @@ class History:
 
     def _note_times(self, rows: Rows) -> None:
         """Within a group, times never fall, so the last of each is its newest."""
-        latest = dict(zip(rows.group.tolist(), rows.time.tolist(), strict=True))
-        self.latest |= latest
-        self.newest = max([self.newest, *latest.values()])
+        for start in range(0, len(rows), _LISTED_AT_ONCE):
+            part = slice(start, start + _LISTED_AT_ONCE)
+            last = dict(zip(rows.group[part].tolist(), rows.time[part].tolist(), strict=True))
+            for group, time in last.items():
+                self.latest[group] = max(time, self.latest.get(group, -np.inf))
+                self.newest = max(self.newest, time)
