@@ -10,6 +10,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+from live_peers import MOSQUITTO, Broker, Plc
 from live_plant import HISTORY, Inside, until
 from made_up import fit
 
@@ -114,3 +115,23 @@ def certify(tmp_path):
         return files
 
     return make
+
+
+@pytest.fixture
+def broker(tmp_path):
+    if not (MOSQUITTO or os.environ.get("CI")):
+        pytest.skip("no mosquitto")
+    broker = Broker(tmp_path)
+    yield broker
+    broker.client.disconnect()
+    broker.client.loop_stop()
+    broker.stop()
+
+
+@pytest.fixture
+def plc(tmp_path):
+    plc = Plc(tmp_path)
+    yield plc
+    if plc.server:
+        plc.call(plc.server.stop())
+    plc.loop.call_soon_threadsafe(plc.loop.stop)

@@ -1,80 +1,12 @@
 """Against a real Mosquitto on loopback."""
 
-import getpass
-import json
-import os
-import shutil
-import socket
 import subprocess
-from collections import defaultdict
 
-import pytest
-from live_plant import NEW, bands, ending_now, events, free_port, until
+from live_plant import NEW, bands, ending_now, events, until
 from made_up import numbers
 from numpy.testing import assert_allclose
-from paho.mqtt.client import CallbackAPIVersion, Client
 
 import sublance
-
-MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-pytestmark = pytest.mark.skipif(not (MOSQUITTO or os.environ.get("CI")), reason="no mosquitto")
-
-
-class Broker:
-    """With a client of its own, which plays the plant."""
-
-    def __init__(self, folder):
-        self.folder, self.port, self.process = folder, free_port(), None
-        self.heard, self.subscribed = defaultdict(list), []
-        self.client = client = Client(CallbackAPIVersion.VERSION2, "plant", clean_session=False)
-        client.on_connect = lambda *_: client.subscribe("sublance/#", 1)
-        client.on_subscribe = lambda *_: self.subscribed.append(True)
-        client.on_message = lambda *given: self.heard[given[2].topic].append(given[2].payload)
-        client.reconnect_delay_set(1, 1)
-
-    def start(self, *settings):
-        lines = [f"listener {self.port} 127.0.0.1", f"user {getpass.getuser()}", "persistence true"]
-        lines += [f"persistence_location {self.folder}/", *(settings or ["allow_anonymous true"])]
-        (self.folder / "broker.conf").write_text("\n".join(lines) + "\n")
-        command = [MOSQUITTO, "-c", self.folder / "broker.conf"]
-        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-
-        def listening():
-            with socket.socket() as probe:
-                return not probe.connect_ex(("127.0.0.1", self.port))
-
-        until(listening)
-
-    def stop(self):
-        self.process.terminate()
-        self.process.wait()
-
-    def join(self):
-        self.client.connect("127.0.0.1", self.port)
-        self.client.loop_start()
-        until(lambda: self.subscribed)
-
-    def send(self, sent, **options):
-        for kind, message in sent:
-            payload = message if isinstance(message, bytes) else json.dumps(message)
-            self.client.publish(f"sublance/si/{kind}", payload, 1, **options).wait_for_publish(60)
-
-    def got(self, kind):
-        return [json.loads(payload) for payload in self.heard[f"sublance/si/{kind}"]]
-
-    def links(self, *lines):
-        text = "\n".join(["[mqtt]", 'host = "127.0.0.1"', f"port = {self.port}", *lines])
-        (self.folder / "links.toml").write_text(text)
-        return "--links", "links.toml"
-
-
-@pytest.fixture
-def broker(tmp_path):
-    broker = Broker(tmp_path)
-    yield broker
-    broker.client.disconnect()
-    broker.client.loop_stop()
-    broker.stop()
 
 
 def fault(server):

@@ -1,13 +1,9 @@
 """Against a real asyncua server on loopback."""
 
-import asyncio
 import math
-import threading
 
 import pytest
-from asyncua import Server, ua
-from asyncua.crypto.permission_rules import User, UserRole
-from live_plant import bands, events, free_port, until
+from live_plant import bands, events, until
 from made_up import changed, fit, numbers, plant
 from numpy.testing import assert_allclose
 
@@ -16,71 +12,10 @@ from sublance.live.links import read_links
 from sublance.live.opcua import OpcUaLink
 
 FRAME = plant(210)
-NODES = dict.fromkeys("abc", ua.VariantType.Double) | {
-    "heat": ua.VariantType.Int32,
-    "estimate": ua.VariantType.Float,
-    "status": ua.VariantType.String,
-    "heartbeat": ua.VariantType.Int16,
-}
 TAGS = 'tags = { a = "ns=2;s=a", b = "ns=2;s=b", c = "ns=2;s=c" }'
 WRITE = "[opcua.sensor.write]\n" + "\n".join(
     f'{name} = "ns=2;s={name}"' for name in ("estimate", "status", "heartbeat")
 )
-
-
-class Plc:
-    def __init__(self, folder):
-        self.folder, self.url = folder, f"opc.tcp://127.0.0.1:{free_port()}"
-        self.loop, self.server = asyncio.new_event_loop(), None
-        threading.Thread(target=self.loop.run_forever, daemon=True).start()
-
-    def call(self, work):
-        return asyncio.run_coroutine_threadsafe(work, self.loop).result(120)
-
-    def get_user(self, _, username=None, password=None, certificate=None):
-        return User(role=UserRole.User) if (username, password) == ("sensor", "right") else None
-
-    def start(self, certificate=None, key=None):
-        server = self.server = Server(user_manager=self if certificate else None)
-        self.call(server.init())
-        server.set_endpoint(self.url)
-        policy = ua.SecurityPolicyType
-        server.set_security_policy(
-            [policy.Basic256Sha256_SignAndEncrypt if certificate else policy.NoSecurity]
-        )
-        if certificate:
-            self.call(server.load_certificate(certificate))
-            self.call(server.load_private_key(key))
-        self.call(server.register_namespace("urn:plc"))
-        for name, kind in NODES.items():
-            first = ua.Variant("" if name == "status" else 0, kind)
-            node = self.call(server.nodes.objects.add_variable(f"ns=2;s={name}", name, first))
-            self.call(node.set_writable())
-        self.call(server.start())
-
-    def set(self, **values):
-        for name, value in values.items():
-            # A bad value keeps its last number, as a PLC's does.
-            status = ua.StatusCode(ua.StatusCodes.UncertainLastUsableValue * (value is None))
-            data = ua.DataValue(ua.Variant(307.0 if value is None else value, NODES[name]), status)
-            self.call(self.server.write_attribute_value(ua.NodeId(name, 2), data))
-
-    def __getitem__(self, name):
-        return self.call(self.server.get_node(ua.NodeId(name, 2)).read_value())
-
-    def links(self, *lines):
-        lines = ["[opcua]", f'url = "{self.url}"', 'poll = "0.05s"', *lines]
-        (self.folder / "links.toml").write_text("\n".join(lines))
-        return "--links", "links.toml"
-
-
-@pytest.fixture
-def plc(tmp_path):
-    plc = Plc(tmp_path)
-    yield plc
-    if plc.server:
-        plc.call(plc.server.stop())
-    plc.loop.call_soon_threadsafe(plc.loop.stop)
 
 
 @pytest.fixture

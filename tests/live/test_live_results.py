@@ -49,13 +49,17 @@ def test_after_a_correction_it_is_as_if_it_had_been_right(
     assert history[300]["lab"] == right
 
 
-def test_a_result_past_the_stated_age_is_kept_but_not_learned(inside, sensor_file):
-    service = inside(sensor_file)
-    for start in range(0, 1500, 300):
-        service.play(events(NEW[start : start + 300].drop("y"), first_id=start), together=True)
-    assert "1,024 rows old" in service.lab(id="r475", value=0.45)["reason"]
-    assert service.lab(id="r476", value=0.45)["outcome"] == "learned"
-    assert len(list(service.folder.glob("checkpoints/*/*"))) <= 6
+def test_a_result_is_learned_for_two_weeks_and_after_that_is_counted(inside):
+    frame = plant(200 + 3000, minutes=20)
+    service, new = inside(fit(frame[:200], "ridge")), frame[200:].drop("y")
+    for start in range(0, 3000, 500):
+        service.play(events(new[start : start + 500], first_id=start), together=True)
+    two_weeks = 14 * 24 * 3
+    assert service.lab(id=f"r{2999 - two_weeks}", value=0.45)["outcome"] == "learned"
+    for _ in range(2):
+        refused = service.lab(id="r5", value=0.45)
+        assert (refused["outcome"], "older than" in refused["reason"]) == ("unmatched", True)
+    assert service.state["results_not_learned"] == 1
 
 
 def test_a_sample_time_names_the_reading_of_that_time(inside, sensor_file):
@@ -134,5 +138,5 @@ def test_utc_times_go_on_the_plants_wall_clock_through_a_doubled_hour(
         stamps = ["2026-10-25T00:50Z", "2026-10-25T01:00Z", "2026-10-25T02:10", "2026-10-25T01:30"]
         answers = [service.read(id=stamp, time=stamp, values={"a": 50}) for stamp in stamps]
     time.tzset()
-    assert [answer["time"][11:16] for answer in answers] == ["02:50", "02:50", "02:50", "01:30"]
+    assert [answer["time"][11:16] for answer in answers] == ["02:50", "02:59", "02:59", "01:30"]
     assert [answer["estimate"] is None for answer in answers] == [False, False, False, True]

@@ -65,6 +65,7 @@ def refit(
         return folders.fitting_of(application.plant).refit(application, [*tables], out, progress)
     job = prepare(tables, options_for(application, tables))
     job.spec.only = job.intake.layout.only = application.layout.only
+    job.intake.layout.only_case_matters = application.layout.only_case_matters
     sensor = FittedSensor(job, progress)
     sensor.save(out)
     sensor.report(out.with_suffix(".html"))

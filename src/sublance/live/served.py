@@ -9,7 +9,7 @@ import numpy as np
 
 from sublance.base.errors import SublanceError, listing
 from sublance.base.messages import Remark, status_of, worded
-from sublance.base.names import name_number
+from sublance.base.names import fold, name_number, with_case
 from sublance.engine.application import Application, Reply
 from sublance.engine.events import Estimates
 from sublance.engine.history import placing
@@ -129,7 +129,8 @@ class Served:
             if layout.group and values.get(layout.group) is None:
                 raise SublanceError(f"Reading {new.id} needs its {layout.group} among its values.")
             for column, unit in layout.only.items():
-                if name_number(text_of(values.get(column)) or unit) != name_number(unit):
+                spelled = with_case if layout.only_case_matters else fold
+                if spelled(text_of(values.get(column)) or unit) != spelled(unit):
                     raise SublanceError(f"Reading {new.id} is not of {column} {unit}.")
             for join in layout.joins:
                 lists = [
