@@ -1,8 +1,8 @@
 """The online thickness model: one estimate with its update, beside refitting KernelRidge.
 
-    python benchmarks/thickness.py [--samples 1000000] [--rows speed endurance force]
+    python benchmarks/thickness.py [--samples 1000000] [--rows speed endurance row force]
 
-Speed and endurance are measured on the simulated stand, and `force` on a real mill's coils.
+`force` is measured on a real mill's coils, and the others on the simulated stand.
 """
 
 import argparse
@@ -17,7 +17,10 @@ from harness import SHARED, duration
 from sklearn.kernel_ridge import KernelRidge
 
 from sublance.base import store
-from sublance.io.reading import read_tables
+from sublance.engine.application import Application
+from sublance.engine.rows import Block
+from sublance.io.reading import ReadOptions, read_tables
+from sublance.io.source import read_for
 from sublance.models import GlobalLSSVMModel, Model
 from sublance.numerics.linear import one_blas_thread
 from sublance.plants import thickness
@@ -25,10 +28,10 @@ from sublance.plants.config import PlantConfig
 from sublance.plants.thickness import wording
 from sublance.plants.thickness.config import SCHEMA
 from sublance.plants.thickness.simulator import simulate_stand
-from sublance.plants.thickness.strip import read_strip
 
 WINDOWS = (500, 1000, 1500, 2000)
 GOAL, EQUAL, REFITS = 20, 1.05, 10
+LIVE_ROWS = 1000
 
 
 class Refitted(Model):
@@ -60,7 +63,7 @@ class Stream:
 
     def __init__(self) -> None:
         stand = thickness.fit(simulate_stand())
-        self.job, sensor = stand.job, stand.sensors["online"].fitted
+        self.job, sensor = stand.backtests.job, stand.backtests.online.fitted
         readings, results = self.job.stream.readings, self.job.stream.results
         features, self.blank = sensor.features, sensor.blend.members[0].model
         values = readings.values[results.sample, : len(self.job.spec.inputs)]
@@ -143,29 +146,44 @@ def endurance(stream: Stream, samples: int) -> None:
         print(f"| {done:,} | {duration(seconds)} | {error:.2f} | {size / 1e6:.2f} MB |", flush=True)
 
 
+def row() -> None:
+    """The whole path of a live reading, from the raw log to its answer, and the pairing's part."""
+    log = simulate_stand()
+    application = thickness.fit(log[:-LIVE_ROWS]).sensor.application
+    layout = application.layout
+    rows = read_for(layout, [log[-LIVE_ROWS:]], ReadOptions()).block(layout).rows
+    pairing_alone = Application.of(layout, store.fork(application.pipeline.stages))
+    print("\n| One row of the log at a time | CPU a row |\n|---|--:|")
+    for title, each in (("Pairing, estimate and update", application), ("Pairing", pairing_alone)):
+        start = time.process_time()
+        for place in range(LIVE_ROWS):
+            each.run(Block(rows[place : place + 1], live=True))
+        print(f"| {title} | {duration((time.process_time() - start) / LIVE_ROWS)} |")
+
+
 def force() -> None:
     """The file has no gap or gauge, so the same models estimate its last column from the others."""
     coils = read_tables([SHARED / "data" / "rolling-force.csv"])[0].frame
     *inputs, target = coils.columns
     roles = {"gauge": {"column": target, "unit": "um"}, "inputs": inputs}  # errors in its own unit
-    stand = thickness.FittedStand(
-        read_strip([coils], PlantConfig.of({"columns": roles}, SCHEMA, ""))
-    )
+    stand = thickness.FittedStand([coils], PlantConfig.of({"columns": roles}, SCHEMA, ""))
     print("\n| Real rolling force, last 30 % of the coils | RMSE |\n|---|--:|")
     for name, found in stand.summary["models"].items():
-        print(f"| {wording.title(stand, name)} | {found['rmse_um']:,.0f} |")
+        print(f"| {wording.title(stand.backtests, name)} | {found['rmse_um']:,.0f} |")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    names = ["speed", "endurance", "force"]
+    names = ["speed", "endurance", "row", "force"]
     parser.add_argument("--rows", nargs="+", choices=names, default=names)
     parser.add_argument("--samples", type=int, default=25_000)
     chosen = parser.parse_args()
-    pieces = Stream() if set(chosen.rows) - {"force"} else None
+    pieces = Stream() if set(chosen.rows) - {"row", "force"} else None
     if "speed" in chosen.rows:
         speed(pieces)
     if "endurance" in chosen.rows:
         endurance(pieces, chosen.samples)
+    if "row" in chosen.rows:
+        row()
     if "force" in chosen.rows:
         force()

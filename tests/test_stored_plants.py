@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 from made_up import run
+from polars.testing import assert_frame_equal
 from stored.recorded import assert_agrees, plain, unpack
 
 import sublance
@@ -90,3 +92,26 @@ def test_a_stand_estimates_as_it_did_and_goes_on_through_an_update():
     stand.save("fitted")
     rows = thickness.load("fitted").estimate(tables("after-next"))
     assert_agrees(plain(rows), answers["after-next"])
+
+
+def test_a_stand_prepares_the_table_that_it_did():
+    unpack("plant-thickness", ".")
+    prepared = thickness.load("fitted").prepare(tables("next"))
+    assert_frame_equal(prepared, pl.read_csv(*tables("prepared"), try_parse_dates=True))
+
+
+def test_an_old_stand_is_opened_without_a_write_and_takes_a_coil_in_pieces():
+    answers, log = unpack("plant-thickness", "."), pl.read_csv(*tables("next"))
+    written = {path: path.read_bytes() for path in tables("fitted")}
+    stand = thickness.load("fitted")
+    parts = [stand.estimate(piece, update=True) for piece in log.iter_slices(13)]
+    assert_agrees(plain(pl.concat(parts)), answers["next"])
+    assert {path: path.read_bytes() for path in tables("fitted")} == written
+
+
+def test_an_old_stand_whose_configuration_lost_an_input_is_refused():
+    unpack("plant-thickness", ".")
+    config = Path("fitted/stand.toml")
+    config.write_text(config.read_text("utf-8").replace('"Width (mm)", ', ""), "utf-8")
+    with pytest.raises(sublance.SublanceError, match="not fitted with the configuration"):
+        thickness.load("fitted")

@@ -2,14 +2,16 @@
 
 import copy
 import json
+import subprocess
+import sys
 import tomllib
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import pytest
-from made_up import run
-from numpy.testing import assert_allclose, assert_array_equal
+from made_up import numbers, run
+from numpy.testing import assert_allclose
 
 import sublance
 from sublance.base import store
@@ -19,7 +21,6 @@ from sublance.plants import thickness
 from sublance.plants.draft import as_toml
 from sublance.plants.thickness.calibration import fit_modulus
 from sublance.plants.thickness.config import SCHEMA, draft
-from sublance.plants.thickness.pairing import Track
 from sublance.plants.thickness.simulator import GAUGE_DISTANCE_M, simulate_stand, stretch_mm
 
 GAUGE = "X-ray thickness (mm)"
@@ -46,7 +47,7 @@ def stand():
 def test_the_online_model_wins_through_wear_a_roll_change_and_a_new_product(seed):
     log = simulate_stand(seed=seed)
     stand = thickness.fit(log)
-    training, test = log[: stand.job.cut], log[stand.job.cut :]
+    training, test = log[: stand.backtests.job.cut], log[stand.backtests.job.cut :]
     assert test["Roll set"].n_unique() == 2
     assert set(test["Target thickness (mm)"]) - set(training["Target thickness (mm)"])
 
@@ -59,21 +60,6 @@ def test_the_online_model_wins_through_wear_a_roll_change_and_a_new_product(seed
     assert found["gauge_distance_m"] == pytest.approx(GAUGE_DISTANCE_M, abs=2)  # half a row
     local_modulus = 0.2 / (stretch_mm(9.1, 1250) - stretch_mm(8.9, 1250))
     assert found["modulus_mn_mm"] == pytest.approx(local_modulus, rel=0.1)
-
-
-def test_pairing_by_hand():
-    """At 2 m/s and then 4 m/s, the rows are 0, 2, 4, 7 and 11 m along the first coil."""
-    speed, new_coil = np.array([2.0, 2, 2, 4, 4, 4, 4, 4]), np.arange(8) == 5
-    track = Track.of(np.arange(8.0), speed, new_coil, 1.0)
-    paired, known = track.pair(10.0 * np.arange(8), 5.0)
-    assert_allclose(paired, [20 + 10 / 3, 30, 35, np.nan, np.nan, 62.5, np.nan, np.nan])
-    assert_array_equal(known[np.isfinite(paired)], [3, 3, 4, 7])
-
-
-def test_no_reading_is_paired_across_a_hole_in_the_log_and_a_spike_is_dropped():
-    track = Track.of(np.array([0.0, 1, 2, 60, 61]), np.ones(5), np.zeros(5, bool), 1.0)
-    assert_allclose(track.pair(np.arange(5.0), 1.0)[0], [1, 2, np.nan, 4, np.nan])
-    assert_allclose(track.believed(np.array([2, 9, 2, 5, 5.0]), 0.1), [2, np.nan, 2, 5, 5])
 
 
 def test_paired_readings_are_the_thickness_of_their_own_piece(stand):
@@ -91,14 +77,18 @@ def test_the_modulus_is_found_despite_drift_and_a_roll_change():
 
 def test_no_estimate_uses_a_later_row(stand):
     log = LOG.filter(~LAST)
-    now, later = stand.job.cut + 40, pl.int_range(pl.len()) > stand.job.cut + 40
+    now, later = stand.backtests.job.cut + 40, pl.int_range(pl.len()) > stand.backtests.job.cut + 40
     moved = [pl.col(GAUGE) * (1 + 0.01 * later), pl.col("Strip speed (m/s)") * (1 + 0.2 * later)]
     other = thickness.fit(log.with_columns(moved))
-    for name, estimates in stand.estimates_mm.items():
+    for name, estimates in stand.backtests.estimates_mm.items():
         assert_allclose(
-            other.estimates_mm[name][: now - stand.job.cut + 1], estimates[:41], rtol=1e-9
+            other.backtests.estimates_mm[name][: now - stand.backtests.job.cut + 1],
+            estimates[:41],
+            rtol=1e-9,
         )
-    assert not np.allclose(other.estimates_mm["online"][41:60], stand.estimates_mm["online"][41:60])
+    assert not np.allclose(
+        other.backtests.estimates_mm["online"][41:60], stand.backtests.estimates_mm["online"][41:60]
+    )
 
 
 def drifting_samples(rows):
@@ -137,7 +127,7 @@ def test_a_roll_change_is_respected_though_training_had_none_and_an_age_serves_a
     log = LOG[: int((LOG["Roll set"] == 1).sum() / 0.8)]
     age = pl.int_range(pl.len()).over("Roll set").alias("Roll age") / 100
     logs = [log, log.with_columns(age).drop("Roll set"), log.drop("Roll set")]
-    named, aged, blind = (thickness.fit(each).estimates_mm["online"] for each in logs)
+    named, aged, blind = (thickness.fit(each).backtests.estimates_mm["online"] for each in logs)
     assert_allclose(aged, named, atol=1e-6)
     assert np.abs(blind - named).max() > 1e-3
 
@@ -151,7 +141,9 @@ def test_other_units_seconds_and_a_deviation_gauge_give_the_same_estimates(stand
     )
     log = log.rename({GAUGE: "X-ray (um)", "Strip speed (m/s)": "Speed (m/min)"})
     other = thickness.fit(log, configured(tmp_path, log, reads_deviation=True))
-    assert_allclose(other.estimates_mm["online"], stand.estimates_mm["online"], atol=1e-4)
+    assert_allclose(
+        other.backtests.estimates_mm["online"], stand.backtests.estimates_mm["online"], atol=1e-4
+    )
 
 
 def test_on_raw_inputs_the_online_model_still_beats_the_offline_one(tmp_path):
@@ -196,9 +188,10 @@ def test_the_commands_agree_with_the_ordinary_sensor(tmp_path):
     summary = json.loads(run(tmp_path, "thickness", "fit", "log.csv", "--json").stdout)
     assert summary["fitted"] == ["gauge_distance_m", "modulus_mn_mm"]
     run(tmp_path, "thickness", "prepare", "thickness", "new.csv", "--out", "pieces.csv")
-    ordinary = sublance.load(tmp_path / "thickness" / "thickness.sensor").predict(
-        tmp_path / "pieces.csv"
-    )
+    paired = pl.read_csv(tmp_path / "pieces.csv")["thickness (mm)"]
+    assert (paired - TRUTH.filter(LAST)["true_mm"]).abs().median() < 0.003
+    sensor = sublance.load(tmp_path / "thickness" / "thickness.sensor")
+    ordinary = sensor.predict(tmp_path / "new.csv")
     run(tmp_path, "thickness", "estimate", "thickness", "new.csv", "--out", "out.csv", "--update")
     assert_allclose(pl.read_csv(tmp_path / "out.csv")["estimate"], ordinary["estimate"])
     assert (ordinary["estimate"] - TRUTH.filter(LAST)["true_mm"]).abs().median() < 0.005
@@ -208,6 +201,123 @@ def test_the_commands_agree_with_the_ordinary_sensor(tmp_path):
         tmp_path, "thickness", "estimate", "thickness", "new.csv", "--out", "new.csv", fails=True
     )
     assert "written over" in over.stderr
+
+
+def as_a_logger_writes(log):
+    """The coil and the rolls are named only when they change, and now and then a cell fails."""
+    names, row = pl.col("Coil", "Roll set"), pl.int_range(pl.len())
+    return log.with_columns(
+        pl.when(names.ne_missing(names.shift())).then(names),
+        pl.when(row % 41 != 7).then(pl.col("Strip speed (m/s)")),
+        pl.when(row % 53 != 9).then(pl.col("Roll force (kN)")).otherwise(-9999).name.keep(),
+        pl.when(row % 67 != 20).then(pl.col(GAUGE)).otherwise(pl.col(GAUGE) + 0.5),
+    )
+
+
+@pytest.fixture(scope="module")
+def before_a_roll_change(tmp_path_factory):
+    """A fitted folder, and a log that goes on from the middle of a coil and onto new rolls."""
+    change, folder = int((LOG["Roll set"] == 1).sum()), tmp_path_factory.mktemp("fitted") / "stand"
+    log = as_a_logger_writes(LOG)
+    thickness.fit(log[: change - 50]).save(folder)
+    return folder, log[change - 50 : change + 110]
+
+
+def assert_same_answers(found, expected):
+    assert found["status"].to_list() == expected["status"].to_list()
+    assert_allclose(numbers(found), numbers(expected), rtol=0, atol=1e-7)
+
+
+def test_a_log_in_pieces_gives_the_answers_of_the_whole(before_a_roll_change, tmp_path):
+    folder, log = before_a_roll_change
+    whole, parts = thickness.load(folder).estimate(log), []
+    assert whole["estimate"].null_count() == 0
+    for start, stop in pairwise([0, 1, 2, 21, 22, 49, 50, 51, 53, 54, 55, 100, len(log)]):
+        stand = thickness.load(folder)
+        parts.append(stand.estimate(log[start:stop], update=True))
+        stand.save(folder := tmp_path)
+    assert_same_answers(pl.concat(parts), whole)
+
+
+def test_exports_that_overlap_give_the_answers_of_the_whole(before_a_roll_change):
+    stand, log = thickness.load(before_a_roll_change[0]), before_a_roll_change[1]
+    whole = stand.estimate(log)
+    stand.estimate(log[:70], update=True)
+    rows = stand.estimate(log[30:])
+    assert set(rows["status"][:40]) == {"already-seen"}
+    assert_same_answers(rows[40:], whole[70:])
+
+
+def test_a_saved_stand_goes_on_as_its_backtest_would_have(tmp_path):
+    """The same rows train both, and the first fit ends with pieces on their way to the gauge."""
+    short, long = (
+        thickness.fit(LOG[:rows], configured(tmp_path, LOG, test=1 - 500 / rows))
+        for rows in (560, 700)
+    )
+    rows = short.estimate(LOG[560:700])
+    assert_allclose(rows["estimate"], long.backtests.estimates_mm["online"][60:], rtol=0, atol=1e-7)
+
+
+def test_no_answer_changes_with_a_later_row_of_the_log(before_a_roll_change):
+    stand, log = thickness.load(before_a_roll_change[0]), before_a_roll_change[1]
+    later = pl.int_range(pl.len()) > 30
+    moved = [pl.col(GAUGE) + 0.02 * later, pl.col("Strip speed (m/s)") * (1 + 0.2 * later)]
+    rows, other = stand.estimate(log), stand.estimate(log.with_columns(moved))
+    assert_same_answers(other[:31], rows[:31])
+    assert (other["estimate"] - rows["estimate"])[31:45].abs().max() > 0.005
+
+
+def test_blank_names_count_as_those_above_them(before_a_roll_change):
+    stand, log = thickness.load(before_a_roll_change[0]), before_a_roll_change[1]
+    in_full = log.drop("Coil", "Roll set").join(
+        LOG.select("Time", "Coil", "Roll set"), "Time", maintain_order="left"
+    )
+    rows = stand.estimate(log)
+    assert_same_answers(rows, stand.estimate(in_full))
+    assert rows.columns == ["Time", "Coil", "estimate", "low", "high", "status", "reason"]
+    assert rows["Coil"][50:].equals(in_full["Coil"][50:])
+
+
+def test_strip_that_takes_over_a_thousand_rows_to_reach_the_gauge_is_learned_from(tmp_path):
+    """Simulated: at 100 rows a second and 1 m/s, the gauge is 1,100 rows behind."""
+    entry, noise = np.random.default_rng(0).normal([3, 0], [0.01, 0.002], (3200, 2)).T
+    exit = entry - 1 + noise + 0.05 * (np.arange(3200) >= 1700)
+    columns = {"t": np.arange(3200) / 100, "Speed (m/s)": 1.0, "Entry thickness": entry}
+    log = pl.DataFrame(columns | {GAUGE: np.append(np.zeros(1100), exit[:-1100])})
+    stand = thickness.fit(log[:1600], configured(tmp_path, log, gauge_distance_m=11, test=0.1))
+    parts = [stand.estimate(log[at : at + 400], update=True) for at in range(1600, 3200, 400)]
+    rows = pl.concat(parts)
+    assert rows["t"].equals(log["t"][1600:])
+    errors = rows["estimate"].to_numpy() - exit[1600:]
+    assert errors[100:1200].mean() == pytest.approx(-0.05, abs=0.005)  # The step is not yet read.
+    assert np.abs(errors[-100:]).mean() < 0.005
+
+
+def test_an_edit_of_the_folders_configuration_is_noted_and_kept(stand, tmp_path):
+    stand.save(tmp_path / "stand")
+    LOG.filter(LAST).write_csv(tmp_path / "new.csv")
+    config = tmp_path / "stand" / "stand.toml"
+    edited = config.read_text("utf-8").replace("spike_um = 100.0", "spike_um = 1.0 # A trial.")
+    config.write_text(edited, "utf-8")
+    done = run(tmp_path, "thickness", "estimate", "stand", "new.csv", "--update")
+    assert "only with a new fit" in done.stderr
+    assert config.read_text("utf-8") == edited
+    assert_same_answers(pl.read_csv(done.stdout.encode()), stand.estimate(LOG.filter(LAST)))
+
+
+def test_a_new_log_whose_rows_share_their_time_is_refused_and_not_kept(stand):
+    before, log = stand.sensor.application, LOG.filter(LAST)
+    with pytest.raises(sublance.SublanceError, match="fractions of a second"):
+        stand.estimate(log.with_columns(pl.col("Time").dt.truncate("1s")), update=True)
+    assert stand.sensor.application is before
+
+
+def test_opening_a_folder_imports_no_code_that_trains_or_draws(before_a_roll_change):
+    script = "import sublance, sys; sublance.load(sys.argv[1]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, before_a_roll_change[0]]
+    modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "sublance.plants.thickness.folder" in modules
+    assert not {"sublance.training", "sublance.report", "plotly", "sklearn"} & set(modules)
 
 
 @pytest.mark.parametrize(
@@ -221,6 +331,7 @@ def test_the_commands_agree_with_the_ordinary_sensor(tmp_path):
         (LOG.with_columns(pl.col(GAUGE).shuffle(0)), "do not show how far"),
         (LOG.with_columns(pl.col("Roll force (kN)") * -1), "do not show how far"),
         (LOG[:5], "do not show how far"),
+        (LOG[:5].drop("Strip speed (m/s)", "Roll gap (mm)"), "needs at least 12"),
     ],
 )
 def test_a_log_that_cannot_serve_is_explained(log, message):

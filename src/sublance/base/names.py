@@ -3,13 +3,14 @@
 import hashlib
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 
-from sublance.base.arrays import Floats, Ints
+from sublance.base.arrays import Floats, Ints, Texts
 
 SortKey = tuple[float | str, ...]
 
@@ -55,6 +56,12 @@ def name_number(name: str) -> int:
 
 def name_numbers(names: Iterable[str]) -> Ints:
     return np.fromiter(map(name_number, names), np.int64)
+
+
+def text_checksums(words: Texts) -> Ints:
+    """The CRC-32 of each word, exactly as it is written."""
+    checksums = {word: zlib.crc32(word.encode()) for word in set(words)}
+    return np.fromiter(map(checksums.get, words), np.int64, len(words))
 
 
 def sort_key(key: str) -> SortKey:

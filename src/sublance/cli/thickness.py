@@ -1,14 +1,12 @@
 """`sublance thickness`."""
 
+import sys
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from sublance.cli.output import (
-    AsJson,
-    progress_shown,
-    write_estimates,
-    write_rows,
-)
+from sublance.base.files import sole_update
+from sublance.cli.output import AsJson, progress_shown, write_estimates, write_rows
 from sublance.cli.plant import (
     Config,
     Files,
@@ -30,27 +28,33 @@ def fit(
 ) -> None:
     """Pair the gauge's readings with the strip, and backtest the online model and its rivals."""
     from sublance.plants import thickness
+    from sublance.plants.thickness.folder import REPORT
 
-    fit_into(out / "thickness.html", files, as_json, partial(thickness.fit, files, config))
+    fit_into(out / REPORT, files, as_json, partial(thickness.fit, files, config))
 
 
 @commands.command()
 def estimate(folder: Fitted, files: Files, out: Rows = None, update: Update = False) -> None:
     """The thickness in mm of each new row, learning from the gauge as its readings come."""
     from sublance.plants import thickness
+    from sublance.plants.thickness.folder import save_folder
 
     check_rows(out, folder, files)
-    stand = thickness.load(folder)
-    with progress_shown() as progress:
-        rows = stand.estimate(files, update=update, progress=progress)
-    write_estimates(rows, out)
-    if update:
-        stand.save(folder)
+    with sole_update(folder) if update else nullcontext():
+        stand = thickness.load(folder)
+        with progress_shown() as progress:
+            rows = stand.estimate(files, update=update, progress=progress)
+        # The estimates go first: if they cannot be written, the rows are still new to the stand.
+        write_estimates(rows, out)
+        if update:
+            save_folder(stand.sensor.application, folder)
+    for note in stand.notes:
+        print(note, file=sys.stderr)
 
 
 @commands.command()
 def prepare(folder: Fitted, files: Files, out: Rows = None) -> None:
-    """Each piece beside its own reading and when that came: what predict and serve need."""
+    """Show the pairing: each piece beside its own reading, and the time when that came."""
     from sublance.plants import thickness
 
     check_rows(out, folder, files)

@@ -1,6 +1,7 @@
 """Opens an application's file. Importing this module makes every kind known that one may hold."""
 
 import sublance.engine.intake.clocks
+import sublance.engine.intake.gauge_pairing
 import sublance.engine.intake.joins
 import sublance.engine.intake.stops
 import sublance.engine.intake.sums

@@ -1,11 +1,11 @@
 """Which rows of a block only repeat rows that the history already holds."""
 
-import zlib
 from dataclasses import replace
 
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.names import text_checksums
 from sublance.engine.history.clock_change import may_be_doubled, second_pass
 from sublance.engine.layout import Layout
 from sublance.engine.rows import NO_ID, Column, Rows
@@ -98,8 +98,7 @@ def _contents(rows: Rows, names: list[str]) -> Ints:
 def _hashed(column: Column) -> Ints:
     """Numbers count to seven digits, which is as far as two exports of one value agree."""
     if column.dtype == object:
-        codes = {word: zlib.crc32(word.encode()) for word in set(column)}
-        return np.fromiter(map(codes.get, column), np.int64, len(column))
+        return text_checksums(column)
     rounded = np.nan_to_num(np.clip(column, -1e38, 1e38), nan=3e38).astype(np.float32) + 0
     return rounded.view(np.int32).astype(np.int64)
 

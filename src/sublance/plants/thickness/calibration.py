@@ -4,69 +4,95 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
-from sublance.plants.thickness.pairing import Track
+from sublance.engine.intake.strip_track import StripTrack
+from sublance.plants.config import PlantConfig
+from sublance.plants.thickness.config import SCHEMA, has_gaugemeter
+from sublance.plants.thickness.log import StandLog
 
-_APART = 20
-_APART_M, _FURTHEST_M = 30.0, 40.0
+_SAMPLES_APART = 20
+_PIECES_APART_M, _FURTHEST_GAUGE_M = 30.0, 40.0
 _FEWEST_ROWS, _MOST_ROWS = 100, 20_000
-_CLEAR = 0.8  # the least error, as a share of that at a usual wrong distance
+_CLEAR_MINIMUM = 0.8  # The least error, as a share of that at a usual wrong distance.
+
+
+def calibrated(config: PlantConfig, log: StandLog) -> PlantConfig:
+    """The configuration, with the constants that it left at 0 fitted on the training rows."""
+    settings, track = dict(config.settings), log.strip.track[: log.cut]
+
+    def training(role: str) -> Floats:
+        return log.numbers(config, role)[: log.cut]
+
+    if config.name("speed") and not settings["gauge_distance_m"]:
+        if not has_gaugemeter(config):
+            raise _no_distance("Without gap and force, nothing shows")
+        loads = np.column_stack([training("force"), training("speed")])
+        settings["gauge_distance_m"] = fit_distance(track, training("gap"), loads)
+    if has_gaugemeter(config) and not settings["modulus_mn_mm"]:
+        thickness_mm = track.pair(settings["gauge_distance_m"]).by_row(log.cut)
+        gap_mm, force_mn = training("gap"), training("force")
+        rolls = np.cumsum(log.strip.new_rolls[: log.cut], dtype=np.int64)
+        settings["modulus_mn_mm"] = fit_modulus(thickness_mm, gap_mm, force_mn, rolls)
+    return PlantConfig.of(config.document | {"settings": settings}, SCHEMA, "The calibration")
 
 
 def fit_modulus(thickness_mm: Floats, gap_mm: Floats, force_mn: Floats, rolls: Ints) -> float:
-    """M in thickness = gap + force / M + offset, in MN/mm.
+    """M in thickness = gap + force / M + offset, in MN/mm. `rolls` numbers each row's roll set.
 
     The offset drifts and jumps, so the slope is taken between nearby samples on the same rolls.
     """
     rows = np.flatnonzero(np.isfinite(thickness_mm + gap_mm + force_mn))
-    early, late = rows[:-_APART], rows[_APART:]
+    early, late = rows[:-_SAMPLES_APART], rows[_SAMPLES_APART:]
     both = np.column_stack([force_mn, thickness_mm - gap_mm])
     force, stretch = (both[late] - both[early])[rolls[late] == rolls[early]].T
-    usual, give = np.ones(len(force), bool), 0.0
+    inliers, mm_per_mn = np.ones(len(force), bool), 0.0
     for _ in range(3):
-        if force[usual] @ force[usual] > 0:
-            give = force[usual] @ stretch[usual] / (force[usual] @ force[usual])
-            errors = np.abs(stretch - give * force)
-            usual = errors <= 3 * np.quantile(errors, 0.95)
-    if not 0.01 < give < 10:
+        if force[inliers] @ force[inliers] > 0:
+            mm_per_mn = force[inliers] @ stretch[inliers] / (force[inliers] @ force[inliers])
+            errors = np.abs(stretch - mm_per_mn * force)
+            inliers = errors <= 3 * np.quantile(errors, 0.95)
+    if not 0.01 < mm_per_mn < 10:
         raise SublanceError(
             "Thickness less gap does not rise with force as a mill's stretch does: check their "
             "units and the gap's sign, or give modulus_mn_mm."
         )
-    return float(f"{1 / give:.3g}")
+    return float(f"{1 / mm_per_mn:.3g}")
 
 
-def fit_distance(track: Track, readings: Floats, gap_mm: Floats, loads: Floats) -> float:
-    """The distance at which the gaugemeter best follows the gauge. `loads` are force and speed.
+def fit_distance(track: StripTrack, gap_mm: Floats, loads: Floats) -> float:
+    """The distance in m at which the gaugemeter best follows the gauge.
 
-    The gap counts at its face value. Given a free weight, any two inputs that are out of phase
-    would mimic any delay of a skid mark.
+    `loads` has a column each for force and speed. The gap counts at its face value: given a free
+    weight, any two inputs that are out of phase would mimic any delay of a skid mark.
     """
-    latest = slice(-_MOST_ROWS, None)
-    track = Track(track.run[latest], track.length_m[latest])
-    readings, gap_mm, loads = readings[latest], gap_mm[latest], loads[latest]
-    late = np.searchsorted(track.length_m, track.length_m + _APART_M).clip(max=len(gap_mm) - 1)
-    moves = loads[late] - loads
-    within = (track.run[late] == track.run) & np.isfinite(moves).all(axis=1)
+    track, gap_mm, loads = track[-_MOST_ROWS:], gap_mm[-_MOST_ROWS:], loads[-_MOST_ROWS:]
+    # The offset drifts, so each piece is compared with one a little further along its coil.
+    later = np.searchsorted(track.length_m, track.length_m + _PIECES_APART_M)
+    later = later.clip(max=len(track) - 1)
+    load_changes = loads[later] - loads
+    comparable = (track.run[later] == track.run) & np.isfinite(load_changes).all(axis=1)
 
-    def error(distance_m: float) -> float:
-        stretch = track.pair(readings, distance_m)[0] - gap_mm
-        change = stretch[late] - stretch
-        rows = within & np.isfinite(change)
+    def unexplained_share(distance_m: float) -> float:
+        stretch = track.pair(distance_m).by_row(len(track)) - gap_mm
+        change = stretch[later] - stretch
+        rows = comparable & np.isfinite(change)
         if rows.sum() < _FEWEST_ROWS:
             return np.inf
-        rows &= np.abs(change) <= 2 * np.quantile(np.abs(change[rows]), 0.98)  # not the spikes
-        errors = change[rows] - moves[rows] @ np.linalg.lstsq(moves[rows], change[rows])[0]
+        rows &= np.abs(change) <= 2 * np.quantile(np.abs(change[rows]), 0.98)  # Not the outliers.
+        weights = np.linalg.lstsq(load_changes[rows], change[rows])[0]
+        errors = change[rows] - load_changes[rows] @ weights
         return float(errors @ errors / (change[rows] @ change[rows] or 1.0))
 
-    distances = np.arange(0, _FURTHEST_M, 0.5)
-    errors = np.array([error(distance) for distance in distances])
-    if not errors.min() < _CLEAR * np.median(errors) < np.inf or errors.argmin() == len(errors) - 1:
-        raise no_distance("These rows do not show")
-    best = min((distances[errors.argmin()] + np.arange(-0.5, 0.55, 0.05)).clip(0), key=error)
-    return max(round(float(best), 2), 0.001)  # since 0 would ask for another fit
+    distances = np.arange(0, _FURTHEST_GAUGE_M, 0.5)
+    shares = np.array([unexplained_share(distance) for distance in distances])
+    is_clear = shares.min() < _CLEAR_MINIMUM * np.median(shares) < np.inf
+    if not is_clear or shares.argmin() == len(shares) - 1:
+        raise _no_distance("These rows do not show")
+    nearby = (distances[shares.argmin()] + np.arange(-0.5, 0.55, 0.05)).clip(0)
+    best = round(float(min(nearby, key=unexplained_share)), 2)
+    return max(best, 0.001)  # A distance of 0 would ask for another fit.
 
 
-def no_distance(opening: str) -> SublanceError:
+def _no_distance(opening: str) -> SublanceError:
     return SublanceError(
         f"{opening} how far the gauge is from the stand: give gauge_distance_m, or move speed to "
         "inputs if each reading already stands beside its own piece."

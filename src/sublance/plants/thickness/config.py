@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sublance.base.errors import SublanceError
+from sublance.base.errors import SublanceError, listing
 from sublance.base.options import Option
+from sublance.engine.intake.gauge_pairing import ROLL_MARK, THICKNESS, TIME_IN_COIL
 from sublance.io.reading import Table
 from sublance.plants import draft as drafting
 from sublance.plants.config import PlantConfig, Role, Schema
+
+GAUGEMETER, ROLLING, READ_AT = "gaugemeter (mm)", "rolling", "gauge read at"
+_MADE_COLUMNS = (THICKNESS, READ_AT, ROLLING, ROLL_MARK, TIME_IN_COIL, GAUGEMETER)
 
 _MM = {"mm": 1.0, "мм": 1.0, "um": 0.001, "µm": 0.001, "μm": 0.001, "мкм": 0.001}
 _THICK, _ENTRY = r"(?=.*(thick|厚|толщ))", r"entry|incoming|入口|来料|вход|подкат"
@@ -105,13 +109,31 @@ def check(config: PlantConfig) -> PlantConfig:
             raise SublanceError(f"With {what}, the configuration must also name {needed}.")
     if not model_inputs(config):
         raise SublanceError("The configuration names no input: give gap, force or inputs.")
+    for name in (*names_of(config, "time", "coil"), *model_inputs(config)):
+        if name in _MADE_COLUMNS:
+            raise SublanceError(
+                f"An input cannot be called any of these, so rename it: {listing(_MADE_COLUMNS)}."
+            )
     return config
 
 
 def model_inputs(config: PlantConfig) -> list[str]:
-    return [
-        name for role in ("gap", "force", "speed", "aim", "inputs") for name in config.names(role)
-    ]
+    """The columns of the log that the models read as they are."""
+    return names_of(config, "gap", "force", "speed", "aim", "inputs")
+
+
+def made_inputs(config: PlantConfig) -> list[str]:
+    """The inputs that are worked out from the log."""
+    is_made = {
+        TIME_IN_COIL: config.name("speed") and config.name("coil"),
+        GAUGEMETER: has_gaugemeter(config),
+        ROLL_MARK: config.name("rolls") or config.name("roll_age"),
+    }
+    return [name for name in is_made if is_made[name]]
+
+
+def names_of(config: PlantConfig, *roles: str) -> list[str]:
+    return [name for role in roles for name in config.names(role)]
 
 
 def has_gaugemeter(config: PlantConfig) -> bool:

@@ -1,37 +1,35 @@
 """The report on a stand's thickness."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from sublance.base.files import PathLike
 from sublance.models import DriftingModel, LocalLSSVMModel
 from sublance.plants.thickness import wording
+from sublance.plants.thickness.backtests import Backtests
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREEN, GREY, ORANGE, RED, Figure
 from sublance.report.page import write_page
-
-if TYPE_CHECKING:
-    from sublance.plants.thickness.fitting import FittedStand
 
 _COLOURS = {"offline": GREY, "gaugemeter": ORANGE, "global": GREEN, "online": BLUE}
 _STRETCHES, _LATEST_ROWS, _MOST_RULES = 60, 400, 50
 
 
-def write_report(stand: "FittedStand", path: PathLike, simulated: bool) -> None:
-    scored = stand.scored.any()
+def write_report(tests: Backtests, path: PathLike, simulated: bool) -> None:
+    scored = tests.scored.any()
     write_page(
         "thickness.html",
         path,
         simulated,
         title="Strip thickness before the gauge reads it",
-        verdict=wording.verdict(stand),
-        facts=wording.facts(stand),
-        scores=wording.score_table(stand),
-        summary=stand.summary,
-        errors=_errors(stand) if scored else None,
-        latest=_latest(stand) if scored else None,
-        regions=_regions(stand),
+        verdict=wording.verdict(tests),
+        facts=wording.facts(tests),
+        scores=wording.score_table(tests),
+        summary=tests.summary,
+        errors=_errors(tests) if scored else None,
+        latest=_latest(tests) if scored else None,
+        regions=_regions(tests),
     )
 
 
@@ -39,45 +37,45 @@ def _figure(traces: list[charts.Trace], y_title: str, **layout: Any) -> Figure:
     return charts.figure(traces, "Row of the log", y_title, xaxis={"tickformat": ",d"}, **layout)
 
 
-def _roll_changes(stand: "FittedStand", first: int) -> list[dict[str, Any]]:
-    rows = np.flatnonzero(stand.strip.roll_changes())
+def _roll_changes(tests: Backtests, first: int) -> list[dict[str, Any]]:
+    rows = np.flatnonzero(tests.log.strip.new_rolls)
     return [charts.rule("x", int(row), RED) for row in rows[rows >= first][-_MOST_RULES:]]
 
 
-def _errors(stand: "FittedStand") -> Figure:
-    rows, cut = np.flatnonzero(stand.scored), stand.job.cut
+def _errors(tests: Backtests) -> Figure:
+    rows, cut = np.flatnonzero(tests.scored), tests.job.cut
     stretches = np.array_split(rows, min(_STRETCHES, len(rows)))
     x, traces = [cut + int(stretch.mean()) for stretch in stretches], []
     for name, colour in _COLOURS.items():
-        errors = stand.errors_um(name)
+        errors = tests.errors_um(name)
         sizes = [float(np.sqrt(np.mean(errors[stretch] ** 2))) for stretch in stretches]
-        traces.append(charts.line(x, sizes, wording.title(stand, name), colour))
+        traces.append(charts.line(x, sizes, wording.title(tests, name), colour))
     log = {"type": "log", "tickformat": "~g", "dtick": "D2"}
-    return _figure(traces, "RMSE (µm)", yaxis=log, shapes=_roll_changes(stand, cut))
+    return _figure(traces, "RMSE (µm)", yaxis=log, shapes=_roll_changes(tests, cut))
 
 
-def _latest(stand: "FittedStand") -> Figure:
+def _latest(tests: Backtests) -> Figure:
     """About the thickness ordered, since a change of product would flatten everything else."""
-    rows = np.arange(np.flatnonzero(stand.scored)[-1] + 1)[-_LATEST_ROWS:]
-    issued, x = stand.sensors["online"].tested.estimates[rows], stand.job.cut + rows
-    aim = stand.estimates_mm["aim"][rows] if "aim" in stand.estimates_mm else 0.0
-    gauge = np.where(stand.scored, stand.gauge_mm, np.nan)[rows]
+    rows = np.arange(np.flatnonzero(tests.scored)[-1] + 1)[-_LATEST_ROWS:]
+    issued, x = tests.online.tested.estimates[rows], tests.job.cut + rows
+    aim = tests.estimates_mm["aim"][rows] if "aim" in tests.estimates_mm else 0.0
+    gauge = np.where(tests.scored, tests.gauge_mm, np.nan)[rows]
     traces = [
         *charts.band(x, 1000 * (issued.low - aim), 1000 * (issued.high - aim)),
         charts.line(x, 1000 * (issued.estimate - aim), "Online regions", BLUE),
         charts.dots(x, 1000 * (gauge - aim), "Gauge, for the same piece", ORANGE),
     ]
-    name = "Over the thickness ordered" if "aim" in stand.estimates_mm else "Thickness"
+    name = "Over the thickness ordered" if "aim" in tests.estimates_mm else "Thickness"
     return _figure(traces, f"{name} (µm)", hovermode="x unified")
 
 
-def _regions(stand: "FittedStand") -> Figure:
-    model = stand.sensors["online"].fitted.blend.members[0].model
+def _regions(tests: Backtests) -> Figure:
+    model = tests.online.fitted.blend.members[0].model
     assert isinstance(model, DriftingModel)
     assert isinstance(model.part, LocalLSSVMModel)
     found = model.part.regions_
     # The regions count samples. The last few, and suspect ones, were not learned.
-    job, sensor = stand.job, stand.sensors["online"]
+    job, sensor = tests.job, tests.online
     unlearned = [*sensor.fitted.pending.sample, *(job.cut + np.flatnonzero(sensor.tested.suspect))]
     learned = np.setdiff1d(job.stream.results.sample, unlearned).astype(np.int64)
     visits = found.visits_[-len(learned) :]
@@ -96,4 +94,4 @@ def _regions(stand: "FittedStand") -> Figure:
         rows = learned[at[:, 0] - found.seen_]
         traces.append(charts.dots(rows, at[:, 1] + 1, name, colour, symbol))
     ticks = {"tickformat": "d", "dtick": max(found.opened_ // 12, 1)}
-    return _figure(traces, "Region", yaxis=ticks, shapes=_roll_changes(stand, learned[0]))
+    return _figure(traces, "Region", yaxis=ticks, shapes=_roll_changes(tests, learned[0]))
