@@ -344,3 +344,8 @@ def test_a_blank_term_of_a_sum_can_mean_none():
     frame = changed(FRAME, "c", slice(None, None, 2), np.nan)
     job = job_of(frame, sums={"both": {"a": 1, "c": 2}}, inputs="both", zeros="c")
     assert_allclose(job.stream.readings.values[:, 0], frame["a"] + 2 * frame["c"].fill_null(0))
+
+
+def test_a_delay_of_over_half_the_training_rows_is_explained():
+    with pytest.raises(SublanceError, match="Too few results"):
+        fit(plant(60), delay=25)

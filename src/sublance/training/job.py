@@ -84,7 +84,7 @@ def prepare(sources: Sequence[Source], options: FitOptions) -> Job:
 def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> Job:
     main, others, notes = main_table(tables, options.target, one_file)
     rows, spec = arrange(main, options)
-    labels, cut = main_rows(rows, spec.layout()), training_rows(rows, options.test)
+    labels, cut = main_rows(rows, spec.layout()), _training_rows(rows, options.test)
     time, timing = set_pace(rows, labels, cut, spec)
     reported = labels.cells.get(spec.reported or "")
     in_time, readable = _in_time(time[:cut], labels.group[:cut], reported, timing, spec)
@@ -208,7 +208,7 @@ def _assumed_known(spec: Spec, own: list[str], targets: Floats) -> list[str]:
     return [name for name in spec.read_inputs if (name in own and gapless) or name in alongside]
 
 
-def training_rows(rows: Ordered, test: float) -> int:
+def _training_rows(rows: Ordered, test: float) -> int:
     """How many rows come before the test. `test` is a share of the rows, or a count."""
     cut = len(rows) - (int(test) if test >= 1 else round(test * len(rows)))
     if cut < FEWEST_RESULTS:

@@ -42,7 +42,8 @@ class Survey:
 def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) -> Survey:
     readable, due = timing.schedule(readings, 0, results)
     known, due = results[due < len(readings)], due[due < len(readings)]
-    if len(known) < 8:
+    # A model is fitted only on samples whose own estimates already had a result to go on.
+    if len(known) < 8 or not (known.sample >= due.min()).any():
         raise SublanceError(f"Too few results of {spec.target} come before the test rows begin.")
     inputs = len(spec.input_tags)
     # Of a very long table, ranges come from rows spread over it, and paces from its latest.
