@@ -280,15 +280,15 @@ def test_blank_names_count_as_those_above_them(before_a_roll_change):
 
 def test_strip_that_takes_over_a_thousand_rows_to_reach_the_gauge_is_learned_from(tmp_path):
     """Simulated: at 100 rows a second and 1 m/s, the gauge is 1,100 rows behind."""
-    entry, noise = np.random.default_rng(0).normal([3, 0], [0.01, 0.002], (3200, 2)).T
-    exit = entry - 1 + noise + 0.05 * (np.arange(3200) >= 1700)
-    columns = {"t": np.arange(3200) / 100, "Speed (m/s)": 1.0, "Entry thickness": entry}
+    entry, noise = np.random.default_rng(0).normal([3, 0], [0.01, 0.002], (4000, 2)).T
+    exit = entry - 1 + noise + 0.05 * (np.arange(4000) >= 2700)
+    columns = {"t": np.arange(4000) / 100, "Speed (m/s)": 1.0, "Entry thickness": entry}
     log = pl.DataFrame(columns | {GAUGE: np.append(np.zeros(1100), exit[:-1100])})
-    stand = thickness.fit(log[:1600], configured(tmp_path, log, gauge_distance_m=11, test=0.1))
-    parts = [stand.estimate(log[at : at + 400], update=True) for at in range(1600, 3200, 400)]
+    stand = thickness.fit(log[:2600], configured(tmp_path, log, gauge_distance_m=11, test=0.1))
+    parts = [stand.estimate(log[at : at + 400], update=True) for at in range(2600, 4000, 400)]
     rows = pl.concat(parts)
-    assert rows["t"].equals(log["t"][1600:])
-    errors = rows["estimate"].to_numpy() - exit[1600:]
+    assert rows["t"].equals(log["t"][2600:])
+    errors = rows["estimate"].to_numpy() - exit[2600:]
     assert errors[100:1200].mean() == pytest.approx(-0.05, abs=0.005)  # The step is not yet read.
     assert np.abs(errors[-100:]).mean() < 0.005
 
@@ -310,6 +310,12 @@ def test_a_new_log_whose_rows_share_their_time_is_refused_and_not_kept(stand):
     with pytest.raises(sublance.SublanceError, match="fractions of a second"):
         stand.estimate(log.with_columns(pl.col("Time").dt.truncate("1s")), update=True)
     assert stand.sensor.application is before
+
+
+def test_a_log_without_the_gauge_is_estimated_with_a_note(stand):
+    rows = stand.estimate(LOG.filter(LAST).drop(GAUGE))
+    assert rows["estimate"].null_count() == 0
+    assert stand.notes == [f"The rows have no column {GAUGE}, so nothing is learned from them."]
 
 
 def test_opening_a_folder_imports_no_code_that_trains_or_draws(before_a_roll_change):

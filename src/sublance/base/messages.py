@@ -66,6 +66,7 @@ WORDINGS = {
     ),
     "results:learned:late": "Results for earlier rows that were learned now: {:,}.",
     "results:correction": "Results that were corrected: {:,}.",
+    "results:no-gauge": "The rows have no column {}, so nothing is learned from them.",
     "results:not-learned": "Results that were not learned: {:,}. {}",
 }
 

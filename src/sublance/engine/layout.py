@@ -71,6 +71,8 @@ class Layout:
     """The columns of a lab result, the targets first. A row has a result if a target is filled."""
     target_count: int = 1
     """More than one where each estimator has its own, such as the elements of one analysis."""
+    gauges: list[str] = field(default_factory=list)
+    """Optional columns of which a stage makes the results, so that without them none is learned."""
     lab_joins: list[Join] = field(default_factory=list)
     """Where a file has some of those columns in other tables than the target's."""
     sampled: str | None = None
@@ -124,7 +126,7 @@ class Layout:
     @property
     def needed(self) -> list[str]:
         """Those that it should hold."""
-        return [name for name in self.columns if name not in self.optional]
+        return [name for name in self.columns if name not in self.optional or name in self.gauges]
 
     @property
     def window(self) -> float:

@@ -80,7 +80,8 @@ def predict(
 
     notes = [*main.table.notes, *main.notes]
     notes += main.table.rejections([*layout.lab, *layout.numbers])
-    notes += [worded([remark]) for remark in _tally(reply)]
+    absent = [Remark("results:no-gauge", (n,)) for n in layout.gauges if not main.table.find(n)]
+    notes += [worded([remark]) for remark in (*absent, *_tally(reply))]
     rows_out = pl.concat(parts, how="diagonal_relaxed")
     return Prediction(rows_out, main.table.source, places, after, notes)
 

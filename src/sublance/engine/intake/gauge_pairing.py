@@ -55,7 +55,7 @@ class StandState:
     """Its `name_number`."""
     coil_began: float = np.nan
     """When the stand last took a new coil, or started again after a stop."""
-    roll_mark: float = np.nan
+    roll_mark: float = 0.0
     speed_m_s: float = np.nan
     force_mn: float = np.nan
     rolling: bool = False

@@ -6,8 +6,6 @@ made. So this cannot be a step of `base.migrations`, which sees one file at a ti
 
 from dataclasses import replace
 
-import numpy as np
-
 from sublance.base.errors import SublanceError
 from sublance.base.store import fork
 from sublance.engine.application import Application
@@ -43,7 +41,6 @@ def on_the_raw_log(old: Application, config: PlantConfig, name: str) -> Applicat
         layout_of(config, old.layout.missing),
         time_in_seconds=bool(old.layout.time) and old.history.newest < _YEAR_1980,
         step=old.layout.step,
-        units=old.layout.units,
     )
     estimator = old.pipeline.estimators[0]
     offered = {*layout.numbers, *made_inputs(config)}
@@ -81,7 +78,7 @@ def _last_state(estimator: SensorEstimator) -> StandState:
     return StandState(
         coil=log.group.item(-1),
         coil_began=log.time.item(-1) - tags.get(TIME_IN_COIL, 0.0),
-        roll_mark=tags.get(_SUMMED_MARK, np.nan),
+        roll_mark=tags.get(_SUMMED_MARK, 0.0),
         rolling=log.running.item(-1),
     )
 

@@ -1,6 +1,6 @@
 """The parts of a stand's application that follow from its configuration."""
 
-from sublance.engine.intake.gauge_pairing import StandSetup
+from sublance.engine.intake.gauge_pairing import THICKNESS, StandSetup
 from sublance.engine.layout import Layout
 from sublance.plants.config import PlantConfig
 from sublance.plants.thickness.config import model_inputs, names_of
@@ -36,10 +36,12 @@ def layout_of(config: PlantConfig, found_codes: dict[str, list[float]]) -> Layou
         numbers=[*model_inputs(config), *names_of(config, "roll_age", "gauge")],
         texts=names_of(config, "coil", "rolls"),
         optional=config.names("gauge"),
+        gauges=config.names("gauge"),
         missing=missing,
         patience=0.0,
         time=config.name("time"),
         labels=config.names("coil"),
+        units={THICKNESS: "mm"},
     )
 
 

@@ -63,7 +63,6 @@ def read_log(sources: Sequence[Source], config: PlantConfig) -> StandLog:
         utc_offset=_last_utc_offset(table, time),
         step=pace_of(steps_s[steps_s > 0])[0],
         reading=asdict(table.decided),
-        units=table.units,
     )
 
     labels = labels_of(ordered.table, ordered.places, layout)
