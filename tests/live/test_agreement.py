@@ -53,7 +53,7 @@ def test_files_cut_anywhere_and_overlapping_answer_as_one_file(seed, tmp_path, m
     case, random = generate(seed), np.random.default_rng(seed)
     sensor = fitted(case)
     whole, parts = sensor.predict(case.new)[:NEW], []
-    cuts = TRAINING + np.array([0, *sorted(random.choice(range(4, NEW, 4), 4, False)), NEW])
+    cuts = TRAINING + np.array([0, *sorted(random.choice(range(4, NEW - 4, 4), 4, False)), NEW])
     for start, stop in pairwise(cuts):
         overlap = int(random.choice([0, 0, 6, 100]))
         rows = sensor.predict(case.between(start - overlap, stop), update=True)

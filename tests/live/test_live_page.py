@@ -68,7 +68,7 @@ def test_the_page_asks_for_the_token_and_the_openapi_page_is_offline(serve, sens
     page.fill("[name=token]", TOKEN)
     page.keyboard.press("Enter")
     expect(page.locator(".status")).to_have_text("waiting")
-    expect(visit(server, "/docs").get_by_text("Post Readings")).to_be_visible()
+    expect(visit(server, "/docs").get_by_text("Estimate a reading, or a list")).to_be_visible()
 
 
 def test_the_demo_plays_a_simulated_furnace(serve, visit):

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 import secrets
+from functools import lru_cache
 
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -19,6 +20,7 @@ _SWAGGER = _OWN + b"; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsaf
 _OPEN = re.compile(r"/(|docs|health|openapi\.json|(page|static-offline-docs)/[\w.-]+)")
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     """
     >>> is_loopback("[::1]"), is_loopback("localhost"), is_loopback("127.0.0.1.example.org")

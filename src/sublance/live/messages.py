@@ -32,6 +32,10 @@ Cell = float | str | list[float | None] | None
 Values = dict[str, Cell]
 
 
+class TooLargeError(SublanceError):
+    pass
+
+
 def cell_of(value: object) -> Cell:
     """A number, a short text or a list of numbers. All else, such as a state object, is missing.
 
@@ -166,7 +170,7 @@ _LISTS: dict[type, TypeAdapter[Any]] = {
 def parse(body: bytes | bytearray, kind: type[M]) -> tuple[list[M], bool]:
     """The messages in a JSON body, and whether they came as a list."""
     if len(body) > MAX_BODY_BYTES:
-        raise SublanceError(f"A message may hold at most {MAX_BODY_BYTES >> 20} MB.")
+        raise TooLargeError(f"A message may hold at most {MAX_BODY_BYTES >> 20} MB.")
     body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
     try:
         if body.startswith(b"["):

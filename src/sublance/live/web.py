@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import Depends, FastAPI, Query, Request, Response
+from fastapi import Depends, Query, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
@@ -13,35 +13,23 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic_core import from_json, to_json
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp
 
 from sublance.base.errors import SublanceError
 from sublance.base.release import RELEASE
 from sublance.live import views
+from sublance.live.events import STATUS_CODES, EventRoutes, describe
 from sublance.live.guard import Guard
-from sublance.live.journal import JournalError
 from sublance.live.messages import (
     MAX_BODY_BYTES,
-    Answer,
-    Message,
-    NewReading,
-    NewResult,
-    Outcome,
-    parse,
 )
 from sublance.live.metrics import Metrics
-from sublance.live.service import Service, UnknownSensorError
+from sublance.live.service import Service
 
 _PAGE = Path(__file__).parent / "page"
-_STATUS_CODES = {
-    UnknownSensorError: 404,
-    JournalError: 503,
-    SublanceError: 422,
-    ClientDisconnect: 400,
-}
 
 
-def application(service: Service, token: str | None) -> FastAPI:
+def application(service: Service, token: str | None) -> ASGIApp:
     # The guard checks the token. This only gives the OpenAPI page its Authorize button.
     asks = [Depends(HTTPBearer(auto_error=False))] if token else []
     app = FastAPIOffline(
@@ -52,32 +40,8 @@ def application(service: Service, token: str | None) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
-    app.add_middleware(Guard, token=token)
-    for kind, status in _STATUS_CODES.items():
+    for kind, status in STATUS_CODES.items():
         app.add_exception_handler(kind, _refusing(status))
-
-    # Bodies are parsed by `parse`, as MQTT's are, so their schemas are given by hand.
-    @app.post(
-        "/v1/sensors/{name}/readings",
-        response_model=Answer | list[Answer],
-        openapi_extra=_one_or_many(NewReading),
-    )
-    async def post_readings(name: str, request: Request) -> Response:
-        """Estimate a reading, or a list of them. A repeated id gets its first answer."""
-        readings, many = parse(await request.body(), NewReading)
-        answers = await service.read(name, readings, "http")
-        return _json(answers if many else answers[0])
-
-    @app.post(
-        "/v1/sensors/{name}/labs",
-        response_model=Outcome | list[Outcome],
-        openapi_extra=_one_or_many(NewResult),
-    )
-    async def post_lab_results(name: str, request: Request) -> Response:
-        """Report, correct or withdraw a lab result, or a list of them."""
-        results, many = parse(await request.body(), NewResult)
-        outcomes = await service.report(name, results)
-        return _json(outcomes if many else outcomes[0])
 
     @app.get("/v1/sensors")
     async def all_sensors() -> Response:
@@ -135,7 +99,8 @@ def application(service: Service, token: str | None) -> FastAPI:
         return FileResponse(_PAGE / "room.js", media_type="text/javascript")
 
     app.mount("/page", StaticFiles(directory=_PAGE))
-    return app
+    describe(app.openapi())
+    return Guard(EventRoutes(service, app), token)
 
 
 def _advise(body: bytes) -> dict[str, Any]:
@@ -163,8 +128,3 @@ def _refusing(status: int) -> Callable[[Request, Exception], Coroutine[Any, Any,
 
 def _body(schema: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
-
-
-def _one_or_many(kind: type[Message]) -> dict[str, Any]:
-    one = kind.model_json_schema()
-    return _body({"anyOf": [one, {"type": "array", "items": one}]})

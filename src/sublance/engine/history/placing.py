@@ -233,8 +233,12 @@ class Placing:
         if own := [name for name in layout.numbers if name not in layout.optional]:
             vacant = np.sum([is_filled(old.cells[name]) for name in own], axis=0) < len(own) / 2
         else:
-            tables = [self.history.tables[j.table].rows for j in layout.joins if not j.by_key]
-            vacant = old.time > max((t.time[-1] for t in tables if len(t)), default=np.inf)
+            covered = [
+                self.history.tables[join.table].rows.time[-1:].max(initial=-np.inf) + join.max_age
+                for join in layout.joins
+                if not join.by_key
+            ]
+            vacant = old.time > max(covered, default=np.inf)
         if vacant.any():
             vacant &= np.isnan(self.history.targets()[start:])
         return np.asarray(vacant)
