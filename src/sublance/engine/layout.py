@@ -73,6 +73,8 @@ class Layout:
     """More than one where each estimator has its own, such as the elements of one analysis."""
     gauges: list[str] = field(default_factory=list)
     """Optional columns of which a stage makes the results, so that without them none is learned."""
+    lab_for_refit: list[str] = field(default_factory=list)
+    """Further columns of a live result, which no estimator uses but a new fit would."""
     lab_joins: list[Join] = field(default_factory=list)
     """Where a file has some of those columns in other tables than the target's."""
     sampled: str | None = None

@@ -44,6 +44,11 @@ def key_of(reading: Reading, layout: Layout) -> str:
     return text_of(reading.values.get(layout.key or "")) or reading.id
 
 
+def has_further_target(values: Values, layout: Layout) -> bool:
+    """Whether a result gives a target besides its `value`, and so stands without that one."""
+    return any(math.isfinite(number_of(values.get(name))) for name in layout.targets[1:])
+
+
 def tag_names(layout: Layout) -> list[str]:
     """Every name among a reading's values that the application looks at."""
     joined = [name for join in layout.joins for name in join.columns]

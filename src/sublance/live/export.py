@@ -7,7 +7,7 @@ import polars as pl
 
 from sublance.base.errors import SublanceError
 from sublance.engine.layout import Join, Layout
-from sublance.live.blocks import key_of
+from sublance.live.blocks import has_further_target, key_of
 from sublance.live.clock import Clock
 from sublance.live.messages import Values, number_of, text_of
 from sublance.live.records import Reading, Records, Result
@@ -76,10 +76,11 @@ def _written(seconds: float, layout: Layout) -> float | str:
 
 def _lab(records: Records, result: Result | None, layout: Layout) -> Values:
     lab: Values = dict.fromkeys([*layout.lab, *filter(None, [layout.reported])])
-    if result is None or result.value is None:
+    if result is None or (result.value is None and not has_further_target(result.values, layout)):
         return lab
     # Any other name could pass for an instrument in the refit.
     lab |= {name: result.values.get(name) for name in layout.lab[1:]}
+    lab |= {name: result.values[name] for name in layout.lab_for_refit if name in result.values}
     if layout.reported:
         around = records.between(result.arrived - 1, result.arrived + 1)
         lab[layout.reported] = _written(max(reading.time for reading in around), layout)

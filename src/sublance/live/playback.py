@@ -81,7 +81,7 @@ def messages_of(layout: Layout, sources: Sequence[Source], prefix: str = "r") ->
         results.sample.tolist(), _due(history).tolist(), results.values.tolist(), strict=True
     ):
         others = dict(zip(layout.lab[1:], map(finite, cells[1:]), strict=True))
-        body = {"id": f"{prefix}{sample}", "value": cells[0], "values": others}
+        body = {"id": f"{prefix}{sample}", "value": finite(cells[0]), "values": others}
         placed.append(((due, 1, sample), Message("labs", body)))
     return [message for _, message in sorted(placed, key=lambda item: item[0])]
 

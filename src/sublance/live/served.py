@@ -16,7 +16,15 @@ from sublance.engine.history import placing
 from sublance.engine.history.admission import Receipt
 from sublance.engine.history.lab_book import TAKEN
 from sublance.engine.rows import NO_ID
-from sublance.live.blocks import block_of, estimates_in, finite, key_of, respelled, tag_names
+from sublance.live.blocks import (
+    block_of,
+    estimates_in,
+    finite,
+    has_further_target,
+    key_of,
+    respelled,
+    tag_names,
+)
 from sublance.live.checkpoints import Checkpoints
 from sublance.live.clock import Clock
 from sublance.live.messages import (
@@ -238,15 +246,16 @@ class Served:
         layout = self.layout
         if not layout.lab:
             raise SublanceError(f"{self.name} takes no lab results: it learns from its readings.")
+        names = [*layout.lab, *layout.lab_for_refit, *filter(None, [layout.group])]
         for new in results:
-            new.values = respelled(new.values, [*layout.lab, *filter(None, [layout.group])])
+            new.values = respelled(new.values, names)
             own = new.values.pop(layout.lab[0], ...)
             if "value" not in new.model_fields_set:
-                if own is ...:
+                if own is ... and not has_further_target(new.values, layout):
                     raise SublanceError(
                         f"value: Field required. It is the sample's {layout.lab[0]}."
                     )
-                new.value = finite(number_of(own))
+                new.value = None if own is ... else finite(number_of(own))
             if new.id is None and layout.group and new.values.get(layout.group) is None:
                 raise SublanceError(
                     f"With a sample_time, give the sample's {layout.group} in values."
@@ -318,10 +327,19 @@ class Served:
 
     def _add_result(self, result: Result) -> None:
         if (number := result.reading) is not None:
-            earlier = self.records.results_of(number, number + 1).get(number)
-            result.values = (earlier.values if earlier else {}) | result.values
+            for earlier in self.records.results_of(number, number + 1).values():
+                self._fill_in(result, earlier)
         self.records.add_result(result)
         self.checkpoints.count(0, result.used)
+
+    def _fill_in(self, result: Result, earlier: Result) -> None:
+        """As in the application, what a result leaves blank stays, unless it is a withdrawal."""
+        kept = earlier.values
+        if result.value is None and has_further_target(result.values, self.layout):
+            result.value = earlier.value
+        elif result.value is None:
+            kept = {name: cell for name, cell in kept.items() if name not in self.layout.targets}
+        result.values |= {n: cell for n, cell in kept.items() if result.values.get(n) is None}
 
 
 def _settings_of(offered: Fitted) -> tuple[str, list[Any], dict[str, Any]]:

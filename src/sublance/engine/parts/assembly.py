@@ -52,6 +52,7 @@ def _sensor(whole: Application, place: int) -> Application:
         optional=[name for name in shared.columns if name not in origin.needed],
         lab=origin.lab,
         target_count=1,
+        lab_for_refit=[],
         fillings={name: each for name, each in shared.fillings.items() if name in origin.lab},
     )
     columns, book = [shared.lab.index(name) for name in origin.lab], whole.history.lab_book
