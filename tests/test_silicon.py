@@ -1,13 +1,18 @@
 """The blast furnace application, and the shape that all plants share."""
 
 import json
+import os
+import subprocess
+import sys
 import tomllib
 
 import numpy as np
 import polars as pl
 import pytest
-from made_up import run
+from made_up import changed, run
 from numpy.testing import assert_allclose
+from polars.testing import assert_frame_equal
+from stored.recorded import assert_agrees, plain, unpack
 
 import sublance
 from sublance.engine.events import Estimates, repeated
@@ -100,6 +105,121 @@ def test_the_forecast_is_what_the_ordinary_sensors_say(furnace, tmp_path):
         assert cast["last"] == CASTS["Si"][-1]
         assert cast["falling"] + cast["steady"] + cast["rising"] == pytest.approx(1)
     assert len(casts) == 3
+
+
+def assert_same(found, wanted):
+    assert_frame_equal(found, wanted, rel_tol=1e-7)
+
+
+def update_alone(path, data):
+    sensor = sublance.load(path)
+    sensor.predict(data, update=True)
+    sensor.save(path)
+
+
+def test_any_cuts_with_a_save_between_give_the_answers_of_the_whole(furnace, tmp_path):
+    furnace.save(tmp_path)
+    whole = sublance.load(tmp_path).predict(CASTS[380:])
+    for start, seen, stop in ((380, 380, 381), (378, 381, 390), (390, 390, 400)):
+        loaded = silicon.load(tmp_path)
+        rows = sublance.load(tmp_path).predict(CASTS[start:stop])[:-1]
+        rows = rows.filter(pl.col("status") != "already-seen")
+        assert_same(rows, whole[seen - 380 : stop - 380])
+        loaded.forecast(CASTS[start:stop], update=True)
+        loaded.save(tmp_path)
+    assert_same(silicon.load(tmp_path).forecast(), furnace.forecast(CASTS[380:]))
+    assert sublance.load(tmp_path / "silicon-3.sensor").application.history.end == 400
+
+
+def test_no_cast_ahead_is_estimated_from_what_came_after_it_was_issued(furnace, tmp_path):
+    furnace.save(tmp_path)
+    new = CASTS[380:]
+    altered = changed(new, "Si", slice(10, None), new["Si"][10:] + 0.05)
+    altered = changed(altered, "Coal (t/h)", slice(10, None), new["Coal (t/h)"][10:] + 0.5)
+    ours, theirs = (sublance.load(tmp_path).predict(casts) for casts in (new, altered))
+    for cast in (1, 2, 3):
+        outputs = pl.selectors.starts_with(f"cast{cast}_")
+        assert_same(ours.select(outputs)[: 10 + cast], theirs.select(outputs)[: 10 + cast])
+        assert ours[f"cast{cast}_estimate"][10 + cast] != theirs[f"cast{cast}_estimate"][10 + cast]
+
+
+def test_a_corrected_result_is_said_and_leaves_no_trace(furnace, tmp_path):
+    furnace.save(tmp_path)
+    config = tmp_path / "furnace.toml"
+    edited = config.read_text("utf-8") + "# Checked by the day shift.\n"
+    loaded = silicon.load(tmp_path)
+    loaded.forecast(changed(CASTS[380:], "Si", 12, CASTS["Si"][392] + 0.06), update=True)
+    loaded.save(tmp_path)
+    config.write_text(edited, "utf-8")
+    CASTS[380:].write_csv(tmp_path / "new.csv")
+    done = run(tmp_path, "silicon", "forecast", ".", "new.csv", "--update")
+    assert "corrected: 1." in done.stderr and config.read_text("utf-8") == edited
+    assert_same(silicon.load(tmp_path).forecast(), furnace.forecast(CASTS[380:]))
+
+
+@pytest.mark.parametrize("cast", [1, 3])
+def test_a_sensor_that_was_updated_alone_passes_its_casts_on(furnace, cast, tmp_path):
+    furnace.save(tmp_path)
+    update_alone(tmp_path / f"silicon-{cast}.sensor", CASTS[380:])
+    assert_same(silicon.load(tmp_path).forecast(), furnace.forecast(CASTS[380:]))
+
+
+def test_a_correction_that_reached_only_one_file_reaches_them_all(furnace, tmp_path):
+    furnace.save(tmp_path)
+    corrected = changed(CASTS[370:380], "Si", 7, CASTS["Si"][377] + 0.06)
+    update_alone(tmp_path / "silicon-2.sensor", corrected)
+    later = (tmp_path / "silicon-3.sensor").stat().st_mtime + 60
+    os.utime(tmp_path / "silicon-2.sensor", (later, later))
+    wanted = furnace.forecast(corrected)
+    assert_same(silicon.load(tmp_path).forecast(), wanted)
+    assert (wanted["estimate"] != furnace.forecast()["estimate"]).all()
+
+
+def test_a_format_1_folder_takes_up_the_casts_of_one_updated_sensor(tmp_path):
+    answers, folder = unpack("plant-silicon", tmp_path), tmp_path / "fitted"
+    update_alone(folder / "silicon-1.sensor", list((tmp_path / "next").iterdir()))
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert_agrees(plain(silicon.load(folder).forecast()), answers["next"])
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_sensor_of_another_fit_in_the_folder_is_refused(furnace, tmp_path):
+    furnace.save(tmp_path)
+    other = sublance.fit(CASTS[:60].drop("Time"), "Si", ahead=2, model="ridge")
+    other.save(tmp_path / "silicon-2.sensor")
+    with pytest.raises(sublance.SublanceError, match=r"silicon-2.sensor .* the same fit"):
+        silicon.load(tmp_path)
+
+
+def test_a_furnace_whose_tags_are_in_a_table_of_their_own_updates_like_its_sensors(tmp_path):
+    def tables(casts):
+        return [casts.select("Time", "Si", "S"), casts.drop("Cast", "Si", "S")]
+
+    config = tmp_path / "plant.toml"
+    config.write_text('[columns]\nsilicon = "Si"\nlab = "S"\n[settings]\ncasts = 2')
+    silicon.fit(tables(CASTS[:100]), config).save(tmp_path)
+    alone = sublance.load(tmp_path / "silicon-2.sensor").predict(tables(CASTS[100:120]))
+    update_alone(tmp_path / "silicon-1.sensor", tables(CASTS[100:110]))
+    casts = silicon.load(tmp_path).forecast(tables(CASTS[110:120]))
+    assert casts["estimate"][1] == pytest.approx(alone["estimate"][-1])
+
+
+def test_the_window_and_dead_band_may_be_edited_in_the_folder(furnace, tmp_path):
+    furnace.save(tmp_path)
+    config = tmp_path / "furnace.toml"
+    text = config.read_text("utf-8").replace("[0.3, 0.7]", "[5.0, 6.0]")
+    config.write_text(text.replace("dead_band = 0.05", "dead_band = 4.0"), "utf-8")
+    casts = silicon.load(tmp_path).forecast()
+    assert_allclose(casts.select("below_window", "steady"), 1)
+
+
+@pytest.mark.parametrize("plant", ["silicon", "alloy"])
+def test_opening_a_folder_imports_nothing_that_fits_or_plots(plant, tmp_path):
+    unpack(f"plant-{plant}", tmp_path)
+    script = "import sublance, sys; sublance.load('fitted'); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    for unwanted in ("sublance.training", "sublance.report", "plotly", "sklearn", "highspy"):
+        assert unwanted not in modules
 
 
 def test_silicon_as_a_fraction_gives_the_same_forecast(furnace):

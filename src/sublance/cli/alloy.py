@@ -37,7 +37,7 @@ def yields(
 ) -> None:
     """Each heat's yields, with impossible and doubtful heats flagged."""
     from sublance.plants.alloy.heats import read_heats
-    from sublance.plants.alloy.shop import yield_table
+    from sublance.plants.alloy.history import yield_table
     from sublance.plants.alloy.wording import yields_text
 
     check_outputs([out], [*files, alloys, *filter(None, [config])])

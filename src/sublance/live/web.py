@@ -11,13 +11,13 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp
 
 from sublance.base.errors import SublanceError
 from sublance.base.release import RELEASE
-from sublance.live import views
+from sublance.live import advice, views
 from sublance.live.events import STATUS_CODES, EventRoutes, describe
 from sublance.live.guard import Guard
 from sublance.live.messages import (
@@ -72,10 +72,27 @@ def application(service: Service, token: str | None) -> ASGIApp:
         """The points of the page's chart."""
         return _json(views.trend(service.sensor(name), group))
 
-    @app.post("/v1/alloy/advice", openapi_extra=_body({"type": "object"}))
+    @app.post(
+        "/v1/sensors/{name}/advice",
+        response_model=advice.Advice,
+        openapi_extra=_body(advice.shop_schema()),
+    )
+    async def shop_advice(name: str, request: Request) -> Response:
+        """The cheapest additions that bring a heat into its grade, by this shop's fitted yields."""
+        served = service.sensor(name).application
+        if served.plant != "alloy":
+            raise SublanceError(f"{name} gives no advice: it is no folder of `sublance alloy fit`.")
+        body = await request.body()
+        return _json(await asyncio.to_thread(advice.from_shop, served.options, body))
+
+    @app.post(
+        "/v1/alloy/advice", response_model=advice.Advice, openapi_extra=_body(advice.plain_schema())
+    )
     async def alloy_advice(request: Request) -> Response:
-        """The cheapest additions that bring a heat into its grade."""
-        return _json(await asyncio.to_thread(_advise, await request.body()))
+        """The same for a plain request. One that is incomplete is put to the served shop."""
+        served = {name: each.application for name, each in service.sensors.items()}
+        shops = {name: each.options for name, each in served.items() if each.plant == "alloy"}
+        return _json(await asyncio.to_thread(advice.from_any, shops, await request.body()))
 
     @app.get("/health")
     async def health() -> Response:
@@ -101,18 +118,6 @@ def application(service: Service, token: str | None) -> ASGIApp:
     app.mount("/page", StaticFiles(directory=_PAGE))
     describe(app.openapi())
     return Guard(EventRoutes(service, app), token)
-
-
-def _advise(body: bytes) -> dict[str, Any]:
-    from sublance.plants.alloy import advise_json  # most services never need its solver
-
-    try:
-        request = from_json(body, allow_inf_nan=False)
-    except ValueError as error:
-        raise SublanceError(f"Invalid JSON: {error}.") from None
-    if not isinstance(request, dict):
-        raise SublanceError("Send one JSON object.")
-    return advise_json(request)
 
 
 def _json(content: object, status: int = 200) -> Response:

@@ -1,9 +1,15 @@
 """Ladle alloying: historical `yields`, `fit`, the cheapest recipe from `advise`, and `audit`."""
 
-from sublance.plants.alloy.advice import advise_json
-from sublance.plants.alloy.auditing import Audit
-from sublance.plants.alloy.ladle import Ladle, load
-from sublance.plants.alloy.shop import FittedLadle, advise, audit, fit, yields
+from typing import TYPE_CHECKING
+
+from sublance.base.lazy import imported_on_use
+
+if TYPE_CHECKING:
+    from sublance.plants.alloy.advice import advise_json
+    from sublance.plants.alloy.auditing import Audit, audit
+    from sublance.plants.alloy.fitting import FittedLadle, fit
+    from sublance.plants.alloy.history import yields
+    from sublance.plants.alloy.ladle import Ladle, advise, load
 
 __all__ = [
     "Audit",
@@ -16,3 +22,17 @@ __all__ = [
     "load",
     "yields",
 ]
+
+# Imported on first use, so that a service loads neither the solver nor the code that fits.
+_HOMES = {
+    "Audit": "auditing",
+    "FittedLadle": "fitting",
+    "Ladle": "ladle",
+    "advise": "ladle",
+    "advise_json": "advice",
+    "audit": "auditing",
+    "fit": "fitting",
+    "load": "ladle",
+    "yields": "history",
+}
+__getattr__ = imported_on_use(__name__, _HOMES)

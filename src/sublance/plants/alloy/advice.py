@@ -41,8 +41,9 @@ def advise_json(request: dict[str, Any]) -> dict[str, Any]:
         centred, again = False, Programme(asked, balance, deadline, kg)
         if (cheaper := _at_chance(again, balance, asked.chance)) is not None:
             kg, programme = cheaper, again
-    late = ["The search ran out of time, so a slightly cheaper recipe may exist."]
-    notes = asked.notes + late * (not programme.proven)
+    notes = list(asked.notes)
+    if not programme.proven:
+        notes.append("The search ran out of time, so a slightly cheaper recipe may exist.")
     return _described(asked, balance, kg) | {
         "centred": centred,
         "binding": binding(asked, balance, programme, centred),

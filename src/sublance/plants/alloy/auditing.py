@@ -9,9 +9,11 @@ import polars as pl
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
+from sublance.io.frames import Data
+from sublance.io.reading import Source
 from sublance.plants.alloy import wording
 from sublance.plants.alloy.config import FEWEST_OF_A_GRADE, grade_windows
-from sublance.plants.alloy.heats import Heats
+from sublance.plants.alloy.heats import Heats, read_heats
 from sublance.plants.alloy.history import yields_of
 from sublance.plants.alloy.slips import doubtful_prices, slips
 from sublance.plants.alloy.swap import Swap
@@ -35,11 +37,11 @@ class Audit:
         usage = np.mean(used > 0, axis=0)
         swap = Swap(alloys, largest, held, usage)
         swapped = swap.cheapest(used)
-        believed = (
-            Swap(alloys, largest, held & False, usage).cheapest(used) if doubtful else swapped
-        )
-        self.cost, self.cheapest, trusting = (
-            kg @ alloys.price / 1000 for kg in (used, swapped, believed)
+        with_none_held = swapped
+        if doubtful:
+            with_none_held = Swap(alloys, largest, np.zeros_like(held), usage).cheapest(used)
+        self.cost, self.cheapest, at_listed_prices = (
+            kg @ alloys.price / 1000 for kg in (used, swapped, with_none_held)
         )
         self._swapped = swapped
         self.summary: dict[str, Any] = {
@@ -49,7 +51,7 @@ class Audit:
             "cheapest": float(self.cheapest.mean()),
             "saving": float(1 - self.cheapest.sum() / self.cost.sum()),
             "held": list(doubtful),
-            "saving_if_prices_hold": float(1 - trusting.sum() / self.cost.sum()),
+            "saving_if_prices_hold": float(1 - at_listed_prices.sum() / self.cost.sum()),
             "alloys": [
                 {"alloy": name, "used_kg": float(before), "cheapest_kg": float(after)}
                 for name, before, after in zip(
@@ -66,31 +68,47 @@ class Audit:
         """`heat`, `grade`, `cost`, `cheapest`, `saving`, and the cheapest recipe's kilograms."""
         found = np.full((len(self.audited), 3 + self._swapped.shape[1]), np.nan)
         money = np.column_stack([self.cost, self.cheapest, self.cost - self.cheapest])
-        found[self.audited] = np.hstack([money, self._swapped]).round(2) + 0.0
+        found[self.audited] = np.hstack([money, self._swapped]).round(2) + 0.0  # -0.0 becomes 0.0
         names = ["cost", "cheapest", "saving", *(f"{n} (kg)" for n in self.heats.alloys.names)]
         columns: dict[str, object] = {"grade": self.heats.grades.tolist()}
         return self.heats.in_file_order(columns | dict(zip(names, found.T, strict=True)))
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
+        """Write the report: one HTML file that works offline. Say so if the data is simulated."""
         from sublance.plants.alloy.report import write_audit
 
-        write_audit(self, path, simulated)
+        write_audit(self.heats, self.summary, self.cost, self.cheapest, path, simulated)
 
     def __str__(self) -> str:
         return wording.audit_text(self.summary)
 
 
+def audit(data: Data, alloys: Source, config: PathLike | None = None) -> Audit:
+    """Heat by heat, what the same elements would have cost from the cheapest alloys.
+
+    Parameters
+    ----------
+    data
+        The heats: a file's path, a pandas or polars frame, or a list of these.
+    alloys
+        The alloy list, with each one's contents and price: a file's path or a frame.
+    config
+        The file that `sublance alloy init` drafts. Without it, roles are guessed from names.
+    """
+    return Audit(read_heats(data, alloys, config))
+
+
 def _aiming_lower(heats: Heats, audited: Bools, swap: Swap) -> list[dict[str, Any]]:
     """For each grade and element: move the operators' own results down, scatter and all."""
     found = []
-    kept = {}
+    usual_yields = {}
     for element in swap.elements:
         with suppress(SublanceError):  # no yield, no estimate
-            kept[element] = float(np.nanmedian(yields_of(heats, element).usable))
+            usual_yields[element] = float(np.nanmedian(yields_of(heats, element).usable))
     for grade in np.unique(heats.grades):
         rows = audited & (heats.grades == grade) & np.isfinite(heats.final_kg)
         for element, (low, high) in grade_windows(heats.config, grade).items():
-            if element not in kept or not low:
+            if element not in usual_yields or not low:
                 continue
             final = heats.final[element][rows]
             final = final[np.isfinite(final)]
@@ -99,7 +117,7 @@ def _aiming_lower(heats: Heats, audited: Bools, swap: Swap) -> list[dict[str, An
             lower_by = _LOWER_BY * float(final.mean() - low)
             some = np.flatnonzero(rows & (heats.added_kg(element) > 0))
             some = some[:: max(len(some) // _SAMPLED_HEATS, 1)]
-            less_kg = lower_by / 100 * heats.final_kg[some] / kept[element]
+            less_kg = lower_by / 100 * heats.final_kg[some] / usual_yields[element]
             shares = np.ones((len(some), len(swap.elements)))
             shares[:, swap.elements.index(element)] -= less_kg / heats.added_kg(element)[some]
             used = heats.additions_kg[some]

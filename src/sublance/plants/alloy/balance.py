@@ -22,7 +22,7 @@ class Balance:
 
     def __init__(self, request: Request) -> None:
         elements, steel = request.elements, request.steel_kg
-        self.names = [*elements, *["Ceq"] * ("Ceq" in request.windows)]
+        self.names = [*elements, "Ceq"] if "Ceq" in request.windows else elements
         self._terms = np.array([[terms_of(n).get(e, 0) for e in elements] for n in self.names])
         self.low, self.high = np.array([request.windows.get(n, (0, np.inf)) for n in self.names]).T
         initial, self._initial_spread = np.array(request.initial).T

@@ -1,15 +1,24 @@
 """The alloy application on the simulated shop."""
 
+from datetime import datetime, timedelta
 from pathlib import Path
+
+import polars as pl
 
 from sublance.base.files import write_text
 from sublance.base.progress import Progress
 from sublance.io.writing import save_csv
 from sublance.plants import alloy
-from sublance.plants.alloy.config import SCHEMA
+from sublance.plants.alloy.alloys import read_alloys
+from sublance.plants.alloy.config import SCHEMA, elements_of
+from sublance.plants.alloy.heats import heats_in
 from sublance.plants.alloy.simulator import ALLOYS, Shop, shop_config
 from sublance.plants.alloy.wording import advice_text
+from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
+
+_FITTED_HEATS, _HEATS_BEFORE_NOW, _LATER_HEATS = 200, 36, 2000
+_TAP_TO_TAP = timedelta(minutes=45)
 
 
 def demo(out: Path, seed: int, progress: Progress) -> str:
@@ -33,3 +42,17 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
         "--steel-kg 80000 --initial C=0.06,Mn=0.10\n\n"
         f"Open the reports in a browser: {report} and {audited}"
     )
+
+
+def live_demo(
+    out: Path, seed: int, now: datetime, progress: Progress
+) -> tuple[Path, list[pl.DataFrame]]:
+    """A fitted folder, and the heats that follow its history, on a clock that passes `now`."""
+    steps = range(-_FITTED_HEATS - _HEATS_BEFORE_NOW, _LATER_HEATS)
+    tapped = pl.Series("tapped", [now + step * _TAP_TO_TAP for step in steps])
+    table, document = Shop(len(steps), seed).table().insert_column(0, tapped), shop_config()
+    document["columns"]["time"] = tapped.name
+    config, folder = PlantConfig.of(document, SCHEMA, "The demo"), out / "simulated-alloy"
+    heats = heats_in([table[:_FITTED_HEATS]], read_alloys(ALLOYS), config)
+    alloy.FittedLadle(heats, elements_of(config), progress).save(folder)
+    return folder, [table[_FITTED_HEATS:]]

@@ -58,7 +58,7 @@ def checked_symbol(name: object, where: str, *, equivalent: bool = False) -> str
         return "Ceq"
     if symbol := symbol_of(str(name)):
         return symbol
-    known = listing([*ELEMENTS, *["Ceq"] * equivalent], 30)
+    known = listing([*ELEMENTS, "Ceq"] if equivalent else ELEMENTS, 30)
     raise SublanceError(f"In {where}, {str(name)[:40]!r} is not an element. They are: {known}.")
 
 

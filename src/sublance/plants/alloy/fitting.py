@@ -1,37 +1,32 @@
-"""What a Python program calls: `yields`, `fit`, `advise` and `audit`."""
+"""Learns a shop's yields, and builds and tests sensors of its elements."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Unpack
-
-import polars as pl
+from typing import Any
 
 from sublance.base.files import PathLike
-from sublance.base.keywords import shows_options
 from sublance.base.progress import Progress, silent
+from sublance.engine.parts.assembly import assembled
 from sublance.io.frames import Data
 from sublance.io.reading import Source
 from sublance.plants.alloy import wording
-from sublance.plants.alloy.auditing import Audit
-from sublance.plants.alloy.config import SCHEMA, elements_of
+from sublance.plants.alloy.config import elements_of
+from sublance.plants.alloy.folder import DEFAULT_MODEL, sensor_file
 from sublance.plants.alloy.heats import Heats, read_heats
-from sublance.plants.alloy.history import yield_rows, yields_of
-from sublance.plants.alloy.keywords import HeatKeywords
+from sublance.plants.alloy.history import yields_of
 from sublance.plants.alloy.ladle import Ladle
-from sublance.plants.alloy.options import HEAT_OPTIONS, Value
 from sublance.plants.alloy.practice import learn_practice
+from sublance.plants.alloy.sensors import try_element
 from sublance.plants.alloy.slips import slips
-from sublance.plants.config import PlantConfig
+from sublance.plants.sensor_files import save_apart
 
 
 class FittedLadle(Ladle):
     """A new ladle, which also has sensors and their tests. Printing it gives the summary."""
 
     def __init__(self, heats: Heats, elements: list[str], progress: Progress) -> None:
-        from sublance.plants.alloy.sensors import try_element
-
         found = {element: yields_of(heats, element) for element in elements}
-        super().__init__(heats.config, learn_practice(heats))
+        super().__init__(heats.config, learn_practice(heats) | {"elements": elements})
         self.heats = heats
         self.trials = {e: try_element(heats, e, each, progress) for e, each in found.items()}
         self.summary: dict[str, Any] = {
@@ -41,29 +36,26 @@ class FittedLadle(Ladle):
         }
 
     def save(self, folder: PathLike) -> None:
+        """Write every element's sensors, the configuration and the fitted yields."""
         for element, trial in self.trials.items():
             for model, sensor in trial.sensors.items():
-                sensor.save(Path(folder) / f"{element}-{model}.sensor")
+                if model != DEFAULT_MODEL:
+                    sensor.save(sensor_file(Path(folder), element, model))
+        # Saved together, the default sensors answer alone exactly as they do in the whole shop.
+        defaults = [trial.sensors[DEFAULT_MODEL].application for trial in self.trials.values()]
+        save_apart(assembled(defaults), [sensor_file(Path(folder), e) for e in self.trials])
         super().save(folder)
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
+        """Write the report: one HTML file that works offline. Say so if the data is simulated."""
         from sublance.plants.alloy.report import write_fit
 
-        write_fit(self, path, simulated)
+        assert self.practice
+        remarks = [*self.summary["slips"], *self.summary["notes"]]
+        write_fit(self.heats, list(self.trials.values()), self.practice, remarks, path, simulated)
 
     def __str__(self) -> str:
         return wording.fit_text(self.summary)
-
-
-def yields(
-    data: Data, alloys: Source, config: PathLike | None = None, *, elements: Sequence[str] = ()
-) -> pl.DataFrame:
-    """Each heat's yields, with `flag` and `reason`. With no configuration, roles are guessed."""
-    return yield_table(read_heats(data, alloys, config), elements)
-
-
-def yield_table(heats: Heats, elements: Sequence[str] = ()) -> pl.DataFrame:
-    return yield_rows(heats, {e: yields_of(heats, e) for e in elements_of(heats.config, elements)})
 
 
 def fit(
@@ -74,29 +66,20 @@ def fit(
     elements: Sequence[str] = (),
     progress: Progress = silent,
 ) -> FittedLadle:
-    """Learn the yields that advice needs, and build and test sensors of the elements."""
-    heats = read_heats(data, alloys, config)
-    return FittedLadle(heats, elements_of(heats.config, elements), progress)
-
-
-@shows_options(HEAT_OPTIONS)
-def advise(
-    alloys: Source, steel_kg: Value, *, config: PathLike | None = None, **heat: Unpack[HeatKeywords]
-) -> dict[str, Any]:
-    """The least-cost additions for one heat, without fitted yields.
+    """Learn the yields that advice needs, and build and test sensors of the elements.
 
     Parameters
     ----------
+    data
+        The heats: a file's path, a pandas or polars frame, or a list of these.
     alloys
         The alloy list, with each one's contents and price: a file's path or a frame.
-    steel_kg
-        The steel's weight: exact, or with its standard deviation.
     config
-        The shop's configuration, for its grades, bins and weighing steps.
+        The file that `sublance alloy init` drafts. Without it, roles are guessed from names.
+    elements
+        The elements to build sensors of. Default: those in the configuration.
+    progress
+        Called now and then with the stage's name and the share of it that is done.
     """
-    ladle = Ladle(PlantConfig.read(config, SCHEMA) if config else None)
-    return ladle.advise(alloys, steel_kg, **heat)
-
-
-def audit(data: Data, alloys: Source, config: PathLike | None = None) -> Audit:
-    return Audit(read_heats(data, alloys, config))
+    heats = read_heats(data, alloys, config)
+    return FittedLadle(heats, elements_of(heats.config, elements), progress)

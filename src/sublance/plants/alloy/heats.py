@@ -71,12 +71,16 @@ class Heats:
 
 
 def read_heats(data: Data, alloys: Source, config: PathLike | None) -> Heats:
-    sources, listed = sources_of(data), read_alloys(alloys)
-    settled = settle(config, SCHEMA, draft, sources)
-    time, heat, grade = (settled.name(role) for role in ("time", "heat", "grade"))
-    steel, as_text = settled.one("steel"), [name for name in (heat, grade) if name]
+    """From what a user names: the heats, the alloy list, and a configuration or none."""
+    sources = sources_of(data)
+    return heats_in(sources, read_alloys(alloys), settle(config, SCHEMA, draft, sources))
+
+
+def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heats:
+    time, heat, grade = (config.name(role) for role in ("time", "heat", "grade"))
+    steel, as_text = config.one("steel"), [name for name in (heat, grade) if name]
     table = _heats_table(sources, steel.name, ReadOptions(text=as_text))
-    found = _addition_columns(table, listed, settled)
+    found = _addition_columns(table, alloys, config)
     headings = [column.name for column, _ in found]
     written = table
     if any(name in table.rejected for name in headings):  # the reader blanks a word among numbers
@@ -91,24 +95,24 @@ def read_heats(data: Data, alloys: Source, config: PathLike | None) -> Heats:
         blank = np.isin(values, codes) | (zero_is_missing & (values <= 0))
         return np.where(blank, np.nan, values * column.factor)
 
-    initial = {e: np.full(count, value) for e, value in assumed_initial(settled).items()}
-    initial |= {e: measured(column, False) for e, column in analyses(settled, "initial").items()}
-    additions = np.zeros((count, len(listed.names)))
+    initial = {e: np.full(count, value) for e, value in assumed_initial(config).items()}
+    initial |= {e: measured(column, False) for e, column in analyses(config, "initial").items()}
+    additions = np.zeros((count, len(alloys.names)))
     for column, index in found:
         additions[:, index] += column.numbers(table)
-    notes = rows.notes[:-1] if time or heat else []  # the last only says that rows are in order
-    if unused := [n for i, n in enumerate(listed.names) if i not in {i for _, i in found}]:
+    notes = list(rows.notes)
+    if unused := [n for i, n in enumerate(alloys.names) if i not in {i for _, i in found}]:
         notes.append(f"No column holds {listing(unused)}: if one does, see [columns.additions].")
     return Heats(
         table,
-        settled,
-        listed,
+        config,
+        alloys,
         rows.places,
         texts(table, heat) if heat else [str(place + 1) for place in rows.places],
         np.array(texts(table, grade) if grade else [""] * count, object),
         measured(steel, True),
         initial,
-        {e: measured(column, True) for e, column in analyses(settled, "final").items()},
+        {e: measured(column, True) for e, column in analyses(config, "final").items()},
         found,
         additions,
         notes,

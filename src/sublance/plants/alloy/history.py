@@ -1,5 +1,6 @@
 """Each heat's yield, and whether to believe it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,12 +8,17 @@ import polars as pl
 
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError
+from sublance.base.files import PathLike
+from sublance.io.frames import Data
+from sublance.io.reading import Source
+from sublance.plants.alloy.config import elements_of
 from sublance.plants.alloy.elements import spelled
-from sublance.plants.alloy.heats import Heats
+from sublance.plants.alloy.heats import Heats, read_heats
 from sublance.plants.alloy.request import HIGHEST_YIELD
 
 _WEIGHT_FACTOR = 1.5
 _FAR = 4.0  # robust standard deviations
+_QUARTILE_RANGE = 1.349  # of a normal distribution, in standard deviations
 
 
 @dataclass
@@ -37,7 +43,7 @@ class Yields:
 def yields_of(heats: Heats, element: str) -> Yields:
     for stage, analyses in (("final", heats.final), ("initial", heats.initial)):
         if element not in analyses:
-            other = ", or a value under assumed_initial" * (stage == "initial")
+            other = ", or a value under assumed_initial" if stage == "initial" else ""
             raise SublanceError(
                 f"The yield of {spelled(element)} needs a column under [columns.{stage}]{other}."
             )
@@ -63,7 +69,7 @@ def yields_of(heats: Heats, element: str) -> Yields:
         f"{element} yield over {HIGHEST_YIELD}": values > HIGHEST_YIELD,
         f"{element} more than doubled with none added": (added == 0) & (final > 2 * initial + 0.01),
     }
-    far = np.abs(values - middle) > max(_FAR * (high - low) / 1.349, 0.05)
+    far = np.abs(values - middle) > max(_FAR * (high - low) / _QUARTILE_RANGE, 0.05)
     doubtful = {
         f"{element} yield over 1": (values > 1) & (values <= HIGHEST_YIELD),
         f"{element} yield far below the others": far & (values < middle) & (values >= 0),
@@ -74,8 +80,28 @@ def yields_of(heats: Heats, element: str) -> Yields:
     return Yields(values, impossible, doubtful)
 
 
-def yield_rows(heats: Heats, found: dict[str, Yields]) -> pl.DataFrame:
+def yields(
+    data: Data, alloys: Source, config: PathLike | None = None, *, elements: Sequence[str] = ()
+) -> pl.DataFrame:
+    """Each heat's yields, with `flag` and `reason`.
+
+    Parameters
+    ----------
+    data
+        The heats: a file's path, a pandas or polars frame, or a list of these.
+    alloys
+        The alloy list, with each one's contents and price: a file's path or a frame.
+    config
+        The file that `sublance alloy init` drafts. Without it, roles are guessed from names.
+    elements
+        Default: those in the configuration.
+    """
+    return yield_table(read_heats(data, alloys, config), elements)
+
+
+def yield_table(heats: Heats, elements: Sequence[str] = ()) -> pl.DataFrame:
     """`heat`, a column an element, `flag` and `reason`, in the file's own order."""
+    found = {element: yields_of(heats, element) for element in elements_of(heats.config, elements)}
     flags, reasons = np.full(len(heats.names), "", object), [list[str]() for _ in heats.names]
     for flag in ("impossible", "doubtful"):
         causes = {why: rows for each in found.values() for why, rows in getattr(each, flag).items()}

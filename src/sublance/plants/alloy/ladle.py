@@ -18,15 +18,14 @@ from sublance.plants.alloy.advice import advise_json
 from sublance.plants.alloy.alloys import SUPPLY, Alloys, read_alloys
 from sublance.plants.alloy.config import SCHEMA, assumed_initial, grade_windows
 from sublance.plants.alloy.elements import terms_of
+from sublance.plants.alloy.folder import CONFIG, PRACTICE
 from sublance.plants.alloy.heats import alloy_place
 from sublance.plants.alloy.keywords import HeatKeywords
 from sublance.plants.alloy.options import HEAT_OPTIONS, Value
-from sublance.plants.alloy.practice import FORMAT, on_grade_rate
+from sublance.plants.alloy.practice import on_grade_rate, read_practice
 from sublance.plants.alloy.values import by_element, number, uncertain, windows_of
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
-
-CONFIG, PRACTICE = "ladle.toml", "yields.json"
 
 
 class Ladle:
@@ -50,8 +49,18 @@ class Ladle:
         steel_kg
             The steel's weight: exact, or with its standard deviation.
         """
+        return self.advise_with(alloys, steel_kg, heat, overruling={})
+
+    def advise_with(
+        self,
+        alloys: Source | Alloys,
+        steel_kg: Value,
+        heat: Mapping[str, Any],
+        overruling: dict[str, Any],
+    ) -> dict[str, Any]:
+        """As `advise`, where `overruling` takes the place of those keys of the plain request."""
         request, notes = self._request(alloys, steel_kg, heat)
-        advice = advise_json(request)
+        advice = advise_json(request | overruling)
         return advice | {"notes": notes + advice["notes"]}
 
     @shows_options(HEAT_OPTIONS)
@@ -70,13 +79,15 @@ class Ladle:
         return self._request(alloys, steel_kg, heat)[0]
 
     def save(self, folder: PathLike) -> None:
+        """Write the configuration and the fitted yields."""
         assert self.config
         write_text(as_toml(self.config.document, SCHEMA), Path(folder) / CONFIG)
         write_text(json.dumps(self.practice, ensure_ascii=False), Path(folder) / PRACTICE)
 
     def _request(
-        self, alloys: Source | Alloys, steel_kg: Value, heat: HeatKeywords
+        self, alloys: Source | Alloys, steel_kg: Value, heat: Mapping[str, Any]
     ) -> tuple[dict[str, Any], list[str]]:
+        """The plain request for a heat, and notes on what was assumed for it."""
         refuse_unknown(heat, HEAT_OPTIONS, noun="keyword")
         grade, chance, total_kg = heat.get("grade", ""), heat.get("chance"), heat.get("total_kg")
         initial = by_element(heat.get("initial") or {}, "initial")
@@ -90,16 +101,22 @@ class Ladle:
         request = {
             "alloys": self._supplied(listed, heat),
             "steel_kg": steel_kg,
-            "window": {n: [a, b if b < math.inf else None] for n, (a, b) in windows.items()},
+            "window": {
+                name: [low, high if high < math.inf else None]
+                for name, (low, high) in windows.items()
+            },
             "initial": assumed_initial(config) | initial if config else initial,
             "yield": by_element(heat.get("yields") or {}, "yield"),
             "chance": settings.get("chance") if chance is None else chance,
             "weight": heat.get("weight") or settings.get("weight"),
             "total_kg": (settings.get("total_kg") or None) if total_kg is None else total_kg,
         }
-        return request, self._add_practice(request, grade) if self.practice else []
+        assumed = self._add_practice(request, grade) if self.practice else []
+        notes = [f"Not given, so taken as usual: {listing(assumed)}."] if assumed else []
+        return request, notes
 
     def _supplied(self, alloys: Alloys, typed: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """The list with its bins' limits. One that names an alloy overrules one for all."""
         records = alloys.records()
         for key in SUPPLY:
             configured = self.config.settings[key] if self.config else {}
@@ -118,6 +135,7 @@ class Ladle:
         return records
 
     def _add_practice(self, request: dict[str, Any], grade: str) -> list[str]:
+        """Fill in what the heat does not say. Gives the initial contents that were assumed."""
         assert self.practice and self.config
         grades, windows = self.practice["grades"], windows_of(request["window"], "the window")
         name = match(grade, grades)
@@ -143,29 +161,29 @@ class Ladle:
         if own and (grade or len(grades) <= 2):
             finals = {e: np.array(values, float) for e, values in own["final"].items()}
             request["plant_on_grade"] = on_grade_rate(finals, windows)
-        return [f"Not given, so taken as usual: {listing(assumed)}."] * bool(assumed)
+        return assumed
 
 
 def load(folder: PathLike, config: PathLike | None = None) -> Ladle:
     """What `fit` saved. `config` takes the place of the configuration saved with it."""
-    path = Path(folder) / PRACTICE
-    try:
-        practice = json.loads(path.read_bytes())
-        _check(practice)
-    except OSError as error:
-        raise SublanceError(f"Cannot read {path}: {error.strerror}. `fit` writes it.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise SublanceError(f"{path} is damaged, or of another version: fit again.") from error
+    practice = read_practice(Path(folder) / PRACTICE)
     return Ladle(PlantConfig.read(config or Path(folder) / CONFIG, SCHEMA), practice)
 
 
-def _check(practice: Any) -> None:
-    if practice["format"] != FORMAT:
-        raise ValueError(practice["format"])
-    figures = [*practice["largest_kg"].values(), len(practice["correlation"])]
-    for grade in (practice["grades"][""], *practice["grades"].values()):
-        np.array(list(grade["final"].values()), float)
-        for key in ("yield", "initial", "pickup"):
-            figures += [part for a, b, c in grade[key].values() for part in (a, b, c)]
-    for figure in figures:
-        number(figure, "A figure", -math.inf, math.inf)
+@shows_options(HEAT_OPTIONS)
+def advise(
+    alloys: Source, steel_kg: Value, *, config: PathLike | None = None, **heat: Unpack[HeatKeywords]
+) -> dict[str, Any]:
+    """The least-cost additions for one heat, without fitted yields.
+
+    Parameters
+    ----------
+    alloys
+        The alloy list, with each one's contents and price: a file's path or a frame.
+    steel_kg
+        The steel's weight: exact, or with its standard deviation.
+    config
+        The shop's configuration, for its grades, bins and weighing steps.
+    """
+    ladle = Ladle(PlantConfig.read(config, SCHEMA) if config else None)
+    return ladle.advise(alloys, steel_kg, **heat)

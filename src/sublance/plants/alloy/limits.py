@@ -77,11 +77,11 @@ def conflict(request: Request, balance: Balance, programme: Programme) -> Sublan
         f"at {'least' if limit.side == 'lowest' else 'most'} {_value(balance, limit):g} %"
         for limit in kept
     )
-    beside = " and ".join(other.format("is") for other in others)
+    clash = first.format("cannot be")
+    if others:
+        clash += " while " + " and ".join(other.format("is") for other in others)
     cause = "in the weighing steps" if steps else _cause(request, programme, ceilings)
-    return SublanceError(
-        f"Infeasible: {first.format('cannot be')}{f' while {beside}' * bool(others)}, {cause}."
-    )
+    return SublanceError(f"Infeasible: {clash}, {cause}.")
 
 
 def _cause(request: Request, programme: Programme, ceilings: Floats) -> str:

@@ -4,6 +4,8 @@ After a change here, run tests/keywords.py, which writes them out for editors.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from sublance.base.options import Option
 
@@ -51,3 +53,25 @@ HEAT_OPTIONS = {
     "step_kg": _by_alloy("The weighing step"),
     "always_kg": _by_alloy("What the heat gets at the least"),
 }
+
+SHOP_OPTIONS = {
+    "steel_kg": Option(
+        Value, None, "The steel's weight: exact, or with its standard deviation.", required=True
+    ),
+    **HEAT_OPTIONS,
+    "yield": replace(HEAT_OPTIONS["yields"], description="Another name for yields."),
+    "alloys": Option(
+        list[dict[str, Any]] | None,
+        None,
+        'In place of the shop\'s list, as [{"alloy": "FeMn", "Mn": 0.75, "price": 7000}].',
+    ),
+    "correlation": Option(
+        Mapping[str, Mapping[str, float]] | None,
+        None,
+        'In place of the fitted correlations of yields, as {"C": {"Mn": 0.4}}.',
+    ),
+    "plant_on_grade": Option(
+        float | None, None, "In place of the share of the shop's own heats that met the window."
+    ),
+}
+"""The keys of a request to a served shop."""

@@ -4,27 +4,35 @@ A yield here is a mean and a spread. It is never a function of the dose, because
 compensate: in their heats more alloy goes with no more in the steel.
 """
 
+import json
+import math
 from contextlib import suppress
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError
+from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.config import FEWEST_OF_A_GRADE
-from sublance.plants.alloy.elements import TRAMPS, terms_of
+from sublance.plants.alloy.elements import ELEMENTS, TRAMPS, terms_of
 from sublance.plants.alloy.heats import Heats
 from sublance.plants.alloy.history import yields_of
-from sublance.plants.alloy.values import Windows
+from sublance.plants.alloy.values import Windows, number
 
 FORMAT = 1
 _LATEST, _FEWEST = 500, 10
 _LEAST_GAIN = 0.3  # of the final content; below it, a yield is mostly the lab's rounding
+_LEAST_CONTENT = 0.05  # of an alloy; below it, an element only comes along with others
 
 
 def learn_practice(heats: Heats) -> dict[str, Any]:
-    """Plain JSON. The grade "" stands for all heats together."""
+    """Plain JSON. The grade "" stands for all heats together.
+
+    A yield, an initial content and a pickup are each a mean, a spread and a count of heats.
+    """
     yields: dict[str, Floats] = {}
     for element, final in heats.final.items():
         bought = 100 * heats.added_kg(element) / heats.final_kg > _LEAST_GAIN * final
@@ -45,6 +53,7 @@ def learn_practice(heats: Heats) -> dict[str, Any]:
         grades[grade] = _of_grade(heats, heats.grades == grade, columns, FEWEST_OF_A_GRADE)
     return {
         "format": FORMAT,
+        "alloys": heats.alloys.records(),
         "largest_kg": dict(
             zip(heats.alloys.names, np.ceil(heats.largest_doses_kg).tolist(), strict=True)
         ),
@@ -53,8 +62,38 @@ def learn_practice(heats: Heats) -> dict[str, Any]:
     }
 
 
+def read_practice(path: Path) -> dict[str, Any]:
+    """What `learn_practice` gave, from its file. That of release 0.1.0 has no `alloys`."""
+    try:
+        practice: dict[str, Any] = json.loads(path.read_bytes())
+        _check(practice)
+    except OSError as error:
+        raise SublanceError(f"Cannot read {path}: {error.strerror}. `fit` writes it.") from error
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise SublanceError(f"{path} is damaged, or of another version: fit again.") from error
+    return practice
+
+
+def _check(practice: Any) -> None:
+    """Go through all that advice will read, so that damage shows now."""
+    if practice["format"] != FORMAT:
+        raise ValueError(practice["format"])
+    if "alloys" in practice:
+        Alloys.of(practice["alloys"])
+    if not set(practice.get("elements", ())).issubset(ELEMENTS):
+        raise ValueError(practice["elements"])
+    figures = [*practice["largest_kg"].values(), len(practice["correlation"])]
+    for grade in (practice["grades"][""], *practice["grades"].values()):
+        np.array(list(grade["final"].values()), float)
+        for key in ("yield", "initial", "pickup"):
+            for mean, spread, count in grade[key].values():
+                figures += [mean, spread, count]
+    for figure in figures:
+        number(figure, "A figure", -math.inf, math.inf)
+
+
 def _is_bought(heats: Heats, element: str) -> bool:
-    return element not in TRAMPS and heats.alloys.content(element).max() > 0.05
+    return element not in TRAMPS and heats.alloys.content(element).max() > _LEAST_CONTENT
 
 
 def _of_grade(
@@ -70,7 +109,9 @@ def _of_grade(
         }
 
     finals = {e: v[rows] for e, v in heats.final.items()}
-    analysed = np.isfinite(next((finals[e] for e in columns["yield"]), rows[rows] * np.nan))
+    # The heats that count as analysed are those with a result of the first element that is bought.
+    first = next(iter(columns["yield"]), None)
+    analysed = np.isfinite(finals[first]) if first else np.zeros(rows.sum(), bool)
     return {key: summed_up(figures) for key, figures in columns.items()} | {
         "final": {
             e: [None if np.isnan(x) else round(x, 9) for x in v[analysed][-_LATEST:].tolist()]

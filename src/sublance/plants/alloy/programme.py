@@ -16,7 +16,7 @@ from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.balance import Balance
 from sublance.plants.alloy.request import Request
 from sublance.plants.alloy.slips import doubts_on_analysis
-from sublance.plants.alloy.solver import Solver
+from sublance.plants.alloy.solver import MAY_BE_ZERO, WHOLE, Solver
 
 _MARGINS = np.array([0, 0.4, 0.8, 1.1, 1.4, 1.6, 1.8, 2, 2.2, 2.4, 2.7, 3, 3.4, 4, 5, 8])
 _NO_RISK = 1e-6
@@ -56,8 +56,10 @@ class Programme:
         # A line (row, a, b, risk) says a + b x content <= that risk, or <= 0 where it is -1.
         lines: list[tuple[int, float, float, int]] = []
         for row, (low, high) in enumerate(zip(balance.low, balance.high, strict=True)):
-            lines += [(row, low, -1.0, -1)] * bool(low > 0)
-            lines += [(row, -high, 1.0, -1)] * bool(high < np.inf)
+            if low > 0:
+                lines.append((row, low, -1.0, -1))
+            if high < np.inf:
+                lines.append((row, -high, 1.0, -1))
         risks = 0
         for row in sorted({line[0] for line in lines}):
             if near is not None and (chords := _chords(balance, row, near, centred)):
@@ -75,7 +77,7 @@ class Programme:
         ceilings = -scale * (a + b * balance.start[self._of_row])
         self.ceilings = np.append(ceilings, [request.total_kg, np.inf])
         self._solver = Solver(matrix, deadline)
-        self._risks, self._aim, self._stepped = np.zeros(risks), "", False
+        self._risk_zeros, self._aim, self._stepped = np.zeros(risks), "", False
         self.risk = 0.0
         """The sum of the risks in the last answer."""
 
@@ -140,31 +142,36 @@ class Programme:
             low = np.where(whole, np.ceil(low - 1e-9), low)
             high = np.where(whole, np.floor(high + 1e-9), high)
             low, high = (np.where(optional & (low > high), 0, end) for end in (low, high))
-            kinds = whole + 2 * (optional & (low > 0))
+            kinds[whole] += WHOLE
+            kinds[optional & (low > 0)] += MAY_BE_ZERO
         if (low > high).any():
             return None
-        solver, none, own = self._solver, self._risks, high.copy()
+        solver, risk_zeros, own_high = self._solver, self._risk_zeros, high.copy()
         for first, other in self._twins:
             for ends in (low, high):
                 ends[first], ends[other] = ends[first] + ends[other], 0
         if aim != self._aim:
-            cost, self._aim = self._price * self._unit_kg * (aim == "cost"), aim
-            solver.set_cost(np.append(cost, none + (aim == "risk")))
+            cost, self._aim = np.zeros(self._count + len(risk_zeros)), aim
+            if aim == "cost":
+                cost[: self._count] = self._price * self._unit_kg
+            elif aim == "risk":
+                cost[self._count :] = 1
+            solver.set_cost(cost)
         if steps or self._stepped:
-            solver.set_kinds(np.append(kinds, none))
+            solver.set_kinds(np.append(kinds, risk_zeros))
             self._stepped = steps
-        solver.bound_columns(np.append(low, none), np.append(high, none + np.inf))
+        solver.bound_columns(np.append(low, risk_zeros), np.append(high, risk_zeros + np.inf))
         solver.bound_rows(np.full(len(ceilings), -np.inf), ceilings)
         if (
-            found := solver.solve(_STEPS_SECONDS, _CHORDS_GAP if len(none) else _EXACT_GAP)
+            found := solver.solve(_STEPS_SECONDS, _CHORDS_GAP if len(risk_zeros) else _EXACT_GAP)
         ) is None:
             return None
         units, self.risk = found[: self._count], float(found[self._count :].sum())
-        units = np.where(kinds % 2, units.round(), units)
+        units = np.where(kinds & WHOLE, units.round(), units)
         for first, other in self._twins:
-            units[other] = min(max(units[first] - own[first], 0), own[other])
+            units[other] = min(max(units[first] - own_high[first], 0), own_high[other])
             units[first] -= units[other]
-        return (units * self._unit_kg).clip(0).round(6) + 0.0
+        return (units * self._unit_kg).clip(0).round(6) + 0.0  # -0.0 becomes 0.0
 
 
 def _chords(balance: Balance, row: int, near: Floats, centred: bool) -> list[tuple[float, float]]:
@@ -184,7 +191,8 @@ def _chords(balance: Balance, row: int, near: Floats, centred: bool) -> list[tup
     at = np.full(len(grid), middle) if centred and len(ends) == 2 else grid
     spreads = balance.spread_at(row, at, near).clip(_LEAST_SPREAD)
     risk = -np.log(balance.inside(row, grid, spreads).clip(1e-12))
-    risk -= risk.min() * centred  # else the rows, multiplied by the mass, would favour less of it
+    if centred:  # Or else the rows, which are multiplied by the mass, would favour less of it.
+        risk -= risk.min()
     hull: list[tuple[float, float]] = []
     for x, y in zip(grid.tolist(), risk.tolist(), strict=True):
         while len(hull) > 1 and _slope(hull[-2], hull[-1]) >= _slope(hull[-1], (x, y)):

@@ -1,9 +1,10 @@
 """The reports on a fit and on an audit."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from sublance.base.arrays import Floats
 from sublance.base.files import PathLike
 from sublance.plants.alloy import wording
 from sublance.plants.alloy.elements import spelled
@@ -14,16 +15,18 @@ from sublance.report.charts import BLUE, GREEN, GREY, ORANGE, RED, Figure
 from sublance.report.page import write_page
 from sublance.report.summary import number
 
-if TYPE_CHECKING:
-    from sublance.plants.alloy.auditing import Audit
-    from sublance.plants.alloy.shop import FittedLadle
 
-
-def write_fit(ladle: "FittedLadle", path: PathLike, simulated: bool) -> None:
-    assert ladle.practice
+def write_fit(
+    heats: Heats,
+    trials: list[Trial],
+    practice: dict[str, Any],
+    remarks: list[str],
+    path: PathLike,
+    simulated: bool,
+) -> None:
     fitted = [["Grade and element", "Mean yield", "Standard deviation", "Heats"]] + [
         [f"{grade or 'All grades'}: {element}", number(mean, 3), number(spread, 2), f"{count:,}"]
-        for grade, found in ladle.practice["grades"].items()
+        for grade, found in practice["grades"].items()
         for element, (mean, spread, count) in found["yield"].items()
     ]
     write_page(
@@ -31,11 +34,11 @@ def write_fit(ladle: "FittedLadle", path: PathLike, simulated: bool) -> None:
         path,
         simulated,
         title="Ladle alloying: yields and final chemistry",
-        heats=ladle.heats,
-        sections=[_section(ladle.heats, trial) for trial in ladle.trials.values()],
+        heats=heats,
+        sections=[_section(heats, trial) for trial in trials],
         test_note=wording.TEST_NOTE,
         fitted=fitted,
-        remarks=[*ladle.summary["slips"], *ladle.summary["notes"]],
+        remarks=remarks,
     )
 
 
@@ -108,16 +111,23 @@ def _dose_response(heats: Heats, trial: Trial) -> Figure:
     return charts.figure(traces, f"{element} added (% of the steel)", f"Final {element} (%)")
 
 
-def write_audit(audit: "Audit", path: PathLike, simulated: bool) -> None:
-    found, prices = audit.summary, audit.heats.alloys.price
+def write_audit(
+    heats: Heats,
+    found: dict[str, Any],
+    cost: Floats,
+    cheapest: Floats,
+    path: PathLike,
+    simulated: bool,
+) -> None:
+    """`found` is the audit's summary. `cost` and `cheapest` have an entry for each audited heat."""
     changes = {
         each["alloy"]: (each["cheapest_kg"] - each["used_kg"]) * price / 1000
-        for each, price in zip(found["alloys"], prices, strict=True)
+        for each, price in zip(found["alloys"], heats.alloys.price, strict=True)
     }
     moved = sorted(
         (n for n in changes if abs(changes[n]) > 1e-4 * found["cost"]), key=changes.__getitem__
     )
-    saved = 100 * (1 - audit.cheapest / audit.cost.clip(1e-300))[audit.cost > 0]
+    saved = 100 * (1 - cheapest[cost > 0] / cost[cost > 0])
     counts, edges = np.histogram(saved.round(6), 40)
     spread = {
         "type": "bar",
@@ -130,7 +140,7 @@ def write_audit(audit: "Audit", path: PathLike, simulated: bool) -> None:
         path,
         simulated,
         title="Ladle alloying: what the same steel could have cost",
-        heats=audit.heats,
+        heats=heats,
         found=found,
         sentences=wording.audit_sentences(found),
         swaps=wording.swap_table(found),

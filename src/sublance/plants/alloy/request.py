@@ -26,6 +26,11 @@ WEIGHTS = ("tapped", "final")
 _MOST_ADDED = 0.2  # of the steel; without it, a solver would dilute any impurity away
 _REQUIRED = ("alloys", "steel_kg", "window")
 _OPTIONAL = ("initial", "yield", "chance", "weight", "total_kg", "correlation", "plant_on_grade")
+PLAIN_KEYS = (*_REQUIRED, *_OPTIONAL)
+
+
+class IncompleteRequestError(SublanceError):
+    """A request lacks something that a fitted shop may know."""
 
 
 @dataclass
@@ -46,14 +51,14 @@ class Request:
 
     @classmethod
     def of(cls, request: Any) -> "Request":
-        keys = [*_REQUIRED, *_OPTIONAL]
+        keys = PLAIN_KEYS
         if not isinstance(request, Mapping):
             raise SublanceError(f"A request is an object with the keys {listing(keys)}.")
         if unknown := [str(key)[:40] for key in request if key not in keys]:
             raise SublanceError(f"A request has no key {unknown[0]!r}. They are: {listing(keys)}.")
         given = {key: value for key, value in request.items() if value is not None}
         if lacking := [key for key in _REQUIRED if not given.get(key)]:
-            raise SublanceError(f"Advice needs {listing(lacking)}.")
+            raise IncompleteRequestError(f"Advice needs {listing(lacking)}.")
         alloys = Alloys.of(given["alloys"])
         steel = uncertain(given["steel_kg"], "The steel's weight in kg", 1, 1e7)
         if steel.spread > steel.mean / 5:
@@ -93,17 +98,25 @@ def _complete(
     """The elements to follow, and notes on what was filled in for them."""
     limited = [element for name in windows for element in terms_of(name)]
     elements = list(dict.fromkeys([*limited, *(e for e in initial if e in yields)]))
+    notes = []
     absent = [element for element in elements if element not in initial]
     if needed := [e for e in absent if e in windows or e in ("C", "Mn")]:
-        raise SublanceError(f"Give the initial content of {spelled(needed[0])}, in per cent.")
-    notes = [f"The carbon equivalent takes the initial {listing(absent)} as 0."] * bool(absent)
+        raise IncompleteRequestError(
+            f"Give the initial content of {spelled(needed[0])}, in per cent."
+        )
+    if absent:
+        notes.append(f"The carbon equivalent takes the initial {listing(absent)} as 0.")
     initial |= dict.fromkeys(absent, Uncertain(0.0))
+
     unknown = [element for element in elements if element not in yields]
     added = [e for e in unknown if e not in TRAMPS and alloys.content(e).any()]
     # A full yield is the safe side of a highest content, but not of a lowest.
     if needed := [e for e in added if windows.get(e, (0, 0))[0] > initial[e].mean]:
-        raise SublanceError(f"Give the yield of {spelled(needed[0])}, such as {needed[0]}=0.9.")
-    notes += [f"All the {listing(added)} added is taken to stay in the steel."] * bool(added)
+        raise IncompleteRequestError(
+            f"Give the yield of {spelled(needed[0])}, such as {needed[0]}=0.9."
+        )
+    if added:
+        notes.append(f"All the {listing(added)} added is taken to stay in the steel.")
     yields |= dict.fromkeys(unknown, Uncertain(1.0))
     notes += [
         f"{e} starts above its limit, and only the added mass can dilute it."

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-import sublance
 from sublance import models
+from sublance.api.fitting import FittedSensor, fit
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError
 from sublance.base.progress import Progress, staged
@@ -15,6 +15,7 @@ from sublance.io.reading import missing_codes
 from sublance.numerics.linear import one_blas_thread
 from sublance.plants.alloy.config import analyses
 from sublance.plants.alloy.elements import spelled
+from sublance.plants.alloy.folder import DEFAULT_MODEL
 from sublance.plants.alloy.heats import Heats
 from sublance.plants.alloy.history import Yields
 from sublance.training.backtest import last_and_mean
@@ -33,7 +34,7 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "blend": Method("Default", "final"),
+    DEFAULT_MODEL: Method("Default", "final"),
     "bp": Method("BP", "yield"),
     "pso-bp": Method("PSO-BP", "yield"),
     "esn": Method("Echo state network", "final"),
@@ -46,7 +47,7 @@ class Trial:
 
     element: str
     yields: Yields
-    sensors: "dict[str, sublance.FittedSensor]"
+    sensors: dict[str, FittedSensor]
     cut: int
     scored: Bools
     estimates: dict[str, Floats]
@@ -72,18 +73,20 @@ def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) 
     sensors, estimates, ten_fold = {}, {}, {}
     for model, method in METHODS.items():
         columns, sums = _inputs(heats, element, model)
-        sensors[model] = sensor = sublance.fit(
+        sensors[model] = sensor = fit(
             frame,
             targets[method.target],
             model=model,
             inputs=[*columns, *sums],
             sums=sums,
             zeros=[column.name for column, _ in heats.sources],
-            history=model == "blend",
+            # A lab writes 0 for an element that it did not analyse, in new heats as in these.
+            missing=[f"{targets['final']}=0"] if method.target == "final" else [],
+            history=model == DEFAULT_MODEL,
             settings=_PAPER_NETWORK if method.target == "yield" else None,
             time=config.name("time"),
             key=config.name("heat"),
-            group=config.name("grade") if model == "blend" else None,
+            group=config.name("grade") if model == DEFAULT_MODEL else None,
             delay=config.settings["delay"],
             test=len(final) - cut,
             progress=staged(progress, f"{element}, {method.title}"),
@@ -93,10 +96,10 @@ def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) 
         estimates[method.title] = (
             heats.final_at(element, issued) if by_yield else issued * column.factor
         )
-        if model != "blend":  # which reads the lab's last results, and so cannot be shuffled
+        if model != DEFAULT_MODEL:  # which reads the lab's last results, and so cannot be shuffled
             folded = _ten_fold(sensor, model, usable if by_yield else final, known)
             ten_fold[method.title] = heats.final_at(element, folded) if by_yield else folded
-    estimates[MEAN] = _grade_means(heats, element, yields, sensors["blend"])
+    estimates[MEAN] = _grade_means(heats, element, yields, sensors[DEFAULT_MODEL])
     estimates[BALANCE] = heats.final_at(element, float(np.median(usable[known[:learned]])))
     scored = np.isfinite(sum(estimates.values(), usable))
     summary = _summary(heats, element, yields, scored, estimates, ten_fold)
@@ -109,10 +112,12 @@ def _inputs(heats: Heats, element: str, model: str) -> tuple[list[str], dict[str
     if METHODS[model].target == "yield":
         columns = config.names("slag_mn") if element == "Mn" else []
         # The paper feeds its networks the same four for carbon as for manganese.
-        elements = [*_NETWORK_ELEMENTS, *[element] * (element != "C")]
+        elements = [*_NETWORK_ELEMENTS] if element == "C" else [*_NETWORK_ELEMENTS, element]
     else:
         elements = [*_ECHO_ELEMENTS, element]
-        roles = ["temperature", *["grade", "steel", "inputs"] * (model == "blend")]
+        roles = ["temperature"]
+        if model == DEFAULT_MODEL:
+            roles += ["grade", "steel", "inputs"]
         columns = [name for role in roles for name in config.names(role)]
         columns += [column.name for e, column in ends.items() if e in elements]
     sums = {}
@@ -125,7 +130,7 @@ def _inputs(heats: Heats, element: str, model: str) -> tuple[list[str], dict[str
     return columns, sums
 
 
-def _ten_fold(sensor: "sublance.FittedSensor", model: str, y: Floats, known: Ints) -> Floats:
+def _ten_fold(sensor: FittedSensor, model: str, y: Floats, known: Ints) -> Floats:
     """The paper's test: shuffled heats, so that later ones help to estimate earlier ones."""
     job = sensor.tested.job
     X = job.stream.readings.values[:, : len(job.spec.input_tags)]
@@ -143,9 +148,7 @@ def _ten_fold(sensor: "sublance.FittedSensor", model: str, y: Floats, known: Int
     return estimates
 
 
-def _grade_means(
-    heats: Heats, element: str, yields: Yields, sensor: "sublance.FittedSensor"
-) -> Floats:
+def _grade_means(heats: Heats, element: str, yields: Yields, sensor: FittedSensor) -> Floats:
     """The running mean of each heat's grade, over the results that the sensors also had."""
     job, final = sensor.tested.job, heats.final[element]
     results = job.stream.results

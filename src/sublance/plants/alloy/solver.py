@@ -8,6 +8,8 @@ import numpy as np
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
 
+WHOLE, MAY_BE_ZERO = 1, 2
+"""HiGHS's kinds of column, which add up: an integer, and one that may be 0 below its bound."""
 _STATUS = highspy.HighsModelStatus
 _OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
@@ -52,7 +54,7 @@ class Solver:
         self._highs.changeRowsBounds(len(low), self._rows, low, high)  # type: ignore[attr-defined]
 
     def set_kinds(self, kinds: Ints) -> None:
-        """For each column: 1 if whole, plus 2 if it may also be 0 below its lower bound."""
+        """For each column: 0, `WHOLE`, `MAY_BE_ZERO`, or the sum of those two."""
         self._highs.changeColsIntegrality(len(kinds), self._columns, kinds.astype(np.uint8))
 
     def solve(self, seconds: float = np.inf, gap: float = 0.0) -> Floats | None:

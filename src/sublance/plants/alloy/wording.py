@@ -21,6 +21,13 @@ def _chance(share: float | None) -> str:
     return "over 99.9 %" if share and share >= 0.9995 else percent(share, 1)
 
 
+def _window(limits: list[float | None] | None) -> str:
+    low, high = limits or (0, None)
+    if high is not None:
+        return f"{low:g} to {high:g}"
+    return f"{low:g} or more" if low else "-"
+
+
 def advice_text(advice: Found) -> str:
     # The weight comes first, since Chinese names are too wide to align.
     recipe = [f"{kg:>10,.1f} kg  {name}" for name, kg in advice["additions_kg"].items() if kg]
@@ -30,13 +37,12 @@ def advice_text(advice: Found) -> str:
         if advice["weight"] == "tapped"
         else f"The {weight} of steel include the additions."
     )
-    exact = advice["chance_asked"] is None
-    rows = [["Per cent", "Expected", "Window", *["90 % band", "Inside"] * (not exact)]]
+    rows = [["Per cent", "Expected", "Window", "90 % band", "Inside"]]
     for name, each in advice["chemistry"].items():
-        low, high = each["window"] or (0, None)
-        window = f"{low:g} to {high:g}" if high is not None else f"{low:g} or more" if low else "-"
-        band = [f"{each['low']:.3f} to {each['high']:.3f}", _chance(each["chance"])] * (not exact)
-        rows.append([name, f"{each['estimate']:.3f}", window, *band])
+        band, inside = f"{each['low']:.3f} to {each['high']:.3f}", _chance(each["chance"])
+        rows.append([name, f"{each['estimate']:.3f}", _window(each["window"]), band, inside])
+    if advice["chance_asked"] is None:  # Everything was exact, so there is no band.
+        rows = [row[:3] for row in rows]
     limits = [
         f"  {each['limit']} ({each['value']:,g} {each['unit']}): {number(each['saving'], 3)} for "
         f"{each['eased_by']:g} {'kg' if each['unit'] == 'kg' else 'point'}"
@@ -59,10 +65,9 @@ def _chance_lines(advice: Found) -> list[str]:
     if advice["centred"]:
         lines[0] += " That cannot be reached, so this is the centred recipe."
     if own is not None:
-        ahead = " That is better: keep to their doses." * (
-            advice["centred"] and own > advice["chance"]
-        )
-        lines.append(f"The operators' own heats were inside on {percent(own, 1)}.{ahead}")
+        lines.append(f"The operators' own heats were inside on {percent(own, 1)}.")
+        if advice["centred"] and own > advice["chance"]:
+            lines[-1] += " That is better: keep to their doses."
     elif advice["centred"]:
         lines.append("The plant's own on-grade rate needs fitted heats of this grade.")
     return lines
@@ -117,10 +122,10 @@ def verdict_sentence(element: str, found: Found) -> str:
 def driver_sentences(element: str, found: Found) -> list[str]:
     share, slope, usual = found["arithmetic_share"], found["dose_slope"], found["median_yield"]
     named = [
-        f"{each['name']} (r {each['r']:+.2f}{', in its formula' * each['in_formula']})"
+        f"{each['name']} (r {each['r']:+.2f}{', in its formula' if each['in_formula'] else ''})"
         for each in found["drivers"][:4]
     ]
-    lines = [f"The yield moves most with: {listing(named)}."] * bool(named)
+    lines = [f"The yield moves most with: {listing(named)}."] if named else []
     if share is not None and share > 0.5:
         lines.append(
             f"{percent(share)} of its variance is arithmetic: it would be there had every heat "

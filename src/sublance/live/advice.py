@@ -1,0 +1,90 @@
+"""Requests for alloy advice as they come over HTTP, and how the OpenAPI page describes them.
+
+The solver is imported only with the first request, since most services never need it.
+"""
+
+from typing import Any, Literal
+
+from pydantic_core import from_json
+from typing_extensions import TypedDict
+
+from sublance.base.errors import SublanceError
+from sublance.base.options import Option, json_schema
+from sublance.plants.alloy.options import SHOP_OPTIONS
+
+Json = dict[str, Any]
+
+# These need nothing of a shop's own grades, so they work on any shop that adds manganese.
+_SHOP_EXAMPLE = {"steel_kg": 80_000, "initial": {"Mn": 0.1}, "window": {"Mn": [1.25, 1.55]}}
+_PLAIN_EXAMPLE = _SHOP_EXAMPLE | {
+    "alloys": [{"alloy": "SiMn", "Mn": 0.664, "price": 8150, "step_kg": 5}],
+    "yield": {"Mn": [0.9, 0.02]},
+}
+
+
+class Content(TypedDict):
+    """In per cent. `chance` is that of lying in the window."""
+
+    estimate: float
+    low: float
+    high: float
+    window: list[float | None] | None
+    chance: float | None
+
+
+class BindingLimit(TypedDict):
+    """A limit that holds the recipe back, and what easing it by so much would save."""
+
+    limit: str
+    value: float
+    eased_by: float
+    unit: str
+    saving: float
+
+
+class Advice(TypedDict):
+    """`centred` says that the chance asked for is out of reach, and this is the safest recipe."""
+
+    additions_kg: dict[str, float]
+    cost: float
+    weight: Literal["tapped", "final"]
+    final_steel_kg: float
+    chemistry: dict[str, Content]
+    chance: float
+    chance_asked: float | None
+    centred: bool
+    plant_on_grade: float | None
+    binding: list[BindingLimit]
+    slips: list[str]
+    notes: list[str]
+
+
+def shop_schema() -> Json:
+    return json_schema(SHOP_OPTIONS, "Heat") | {"examples": [_SHOP_EXAMPLE]}
+
+
+def plain_schema() -> Json:
+    shop = Option(str | None, None, "The served shop to ask. Default: the only one, if need be.")
+    return json_schema(SHOP_OPTIONS | {"shop": shop}, "Request") | {"examples": [_PLAIN_EXAMPLE]}
+
+
+def from_shop(options: Json, body: bytes) -> Json:
+    from sublance.plants.alloy.advice_request import advise_shop
+
+    return advise_shop(options, _request_in(body))
+
+
+def from_any(shops: dict[str, Json], body: bytes) -> Json:
+    from sublance.plants.alloy.advice_request import advise_among
+
+    return advise_among(shops, _request_in(body))
+
+
+def _request_in(body: bytes) -> Json:
+    try:
+        request = from_json(body, allow_inf_nan=False)
+    except ValueError as error:
+        raise SublanceError(f"Invalid JSON: {error}.") from None
+    if not isinstance(request, dict):
+        raise SublanceError("Send one JSON object.")
+    return request
