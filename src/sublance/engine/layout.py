@@ -1,5 +1,6 @@
 """What an application's raw rows look like. `fit` decides it once, and nothing else guesses."""
 
+import re
 from dataclasses import field, replace
 from typing import Any
 
@@ -78,7 +79,10 @@ class Layout:
     lab_joins: list[Join] = field(default_factory=list)
     """Where a file has some of those columns in other tables than the target's."""
     sampled: str | None = None
-    """Where the results come in a table of their own: its column of sample times."""
+    """Where the rows are a log, and the results a table of their own: its column of sample times.
+
+    A sample then belongs to the last row of its group at or before that time.
+    """
     delay: Span = field(default_factory=lambda: Span(rows=1))
     """How late a file's result is known."""
     reported: str | None = None
@@ -98,6 +102,10 @@ class Layout:
     evident_key: str | None = None
     """Labels the rows, and may reverse a file that runs newest first, but never sorts one."""
     group: str | None = None
+    group_aliases: list[str] = field(default_factory=list)
+    """What other tables call that column."""
+    padded_groups: bool = False
+    """Whether one system may write 0101 for the group that another calls 101."""
     labels: list[str] = field(default_factory=list)
     """Further columns that a file's answers repeat. A blank counts as the cell above it."""
     only: dict[str, str] = field(default_factory=dict)
@@ -142,6 +150,14 @@ class Layout:
         It is five steps, or six hours in a slow plant, so that an ordinary pause is no leap.
         """
         return max(min(5 * self.step, _SIX_HOURS), 1.5 * self.step)
+
+    def group_name(self, written: str) -> str:
+        """The one name of a group, however a table or a message writes it.
+
+        >>> Layout(padded_groups=True).group_name("0101"), Layout().group_name("0101")
+        ('101', '0101')
+        """
+        return re.sub(r"^0+(\d+)$", r"\1", written.strip()) if self.padded_groups else written
 
     def source_of(self, name: str) -> str:
         """The file's own column behind one of ours."""

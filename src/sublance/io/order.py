@@ -1,11 +1,13 @@
 """Puts a table's rows in the order in which the plant made them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
@@ -74,7 +76,7 @@ def put_in_order(
         first = table.place(unplaced[0])
         notes.append(f"{len(unplaced):,} rows have no {by} and are left out (the first: {first}).")
         unplaced = table.rows[unplaced]
-    ranks = [_ranks(texts(table, name))[places] for name in (group, key) if name]
+    ranks = [from_texts(table, name, _ranks)[places] for name in (group, key) if name]
     if counts_seconds:
         leading = table.numbers(by)[places]
     else:
@@ -134,6 +136,14 @@ def texts(table: Table, name: str) -> list[str]:
     if column.dtype.is_float():
         text = text.str.strip_suffix(".0")
     return text.fill_null("").to_list()
+
+
+def from_texts(table: Table, name: str, work: Callable[[list[str]], NDArray[Any]]) -> NDArray[Any]:
+    """What `work` makes of a column's `texts`. A long column has few, so it gets each once."""
+    cells = table.frame[table.column(name)]
+    distinct = cells.unique()
+    places = cells.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int64)
+    return work(texts(replace(table, frame=distinct.to_frame()), cells.name))[places.to_numpy()]
 
 
 class Split(NamedTuple):

@@ -21,7 +21,7 @@ from sublance.engine.rows import Block
 from sublance.io.answers import answer_columns, labelled, labels_of
 from sublance.io.order import Ordered
 from sublance.io.reading import ReadOptions, Source
-from sublance.io.source import read_for
+from sublance.io.source import Tables, read_for
 
 _YEAR = 330 * 86400
 _COUNTED = ("learned:late", "correction")
@@ -50,7 +50,7 @@ def predict(
     layout, after = application.layout, fork(application)
     tables = read_for(layout, sources, options or ReadOptions())
     main, block = tables.main, tables.block(layout)
-    _refuse_stray_date(main, application.history.newest)
+    refuse_stray_date(main, application.history.newest)
     reply = after.run(block, progress)
     labels = labels_of(main.table, main.places, layout)
     parts = [labelled(labels, answer_columns(reply.answers))]
@@ -78,12 +78,19 @@ def predict(
         parts.append(_rows_to_come(last, groups, main, labels))
         places = np.pad(places, (0, len(parts[-1])), constant_values=-1)
 
+    rows_out = pl.concat(parts, how="diagonal_relaxed")
+    return Prediction(rows_out, main.table.source, places, after, notes_on(tables, reply, layout))
+
+
+def notes_on(tables: Tables, reply: Reply, layout: Layout) -> list[str]:
+    """What had to be done to the tables, and what became of their rows and results."""
+    main = tables.main
     notes = [*main.table.notes, *main.notes]
     notes += main.table.rejections([*layout.lab, *layout.numbers])
+    if tables.results:
+        notes += [*tables.results.notes, *tables.results.rejections(layout.lab)]
     absent = [Remark("results:no-gauge", (n,)) for n in layout.gauges if not main.table.find(n)]
-    notes += [worded([remark]) for remark in (*absent, *_tally(reply))]
-    rows_out = pl.concat(parts, how="diagonal_relaxed")
-    return Prediction(rows_out, main.table.source, places, after, notes)
+    return notes + [worded([remark]) for remark in (*absent, *_tally(reply))]
 
 
 def _tally(reply: Reply) -> list[Remark]:
@@ -98,7 +105,7 @@ def _tally(reply: Reply) -> list[Remark]:
     return remarks
 
 
-def _refuse_stray_date(rows: Ordered, newest: float) -> None:
+def refuse_stray_date(rows: Ordered, newest: float) -> None:
     """With a mistyped year at its end, a sensor would take all true rows for late ones."""
     time = rows.seconds
     if time is None or np.count_nonzero(time > newest) <= 2:

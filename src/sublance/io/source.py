@@ -13,8 +13,18 @@ from sublance.engine.intake.joins import Joins
 from sublance.engine.layout import Join, Layout
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import NO_ID, Block, Column, Rows
-from sublance.io.order import Ordered, on_clock, put_in_order, seconds_of, split_by, texts
+from sublance.io.order import (
+    Ordered,
+    from_texts,
+    on_clock,
+    put_in_order,
+    seconds_of,
+    split_by,
+    texts,
+)
 from sublance.io.reading import ReadOptions, Source, Table, read_tables
+
+_DAY = 86400
 
 
 @dataclass
@@ -25,6 +35,8 @@ class Tables:
     """The rows to estimate. Where tags are joined by time, they are the lab's samples."""
     joined: dict[str, Table]
     """By `Join.table`."""
+    results: Table | None = None
+    """The lab's table, where the layout has one that is `sampled`."""
 
     def block(self, layout: Layout) -> Block:
         """The block's rows are those of `main`, in its order."""
@@ -34,7 +46,8 @@ class Tables:
             stream.tables = self._rows_of(layout.lab_joins, layout)
             Joins(layout.lab_joins).run(stream)
             rows = replace(rows, cells=stream.cells)
-        return Block(rows, self._rows_of(layout.joins, layout))
+        results = _result_rows(self.results, layout) if self.results else None
+        return Block(rows, self._rows_of(layout.joins, layout), results)
 
     def group_names(self, layout: Layout) -> dict[int, str]:
         """The groups that the tables name, by their numbers, in the order of their last rows."""
@@ -64,12 +77,14 @@ def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) ->
     """Read new files, and give each table the role that one like it had in the fit."""
     joined = [own for join in layout.joins for own in join.columns.values()]
     labels = (layout.key, layout.evident_key, layout.group, *layout.labels, *layout.only)
-    as_text = [*filter(None, labels), *layout.texts]
+    as_text = [*filter(None, labels), *layout.group_aliases, *layout.texts]
     as_text += [join.columns[name] for join in layout.joins for name in join.texts]
     expected = [*layout.numbers, *layout.texts, *joined, *layout.targets]
     earlier = ReadOptions(**layout.reading)
     tables = read_tables(sources, replace(options, text=as_text), earlier, expected)
     tables = [_rows_of_unit(on_clock(table, layout.utc_offset), layout) for table in tables]
+    if layout.sampled:
+        return log_and_results(layout, *_log_and_lab(tables, layout))
 
     partners = {join.table: _partner(tables, join, layout) for join in layout.joins}
     main = _main_table(tables, partners, layout)
@@ -84,6 +99,15 @@ def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) ->
     return Tables(put_in_order(main, *clocks, time_in_seconds=layout.time_in_seconds), partners)
 
 
+def log_and_results(layout: Layout, log: Table, results: Table | None) -> Tables:
+    """The tables of a layout that is `sampled`."""
+    log = _with_group_names(on_clock(log, layout.utc_offset), layout)
+    if results:
+        results = _with_group_names(on_clock(results, layout.utc_offset), layout)
+    ordered = put_in_order(log, layout.time, group=layout.group)
+    return Tables(_once_each(ordered, layout), {}, results)
+
+
 def main_rows(ordered: Ordered, layout: Layout) -> Rows:
     """The layout's own columns, and the lab's where the table has them."""
     table = ordered.table
@@ -91,7 +115,7 @@ def main_rows(ordered: Ordered, layout: Layout) -> Rows:
         n: _cells(table, n, n in layout.texts, n in layout.optional)
         for n in (*layout.numbers, *layout.texts)
     }
-    if any(map(table.find, layout.targets)):
+    if not layout.sampled and any(map(table.find, layout.targets)):
         elsewhere = [name for join in layout.lab_joins for name in join.columns]
         elsewhere += [name for name in layout.targets if not table.find(name)]
         cells |= {name: table.numbers(name) for name in layout.lab if name not in elsewhere}
@@ -125,20 +149,84 @@ def joined_rows(table: Table, join: Join, layout: Layout, main: Table) -> Rows:
     return Rows(np.full(len(time), NO_ID), time, key, group, cells)
 
 
+def _result_rows(table: Table, layout: Layout) -> Rows:
+    """The results that have a value, in order of sampling, each named by its time and group."""
+    time = seconds_of(table, str(layout.sampled))
+    cells = {name: _cells(table, name, False, name != layout.lab[0]) for name in layout.lab}
+    if layout.reported:
+        reported = np.full(len(time), np.nan)
+        if table.find(layout.reported):
+            reported = seconds_of(table, layout.reported)
+        # A report before its own sample is a slip or a bare date, and must not count as known.
+        cells[layout.reported] = np.where(reported >= time, reported, np.nan)
+    key, group = name_column(table, None), name_column(table, layout.group)
+    rows = Rows(np.full(len(time), NO_ID), time, key, group, cells)
+    filled = np.isfinite(cells[layout.lab[0]])
+    wall = seconds_of(replace(table, offsets={}), str(layout.sampled))[filled & np.isfinite(time)]
+    if len(wall) > 1 and not (wall % _DAY).any():
+        raise SublanceError(
+            f"The results of {table.name} have dates alone, which cannot place them in the log: "
+            "add the time of sampling, or leave them out."
+        )
+    return rows[filled][np.argsort(time[filled], kind="stable")]
+
+
+def _log_and_lab(tables: list[Table], layout: Layout) -> tuple[Table, Table | None]:
+    """Either may be left out. A daily report may share their columns, but not their clocks."""
+    named = [str(layout.sampled), layout.lab[0]]
+    lab = max(
+        (table for table in tables if all(map(table.find, named))),
+        key=lambda table: (bool(table.find(layout.reported or "")), -table.frame.width),
+        default=None,
+    )
+    own = [name for name in (*layout.numbers, *layout.texts) if name not in layout.optional]
+    if tables != [lab] or any(map(tables[0].find, own)):
+        return _holder(tables, [str(layout.time), *own]), lab
+    schema = {str(layout.time): pl.Datetime("us"), **dict.fromkeys(own, pl.Float64())}
+    schema |= {layout.group: pl.String()} if layout.group else {}
+    return Table(tables[0].name, pl.DataFrame(schema=schema), np.empty(0, np.int64)), lab
+
+
+def _with_group_names(table: Table, layout: Layout) -> Table:
+    """The table with its groups in the layout's column, and each under its one name."""
+    if not layout.group:
+        return table
+    column = next(filter(table.find, (layout.group, *layout.group_aliases)), layout.group)
+    written = table.frame[table.column(column)]
+    distinct = written.unique()
+    words = texts(replace(table, frame=distinct.to_frame()), written.name)
+    names = pl.Series([layout.group_name(word) or None for word in words], dtype=pl.String)
+    named = written.replace_strict(distinct, names, return_dtype=pl.String).alias(layout.group)
+    return replace(table, frame=table.frame.with_columns(named))
+
+
+def _once_each(log: Ordered, layout: Layout) -> Ordered:
+    """Of the rows of a sorted log that have one time and group, as overlaps do, the last."""
+    assert log.seconds is not None
+    group, kept = name_column(log.table, layout.group), np.ones(len(log), bool)
+    kept[:-1] = (np.diff(log.seconds) != 0) | (np.diff(group) != 0)
+    if layout.group:
+        kept &= group != 0
+    if kept.all():
+        return log
+    nameless = f", or have no {layout.group}" if layout.group else ""
+    note = f"{np.sum(~kept):,} rows of {log.table.name} repeat{nameless}, and are left out."
+    return replace(log.take(np.flatnonzero(kept)), notes=[*log.notes, note])
+
+
 def _cells(table: Table, name: str, as_text: bool, optional: bool) -> Column:
     if optional and not table.find(name):
         return np.full(table.frame.height, "" if as_text else np.nan, object if as_text else float)
-    return np.array(texts(table, name), object) if as_text else table.numbers(name)
+    if as_text:
+        return from_texts(table, name, lambda words: np.array(words, object))
+    return table.numbers(name)
 
 
 def name_column(table: Table, name: str | None) -> Ints:
     """The `name_number` of each cell, or zeros if there is no such column to name."""
     if name is None:
         return np.zeros(table.frame.height, np.int64)
-    cells = table.frame[table.column(name)]
-    distinct = replace(table, frame=cells.unique().to_frame())
-    numbers = name_numbers(texts(distinct, cells.name))
-    return cells.replace_strict(distinct.frame.to_series(), numbers).to_numpy()
+    return from_texts(table, name, name_numbers)
 
 
 def _on_clock_of(main: Table, table: Table, clock: str, layout: Layout) -> Table:

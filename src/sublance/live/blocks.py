@@ -66,6 +66,15 @@ def respelled(values: Values, names: Collection[str]) -> Values:
     return {right.get(given) or given: cell for given, cell in values.items()}
 
 
+def with_group_column(values: Values, layout: Layout) -> Values:
+    """`values`, with the group under the layout's own name if it came under an alias."""
+    if layout.group_aliases and layout.group and layout.group not in values:
+        for alias in layout.group_aliases:
+            if given := match(alias, values):
+                return {layout.group if name == given else name: values[name] for name in values}
+    return values
+
+
 def estimates_in(answers: Estimates, output_names: list[str]) -> list[Estimate]:
     """Each answer as a client gets it. Where there is no number, there is None."""
     numbers = (answers.estimate.tolist(), answers.low.tolist(), answers.high.tolist())

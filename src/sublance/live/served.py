@@ -24,6 +24,7 @@ from sublance.live.blocks import (
     key_of,
     respelled,
     tag_names,
+    with_group_column,
 )
 from sublance.live.checkpoints import Checkpoints
 from sublance.live.clock import Clock
@@ -123,7 +124,7 @@ class Served:
         """Tidy the readings' names and times, or refuse them all before any is taken."""
         layout, now, before = self.layout, self.clock.now(), -np.inf
         for new in readings:
-            values = new.values = respelled(new.values, self._names)
+            values = new.values = with_group_column(respelled(new.values, self._names), layout)
             if new.time is None and layout.time in values:
                 new.time = moment_in(values[layout.time], layout.time_in_seconds)
             for name in self._barred:
@@ -182,7 +183,7 @@ class Served:
         return earlier
 
     def _admit(self, new: NewReading, seconds: float, now: float, received: float) -> Reading:
-        group = text_of(new.values.get(self.layout.group or ""))
+        group = self.layout.group_name(text_of(new.values.get(self.layout.group or "")))
         reading = Reading(self.count, new.id, seconds, received, group, new.values, new.sample)
         self.count += 1
         watched = self.layout.time and not self.trusts_stamps
@@ -248,7 +249,7 @@ class Served:
             raise SublanceError(f"{self.name} takes no lab results: it learns from its readings.")
         names = [*layout.lab, *layout.lab_for_refit, *filter(None, [layout.group])]
         for new in results:
-            new.values = respelled(new.values, names)
+            new.values = with_group_column(respelled(new.values, names), layout)
             own = new.values.pop(layout.lab[0], ...)
             if "value" not in new.model_fields_set:
                 if own is ... and not has_further_target(new.values, layout):
@@ -284,7 +285,7 @@ class Served:
     def _result_of(self, new: NewResult) -> Result:
         """A result, with all that its message and the journal say of which sample it is."""
         layout, values = self.layout, dict(new.values)
-        group = text_of(values.pop(layout.group or "", None))
+        group = layout.group_name(text_of(values.pop(layout.group or "", None)))
         result = Result(new.id or str(new.sample_time), self.count, time.time(), new.value, values)
         result.sample_time = self.clock.seconds(new.sample_time) if new.sample_time else None
         reading = self.records.reading(new.id) if new.id else None

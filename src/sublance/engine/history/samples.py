@@ -93,13 +93,21 @@ def find_samples(history: History, named: Rows, layout: Layout) -> Ints:
             places[index] = found[-1]
     timed = np.flatnonzero((places < 0) & np.isfinite(named.time))
     if layout.time and len(timed):
-        places[timed] = _nearest(rows, named[timed], layout.reach)
+        places[timed] = _by_time(history, named[timed], layout)
     return places
 
 
-def _nearest(rows: Rows, named: Rows, reach: float) -> Ints:
-    near = np.flatnonzero(np.isin(rows.group, named.group))
+def _by_time(history: History, named: Rows, layout: Layout) -> Ints:
+    """The nearest row of each sample's group; or in a log, the last at or before the sample."""
+    rows, start = history.rows, history.start_of(named.time.min() - layout.reach, layout)
+    near = start + np.flatnonzero(np.isin(rows.group[start:], named.group))
     lookup, time = AsOf(rows.group[near], rows.time[near]), np.append(rows.time[near], np.inf)
-    before, after = lookup.latest(named.group, named.time), lookup.earliest(named.group, named.time)
-    nearest = np.where(time[after] - named.time < np.abs(named.time - time[before]), after, before)
-    return np.where(np.abs(time[nearest] - named.time) <= reach, np.append(near, -1)[nearest], -1)
+    found = lookup.latest(named.group, named.time)
+    if layout.sampled:
+        # Past the end of the log, the sample's own row has yet to come.
+        found[named.time >= history.newest + layout.step] = -1
+    else:
+        after = lookup.earliest(named.group, named.time)
+        found = np.where(time[after] - named.time < np.abs(named.time - time[found]), after, found)
+    within = np.abs(time[found] - named.time) <= layout.reach
+    return np.where(within, np.append(near, -1)[found], -1)
