@@ -142,7 +142,8 @@ def from_texts(table: Table, name: str, work: Callable[[list[str]], NDArray[Any]
     """What `work` makes of a column's `texts`. A long column has few, so it gets each once."""
     cells = table.frame[table.column(name)]
     distinct = cells.unique()
-    places = cells.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int64)
+    # With no rows, polars would leave the column's type as it was.
+    places = cells.replace_strict(distinct, np.arange(len(distinct))).cast(pl.Int64)
     return work(texts(replace(table, frame=distinct.to_frame()), cells.name))[places.to_numpy()]
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -53,7 +53,10 @@ def predict(
     refuse_stray_date(main, application.history.newest)
     reply = after.run(block, progress)
     labels = labels_of(main.table, main.places, layout)
-    parts = [labelled(labels, answer_columns(reply.answers))]
+    # Where no row got an estimate, the table still has a column for each output.
+    blank = dict.fromkeys(application.output_names, np.full(len(main), np.nan))
+    own = replace(reply.answers, outputs=reply.answers.outputs or blank)
+    parts = [labelled(labels, answer_columns(own))]
 
     last, groups = after, tables.group_names(layout)
     if _goes_on_past_the_lab(layout):

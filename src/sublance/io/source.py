@@ -60,7 +60,7 @@ class Tables:
                 for name in texts(replace(table, frame=last_rows), column):
                     names.pop(name_number(name), None)
                     names[name_number(name)] = name
-        if not names:
+        if not names and not self.results:
             raise SublanceError(
                 f"No table has the column {layout.group!r}, which names the groups."
             )

@@ -45,9 +45,11 @@ def admit(history: History, layout: Layout, reach: Reach, block: Block) -> Recei
         results = samples.results_in_rows(history, rows, placed.numbers, layout)
         results.arrived = np.full(len(results), placed.start)
         outcomes = _file(history, results, reach, block)
-        outcomes[(outcomes == "learned") & (results.sample < placed.start - 1)] = "learned:late"
         receipt.samples = np.append(receipt.samples, results.sample)
         receipt.outcomes = np.append(receipt.outcomes, outcomes)
+    if not block.live:
+        late = (receipt.outcomes == "learned") & (receipt.samples < placed.start - 1)
+        receipt.outcomes = np.where(late, "learned:late", receipt.outcomes)
     return receipt
 
 
