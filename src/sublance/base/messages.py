@@ -27,6 +27,11 @@ WORDINGS = {
     "suspect-lab": "the last lab result is held as suspect",
     "stopped": "the plant is not running",
     "to-come": "still to come",
+    # Of a pot's estimate.
+    "anode-effect": "the pot has an anode effect",
+    "gap:log": "the pot's log has a gap before this row",
+    "missing-input:unusual-current": "the current is too far from usual to read the resistance",
+    "no-lab": "no analysis of this pot has come yet",
     # Of a row that gets no estimate.
     "already-seen": "the sensor's history holds this row",
     "already-seen:late": "it came after newer rows, and has been put in its place in the history",
@@ -48,6 +53,9 @@ WORDINGS = {
         "The new value is far from its estimate and from the last result, so it is held."
     ),
     "suspect:code": "It is the code for no value, and is not learned.",
+    "suspect:impossible": "No bath holds that much or that little: the range is {:g} to {:g} %.",
+    "suspect:wild": "It is far from its estimate, and is passed over unless the next one is too.",
+    "unmatched:no-slot": "Its pot already had {} samples in the lab, which is all that can count.",
     "unmatched": "No estimated reading has that id or time. It is not learned.",
     "unmatched:nothing-to-withdraw": "The sample has no result to withdraw.",
     "suspect": (

@@ -7,7 +7,9 @@ import sublance.engine.intake.stops
 import sublance.engine.intake.sums
 import sublance.engine.outputs.casts
 import sublance.engine.outputs.contents
+import sublance.engine.outputs.lean_warning
 import sublance.engine.parts.part
+import sublance.engine.pots.estimator
 import sublance.engine.sensor_estimator
 import sublance.models  # noqa: F401
 from sublance.base import store

@@ -13,13 +13,13 @@ from sublance.engine.loading import load_application
 from sublance.io.reading import Source
 
 _MARKS = {
-    "silicon": "silicon-1.sensor",
-    "alloy": "yields.json",
-    "levelling": "finishing-mill.toml",
-    "thickness": "stand.toml",
-    "alumina": "*alumina.sensor",
+    "silicon": ["silicon-1.sensor"],
+    "alloy": ["yields.json"],
+    "levelling": ["finishing-mill.toml"],
+    "thickness": ["stand.toml"],
+    "alumina": ["*alumina-filter.sensor", "*alumina.sensor"],
 }
-"""For each plant, a file by which its fitted folder is known."""
+"""For each plant, the files by any of which its fitted folder is known."""
 
 
 class PlantFolder(Protocol):
@@ -45,7 +45,7 @@ class PlantFitting(Protocol):
 
 
 def plant_of(folder: Path) -> PlantFolder:
-    found = [plant for plant, mark in _MARKS.items() if any(folder.glob(mark))]
+    found = [plant for plant in _MARKS if any(any(folder.glob(mark)) for mark in _MARKS[plant])]
     if not found:
         raise SublanceError(
             f"{folder} is not a folder that a plant's fit wrote: name the sensor files in it."

@@ -84,6 +84,13 @@ ANALYSES = {
     "sampled": Role("When the bath was sampled, with the time of day.", r"sampl|取样|отбор"),
     "analysis": _ALUMINA,
 }
+DAILY_TITLES = {
+    "default": "Default",
+    "network": "Published network",
+    "last_lab": "Pot's last analysis",
+    "mean": "Pot's mean",
+}
+"""What is compared on the daily reports."""
 _TABLES = {"Daily reports": DAILY, "Controllers' log": LOG, "Bath analyses": ANALYSES}
 _MOST_REPORTS_A_DAY = 24
 # A table of analyses may have these too, so they do not show that a table is a daily report.

@@ -8,10 +8,9 @@ import polars as pl
 from sublance.api.fitting import FittedSensor
 from sublance.base.errors import listing
 from sublance.base.progress import Progress, silent, staged
+from sublance.engine.pots.log import POSSIBLE
 from sublance.io.reading import Table
-from sublance.plants.alumina.config import DAILY, pot_column
-from sublance.plants.alumina.records import POSSIBLE
-from sublance.plants.alumina.wording import TITLES
+from sublance.plants.alumina.config import DAILY, DAILY_TITLES, pot_column
 from sublance.plants.config import PlantConfig
 from sublance.training.build import build
 from sublance.training.job import prepare_tables
@@ -35,7 +34,7 @@ class DailyModels:
 
         def sensor(name: str, **more: Any) -> FittedSensor:
             job = prepare_tables([table], FitOptions(**options, **more), one_file=True)
-            return FittedSensor(job, staged(progress, TITLES[name]))
+            return FittedSensor(job, staged(progress, DAILY_TITLES[name]))
 
         self.default = sensor("default", test=0.3)
         self.network = sensor(
@@ -75,7 +74,9 @@ class DailyModels:
     def scores(self) -> dict[str, Any]:
         """For each part, the figures of each model and baseline, on the same analyses."""
         return {
-            part: {name: figures(*self.part(part)["lab", name].to_numpy().T) for name in TITLES}
+            part: {
+                name: figures(*self.part(part)["lab", name].to_numpy().T) for name in DAILY_TITLES
+            }
             for part in PARTS
         }
 

@@ -1,7 +1,6 @@
 """A pot line: all that its tables allow."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -9,75 +8,59 @@ from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data, sources_of
-from sublance.io.reading import ReadOptions, read_tables
 from sublance.io.writing import save_csv
 from sublance.plants.alumina import scores, wording
 from sublance.plants.alumina.config import SCHEMA, draft
-from sublance.plants.alumina.estimator import estimate
+from sublance.plants.alumina.findings import Findings
+from sublance.plants.alumina.folder import CONFIG, DAILY_DEFAULT, DAILY_NETWORK, FILTER, save_filter
 from sublance.plants.alumina.records import Records
+from sublance.plants.alumina.running import ISSUED
+from sublance.plants.alumina.tracking import follow_log
 from sublance.plants.draft import settle
 
-if TYPE_CHECKING:
-    from sublance.plants.alumina.daily import DailyModels
-
-_ISSUED = ("time", "pot", "estimate", "low", "high", "margin", "warning", "status")
-SAVED = ("pot-ranking.csv", "alumina-estimates.csv", "alumina.sensor", "alumina-network.sensor")
+_RANKING, _ESTIMATES = "pot-ranking.csv", "alumina-estimates.csv"
+SAVED = (_RANKING, _ESTIMATES, FILTER, CONFIG, DAILY_DEFAULT, DAILY_NETWORK)
 _NO_LOG = (
     "no controllers' log, with a pot's current, voltage and feed every few minutes: "
     "`sublance alumina init` shows which columns were found."
 )
 
 
-class PotLine:
+class PotLine(Findings):
     """Printing it gives the summary. Alumina is in per cent throughout."""
 
     def __init__(self, records: Records, progress: Progress) -> None:
-        self.config, self.notes = records.config, records.notes
-        self.models: DailyModels | None = None
-        log, self.daily = records.log(), records.daily()
-        if log is None and self.daily is None:
+        self.daily = records.daily()
+        found = follow_log(records, progress)
+        if found is None and self.daily is None:
             raise SublanceError(f"These files hold no daily reports and {_NO_LOG}")
-        settings = self.config.settings
-        self.found = None if log is None else estimate(log, records.analyses(), settings, progress)
-        rows = self.found.rows if self.found else None
-        self.pots = scores.rank_pots(self.daily, rows, settings["window"])
-        """A row for each pot, worst first."""
-        self.notes += wording.doubts(self.found, self.pots)
+        rows = found.rows if found else None
+        pots = scores.rank_pots(self.daily, rows, records.config.settings["window"])
+        notes = records.notes + wording.doubts(rows, pots)
         if unused := [table.name for table in records.tables if table not in records.used]:
-            self.notes.append(
-                f"Not used, for want of a log or of named columns: {listing(unused)}."
-            )
+            notes.append(f"Not used, for want of a log or of named columns: {listing(unused)}.")
+        super().__init__(records.config, pots, found, notes)
 
     @property
     def estimates(self) -> pl.DataFrame:
         """For each row of the log, what was issued then."""
         if self.found is None:
             raise SublanceError(f"These files hold {_NO_LOG}")
-        return self.found.rows.select(_ISSUED)
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        """What `--json` prints. A part whose table was not given is None."""
-        found, pots = self.found, self.pots.with_columns(pl.col(pl.Datetime).dt.to_string())
-        return {
-            "between_analyses": found and scores.against_analyses(found),
-            "warnings": found and scores.warning_scores(found.rows),
-            "daily": self.models and self.models.scores,
-            "pots": pots.to_dicts(),
-            "notes": self.notes,
-        }
+        return self.found.rows.select(ISSUED)
 
     def save(self, folder: PathLike, prefix: str = "") -> None:
-        """Write those of `SAVED` that there are."""
-        ranking, estimates, default, network = (Path(folder) / (prefix + name) for name in SAVED)
-        save_csv(self.pots, ranking)
+        """Write those of `SAVED` that there are. `load` goes on from the filter among them."""
+        folder = Path(folder)
+        save_csv(self.pots, folder / (prefix + _RANKING))
         if self.found:
-            save_csv(self.estimates, estimates)
+            save_csv(self.estimates, folder / (prefix + _ESTIMATES))
+            save_filter(self.found.application, folder, prefix)
         if self.models:
-            self.models.default.save(default)
-            self.models.network.save(network)
+            self.models.default.save(folder / (prefix + DAILY_DEFAULT))
+            self.models.network.save(folder / (prefix + DAILY_NETWORK))
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
+        """Write the report, as one HTML file."""
         from sublance.plants.alumina.report import write_report
 
         write_report(self, path, simulated)
@@ -87,7 +70,18 @@ class PotLine:
 
 
 def fit(data: Data, config: PathLike | None = None, *, progress: Progress = silent) -> PotLine:
-    """Rank the pots, follow the log if there is one, and fit the daily reports if there are any."""
+    """Rank the pots, follow the log if there is one, and fit the daily reports if there are any.
+
+    Parameters
+    ----------
+    data
+        Whichever there are of the daily reports, the controllers' log and the bath analyses: paths,
+        or pandas or polars frames, in any order.
+    config
+        The file that `sublance alumina init` drafted. Without one, roles are guessed from names.
+    progress
+        Called now and then with the stage's name and the share of it that is done.
+    """
     from sublance.plants.alumina.daily import DailyModels
 
     records = _records(data, config)
@@ -105,10 +99,21 @@ def fit(data: Data, config: PathLike | None = None, *, progress: Progress = sile
 
 
 def track(data: Data, config: PathLike | None = None, *, progress: Progress = silent) -> PotLine:
-    """As `fit`, without the daily models. Without a configuration, roles are guessed from names."""
+    """Rank the pots and follow the log, as `fit` does, without the daily models.
+
+    Parameters
+    ----------
+    data
+        Whichever there are of the daily reports, the controllers' log and the bath analyses: paths,
+        or pandas or polars frames, in any order.
+    config
+        The file that `sublance alumina init` drafted. Without one, roles are guessed from names.
+    progress
+        Called now and then with the stage's name and the share of it that is done.
+    """
     return PotLine(_records(data, config), progress)
 
 
 def _records(data: Data, config: PathLike | None) -> Records:
-    settled = settle(config, SCHEMA, draft, sources_of(data))
-    return Records(read_tables(sources_of(data), ReadOptions(text=settled.names("pot"))), settled)
+    sources = sources_of(data)
+    return Records.read(sources, settle(config, SCHEMA, draft, sources))

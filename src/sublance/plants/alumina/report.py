@@ -9,7 +9,9 @@ import polars as pl
 from sublance.base.files import PathLike
 from sublance.models import NetworkModel
 from sublance.plants.alumina import scores, wording
-from sublance.plants.alumina.estimator import Estimated
+from sublance.plants.alumina.config import DAILY_TITLES
+from sublance.plants.alumina.findings import Findings
+from sublance.plants.alumina.tracking import Estimated
 from sublance.report import charts, summary
 from sublance.report.charts import BLUE, GREEN, GREY, ORANGE, RED, Figure
 from sublance.report.methods import training_curves
@@ -17,13 +19,12 @@ from sublance.report.page import write_page
 
 if TYPE_CHECKING:
     from sublance.plants.alumina.daily import DailyModels
-    from sublance.plants.alumina.line import PotLine
 
 _POTS_DRAWN, _DAYS_DRAWN, _MOST_ROWS = 4, 3, 2500
 _ALUMINA = "Al2O3 (%)"
 
 
-def write_report(line: "PotLine", path: PathLike, simulated: bool) -> None:
+def write_report(line: Findings, path: PathLike, simulated: bool) -> None:
     figures, window = line.summary, line.config.settings["window"]
     log = None
     if found := line.found:
@@ -91,8 +92,8 @@ def _error_charts(rows: pl.DataFrame, part: str) -> dict[str, Figure]:
     rows = rows.with_row_index(offset=1).gather_every(1 + rows.height // _MOST_ROWS)
     colours = {"network": ORANGE, "default": BLUE}
     x, lab, order = rows["index"], rows["lab"], "Analysis, by day and pot"
-    values = [charts.line(x, rows[n], wording.TITLES[n], colour) for n, colour in colours.items()]
-    errors = [charts.dots(x, rows[n] - lab, wording.TITLES[n], c) for n, c in colours.items()]
+    values = [charts.line(x, rows[n], DAILY_TITLES[n], colour) for n, colour in colours.items()]
+    errors = [charts.dots(x, rows[n] - lab, DAILY_TITLES[n], c) for n, c in colours.items()]
     return {
         f"{part.capitalize()}: estimates": charts.figure(
             [charts.dots(x, lab, "Analysis", GREY), *values], order, _ALUMINA

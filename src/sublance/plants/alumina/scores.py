@@ -5,20 +5,20 @@ from typing import Any
 
 import polars as pl
 
-from sublance.plants.alumina.bath import METAL_KG_PER_KA_HOUR
-from sublance.plants.alumina.estimator import BY_POT, Estimated
+from sublance.engine.pots.log import METAL_KG_PER_KA_HOUR
 from sublance.training.verdict import figures
 
 LEAD_MINUTES = (4, 60)
 """A warning counts if it was on this long before: time to feed, yet about this anode effect."""
-_SAME_MINUTES = 20  # warnings, or anode effects, that are closer than this are one
+_SAME_MINUTES = 20
+"""Warnings, or anode effects, that are closer than this are one."""
+_BY_POT: dict[str, Any] = {"by": "pot", "check_sortedness": False}
+"""For `join_asof` between frames that are in time order."""
 
 
-def against_analyses(found: Estimated) -> dict[str, Any]:
+def against_analyses(analyses: pl.DataFrame) -> dict[str, Any]:
     """The estimates issued at sampling, beside the analysis that the plant then knew last."""
-    analyses = found.analyses
-    last = found.rows["last_analysis"].gather(analyses["row"])
-    scored = analyses.with_columns(last).drop_nulls("last_analysis")
+    scored = analyses.drop_nulls("last_analysis")
     lab = scored["alumina"].to_numpy()
     return {
         "n": len(lab),
@@ -44,19 +44,19 @@ def warning_scores(rows: pl.DataFrame) -> dict[str, Any]:
     least, most = (60 * minutes for minutes in LEAD_MINUTES)
     effects = spells(rows, "effect").select("pot", effect="start")
     # The bath is still lean while an anode effect is quenched, which is no news.
-    after = rows.join_asof(effects, left_on="seconds", right_on="effect", suffix="_at", **BY_POT)
+    after = rows.join_asof(effects, left_on="seconds", right_on="effect", suffix="_at", **_BY_POT)
     news = (pl.col("seconds") - pl.col("effect_at") > 60 * _SAME_MINUTES).fill_null(True)
     warnings = spells(after.filter(news), "warning")
     warned = (
         effects.with_columns(
             start=pl.col("effect") - least, before=pl.col("effect").shift().over("pot")
         )
-        .join_asof(warnings.with_columns(began="start"), on="start", **BY_POT)
+        .join_asof(warnings.with_columns(began="start"), on="start", **_BY_POT)
         .filter(pl.col("effect") - pl.col("end") <= most)
         .filter((pl.col("began") > pl.col("before")).fill_null(True))  # one warning, one effect
     )
     followed = warnings.join_asof(
-        effects, left_on="start", right_on="effect", strategy="forward", **BY_POT
+        effects, left_on="start", right_on="effect", strategy="forward", **_BY_POT
     ).filter(pl.col("effect") - pl.col("end") <= most)
     false_alarms, pot_days = warnings.height - followed.height, rows["hours"].sum() / 24
     return {

@@ -1,29 +1,21 @@
 """A line's figures as tables and sentences."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
 from sublance.base.errors import listing
-from sublance.plants.alumina.estimator import Estimated
+from sublance.plants.alumina.config import DAILY_TITLES
+from sublance.plants.alumina.findings import Findings
 from sublance.plants.alumina.scores import LEAD_MINUTES
 from sublance.report.summary import aligned, number, percent, verdict_sentence
 from sublance.training.verdict import FEWEST_RESULTS
 
-if TYPE_CHECKING:
-    from sublance.plants.alumina.line import PotLine
-
-TITLES = {
-    "default": "Default",
-    "network": "Published network",
-    "last_lab": "Pot's last analysis",
-    "mean": "Pot's mean",
-}
 _WORST = 10
 
 
-def pot_table(line: "PotLine") -> list[list[str]]:
+def pot_table(line: Findings) -> list[list[str]]:
     low, high = line.config.settings["window"]
     of = "Time" if line.found else "Analyses"
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -87,16 +79,16 @@ def daily_table(scores: dict[str, Any]) -> list[list[str]]:
     titles = [f"{part.capitalize()} {measure}" for part in scores for measure in ("MSE", "RMSE")]
     rows = [
         [title, *(cell for part in scores.values() for cell in cells(part[name]))]
-        for name, title in TITLES.items()
+        for name, title in DAILY_TITLES.items()
     ]
     return [["Daily reports", *titles], *rows]
 
 
-def doubts(found: Estimated | None, pots: pl.DataFrame) -> list[str]:
+def doubts(rows: pl.DataFrame | None, pots: pl.DataFrame) -> list[str]:
     """Signs of a wrong unit or role, which would spoil the figures without any error."""
     notes = []
-    if found:
-        counted = found.rows.drop_nulls("fed")
+    if rows is not None:
+        counted = rows.drop_nulls("fed")
         ratio, step = counted.select(
             pl.col("fed").sum() / pl.col("used").sum(), 60 * pl.col("hours").median()
         ).row(0)
@@ -107,7 +99,7 @@ def doubts(found: Estimated | None, pots: pl.DataFrame) -> list[str]:
             )
         if step and step > 5.5:
             notes.append(f"The log's rows are {step:.0f} minutes apart: too slow for a feed cycle.")
-        if not found.rows["moved"].any():
+        if not rows["moved"].any():
             notes.append("The log shows no beam move or tapping, so small ones pass for alumina.")
     if "current_efficiency" in pots.columns and (
         odd := (~pots["current_efficiency"].is_between(0.7, 1)).sum()
@@ -119,7 +111,7 @@ def doubts(found: Estimated | None, pots: pl.DataFrame) -> list[str]:
     return notes
 
 
-def summary_text(line: "PotLine") -> str:
+def summary_text(line: Findings) -> str:
     summary, table = line.summary, pot_table(line)
     lines = [f"Pots, worst first ({min(_WORST, len(line.pots))} of {len(line.pots):,}):"]
     lines += aligned(table[: _WORST + 1])

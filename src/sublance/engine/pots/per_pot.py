@@ -1,0 +1,94 @@
+"""State that each pot has for itself, and the rounds in which many pots are stepped at once.
+
+A pot's rows must be taken one after another, but pots do not depend on each other. So round n
+takes the nth row of every pot, whatever its time, and costs about as much for 300 pots as for one.
+"""
+
+from collections.abc import Iterator
+from typing import Self, TypeVar
+
+import numpy as np
+
+from sublance.base.arrays import Ints
+from sublance.base.store import stored
+
+
+@stored("per-pot")
+class PerPot:
+    """Arrays whose last axis runs over the pots.
+
+    Steps write into them, so they are only ever made on a copy that `taken` gave.
+    """
+
+    pot: Ints
+    """Each pot's group number. They rise, except in a copy that `taken` gave."""
+
+    def lacks(self, pots: Ints) -> Ints:
+        """Those of `pots` that have no state yet."""
+        if not len(self.pot):
+            return pots
+        return pots[self.pot.take(self.pot.searchsorted(pots), mode="clip") != pots]
+
+    def joined(self, new: Self) -> Self:
+        """These pots and the new ones."""
+        pairs = zip(vars(self).values(), vars(new).values(), strict=True)
+        both, order = (
+            [np.concatenate(pair, axis=-1) for pair in pairs],
+            np.append(self.pot, new.pot),
+        )
+        return type(self)(*[array.take(order.argsort(), axis=-1) for array in both])
+
+    def taken(self, pots: Ints) -> Self:
+        """A copy of these pots' state, in this order."""
+        places = self.pot.searchsorted(pots)
+        return type(self)(*[array.take(places, axis=-1) for array in vars(self).values()])
+
+    def view(self, start: int, stop: int) -> Self:
+        """Some neighbouring pots. What is written into them is written into these."""
+        return type(self)(*[array[..., start:stop] for array in vars(self).values()])
+
+    def updated(self, part: Self) -> Self:
+        """A copy in which the pots of `part` have its state."""
+        places = self.pot.searchsorted(part.pot)
+        arrays = [array.copy() for array in vars(self).values()]
+        for array, new in zip(arrays, vars(part).values(), strict=True):
+            array[..., places] = new
+        return type(self)(*arrays)
+
+
+State = TypeVar("State", bound=PerPot)
+
+
+class Rounds:
+    """The rows of a stream, in rounds. Pots with more rows come first, so that a round is a prefix.
+
+    >>> rounds = Rounds(np.array([7, 9, 9, 7, 9]), idle=np.array([4]))
+    >>> rounds.pots, rounds.round_of
+    (array([9, 7, 4]), array([0, 0, 1, 1, 2]))
+    >>> [(rows, part.pot) for rows, part in rounds.over(PerPot(rounds.pots))]
+    [(array([1, 0]), array([9, 7])), (array([2, 3]), array([9, 7])), (array([4]), array([9]))]
+    """
+
+    def __init__(self, group: Ints, idle: Ints | None = None) -> None:
+        """`idle` are further pots that are wanted, though they may have no row."""
+        distinct = np.array(
+            sorted({*group.tolist(), *([] if idle is None else idle.tolist())}), int
+        )
+        which = distinct.searchsorted(group)
+        counts = np.bincount(which, minlength=len(distinct))
+        busiest = (-counts).argsort(kind="stable")
+        self.pots: Ints = distinct[busiest]
+        self.place_of: Ints = busiest.argsort()[which]
+        """For each row, its pot's place in `pots`."""
+        self.round_of: Ints = np.empty(len(group), np.int64)
+        by_pot = which.argsort(kind="stable")
+        self.round_of[by_pot] = np.arange(len(group)) - (counts.cumsum() - counts)[which[by_pot]]
+
+    def over(self, state: State) -> Iterator[tuple[Ints, State]]:
+        """Each round's rows, with a view of their pots in `state`, which must be of `self.pots`."""
+        order, start, part = np.lexsort([self.place_of, self.round_of]), 0, state
+        for count in np.bincount(self.round_of).tolist():
+            if count != len(part.pot):
+                part = state.view(0, count)
+            yield order[start : start + count], part
+            start += count

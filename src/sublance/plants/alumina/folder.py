@@ -1,0 +1,65 @@
+"""A line's folder: the filter with its configuration if there was a log, and any daily sensors."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from sublance.base import store
+from sublance.base.errors import SublanceError
+from sublance.base.files import write_text
+from sublance.engine.application import Application
+from sublance.engine.loading import load_application
+from sublance.engine.outputs.lean_warning import LeanWarning
+from sublance.plants.alumina.config import SCHEMA
+from sublance.plants.config import PlantConfig
+from sublance.plants.draft import as_toml
+
+FILTER, CONFIG = "alumina-filter.sensor", "pot-line.toml"
+DAILY_DEFAULT, DAILY_NETWORK = "alumina.sensor", "alumina-network.sensor"
+_HEADING = (
+    "# An edit of warning_margin counts from the next command, or the next start of the service.\n"
+    "# Any other edit counts from the next track or refit.\n"
+)
+
+
+def configured(application: Application, config: PlantConfig) -> Application:
+    """The filter, with the warning that the configuration asks for."""
+    warning = LeanWarning(config.settings["warning_margin"])
+    return replace(application, outputs=[warning], options=config.document, plant="alumina")
+
+
+def config_of(application: Application) -> PlantConfig:
+    return PlantConfig.of(application.options, SCHEMA, CONFIG)
+
+
+def stored_files(folder: Path) -> list[Path]:
+    return [_main_file(folder)]
+
+
+def open_folder(folder: Path) -> Application:
+    """The filter. A folder that has none gives its default daily sensor."""
+    file = _main_file(folder)
+    application = load_application(file)
+    config = file.with_name(file.name.removesuffix(FILTER) + CONFIG)
+    if file.name.endswith(FILTER) and config.exists():
+        return configured(application, PlantConfig.read(config, SCHEMA))
+    return application
+
+
+def save_folder(application: Application, folder: Path) -> None:
+    store.save(application.for_saving(), _main_file(folder))
+
+
+def save_filter(application: Application, folder: Path, prefix: str = "") -> None:
+    """Write the filter and its configuration. The filter holds a copy, so it is usable alone."""
+    store.save(application.for_saving(), folder / (prefix + FILTER))
+    write_text(_HEADING + as_toml(application.options, SCHEMA), folder / (prefix + CONFIG))
+
+
+def _main_file(folder: Path) -> Path:
+    """A demo's files have a prefix, and the plain names come before those."""
+    for name in (FILTER, DAILY_DEFAULT):
+        if found := sorted(folder.glob(f"*{name}"), key=lambda path: (len(path.name), path)):
+            return found[0]
+    raise SublanceError(
+        f"{folder} holds no {FILTER}: name a folder that `sublance alumina track` wrote."
+    )
