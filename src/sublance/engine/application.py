@@ -84,7 +84,11 @@ class Application:
     @property
     def inputs(self) -> list[str]:
         """The raw columns that it estimates from."""
-        return self.pipeline.inputs
+        names = self.pipeline.inputs
+        for join in self.layout.joins:
+            if join.summary and set(join.summary.names) & set(names):
+                names = [*join.columns, *(n for n in names if n not in join.summary.names)]
+        return list(dict.fromkeys(names))
 
     @property
     def output_names(self) -> list[str]:

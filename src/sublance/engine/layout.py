@@ -1,6 +1,7 @@
 """What an application's raw rows look like. `fit` decides it once, and nothing else guesses."""
 
 import re
+from abc import ABC, abstractmethod
 from dataclasses import field, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from sublance.base.store import stored
 from sublance.engine.events import Span
-from sublance.engine.rows import Rows
+from sublance.engine.rows import Cells, Rows
 
 TWO_WEEKS = 14 * 86400.0
 _SIX_HOURS = 6 * 3600.0
@@ -29,6 +30,22 @@ class Filling:
     """How many first rows show where the samples fall, if corners cannot."""
 
 
+class Summary(ABC):
+    """A stage that makes a few numbers of all the rows that a table has for one key.
+
+    It runs as the rows come in, ahead of the history, so that they need not be kept.
+    """
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]:
+        """The columns that it fills, which are among the layout's optional numbers."""
+
+    @abstractmethod
+    def of(self, cells: Cells) -> list[float] | None:
+        """A value for each name from one key's rows, as they came. None if they are of no use."""
+
+
 @stored("join", fixed=True)
 class Join:
     """A further table, whose rows are matched to the estimated rows by time or by key."""
@@ -45,6 +62,8 @@ class Join:
     """Seconds before each sample over which a fast tag is also averaged; 0 for a slow table."""
     texts: list[str] = field(default_factory=list)
     """Those of our columns that hold text."""
+    summary: Summary | None = None
+    """For a table with many rows a key: what the estimated row takes of them."""
 
     @property
     def numbers(self) -> list[str]:
@@ -100,7 +119,10 @@ class Layout:
     """Seconds, where the times had an offset. Then the clock is UTC, and otherwise the wall's."""
     key: str | None = None
     evident_key: str | None = None
-    """Labels the rows, and may reverse a file that runs newest first, but never sorts one."""
+    """Labels the rows, and may reverse a file that runs newest first, but never sorts one.
+
+    It may be the same column as `key`, which then only tells the rows apart.
+    """
     group: str | None = None
     group_aliases: list[str] = field(default_factory=list)
     """What other tables call that column."""
@@ -137,6 +159,11 @@ class Layout:
     def needed(self) -> list[str]:
         """Those that it should hold."""
         return [name for name in self.columns if name not in self.optional or name in self.gauges]
+
+    @property
+    def sorting_key(self) -> str | None:
+        """The key, if it also gives the order of the rows."""
+        return None if self.key == self.evident_key else self.key
 
     @property
     def window(self) -> float:

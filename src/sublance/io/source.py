@@ -69,7 +69,9 @@ class Tables:
     def _rows_of(self, joins: list[Join], layout: Layout) -> dict[str, Rows]:
         main = self.main.table
         return {
-            join.table: joined_rows(self.joined[join.table], join, layout, main) for join in joins
+            join.table: joined_rows(self.joined[join.table], join, layout, main)
+            for join in joins
+            if join.table in self.joined
         }
 
 
@@ -82,20 +84,27 @@ def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) ->
     expected = [*layout.numbers, *layout.texts, *joined, *layout.targets]
     earlier = ReadOptions(**layout.reading)
     tables = read_tables(sources, replace(options, text=as_text), earlier, expected)
+    return in_roles(layout, tables, one_file=len(sources) == 1)
+
+
+def in_roles(layout: Layout, tables: list[Table], *, one_file: bool = False) -> Tables:
+    """Find the rows to estimate and each joined table, among tables that have been read."""
     tables = [_rows_of_unit(on_clock(table, layout.utc_offset), layout) for table in tables]
     if layout.sampled:
         return log_and_results(layout, *_log_and_lab(tables, layout))
 
-    partners = {join.table: _partner(tables, join, layout) for join in layout.joins}
+    joins = [join for join in layout.joins if not _can_do_without(join, tables, layout)]
+    partners = {join.table: _partner(tables, join, layout) for join in joins}
     main = _main_table(tables, partners, layout)
     if layout.lab_joins and main.find(layout.lab[0]):
         partners |= {join.table: _partner(tables, join, layout) for join in layout.lab_joins}
     unused = [t for t in tables if t is not main and any(map(t.find, layout.targets))]
-    if unused and len(sources) > 1 and not partners:
+    if unused and not one_file and not partners:
         raise SublanceError(f"{unused[0].name} and {main.name} do not have the same columns.")
     if layout.time and not main.find(layout.time) and main.times:  # Exports name clocks freely.
         main = replace(main, aliases=main.aliases | {layout.time: main.times[0]})
-    clocks = (layout.time, layout.key, layout.group, layout.evident_key) if layout.ordered else ()
+    order = (layout.time, layout.sorting_key, layout.group, layout.evident_key)
+    clocks = order if layout.ordered else ()
     return Tables(put_in_order(main, *clocks, time_in_seconds=layout.time_in_seconds), partners)
 
 
@@ -117,7 +126,7 @@ def main_rows(ordered: Ordered, layout: Layout) -> Rows:
     }
     if not layout.sampled and any(map(table.find, layout.targets)):
         elsewhere = [name for join in layout.lab_joins for name in join.columns]
-        elsewhere += [name for name in layout.targets if not table.find(name)]
+        elsewhere += [n for n in (*layout.targets, *layout.optional) if not table.find(n)]
         cells |= {name: table.numbers(name) for name in layout.lab if name not in elsewhere}
         if layout.reported:
             cells[layout.reported] = seconds_of(table, layout.reported)
@@ -255,8 +264,14 @@ def _rows_of_unit(table: Table, layout: Layout) -> Table:
 def _main_table(tables: list[Table], partners: dict[str, Table], layout: Layout) -> Table:
     target = layout.targets
     own = [n for n in (*layout.numbers, *layout.texts) if n not in layout.optional]
-    if own or not partners:
-        return _holder(tables, own or target, rather=target)
+    if own:
+        return _holder(tables, own, rather=target)
+    if target and target[0] in layout.optional:
+        # No column is sure to be there. Tables with many rows a key are the longer ones.
+        names = [*layout.numbers, *layout.lab]
+        return max(tables, key=lambda table: (_count_held(table, names), -table.frame.height))
+    if not partners:
+        return _holder(tables, target, rather=target)
     lab = next((table for table in tables if any(map(table.find, target))), None)
     join = max(layout.joins, key=lambda join: partners[join.table].frame.height)
     other = partners[join.table]
@@ -265,6 +280,17 @@ def _main_table(tables: list[Table], partners: dict[str, Table], layout: Layout)
     labels = {name: pl.String for name in (layout.key, layout.group) if name}
     no_rows = pl.DataFrame(schema={str(layout.time): pl.Datetime("us"), **labels})
     return lab or Table(other.name, no_rows, np.empty(0, np.int64), [str(layout.time)])
+
+
+def _can_do_without(join: Join, tables: list[Table], layout: Layout) -> bool:
+    """A summary's table may be left out where the rows hold the summary, or bring results."""
+    if not join.summary or any(_count_held(t, list(join.columns.values())) for t in tables):
+        return False
+    return any(_count_held(table, [*join.summary.names, *layout.targets]) for table in tables)
+
+
+def _count_held(table: Table, names: list[str]) -> int:
+    return sum(bool(table.find(name)) for name in names)
 
 
 def _partner(tables: list[Table], join: Join, layout: Layout) -> Table:
@@ -277,8 +303,7 @@ def _holder(tables: list[Table], names: list[str], rather: Sequence[str] = ()) -
     """The table that has all these columns, or an error that names one that is lacking."""
 
     def merit(table: Table) -> tuple[int, bool, int]:
-        held = sum(bool(table.find(name)) for name in names)
-        return held, any(map(table.find, rather)), table.frame.height
+        return _count_held(table, names), any(map(table.find, rather)), table.frame.height
 
     best = max(tables, key=merit)
     if lacking := [name for name in names if not best.find(name)]:

@@ -1,6 +1,7 @@
 """A plant's tables as the messages that the plant would have sent, for demos and trials."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,9 @@ def messages_of(layout: Layout, sources: Sequence[Source], prefix: str = "r") ->
     """
     tables = read_for(layout, sources, ReadOptions())
     block, history, groups = tables.block(layout), History.empty(layout), tables.group_names(layout)
-    admit(history, layout, Reach(0, 0), block)
+    # A plant sends all of a key's rows, and leaves their summary to the service.
+    whole = replace(layout, joins=[replace(join, summary=None) for join in layout.joins])
+    admit(history, whole, Reach(0, 0), block)
     rows, clock = history.rows, Clock(layout.utc_offset)
 
     def reading(id: str, time: float, group: int, values: Json) -> Json:

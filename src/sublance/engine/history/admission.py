@@ -12,6 +12,7 @@ from sublance.engine.history.lab_book import Reach
 from sublance.engine.history.pace import on_pace
 from sublance.engine.history.placing import COLLECTED, NEW, Placed, Placing
 from sublance.engine.history.record import History
+from sublance.engine.history.summaries import summarised
 from sublance.engine.layout import Layout
 from sublance.engine.rows import NO_ID, Block, Rows
 
@@ -31,9 +32,13 @@ class Receipt:
 
 def admit(history: History, layout: Layout, reach: Reach, block: Block) -> Receipt:
     rows = layout.without_codes(block.rows)
+    for join in layout.joins:
+        if join.summary:
+            new = block.tables.get(join.table)
+            rows = summarised(history, join, new, rows, layout, reach.floor)
     placed = _enter_rows(history, layout, reach, block, rows)
     for join in layout.joins:
-        if new := block.tables.get(join.table):
+        if not join.summary and (new := block.tables.get(join.table)):
             changed = enter_table(history, join, layout.without_codes(new), layout, block.live)
             if changed is not None:
                 history.note_change(max(changed, reach.floor))

@@ -157,7 +157,7 @@ class Placing:
         history = self.history
         if not self.layout.time:
             # Live rows without a time are in the order in which they arrive, whatever their keys.
-            if self.live or not self.layout.key:
+            if self.live or not self.layout.sorting_key:
                 return np.ones(len(rows), bool)
             return self._places_by_key(rows) == len(history.rows)
         before = previous_in_group(rows.group)

@@ -22,8 +22,9 @@ It is 640 MB, which with the rows not yet dropped stays under the 1 GB that a fi
 Two weeks of 300 pots, logged every minute, fit with up to nine columns.
 """
 _UNTIMED_STEP = 60.0  # Rows with no time are kept as long as if they came every minute.
-_SPARE_KEYED_ROWS = 100_000
 _LISTED_AT_ONCE = 65_536  # As Python numbers, rows take four times the memory.
+SPARE_KEYED_ROWS = 100_000
+"""How many rows of a table that is joined by key may wait for their estimated rows."""
 
 
 @stored("history")
@@ -134,7 +135,7 @@ class History:
             if join.by_key:
                 wanted = np.isin(table.key, self.rows.key)
                 # The rows after the last that has found its key may be waiting for theirs.
-                waiting = max(np.flatnonzero(wanted).max(initial=0), len(table) - _SPARE_KEYED_ROWS)
+                waiting = max(np.flatnonzero(wanted).max(initial=0), len(table) - SPARE_KEYED_ROWS)
                 wanted[waiting:] = True
             else:
                 look_back = join.max_age + layout.window + CONDITION_HOLDS
