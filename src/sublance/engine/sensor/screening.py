@@ -72,7 +72,8 @@ class Screening:
     def _judge_one(self, place: int, values: Floats) -> list[int]:
         log, sample = self.log, self.log.number.item(place)
         if log.learned[place]:
-            self.declined[sample] = Remark("unmatched:learned")
+            same = values[0] == log.result[place, 0]
+            self.declined[sample] = Remark("repeat" if same else "unmatched:learned")
         elif np.isnan(values[0]):
             log.result[place] = np.nan
             self.gate.withdraw(log.group.item(place), sample)
