@@ -27,7 +27,6 @@ def tables(part):
     [
         ("silicon", "next"),
         ("alloy", "next"),
-        ("levelling", "prepared"),
         ("thickness", "prepared"),
         ("alumina", "next"),
     ],
@@ -65,6 +64,27 @@ def test_a_ladle_keeps_its_yields_and_its_advice_before_and_after_saving():
     assert_agrees(advice, answers["advice"], rtol=0.01)
 
 
+def test_a_mills_sensors_give_their_estimates_in_whole_steps_before_and_after_saving():
+    answers = unpack("plant-levelling", ".")
+    withheld = {row["Coil"] for row in answers["next"] if row["status"] == "withheld"}
+    for name, recorded in answers["sensors"].items():
+        sensor = sublance.load(Path("fitted") / name)
+        sensor.save("again.sensor")
+        for each in (sensor, sublance.load("again.sensor")):
+            rows = each.predict(tables("prepared"))
+            assert set(rows.filter(status="withheld")["Coil"]) == withheld
+            assert (rows["status"] == "ok").sum() >= 6
+            for new, old in zip(rows.to_dicts(), recorded, strict=True):
+                if new["status"] == "ok":
+                    assert new["estimate"] == round(old["estimate"], 2)
+                    assert (new["low"], new["high"]) == (
+                        round(old["low"], 3),
+                        round(old["high"], 3),
+                    )
+                elif new["status"] == "limited":
+                    assert abs(new["estimate"]) < abs(old["estimate"])
+
+
 def test_a_mill_gives_the_presets_that_it_gave():
     answers = unpack("plant-levelling", ".")
     assert_agrees(plain(levelling.load("fitted").preset(tables("next"))), answers["next"])
@@ -75,6 +95,7 @@ def test_a_mill_knows_its_old_bars_and_goes_on_through_an_update():
     rows = plain(mill.preset(tables("rolled"), update=True))
     assert {row["status"] for row in rows[:10]} == {"already-seen"}
     assert_agrees(rows, answers["rolled"])
+    assert not any("fit again" in note for note in mill.notes)
     mill.save("fitted")
     assert_agrees(plain(levelling.load("fitted").preset(tables("next"))), answers["after-rolled"])
 

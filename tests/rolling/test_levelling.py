@@ -10,14 +10,13 @@ from made_up import run
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sublance
+from sublance.engine.intake.curves import CAMBER, HEAD_DEVIATION, CurveColumns, HeadShape
+from sublance.engine.outputs.applicability import ApplicabilityDomain
 from sublance.io.reading import read_tables
 from sublance.plants import levelling
 from sublance.plants.draft import as_toml
-from sublance.plants.levelling import curves
-from sublance.plants.levelling.bars import CAMBER, HEAD_DEVIATION
 from sublance.plants.levelling.config import SCHEMA, draft
 from sublance.plants.levelling.demo import play_back, split
-from sublance.plants.levelling.experience import Experience
 from sublance.plants.levelling.simulator import FREEDOM, SimulatedMill
 
 OLD, NEW = split(SimulatedMill(640, seed=1), 600)
@@ -59,16 +58,16 @@ def test_it_finds_the_drivers_and_the_stands_and_its_presets_steer_better(seed):
     )
 
     planted = {CAMBER, HEAD_DEVIATION, "R2 force difference (kN)", "R2 gap difference (mm)"}
-    assert set(mill.screening["F1"].preset.kept[:4]) == planted
-    for stand, found in mill.screening.items():
+    assert set(mill.findings.screening["F1"].preset.kept[:4]) == planted
+    for stand, found in mill.findings.screening.items():
         during = {f"{stand} force difference (kN)", f"{stand} looper tension difference (kN)"}
         assert set(found.applied.kept[:2]) == during
-    for strategy in mill.strategies:
-        assert set(strategy.sensor.inputs) <= {CAMBER, HEAD_DEVIATION, *early}
+    for strategy in mill.findings.strategies:
+        assert set(strategy.inputs) <= {CAMBER, HEAD_DEVIATION, *early}
 
-    assert list(mill.authority) == ["F1", "F2", "F3", "F4"]
+    assert list(mill.findings.authority) == ["F1", "F2", "F3", "F4"]
     for stand, truth in true_authority(simulated).items():
-        assert mill.authority[stand].head == pytest.approx(truth, abs=2)
+        assert mill.findings.authority[stand].head == pytest.approx(truth, abs=2)
 
     presets = mill.preset(list(new.values()))
     assert (presets["status"] == "withheld").mean() < 0.06
@@ -79,7 +78,7 @@ def test_it_finds_the_drivers_and_the_stands_and_its_presets_steer_better(seed):
 def test_another_order_of_the_stands_is_found_too():
     simulated = SimulatedMill(600, freedom=(0.1, 0.03, 0.15, *FREEDOM[3:]))
     mill, truth = levelling.fit(list(simulated.tables().values())), true_authority(simulated)
-    assert list(mill.authority)[:2] == sorted(truth, key=truth.get)[:1:-1] == ["F3", "F1"]
+    assert list(mill.findings.authority)[:2] == sorted(truth, key=truth.get)[:1:-1] == ["F3", "F1"]
     assert mill.stands == ["F1", "F3"]
 
 
@@ -87,13 +86,13 @@ def test_a_hook_is_measured_alike_on_a_skewed_bar_and_on_the_longer_strip():
     along = np.linspace(0, 1, 201)
     offset = -30 * np.clip(1 - along / 0.2, 0, 1) ** 2 + 5 + 10 * along
     offset[20] += 300  # steam
-    names = ["bar"] * 201 + ["strip"] * 201
-    position = np.append(60 * along, 7 + 240 * along[::-1])
-    lines = curves.aligned(
-        ["strip", "none", "bar"], names, position, np.append(offset, offset[::-1])
-    )
-    assert_allclose(curves.head_camber(lines, 0.2), [-30, np.nan, -30], atol=0.01)
-    assert_allclose(curves.mean_head_deviation(lines, 0.2), [-10 + 6, np.nan, -10 + 6], atol=0.3)
+    offset[100:104] = -9999  # a logger's code
+    shape = HeadShape(CurveColumns("y", 1.0, "x"), head=0.2)
+    for points in ({"x": 60 * along, "y": offset}, {"x": 7 + 240 * along[::-1], "y": offset[::-1]}):
+        camber, deviation = shape.of(points)
+        assert camber == pytest.approx(-30, abs=0.01)
+        assert deviation == pytest.approx(-10 + 6, abs=0.3)
+    assert shape.of({"x": along[:7], "y": offset[:7]}) is None
 
 
 def test_the_selection_and_the_scores_agree_with_a_count_by_hand(mill):
@@ -104,9 +103,8 @@ def test_the_selection_and_the_scores_agree_with_a_count_by_hand(mill):
     )
     tested = coils[480:].filter(good)["F2 levelling preset (mm)"].to_numpy()
     assert summary["good"] == {"training": coils[:480].filter(good).height, "test": len(tested)}
-    estimates = (
-        mill.sensors["F2-from-camber.sensor"].backtest.drop_nulls("lab")["estimate"].to_numpy()
-    )
+    strategy = next(each for each in mill.findings.strategies if each.name == "F2 from camber")
+    estimates = strategy.tested.rows().drop_nulls("lab")["estimate"].to_numpy()
     found = summary["strategies"]["F2 from camber"]
     assert found["mse_mm2"] == pytest.approx(np.mean((estimates - tested) ** 2))
     assert found["r"] == pytest.approx(np.corrcoef(estimates, tested)[0, 1])
@@ -125,8 +123,8 @@ def test_the_test_bars_choose_nothing(mill):
     other = levelling.fit([OLD["coils"].with_columns(names * (1 + 0.5 * late)), HISTORY[1]])
     assert other.limits == mill.limits
     assert other.summary["screening"] == mill.summary["screening"]
-    assert [s.svr.best_params_ for s in other.strategies] == [
-        s.svr.best_params_ for s in mill.strategies
+    assert [s.svr.best_params_ for s in other.findings.strategies] == [
+        s.svr.best_params_ for s in mill.findings.strategies
     ]
 
 
@@ -149,11 +147,10 @@ def test_a_bar_unlike_any_seen_gets_no_preset(mill):
 def test_usual_values_in_an_unseen_combination_are_withheld():
     along = np.random.default_rng(0).normal(size=300)
     values = np.column_stack([along, along + 0.1 * np.sin(np.arange(300))])
-    known = Experience.of("", ["a", "b"], values, ["a", "b"], along)
-    assert known.objections(np.array([[1.5, 1.5], [1.5, -1.5]])) == [
-        "",
-        "unlike any coil that ran well",
-    ]
+    known = ApplicabilityDomain.of(["a", "b"], values, ["a", "b"], along)
+    bars = np.array([[1.5, 1.5], [1.5, -1.5]])
+    assert not known.out_of_range(bars).any()
+    assert known.unlike_good_coils(bars).tolist() == [False, True]
 
 
 def test_presets_keep_the_mills_unit_sign_limits_and_step(mill, tmp_path):
@@ -215,12 +212,12 @@ def test_a_mill_in_its_own_language_from_init_to_predict(names, tmp_path):
 
     mill = levelling.load(tmp_path / "levelling")
     run(tmp_path, "levelling", "prepare", "levelling", *new, "--out", "bars.csv")
-    sensor = sublance.load(tmp_path / "levelling" / mill.practice.stands["F1"].sensor)
+    sensor = sublance.load(tmp_path / "levelling")
     presets = mill.preset([tmp_path / name for name in new]).filter(stand="F1")
     ok = (presets["status"] == "ok").to_numpy()
     assert ok.sum() > 30
     estimates = sensor.predict(tmp_path / "bars.csv")["estimate"].to_numpy()
-    assert_array_equal(presets["preset"].to_numpy()[ok], estimates[ok].round(2))
+    assert_array_equal(presets["preset"].to_numpy()[ok], estimates[ok])
 
 
 @pytest.mark.parametrize(

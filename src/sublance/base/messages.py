@@ -32,6 +32,12 @@ WORDINGS = {
     "gap:log": "the pot's log has a gap before this row",
     "missing-input:unusual-current": "the current is too far from usual to read the resistance",
     "no-lab": "no analysis of this pot has come yet",
+    # Of a levelling preset.
+    "limited": "held at the mill's or the good coils' limit",
+    "withheld:missing": "missing: {}",
+    "withheld:out-of-range": "outside the range of the bars seen: {}",
+    "withheld:unlike": "unlike any coil that ran well",
+    "withheld:no-limits": "the mill's limits are not known: use the folder that its fit wrote",
     # Of a row that gets no estimate.
     "already-seen": "the sensor's history holds this row",
     "already-seen:late": "it came after newer rows, and has been put in its place in the history",
@@ -66,6 +72,9 @@ WORDINGS = {
     ),
     "unmatched:learned": "The sensor was fitted on another result of this sample: fit again.",
     "unmatched:too-old": "The sample is older than the rows that the sensor can still learn from.",
+    "not-selected:wedge": "The coil did not run well: its wedge is over {:g} µm.",
+    "not-selected:off-centre": "The coil did not run well: it is over {:g} mm off centre.",
+    "not-selected:unmeasured": "The coil's wedge or off-centre was not measured.",
     # Of a whole file.
     "rows:already-seen:late": "Rows that came after newer ones, and were put in their place: {:,}.",
     "rows:already-seen:too-old": (

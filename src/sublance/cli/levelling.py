@@ -1,8 +1,11 @@
 """`sublance levelling`."""
 
+import sys
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
+from sublance.base.files import sole_update
 from sublance.cli.output import (
     AsJson,
     write_estimates,
@@ -37,18 +40,22 @@ def fit(
 def preset(folder: Fitted, files: Files, out: Rows = None, update: Update = False) -> None:
     """Each new bar's presets, from its roughing data and centre line."""
     from sublance.plants import levelling
+    from sublance.plants.levelling.folder import save_folder
 
     check_rows(out, folder, files)
-    mill = levelling.load(folder)
-    rows = mill.preset(files, update=update)
-    write_estimates(rows, out)
-    if update:
-        mill.save(folder)
+    with sole_update(folder) if update else nullcontext():
+        mill = levelling.load(folder)
+        # The presets go first: if they cannot be written, the bars are still new to the mill.
+        write_estimates(mill.preset(files, update=update), out)
+        if update:
+            save_folder(mill.application, folder)
+    for note in mill.notes:
+        print(note, file=sys.stderr)
 
 
 @commands.command()
 def prepare(folder: Fitted, files: Files, out: Rows = None) -> None:
-    """One row a bar, with head camber and mean deviation: what predict and serve need."""
+    """One row a bar, with its head's camber and mean deviation."""
     from sublance.plants import levelling
 
     check_rows(out, folder, files)

@@ -1,13 +1,16 @@
 """Opens an application's file. Importing this module makes every kind known that one may hold."""
 
 import sublance.engine.intake.clocks
+import sublance.engine.intake.curves
 import sublance.engine.intake.gauge_pairing
+import sublance.engine.intake.good_coils
 import sublance.engine.intake.joins
 import sublance.engine.intake.stops
 import sublance.engine.intake.sums
 import sublance.engine.outputs.casts
 import sublance.engine.outputs.contents
 import sublance.engine.outputs.lean_warning
+import sublance.engine.outputs.presets
 import sublance.engine.parts.part
 import sublance.engine.pots.estimator
 import sublance.engine.sensor_estimator

@@ -150,7 +150,7 @@ class Answer(Estimate):
 class Outcome(TypedDict):
     """What became of a lab result. `to_come` is the estimate ahead, now that it is known."""
 
-    outcome: Literal["learned", "suspect", "repeat", "correction", "unmatched"]
+    outcome: Literal["learned", "suspect", "repeat", "correction", "unmatched", "not-selected"]
     reason: str
     id: str | None
     to_come: NotRequired[Estimate]

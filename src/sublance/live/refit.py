@@ -67,6 +67,7 @@ def refit(
     job.spec.only = job.intake.layout.only = application.layout.only
     job.intake.layout.only_case_matters = application.layout.only_case_matters
     sensor = FittedSensor(job, progress)
+    sensor.application.outputs = application.outputs  # A stand's sensor keeps its mill's limits.
     sensor.save(out)
     sensor.report(out.with_suffix(".html"))
     return str(sensor)

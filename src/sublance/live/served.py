@@ -142,10 +142,12 @@ class Served:
                 if spelled(text_of(values.get(column)) or unit) != spelled(unit):
                     raise SublanceError(f"Reading {new.id} is not of {column} {unit}.")
             for join in layout.joins:
-                lists = [
-                    cell for name in join.columns if isinstance(cell := values.get(name), list)
-                ]
-                if len(set(map(len, lists))) > 1:
+                cells = [values[name] for name in join.columns if values.get(name) is not None]
+                lengths = {len(cell) for cell in cells if isinstance(cell, list)}
+                # One number beside a list is repeated, but that would make a curve of nothing.
+                if join.summary and not all(isinstance(cell, list) for cell in cells):
+                    lengths.add(1)
+                if len(lengths) > 1:
                     raise SublanceError(
                         f"In reading {new.id}, {listing(list(join.columns))} differ in length."
                     )
@@ -311,7 +313,7 @@ class Served:
             word: Any = status_of((remark,))
             outcomes.append(Outcome(outcome=word, reason=worded([remark]), id=id))
             result.used, result.suspect = filed in TAKEN, "suspect" in remark.code
-            result.declined = result.suspect or word == "unmatched"
+            result.declined = result.suspect or word in ("unmatched", "not-selected")
             if word != "repeat" and not self._is_resent(result):
                 self._add_result(result)
             if result.used and word != "unmatched" and self.application.ahead:

@@ -68,7 +68,16 @@ def stored_files(path: Path) -> list[Path]:
 
 
 def open_application(path: Path) -> Application:
-    return plant_of(path).open_folder(path) if path.is_dir() else load_application(path)
+    if path.is_dir():
+        return plant_of(path).open_folder(path)
+    application = load_application(path)
+    # A mill's limits may be edited after its fit, and hold for every sensor file beside them.
+    for folder in (path.resolve().parent, path.parent):
+        if any((folder / mark).exists() for mark in _MARKS["levelling"]):
+            from sublance.plants.levelling.folder import with_limits
+
+            return with_limits(application, folder)
+    return application
 
 
 def load(path: PathLike) -> SoftSensor:

@@ -8,13 +8,14 @@ upgraded before those inside it, so a step sees them as they were written.
 from collections.abc import Callable
 from typing import Any
 
-from sublance.base.migrations import application, format_1, models, sensor
+from sublance.base.migrations import application, format_1, levelling, models, sensor
 from sublance.base.tree import Node, with_children
 
 _STEPS: dict[tuple[str, int], Callable[[Node], Node]] = {
     ("application", 1): application.application_1,
     ("asinh-target", 1): models.asinh_target_1,
     ("drifting-model", 1): models.drifting_model_1,
+    ("levelling-practice", 1): levelling.practice_1,
     ("local-lssvm", 1): models.local_lssvm_1,
     ("recursive-ridge", 1): models.recursive_ridge_1,
     ("regions", 1): models.regions_1,

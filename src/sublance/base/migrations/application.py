@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sublance.base.migrations.levelling import outputs_of_format_1
 from sublance.base.names import match, name_numbers
 from sublance.base.tree import Node
 
@@ -48,6 +49,7 @@ def application_1(node: Node) -> Node:
         "snapshots": [pipeline],
         "options": _options(spec, sensor["blend"]),
     }
+    parts["outputs"] = outputs_of_format_1(spec["target"], sensor["blend"]["members"][0]["name"])
     return Node(node.kind, 2, parts)
 
 

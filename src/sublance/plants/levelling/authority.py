@@ -5,11 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sublance.base.arrays import Floats
+from sublance.engine.intake.curves import mean_head_deviation
 from sublance.plants.levelling.bars import Bars
-from sublance.plants.levelling.curves import mean_head_deviation
 from sublance.plants.levelling.screening import FEWEST_COILS, standardised
 
-_WILD = 5.0  # median errors
+_OUTLIER_AT = 5.0
+"""An error of so many standard deviations is left out of the second pass."""
+_MEDIAN_TO_DEVIATION = 1.48
+"""The standard deviation of a normal error over its median size."""
 
 
 class Authority(NamedTuple):
@@ -22,7 +25,7 @@ class Authority(NamedTuple):
     bars: int
 
     @property
-    def shown(self) -> bool:
+    def significant(self) -> bool:
         return abs(self.head) > 2 * self.error
 
 
@@ -41,30 +44,35 @@ def rate_stands(bars: Bars, between: dict[str, Floats]) -> dict[str, Authority]:
                 found[stand] = rated
             incoming = np.column_stack([incoming, mean_head_deviation(curves, head)])
         incoming = np.column_stack([incoming, preset])
-    return dict(sorted(found.items(), key=lambda item: (not item[1].shown, -abs(item[1].head))))
+    return dict(
+        sorted(found.items(), key=lambda item: (not item[1].significant, -abs(item[1].head)))
+    )
 
 
 def _rate(preset: Floats, incoming: Floats, curves: Floats, head: float) -> Authority | None:
+    """The slope of the curves on the preset, once `incoming` has been regressed out of both."""
     rows = np.flatnonzero(np.isfinite(preset) & np.isfinite(curves[:, 0]))
     if len(rows) < FEWEST_COILS + incoming.shape[1]:
         return None
-    rows = rows[standardised(preset[rows, None])[:, 0] != 0]  # a wild preset would be a lever
+    # A wild preset, which standardising sets to zero, would decide the slope by itself.
+    rows = rows[standardised(preset[rows, None])[:, 0] != 0]
     # A stand's zero drifts unseen, and its preset follows. From one bar to the next, that cancels.
     moves = np.diff(np.column_stack([preset[rows], curves[rows]]), axis=0)
     others = np.diff(standardised(incoming[rows]), axis=0)
     usual = np.ones(len(moves), bool)
     for _ in range(2):
-        own = moves - others @ np.linalg.lstsq(others[usual], moves[usual])[0]
-        lever, moved = own[:, 0], own[:, 1:]
-        size = lever[usual] @ lever[usual]
-        if size <= 1e-9 * np.sum(moves[:, 0] ** 2):  # the preset never moved by itself
+        residuals = moves - others @ np.linalg.lstsq(others[usual], moves[usual])[0]
+        preset_moves, curve_moves = residuals[:, 0], residuals[:, 1:]
+        sum_of_squares = preset_moves[usual] @ preset_moves[usual]
+        if sum_of_squares <= 1e-9 * np.sum(moves[:, 0] ** 2):  # The preset never moved by itself.
             return None
-        curve = lever[usual] @ moved[usual] / size
-        errors = mean_head_deviation(moved - np.outer(lever, curve), head)
-        used, usual = usual, np.abs(errors) <= _WILD * 1.48 * np.median(np.abs(errors))
+        curve = preset_moves[usual] @ curve_moves[usual] / sum_of_squares
+        errors = mean_head_deviation(curve_moves - np.outer(preset_moves, curve), head)
+        deviation = _MEDIAN_TO_DEVIATION * np.median(np.abs(errors))
+        used, usual = usual, np.abs(errors) <= _OUTLIER_AT * deviation
     # Neighbouring differences share a bar, which makes the variance half as large again.
     freedom = max(used.sum() - others.shape[1] - 1, 1)
-    error = np.sqrt(1.5 * np.sum(errors[used] ** 2) / freedom / size)
+    error = np.sqrt(1.5 * np.sum(errors[used] ** 2) / freedom / sum_of_squares)
     return Authority(float(mean_head_deviation(curve, head)), float(error), curve, len(rows))
 
 
@@ -73,6 +81,6 @@ def choose_stands(bars: Bars, rated: dict[str, Authority]) -> tuple[list[str], s
     stands = list(bars.config.columns["preset"])
     if named := [str(stand) for stand in bars.config.settings["stands"]]:
         return [s for s in stands if s in named], "the configuration names them"
-    if strongest := [stand for stand, found in rated.items() if found.shown][:2]:
+    if strongest := [stand for stand, found in rated.items() if found.significant][:2]:
         return [s for s in stands if s in strongest], "they have the most authority"
     return stands[:2], "they come first, and no inter-stand curves show another to be stronger"

@@ -1,157 +1,150 @@
-"""The mill's tables as one row a bar, with the measures of its head."""
+"""The history that a mill is fitted on: its tables as one row a bar."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
-import polars as pl
 
-from sublance.base.arrays import Bools, Floats
+from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing, unknown_column
-from sublance.io.order import put_in_order, texts
+from sublance.engine.intake.curves import ALONG, CurveColumns
+from sublance.engine.layout import Layout
+from sublance.engine.rows import Cells
+from sublance.io.order import seconds_of, texts
 from sublance.io.reading import ReadOptions, Source, Table, find_missing_codes, read_tables
+from sublance.io.reading.options import settled
+from sublance.io.source import Tables, in_roles, name_column
 from sublance.plants.config import PlantConfig
-from sublance.plants.levelling import curves
+from sublance.plants.levelling import parts
+from sublance.plants.levelling.prepared import staged_bars
 
-CAMBER, HEAD_DEVIATION = "head camber (mm)", "mean head deviation (mm)"
-MEASURES = {"camber": CAMBER, "head_deviation": HEAD_DEVIATION}
-
-
-def good_preset(stand: str) -> str:
-    """The column that a sensor learns: the stand's preset, blank unless the coil ran well."""
-    return f"{stand} preset of good coils"
-
-
-class Limits(NamedTuple):
-    wedge_um: float
-    off_centre_mm: float
+_NEEDED_ROLES = ("preset", "wedge", "off_centre", "roughing", "setup", "finishing")
 
 
 @dataclass
 class Bars:
-    table: Table
-    """In rolling order, with the head's measures added."""
-    sources: list[Table]
     config: PlantConfig
-    notes: list[str]
-    undated: int
-    """How many rows are left out for having no time."""
+    layout: Layout
+    """With every stand among its lab columns, and with how the files were read."""
+    tables: Tables
+    sources: list[Table]
+    """Every table that was read, the inter-stand curves too."""
+    measures: Cells
+    """Of each bar's head."""
 
     def __len__(self) -> int:
-        return self.table.frame.height
+        return len(self.tables.main)
 
     @property
-    def measures(self) -> list[str]:
-        return [name for name in MEASURES.values() if name in self.table.frame.columns]
+    def table(self) -> Table:
+        """The coils' table, in rolling order."""
+        return self.tables.main.table
 
     @property
     def before_threading(self) -> list[str]:
-        return [*self.measures, *self.config.names("roughing"), *self.config.names("setup")]
+        return parts.before_threading(self.config)
 
     @property
-    def labels(self) -> pl.DataFrame:
-        names = filter(None, map(self.config.name, ("time", "coil")))
-        return pl.DataFrame([self.table.frame[self.table.column(n)].alias(n) for n in names])
+    def notes(self) -> list[str]:
+        notes = list(self.tables.main.notes)
+        shapeless = int(np.isnan(self.values(list(self.measures))).all(axis=1).sum())
+        if shapeless and self.layout.joins:
+            notes.append(f"{shapeless:,} of the {len(self):,} bars have no usable centre line.")
+        return notes
 
     def values(self, names: Sequence[str]) -> Floats:
-        """(bars, names), with NaN for a column that is absent, as outcomes are before rolling."""
-        blank = np.full(len(self), np.nan)
-        found = [self.table.numbers(name) if self.table.find(name) else blank for name in names]
-        return np.array(found).reshape(len(names), len(self)).T
+        """(bars, names), of the head's measures or the table's own columns."""
+        columns = [self.measures[n] if n in self.measures else self.table.numbers(n) for n in names]
+        return np.array(columns).reshape(len(names), len(self)).T
 
-    def outcomes(self) -> tuple[Floats, Floats]:
-        """Wedge in µm and off-centre in mm."""
-        wedge, off_centre = self.config.one("wedge"), self.config.one("off_centre")
-        values = self.values([wedge.name, off_centre.name])
-        # A gauge that measured nothing logs two zeros, which would pass for a perfect coil.
-        values[(values == 0).all(axis=1)] = np.nan
-        return values[:, 0] * (1000 * wedge.factor), values[:, 1] * off_centre.factor
-
-    def ran_well(self, limits: Limits) -> Bools:
-        wedge, off_centre = np.abs(self.outcomes()).round(9)
-        return (wedge <= limits.wedge_um) & (off_centre <= limits.off_centre_mm)
+    def outcomes(self) -> Floats:
+        """Two rows: the wedge in µm, and the off-centre in mm."""
+        columns = parts.outcome_columns(self.config)
+        names = (columns.wedge, columns.off_centre)
+        return columns.measured({name: self.table.numbers(name) for name in names})
 
     def preset(self, stand: str) -> Floats:
         """In the mill's own unit and sign."""
-        return self.values([self.config.columns["preset"][stand].name])[:, 0]
-
-    def prepared(self, limits: Limits, stands: Sequence[str]) -> pl.DataFrame:
-        """The table that the sensors read."""
-        good = self.ran_well(limits)
-        known = [name for name in self.before_threading if self.table.find(name)]
-        numbers = dict(zip(known, self.values(known).T, strict=True))
-        numbers |= {good_preset(s): np.where(good, self.preset(s), np.nan) for s in stands}
-        return pl.DataFrame([*self.labels, *pl.DataFrame(numbers, nan_to_null=True)])
+        return self.table.numbers(self.config.columns["preset"][stand].name)
 
     def between_stands(self) -> dict[str, Floats]:
         """For each stand with a gauge behind it, the bars' aligned curves (bars, along) in mm."""
-        name = self.config.name("deviation")
-        if not name:
+        config = self.config
+        if not config.name("deviation"):
             return {}
-        table = holder(self.sources, name, lacking=self.config.names("preset")[0])
-        places = np.array([_number(text) for text in texts(table, self.config.one("stand").name)])
-        stands = [stand for stand in self.config.columns["preset"] if _number(stand) in places]
+        deviation = config.one("deviation")
+        table = _holder(self.sources, deviation.name, lacking=config.names("preset")[0])
+        gauges = [_stand_number(text) for text in texts(table, config.one("stand").name)]
+        stands = [stand for stand in config.columns["preset"] if _stand_number(stand) in gauges]
         if not stands:
             raise SublanceError(
-                f"The stands of {table.name} ({listing(sorted(set(places)))}) are not those under "
+                f"The stands of {table.name} ({listing(sorted(set(gauges)))}) are not those under "
                 "[columns.preset]."
             )
-        position = self.config.name("strip_position") or self.config.name("position")
-        return {
-            stand: self.curves(table, "deviation", position, places == _number(stand))
-            for stand in stands
-        }
 
-    def curves(self, table: Table, role: str, position: str | None, rows: Bools | slice) -> Floats:
-        coil = self.config.one("coil").name
-        x = table.numbers(position) if position else np.arange(float(table.frame.height))
-        column = self.config.one(role)
-        y = without_codes(table.numbers(column.name)) * column.factor
-        names = np.array(texts(table, coil))[rows].tolist()
-        return curves.aligned(texts(self.table, coil), names, x[rows], y[rows])
+        position = config.name("strip_position") or config.name("position")
+        columns = CurveColumns(deviation.name, deviation.factor, position)
+        points = {name: table.numbers(name) for name in columns.names}
+        offsets = points[deviation.name]
+        points[deviation.name] = np.where(
+            np.isin(offsets, find_missing_codes(offsets)), np.nan, offsets
+        )
+        coil = config.one("coil").name
+        rows_of: dict[tuple[int, str], list[int]] = {}
+        for row, strip in enumerate(zip(name_column(table, coil).tolist(), gauges, strict=True)):
+            rows_of.setdefault(strip, []).append(row)
+        curves = {stand: np.full((len(self), len(ALONG)), np.nan) for stand in stands}
+        for bar, key in enumerate(name_column(self.table, coil).tolist()):
+            for stand in stands:
+                if key and (rows := rows_of.get((key, _stand_number(stand)))):
+                    curve = columns.aligned({name: cells[rows] for name, cells in points.items()})
+                    curves[stand][bar] = np.nan if curve is None else curve
+        return curves
 
 
-def without_codes(values: Floats) -> Floats:
-    """With NaN for what a logger writes when it has no value, such as -9999."""
-    return np.where(np.isin(values, find_missing_codes(values)), np.nan, values)
+def read_bars(sources: Sequence[Source], config: PlantConfig) -> Bars:
+    expected = [name for role in config.columns for name in config.names(role)]
+    read = read_tables(sources, ReadOptions(text=config.names("coil")), expected=expected)
+    layout = _settled_layout(parts.layout_of(config, list(config.columns["preset"])), read)
+    tables = in_roles(layout, read)
+    coils = tables.main.table
+    logged = [] if layout.joins else layout.numbers
+    for name in (*(n for role in _NEEDED_ROLES for n in config.names(role)), *logged):
+        coils.column(name)
+
+    cells = staged_bars(tables, layout, parts.measuring_stages(config)).cells
+    measures = {name: cells[name] for name in parts.measures_of(config)}
+    if np.isnan(list(measures.values())).all():
+        raise SublanceError(
+            f"No bar of {coils.name} has a usable centre line: check that the tables name their "
+            "coils alike, and that a curve has at least 8 points."
+        )
+    return Bars(config, layout, tables, read, measures)
 
 
-def _number(stand: str) -> str:
+def _settled_layout(layout: Layout, tables: list[Table]) -> Layout:
+    """With what only the files can show: how they are read, their clock, and the camera's codes."""
+    coils, offset, codes = _holder(tables, layout.lab[0]), None, {}
+    if layout.time and (offsets := coils.offsets.get(coils.column(layout.time))) is not None:
+        offset = int(offsets[np.nanargmax(seconds_of(coils, layout.time))])
+    for join in layout.joins:
+        offset_column = join.numbers[0]
+        lines = [table for table in tables if table.find(offset_column)]
+        if lines and (found := find_missing_codes(lines[0].numbers(offset_column))):
+            codes[offset_column] = found
+    reading = asdict(settled([coils.decided, *(table.decided for table in tables)]))
+    return replace(layout, reading=reading, utc_offset=offset, missing=codes, units=coils.units)
+
+
+def _stand_number(stand: str) -> str:
     """F2, f2, 2 and F2-F3 all mean the gauge behind the second stand."""
     return stand.casefold().lstrip("f ").partition("-")[0].strip()
 
 
-def holder(tables: Sequence[Table], name: str, lacking: str = "") -> Table:
+def _holder(tables: Sequence[Table], name: str, lacking: str = "") -> Table:
     """The table with this column."""
     for table in tables:
         if table.find(name) and not (lacking and table.find(lacking)):
             return table
     columns = list(dict.fromkeys(column for table in tables for column in table.frame.columns))
     raise unknown_column(listing([table.name for table in tables]), name, columns)
-
-
-def read_bars(sources: Sequence[Source], config: PlantConfig) -> Bars:
-    """Presets and outcomes may be absent, as they are for a bar that is still to be rolled."""
-    coil, time = config.name("coil"), config.name("time")
-    expected = [name for role in config.columns for name in config.names(role)]
-    tables = read_tables(sources, ReadOptions(text=config.names("coil")), expected=expected)
-    own = [n for role in ("roughing", "setup", "preset", *MEASURES) for n in config.names(role)]
-    coils = max(tables, key=lambda t: (sum(bool(t.find(n)) for n in own), -t.frame.height))
-    rows = put_in_order(coils, time, coil if time else None, evident_key=coil)
-    notes = [note for note in rows.notes if "are in order" not in note]
-    bars = Bars(rows.table, tables, config, notes, len(rows.unplaced))
-
-    measures = {MEASURES[r]: config.one(r).numbers(rows.table) for r in MEASURES if config.name(r)}
-    if name := config.name("centre_line"):
-        lines = bars.curves(
-            holder(tables, name), "centre_line", config.name("position"), slice(None)
-        )
-        head = config.settings["head"]
-        measures[CAMBER] = curves.head_camber(lines, head).round(2)
-        measures[HEAD_DEVIATION] = curves.mean_head_deviation(lines, head).round(2)
-        if lost := int(np.isnan(lines[:, 0]).sum()):
-            bars.notes.append(f"{lost:,} of the {len(bars):,} bars have no usable centre line.")
-    added = pl.DataFrame(measures, nan_to_null=True)
-    bars.table = replace(rows.table, frame=rows.table.frame.with_columns(added))
-    return bars

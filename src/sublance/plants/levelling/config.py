@@ -127,7 +127,6 @@ SCHEMA = Schema(
         "test": Option(float, 0.2, "The last share of the bars, to test on.", low=0.05, high=0.5),
     },
 )
-SIDES = ("drive", "operator")
 
 
 def draft(tables: Sequence[Table]) -> dict[str, Any]:
@@ -161,7 +160,7 @@ def _names_in(entry: Any) -> list[str]:
 def steps_allowed(config: PlantConfig) -> tuple[float, float]:
     """The lowest and highest preset, in whole steps."""
     low, high = (np.array(config.settings["limits_mm"]) / config.settings["step_mm"]).round(9)
-    return np.ceil(low), np.floor(high)
+    return float(np.ceil(low)), float(np.floor(high))
 
 
 def check(config: PlantConfig) -> PlantConfig:

@@ -1,5 +1,6 @@
 """The levelling application on the simulated mill, with its presets played back."""
 
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,12 @@ import polars as pl
 from sublance.base.progress import Progress
 from sublance.io.writing import save_csv
 from sublance.plants import levelling
-from sublance.plants.levelling.mill import CONFIG
+from sublance.plants.levelling.folder import CONFIG
 from sublance.plants.levelling.simulator import SimulatedMill
 
 _BARS, _NEW_BARS = 2500, 300
+_LIVE_HISTORY, _LIVE_PAST, _LIVE_BARS = 600, 40, 1500
+"""The bars that are fitted on, those rolled since, and all that the live demo plays."""
 
 
 def split(
@@ -65,3 +68,19 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
         f"  sublance levelling preset {out} {' '.join(map(str, new))}\n\n"
         f"Open the report in a browser: {report}"
     )
+
+
+def live_demo(
+    out: Path, seed: int, now: datetime, progress: Progress
+) -> tuple[Path, list[pl.DataFrame]]:
+    """A fitted folder, and the coils and centre lines that follow its history and pass `now`."""
+    simulated = SimulatedMill(_LIVE_HISTORY + _LIVE_BARS, seed)
+    tables = simulated.tables()
+    time = pl.col("Time")
+    coils = tables["coils"].with_columns(time - time.get(_LIVE_HISTORY + _LIVE_PAST) + now)
+    lines = tables["centre-lines"]
+    old = pl.col("Coil").is_in(simulated.names[:_LIVE_HISTORY].tolist())
+    mill = levelling.fit([coils.filter(old), lines.filter(old)], progress=progress)
+    folder = out / "simulated-levelling"
+    mill.save(folder)
+    return folder, [coils.filter(~old), lines.filter(~old)]

@@ -1,54 +1,53 @@
 """The report on a finishing mill's levelling."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from sublance.base.files import PathLike
+from sublance.engine.intake.curves import ALONG
 from sublance.plants.levelling import wording
-from sublance.plants.levelling.curves import ALONG
+from sublance.plants.levelling.findings import Findings, Strategy
 from sublance.report import charts, methods
 from sublance.report.charts import BLUE, GREY, ORANGE, RED, Figure
 from sublance.report.page import write_page
 
-if TYPE_CHECKING:
-    from sublance.plants.levelling.fitting import FittedMill, Strategy
-
 _ALONG = "Share of the length from the head (%)"
 
 
-def write_report(mill: "FittedMill", path: PathLike, simulated: bool) -> None:
+def write_report(findings: Findings, path: PathLike, simulated: bool) -> None:
     traces = {}
-    for stand, found in mill.screening.items():
+    for stand, found in findings.screening.items():
         for title, screen in (
             ("preset", found.preset),
             ("levelling during the bar", found.applied),
         ):
             if screen:
                 traces[f"{stand} {title}"] = methods.ridge_trace(screen.trace, screen.names)
-    in_use = [s for s in mill.strategies if s.file == mill.practice.stands[s.stand].sensor]
+    in_use = findings.in_use
     write_page(
         "levelling.html",
         path,
         simulated,
         title="Levelling presets of the finishing mill",
-        mill=mill,
+        findings=findings,
         wording=wording,
-        verdict="better" if all(s.sensor.verdict == "better" for s in in_use) else "no-better",
-        selection=_selection(mill),
-        curves=_curves(mill),
+        verdict="better" if all(s.tested.verdict == "better" for s in in_use) else "no-better",
+        selection=_selection(findings),
+        curves=_curves(findings),
         traces=traces,
-        tests={each.name: _tested(mill, each) for each in mill.strategies},
+        tests={each.name: _tested(findings, each) for each in findings.strategies},
         surfaces={each.name: methods.error_surface(each.svr) for each in in_use},
     )
 
 
-def _selection(mill: "FittedMill") -> Figure:
-    (wedge, off_centre), (most_wedge, most_off) = mill.bars.outcomes(), mill.limits
+def _selection(findings: Findings) -> Figure:
+    (wedge, off_centre), (most_wedge, most_off) = findings.bars.outcomes(), findings.limits
     every = len(wedge) // charts.MOST_MARKERS + 1
     traces = [
         charts.dots(off_centre[rows][::every], wedge[rows][::every], name, colour)
-        for rows, name, colour in ((~mill.good, "Others", GREY), (mill.good, "Ran well", BLUE))
+        for rows, name, colour in (
+            (~findings.good, "Others", GREY),
+            (findings.good, "Ran well", BLUE),
+        )
     ]
     box = {"type": "rect", "x0": -most_off, "x1": most_off, "y0": -most_wedge, "y1": most_wedge}
     # A logger's code for no value would flatten the chart.
@@ -64,15 +63,18 @@ def _selection(mill: "FittedMill") -> Figure:
     )
 
 
-def _curves(mill: "FittedMill") -> dict[str, Figure]:
-    if not mill.authority:
+def _curves(findings: Findings) -> dict[str, Figure]:
+    if not findings.authority:
         return {}
-    between, head = mill.between, [charts.rule("x", 100 * mill.config.settings["head"])]
-    rated = [stand for stand in between if stand in mill.authority]
+    between, head = (
+        findings.between,
+        [charts.rule("x", 100 * findings.bars.config.settings["head"])],
+    )
+    rated = [stand for stand in between if stand in findings.authority]
     gauged = np.sum([np.isfinite(between[stand][:, 0]) for stand in rated], axis=0)
     bar = int(np.flatnonzero(gauged == gauged.max())[-1])
-    near = 2 * mill.config.settings["head"] >= ALONG  # the tail has a camber of its own
-    gains = [charts.line(100 * ALONG[near], mill.authority[s].curve[near], s) for s in rated]
+    near = 2 * findings.bars.config.settings["head"] >= ALONG  # The tail has its own camber.
+    gains = [charts.line(100 * ALONG[near], findings.authority[s].curve[near], s) for s in rated]
     latest = [charts.line(100 * ALONG, between[s][bar], f"Behind {s}") for s in rated]
     return {
         "What 1 mm of levelling does": charts.figure(gains, _ALONG, "Deviation (mm)", shapes=head),
@@ -80,8 +82,8 @@ def _curves(mill: "FittedMill") -> dict[str, Figure]:
     }
 
 
-def _tested(mill: "FittedMill", strategy: "Strategy") -> Figure:
-    tested = strategy.sensor.tested
+def _tested(findings: Findings, strategy: Strategy) -> Figure:
+    tested = strategy.tested
     rows = np.flatnonzero(np.isfinite(tested.lab))[-charts.MOST_MARKERS :]
     x, issued = np.arange(1, len(rows) + 1), tested.estimates[rows]
     traces = [
@@ -89,5 +91,5 @@ def _tested(mill: "FittedMill", strategy: "Strategy") -> Figure:
         charts.line(x, issued.estimate, "Model", BLUE),
         charts.dots(x, tested.lab[rows], "Operators", ORANGE),
     ]
-    unit = mill.config.columns["preset"][strategy.stand].unit
+    unit = findings.bars.config.columns["preset"][strategy.stand].unit
     return charts.figure(traces, "Test coils that ran well", f"Preset ({unit})")

@@ -1,0 +1,151 @@
+"""Levelling presets that a mill may apply: in whole steps, within its limits, or withheld."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sublance.base.arrays import Bools, Floats, Texts
+from sublance.base.messages import Remark
+from sublance.base.store import stored
+from sublance.engine.events import Estimates, repeated
+from sublance.engine.outputs.applicability import ApplicabilityDomain
+from sublance.engine.pipeline import Output
+from sublance.engine.rows import Cells
+
+STAND_OUTPUTS = ("preset", "low", "high", "opens", "status")
+LIMITED = Remark("limited")
+_OTHER_SIDE = {"drive": "operator", "operator": "drive", "": ""}
+
+
+def output_name(stand: str, part: str) -> str:
+    """
+    >>> output_name("F1", "preset")
+    'F1_preset'
+    """
+    return f"{stand}_{part}"
+
+
+@stored("levelling-actuator", fixed=True)
+class Actuator:
+    """What the mill allows of any stand's levelling."""
+
+    step_mm: float
+    lowest_step: float
+    highest_step: float
+    """The limits, in whole steps."""
+    positive_opens: str
+    """The side that a positive preset opens: "drive", "operator", or "" if it is not known."""
+
+    def side_opened(self, presets: Floats) -> Texts:
+        sides = np.full(len(presets), "", object)
+        sides[presets > 0] = self.positive_opens
+        sides[presets < 0] = _OTHER_SIDE[self.positive_opens]
+        return sides
+
+
+class Allowed(NamedTuple):
+    """One stand's answer, in the mill's own unit and sign."""
+
+    preset: Floats
+    low: Floats
+    high: Floats
+    baseline: Floats
+    limited: Bools
+
+
+@stored("preset-stand", fixed=True)
+class Stand:
+    name: str
+    to_mm: float
+    """One of the mill's own units of this stand's preset, in mm."""
+    inputs: list[str]
+    """The columns that its sensor cannot do without."""
+    domain: ApplicabilityDomain
+
+    def objections(self, cells: Cells, count: int) -> list[Remark | None]:
+        """Why each bar gets no preset, if there is a reason."""
+        variables, blank = self.domain.variables, np.full(count, np.nan)
+        values = np.array([cells.get(name, blank) for name in variables]).T
+        missing = np.isnan([cells.get(name, blank) for name in self.inputs]).reshape(-1, count).T
+        outside, unlike = self.domain.out_of_range(values), self.domain.unlike_good_coils(values)
+        found: list[Remark | None] = [None] * count
+        for bar in np.flatnonzero(missing.any(axis=1) | outside.any(axis=1) | unlike):
+            if missing[bar].any():
+                found[bar] = Remark("withheld:missing", (_chosen(self.inputs, missing[bar]),))
+            elif outside[bar].any():
+                found[bar] = Remark("withheld:out-of-range", (_chosen(variables, outside[bar]),))
+            else:
+                found[bar] = Remark("withheld:unlike")
+        return found
+
+    def allowed(self, wanted: Estimates, withheld: Bools, actuator: Actuator) -> Allowed:
+        """In whole steps, inside the mill's limits, and no further out than good coils have been.
+
+        The band and the baseline could be taken for presets, so they keep to the limits too.
+        """
+        step = actuator.step_mm / self.to_mm
+        lowest = round(actuator.lowest_step * step, 9)
+        highest = round(actuator.highest_step * step, 9)
+        columns = [wanted.estimate, wanted.low, wanted.high, wanted.baseline]
+        estimate, low, high, baseline = np.where(withheld, np.nan, columns)
+        steps = np.round(estimate.clip(self.domain.lowest, self.domain.highest) / step)
+        # Adding zero turns -0.0 into 0.0.
+        preset = (steps * step).round(9).clip(lowest, highest) + 0.0
+        return Allowed(
+            preset,
+            np.minimum(low.round(3), preset).clip(lowest, highest),
+            np.maximum(high.round(3), preset).clip(lowest, highest),
+            baseline.clip(lowest, highest),
+            limited=np.abs(preset - estimate) > 0.501 * step,
+        )
+
+
+@stored("presets", fixed=True)
+class Presets(Output):
+    """Each stand's preset as named outputs. The answer itself is the first stand's."""
+
+    stands: list[Stand]
+    """One for each estimator, in rolling order."""
+    actuator: Actuator
+
+    @property
+    def names(self) -> list[str]:
+        return [output_name(stand.name, part) for stand in self.stands for part in STAND_OUTPUTS]
+
+    def applied(self, answer: Estimates, estimates: list[Estimates], cells: Cells) -> Estimates:
+        count = len(answer)
+        remarks, withheld = repeated((), count), np.zeros(count, bool)
+        # The stands steer together, so one alone would not do what the good coils' presets did.
+        for stand in self.stands:
+            for bar, objection in enumerate(stand.objections(cells, count)):
+                if objection and not withheld[bar]:
+                    remarks[bar], withheld[bar] = (objection,), True
+
+        allowed, outputs = list[Allowed](), dict[str, NDArray[Any]]()
+        for stand, wanted in zip(self.stands, estimates, strict=True):
+            allowed.append(own := stand.allowed(wanted, withheld, self.actuator))
+            status = np.full(count, "ok", object)
+            status[own.limited], status[withheld] = "limited", "withheld"
+            remarks[own.limited] = repeated((LIMITED,), 1)
+            parts = own.preset, own.low, own.high, self.actuator.side_opened(own.preset), status
+            for part, values in zip(STAND_OUTPUTS, parts, strict=True):
+                outputs[output_name(stand.name, part)] = values
+        first = allowed[0]
+        return Estimates(first.preset, first.low, first.high, first.baseline, remarks, outputs)
+
+
+@stored("unknown-limits", fixed=True)
+class UnknownLimits(Output):
+    """Withholds every preset of a sensor that has been parted from its mill's limits."""
+
+    @property
+    def names(self) -> list[str]:
+        return []
+
+    def applied(self, answer: Estimates, estimates: list[Estimates], cells: Cells) -> Estimates:
+        return Estimates.none(len(answer), (Remark("withheld:no-limits"),))
+
+
+def _chosen(names: list[str], which: Bools) -> tuple[str, ...]:
+    return tuple(name for name, chosen in zip(names, which, strict=True) if chosen)

@@ -1,0 +1,114 @@
+"""What a fit found out about a mill, for its summary and its report."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sublance.base.arrays import Bools, Floats
+from sublance.engine.intake.curves import CAMBER
+from sublance.models import SVRModel
+from sublance.plants.levelling.authority import Authority
+from sublance.plants.levelling.bars import Bars
+from sublance.plants.levelling.parts import Limits
+from sublance.plants.levelling.screening import Screen, Screening
+from sublance.training.backtest import Backtest
+
+
+@dataclass(eq=False)
+class Strategy:
+    """One stand's preset from one measure of the head, with the other screened variables."""
+
+    stand: str
+    measure: str
+    svr: SVRModel
+    preset_spread: float
+    """Of the good coils' presets, which is the unit that the SVR works in."""
+    tested: Backtest
+
+    @property
+    def name(self) -> str:
+        return f"{self.stand} from {'camber' if self.measure == CAMBER else 'mean deviation'}"
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.tested.job.spec.inputs
+
+    def scores(self, to_mm: float) -> dict[str, Any]:
+        figures, presets = self.tested.figures, self.tested.lab
+        mean_size = np.abs(presets[np.isfinite(presets)]).mean() if figures["n"] else 0
+
+        def mse_mm2(rmse: float | None) -> float | None:
+            return None if rmse is None else (to_mm * rmse) ** 2
+
+        return {
+            "inputs": self.inputs,
+            "C": self.svr.C_,
+            "sigma": (2 * self.svr.gamma_) ** -0.5,
+            "cv_mse_mm2": mse_mm2(float(self.preset_spread * np.sqrt(self.svr.best_mse_))),
+            "n": figures["n"],
+            "mse_mm2": mse_mm2(figures["rmse"]),
+            # Presets pass through zero, so a mean of each coil's own ratio would say nothing.
+            "relative_error": float((figures["mae"] or 0.0) / mean_size) if mean_size else None,
+            "r": figures["r"],
+            "mean_mse_mm2": mse_mm2(self.tested.baseline_figures["mean"]["rmse"]),
+            "verdict": self.tested.verdict,
+        }
+
+
+@dataclass
+class Findings:
+    bars: Bars
+    training: int
+    """How many of the bars were learned from. The others are the test."""
+    limits: Limits
+    good: Bools
+    """Which coils ran well."""
+    between: dict[str, Floats]
+    """The bars' aligned curves behind each stand that has a gauge."""
+    authority: dict[str, Authority]
+    stands: list[str]
+    why_these_stands: str
+    screening: dict[str, Screening]
+    strategies: list[Strategy]
+
+    @property
+    def in_use(self) -> list[Strategy]:
+        """For each stand, by cross-validation: a choice by the test would flatter its figures."""
+        return [
+            min((s for s in self.strategies if s.stand == stand), key=lambda s: s.svr.best_mse_)
+            for stand in self.stands
+        ]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        presets = self.bars.config.columns["preset"]
+        return {
+            "bars": len(self.bars),
+            "limits": self.limits._asdict(),
+            "good": {
+                "training": int(self.good[: self.training].sum()),
+                "test": int(self.good[self.training :].sum()),
+            },
+            "authority": {
+                stand: {"mm_per_mm": found.head, "error": found.error, "bars": found.bars}
+                for stand, found in self.authority.items()
+            },
+            "stands": self.stands,
+            "screening": {
+                stand: {
+                    "preset": _kept_weights(found.preset),
+                    "barred": found.barred,
+                    "applied": _kept_weights(found.applied) if found.applied else None,
+                }
+                for stand, found in self.screening.items()
+            },
+            "strategies": {
+                each.name: each.scores(presets[each.stand].factor) | {"in_use": each in self.in_use}
+                for each in self.strategies
+            },
+        }
+
+
+def _kept_weights(screen: Screen) -> dict[str, float]:
+    return {name: screen.weights[name] for name in screen.kept}

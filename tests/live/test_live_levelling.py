@@ -1,0 +1,124 @@
+"""A finishing mill's folder in the service."""
+
+import polars as pl
+import pytest
+from made_up import run
+from simulated_mill import COILS, HISTORY, LINES, OUTCOMES, limit, lines_of
+from stored.recorded import unpack
+
+import sublance
+from sublance.live.playback import messages_of
+from sublance.plants import levelling
+
+PRESETS = ["F1 levelling preset (mm)", "F2 levelling preset (mm)"]
+PARTS = ("preset", "low", "high", "opens", "status")
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return levelling.fit(HISTORY)
+
+
+def messages(coils):
+    """Each bar with its centre line, and then how it was rolled."""
+    for coil in coils.iter_slices(1):
+        bar, line = coil.row(0, named=True), lines_of(coil).drop("Coil").to_dict(as_series=False)
+        labels = {"id": bar.pop("Coil"), "time": bar.pop("Time").isoformat()}
+        rolled = {name: bar.pop(name) for name in (*PRESETS, *OUTCOMES)}
+        yield "readings", labels | {"values": bar | line}
+        yield "labs", {"id": labels["id"], "values": rolled}
+
+
+def presets_in(replies):
+    """The answers among the replies, as the rows of `levelling preset`."""
+    return [
+        tuple(reply["outputs"][f"{stand}_{part}"] for part in PARTS)
+        for reply in replies
+        if "outputs" in reply
+        for stand in ("F1", "F2")
+    ]
+
+
+def test_the_service_gives_the_files_presets_through_a_kill_and_edited_limits(
+    fitted, serve, tmp_path
+):
+    fitted.save(tmp_path / "mill")
+    wide, sent = fitted.preset([COILS, LINES]), list(messages(COILS))
+    server = serve("mill")
+    replies = [server.post(*message, name="mill") for message in sent[:81]]
+    server.kill()
+    limit(tmp_path / "mill", 0.1)
+    server = serve("mill")
+    replies += [server.post(*message, name="mill") for message in sent[81:]]
+
+    narrow = levelling.load(tmp_path / "mill").preset([COILS, LINES])
+    assert narrow["preset"].abs().max() == 0.1 < wide["preset"].abs().max()
+    assert presets_in(replies) == pl.concat([wide[:82], narrow[82:]]).select(PARTS).rows()
+    assert all(answer["estimate"] == answer["outputs"]["F1_preset"] for answer in replies[::2])
+
+    wedge, off_centre = (COILS[name].abs() for name in OUTCOMES)
+    good = (wedge <= fitted.limits.wedge_um) & (off_centre <= fitted.limits.off_centre_mm)
+    for ran_well, reply in zip(good, replies[1::2], strict=True):
+        assert reply["outcome"] == ("learned" if ran_well else "not-selected")
+        assert bool(reply["reason"]) != bool(ran_well)
+
+
+def test_a_corrected_outcome_takes_back_what_the_coil_taught(fitted, inside, tmp_path):
+    fitted.save(tmp_path / "mill")
+    service, sent = inside(tmp_path / "mill"), list(messages(COILS))
+    service.play(sent[:80])
+    for _, result in sent[61:80:2]:
+        wedged = result["values"] | {OUTCOMES[0]: 90.0}
+        assert service.lab(id=result["id"], values=wedged)["outcome"] == "not-selected"
+    corrected = COILS.with_columns(
+        pl.when(pl.int_range(80).is_between(30, 39))
+        .then(90.0)
+        .otherwise(OUTCOMES[0])
+        .alias(OUTCOMES[0])
+    )
+    expected = fitted.preset([corrected, LINES])[80:]
+    assert not expected.equals(fitted.preset([COILS, LINES])[80:])
+    assert presets_in(service.play(sent[80:])) == expected.select(PARTS).rows()
+
+
+def test_one_offset_is_not_taken_for_a_straight_centre_line(fitted, inside, tmp_path):
+    fitted.save(tmp_path / "mill")
+    _, bar = next(messages(COILS))
+    bar["values"]["Centre-line offset (mm)"] = 3.0
+    with pytest.raises(sublance.SublanceError, match="differ in length"):
+        inside(tmp_path / "mill").read(**bar)
+
+
+def test_a_folder_of_format_1_serves_its_presets_from_raw_tables(serve, tmp_path):
+    answers = unpack("plant-levelling", tmp_path)
+    layout, server = sublance.load(tmp_path / "fitted").application.layout, serve("fitted")
+    sent = messages_of(layout, sorted((tmp_path / "next").iterdir()))
+    assert len(sent[0].body["values"]["Centre-line offset (mm)"]) > 30
+    found = presets_in(server.post(*message, name="fitted") for message in sent)
+    assert found == [tuple(row[part] for part in PARTS) for row in answers["next"]]
+
+
+def test_a_served_strategy_sensor_keeps_to_its_folders_limits(inside, tmp_path):
+    unpack("plant-levelling", tmp_path)
+    limit(tmp_path / "fitted", 0.2)
+    service = inside(tmp_path / "fitted/F1-from-camber.sensor")
+    bar = pl.read_csv(tmp_path / "prepared/bars.csv").row(1, named=True)
+    answer = service.read(id=bar["Coil"], values=bar)
+    assert (answer["estimate"], answer["low"], answer["status"]) == (-0.2, -0.2, "limited")
+
+
+def test_a_refit_on_the_journal_is_the_fit_on_the_same_bars(inside, tmp_path):
+    old = pl.col("Time") - pl.duration(days=2), "old-" + pl.col("Coil")
+    history = [HISTORY[0].with_columns(old[0], old[1].alias("Coil"))]
+    history.append(HISTORY[1].with_columns(old[1].alias("Coil")))
+    levelling.fit(history).save(tmp_path / "mill")
+    limit(tmp_path / "mill", 0.3)
+    service = inside(tmp_path / "mill")
+    service.play(list(messages(HISTORY[0])), together=True)
+    service.stack.close()
+    run(tmp_path, "journal", "refit", "mill", "--state", service.folder, "--out", "new")
+
+    direct = levelling.fit(HISTORY, tmp_path / "mill/finishing-mill.toml")
+    found = levelling.load(tmp_path / "new").preset([COILS, LINES])
+    assert found.equals(direct.preset([COILS, LINES]))
+    assert found["preset"].abs().max() == 0.3
