@@ -10,6 +10,7 @@ from sublance.base.store import stored
 from sublance.engine.sensor.lag_buffer import LagBuffer
 from sublance.engine.sensor.weights import BlendWeights
 from sublance.models.base import Model
+from sublance.numerics.linear import one_blas_thread
 from sublance.numerics.side_by_side import side_by_side
 
 _BIAS_HALF_LIFE = 2.0  # results
@@ -38,6 +39,7 @@ class Blend:
     bias: LagBuffer
     """The mean of each member's recent errors, for each group."""
     weights: BlendWeights
+    _last_row: tuple[bytes, Floats] | None = None
 
     @classmethod
     def of(cls, members: list[Member], adapts: bool = True) -> Self:
@@ -60,12 +62,18 @@ class Blend:
 
     def votes(self, X: Floats, group: Ints) -> Floats:
         """The votes (n, voters) for rows of these groups, from all the results so far."""
-        votes = self.predict(X)
+        # The row that was looked ahead to often comes next, with the very same features.
+        if len(X) > 1 and self._last_row and self._last_row[0] == X[0].tobytes():
+            votes = np.concatenate([self._last_row[1], self.predict(X[1:])])
+        else:
+            votes = self.predict(X)
+        self._last_row = X[-1].tobytes(), votes[-1:].copy()
         votes[:, len(self.members) :] += self.bias.latest(group)
         return votes
 
     def replay(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
         """`Model.replay` for every member: votes (n, voters), with no bias update yet."""
+        self._last_row = None
         if not self.adapts:
             return self.predict(X)
 
@@ -74,6 +82,14 @@ class Blend:
             return member.model.replay(X_new.take(columns, 1), y_new, X.take(columns, 1), known)
 
         return self._gathered(vote, len(X))
+
+    def refit(self, X: Floats, y: Floats) -> None:
+        """Fit afresh, on these samples, the members that do not learn as they go."""
+        self._last_row = None
+        with one_blas_thread():
+            for member in self.members:
+                if not (self.adapts and member.model.online):
+                    member.model.fit(X[:, member.columns], y)
 
     def replay_bias(
         self, votes: Floats, errors: Floats, group: Ints, asking: Ints, known: Ints
