@@ -1,6 +1,7 @@
 """Runs a sensor over the test rows as it would have run in the plant, beside the baselines."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from sublance.engine.events import Estimates
 from sublance.engine.sensor.machine import Sensor
 from sublance.engine.sensor_estimator import SensorEstimator
 from sublance.io.answers import labelled
-from sublance.training.build import build, refit
+from sublance.training.build import build
 from sublance.training.job import Job
 from sublance.training.recipes import Recipe, recipe_of
 from sublance.training.verdict import Figures, Gain, figures, gain, verdict_of
@@ -93,54 +94,80 @@ def backtest(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[
     """The sensor as it stands after the last row, and how it did on the test rows."""
     sensor, samples = build(job, progress, recipe)
     readings, results, cut = job.stream.readings, job.stream.results, job.cut
-    unseen = None if job.spec.ordered else fork(sensor).run(readings[cut:], results[:0]).own
+    before_test = None if job.spec.ordered else fork(sensor)
     estimates = samples.run(sensor, cut, len(readings), progress, "Backtesting")
     if job.options.adapt:
-        refit(sensor.blend, samples)
+        sensor.blend.refit(*samples.arrays())
 
     due = job.timing.schedule(readings, 0, results).due
-    if unseen is not None:  # rows in no order are all estimated by the model of the training rows
-        estimates, due = unseen, np.where(results.sample < cut, due, len(readings))
+    if before_test:  # Rows in no order are all estimated from the training rows alone.
+        estimates = before_test.run(readings[cut:], results[:0]).own
+        due = np.where(results.sample < cut, due, len(readings))
     y, group = results.values[:, 0], readings.group[results.sample]
     suspect = (due < len(readings)) & ~np.isin(results.sample, np.concatenate(samples.learned))
-    rows, asking = np.arange(cut, len(readings)), readings.group[cut:]
-    trusted = ~suspect
-    last, _ = last_and_mean(due, group, y, rows, asking)
-    _, mean = last_and_mean(due[trusted], group[trusted], y[trusted], rows, asking)
-    after_suspect, _ = last_and_mean(due, group, suspect.astype(float), rows, asking)
 
-    lab, held, tested = np.full(len(rows), np.nan), np.zeros(len(rows), bool), results.sample >= cut
-    lab[results.sample[tested] - cut], held[results.sample[tested] - cut] = (
-        y[tested],
-        suspect[tested],
-    )
-    baselines = {"last_lab": last if job.spec.ordered else last * np.nan, "mean": mean}
-    sensors = samples.kept | {len(readings): sensor}
+    rows, asking, trusted = np.arange(cut, len(readings)), readings.group[cut:], ~suspect
+    last = last_and_mean(due, group, y, rows, asking).last
+    if not job.spec.ordered:
+        last = np.full(len(rows), np.nan)
+    mean = last_and_mean(due[trusted], group[trusted], y[trusted], rows, asking).mean
+    last_is_suspect = last_and_mean(due, group, suspect.astype(float), rows, asking).last > 0
+
+    tested = results.sample >= cut
+    lab, held = np.full(len(rows), np.nan), np.zeros(len(rows), bool)
+    lab[results.sample[tested] - cut] = y[tested]
+    held[results.sample[tested] - cut] = suspect[tested]
     return sensor, Backtest(
-        job, lab, estimates, baselines, held, held | (after_suspect > 0), sensors
+        job,
+        lab,
+        estimates,
+        baselines={"last_lab": last, "mean": mean},
+        suspect=held,
+        tainted=held | last_is_suspect,
+        sensors=samples.kept | {len(readings): sensor},
     )
 
 
-def last_and_mean(
-    due: Ints, group: Ints, y: Floats, rows: Ints, asking: Ints
-) -> tuple[Floats, Floats]:
-    """For each row, the last and the mean of its group's known results, or else of all groups'."""
+class Baselines(NamedTuple):
+    last: Floats
+    mean: Floats
 
-    def within(lanes: Ints, lane: Ints) -> tuple[Floats, Floats]:
-        stride = max(due.max(), rows.max(initial=0)) + 1
-        order = np.argsort(lanes * stride + due, kind="stable")
-        keys, values = (lanes * stride + due)[order], np.append(np.nan, y[order])
-        start, stop = (
-            np.searchsorted(keys, lane * stride),
-            np.searchsorted(keys, lane * stride + rows, "right"),
-        )
-        sums, count = (
-            np.append(0, np.cumsum(y[order])),
-            np.where(stop > start, stop - start, np.nan),
-        )
-        return values[np.where(stop > start, stop, 0)], (sums[stop] - sums[start]) / count
 
+def last_and_mean(due: Ints, group: Ints, y: Floats, rows: Ints, asking: Ints) -> Baselines:
+    """For each row, the last and the mean of its group's known results, or else of all groups'.
+
+    Args:
+        due: For each result, the first row that knows it.
+        group: The group of each result.
+        y: The value of each result.
+        rows: The rows to give baselines for.
+        asking: The group of each of those rows.
+
+    Pot 7 has results at rows 1 and 3. Pot 9 has none, so it borrows those:
+
+    >>> due, pots, y = np.array([1, 3]), np.array([7, 7]), np.array([2.0, 4.0])
+    >>> last_and_mean(due, pots, y, rows=np.array([0, 2, 3]), asking=np.array([7, 7, 9]))
+    Baselines(last=array([nan,  2.,  4.]), mean=array([nan,  2.,  3.]))
+    """
     lanes = np.unique(np.append(group, asking), return_inverse=True)[1]
-    last, mean = within(lanes[: len(group)], lanes[len(group) :])
-    any_last, any_mean = within(np.zeros_like(group), np.zeros_like(asking))
-    return np.where(np.isnan(last), any_last, last), np.where(np.isnan(mean), any_mean, mean)
+    own = _within_lanes(due, lanes[: len(group)], y, rows, lanes[len(group) :])
+    pooled = _within_lanes(due, np.zeros_like(group), y, rows, np.zeros_like(asking))
+    has_own = ~np.isnan(own.last)
+    return Baselines(
+        np.where(has_own, own.last, pooled.last), np.where(has_own, own.mean, pooled.mean)
+    )
+
+
+def _within_lanes(due: Ints, lane: Ints, y: Floats, rows: Ints, asking: Ints) -> Baselines:
+    """The same for groups that are numbered from 0, and NaN where a row's group has no result."""
+    # A result's key sorts it by lane and then by when it is due, so a row knows a run of them.
+    stride = max(due.max(), rows.max(initial=0)) + 1
+    keys = lane * stride + due
+    order = keys.argsort(kind="stable")
+    keys, y = keys[order], y[order]
+    start = keys.searchsorted(asking * stride)
+    stop = keys.searchsorted(asking * stride + rows, side="right")
+    sums, count = np.append(0, y.cumsum()), np.where(stop > start, stop - start, np.nan)
+    return Baselines(
+        np.where(stop > start, y[stop - 1], np.nan), (sums[stop] - sums[start]) / count
+    )

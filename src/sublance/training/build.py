@@ -17,9 +17,10 @@ from sublance.numerics.side_by_side import side_by_side
 from sublance.training.job import Job
 from sublance.training.recipes import Recipe, recipe_of
 
-_CALIBRATION = 600
+_MOST_CALIBRATION_SAMPLES = 600
 _MOST_SAMPLES = 20_000
 _SAMPLES_FOR_THREADS = 300
+_READING = "Reading the training rows"
 
 
 class Samples:
@@ -28,6 +29,7 @@ class Samples:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.learned: list[Ints] = [np.empty(0, np.int64)]
+        """The numbers of the samples, in the order in which they were learned."""
         self._X: list[Floats] = []
         self._y: list[Floats] = []
         self.keep_before: int | None = None
@@ -64,6 +66,7 @@ class Samples:
         return twin
 
     def arrays(self) -> tuple[Floats, Floats]:
+        """The features and the standardised targets of the latest samples."""
         return np.vstack(self._X)[-_MOST_SAMPLES:], np.concatenate(self._y)[-_MOST_SAMPLES:]
 
 
@@ -73,23 +76,50 @@ def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sen
     A cheap scout runs first, to make the features and to screen the results. The members are
     tuned on what it learned, and take over from it some way before the end, so that their weights
     and the band rest on errors that were really issued.
+
+    Args:
+        job: The rows, and all that was decided about them.
+        progress: Is told the stage and how far it has come.
+        recipe: Gives the features and the members. A plant may have its own.
     """
     features, members = recipe(job)
-    sensor, samples, known = _scout(job, features), Samples(job), job.survey.known
+    sensor, samples = _scout(job, features), Samples(job)
     # Rows in no order are tested on a model that stands still, so its members are weighed so too.
     adapts = job.options.adapt and job.spec.ordered
-    learning = adapts and any(member.model.online for member in members)
-    early = max(len(known) - _CALIBRATION, int(len(known) * (0.25 if learning else 0.7)))
-    handover = int(known.sample[early])
-    samples.run(sensor, 0, handover, progress, "Reading the training rows")
-    while sum(map(len, samples.learned)) < 6 and handover < job.cut:  # the lab is far behind
-        samples.run(sensor, handover, handover + 1, progress, "Reading the training rows")
-        handover += 1
-    everything = samples.copy()
-    everything.run(fork(sensor), handover, job.cut, progress, "Reading the training rows")
+    learns_online = adapts and any(member.model.online for member in members)
+    handover = _run_until_handover(sensor, samples, learns_online, progress)
+    all_samples = samples.copy()
+    all_samples.run(fork(sensor), handover, job.cut, progress, _READING)
+    _tune(members, all_samples, samples, progress)
+    _hand_over(sensor, Blend.of(members, adapts))
+    # A model that is fitted in one go has seen the rows, so they could not be run again fairly.
+    if adapts and all(member.model.online for member in members):
+        samples.keep_before = max(handover, job.correctable_from)
+    samples.run(sensor, handover, job.cut, progress, "Calibrating")
+    sensor.blend.refit(*samples.arrays())
+    sensor.blend.adapts, sensor.blend.weights.frozen = job.options.adapt, not job.options.adapt
+    return sensor, samples
 
-    X, y = everything.arrays()
-    early_X, early_y = samples.arrays()
+
+def _run_until_handover(
+    scout: Sensor, samples: Samples, learns_online: bool, progress: Progress
+) -> int:
+    """Run the scout up to the row at which the members take over, and give that row."""
+    job, known = samples.job, samples.job.survey.known
+    # Members that learn as they go can start from few samples, which leaves more to weigh them on.
+    share = 0.25 if learns_online else 0.7
+    row = int(known.sample[max(len(known) - _MOST_CALIBRATION_SAMPLES, int(len(known) * share))])
+    samples.run(scout, 0, row, progress, _READING)
+    while sum(map(len, samples.learned)) < 6 and row < job.cut:  # The lab is far behind.
+        samples.run(scout, row, row + 1, progress, _READING)
+        row += 1
+    return row
+
+
+def _tune(members: list[Member], all_samples: Samples, early: Samples, progress: Progress) -> None:
+    """Choose each member's settings on all the samples, but fit it on the early ones alone."""
+    X, y = all_samples.arrays()
+    early_X, early_y = early.arrays()
     if len(early_y) < 4:
         early_X, early_y = X, y
     tuned: list[Member] = []
@@ -100,34 +130,23 @@ def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sen
         tuned.append(member)
 
     side_by_side(tune, members[::-1], worth_it=len(y) >= _SAMPLES_FOR_THREADS)
-    with one_blas_thread():
-        sensor.blend = Blend.of(members, adapts)
-        waiting = ~sensor.log.learned
-        votes = np.zeros((len(waiting), len(sensor.blend.voters)))
-        votes[waiting] = sensor.blend.predict(sensor.log.features[waiting])
-    sensor.log = sensor.log.with_votes(votes)
-    sensor.band.count_ = min(sensor.band.count_, 10)  # soon forget the size of the scout's errors
-    # A model that is fitted in one go has seen the rows, so they could not be run again fairly.
-    if adapts and all(member.model.online for member in members):
-        samples.keep_before = max(handover, job.correctable_from)
-    samples.run(sensor, handover, job.cut, progress, "Calibrating")
-    refit(sensor.blend, samples)
-    sensor.blend.adapts, sensor.blend.weights.frozen = job.options.adapt, not job.options.adapt
-    return sensor, samples
 
 
-def refit(blend: Blend, samples: Samples) -> None:
-    """Bring the members that do not learn as they go up to date."""
-    behind = [member for member in blend.members if not (blend.adapts and member.model.online)]
-    X, y = samples.arrays()
+def _hand_over(sensor: Sensor, blend: Blend) -> None:
+    """Put the blend in the scout's place. It votes on the rows that may still get a result."""
+    waiting = ~sensor.log.learned
+    votes = np.zeros((len(waiting), len(blend.voters)))
     with one_blas_thread():
-        for member in behind:
-            member.model.fit(X[:, member.columns], y)
+        votes[waiting] = blend.predict(sensor.log.features[waiting])
+    sensor.blend, sensor.log = blend, sensor.log.with_votes(votes)
+    sensor.band.count_ = min(sensor.band.count_, 10)  # Soon forget the size of the scout's errors.
 
 
 def _scout(job: Job, features: Features) -> Sensor:
-    found = job.survey
-    kinds = ("input", "delayed", *(("at-sample", "result", "result-mean") * job.spec.ordered))
+    """A sensor with one quick ridge regression, which needs no tuning."""
+    kinds = ["input", "delayed"]
+    if job.spec.ordered:
+        kinds += ["at-sample", "result", "result-mean"]
     columns = features.columns(*kinds)
     ridge = RecursiveRidge(0.99, penalty=3.0).fit(np.empty((0, len(columns))), np.empty(0))
     tags = job.stream.readings.values.shape[1]
@@ -135,9 +154,9 @@ def _scout(job: Job, features: Features) -> Sensor:
         job.timing,
         features,
         Blend.of([Member("scout", ridge, columns)]),
-        fork(found.gate),
+        fork(job.survey.gate),
         ConformalBand(np.full(2, features.target_spread)),
-        found.checks,
+        job.survey.checks,
         Log.empty(tags, len(features.kinds), 1, len(job.spec.results)),
         job.stream.results[:0],
     )

@@ -9,8 +9,8 @@ from sublance.engine.sensor.machine import Sensor
 from sublance.numerics.linear import one_blas_thread
 from sublance.training.spec import Spec
 
-_ROWS = 100
-_MOST = 20
+_ROWS_TRIED = 100
+_MOST_INPUTS = 20
 
 
 class Driver(NamedTuple):
@@ -29,14 +29,20 @@ def find_drivers(sensor: Sensor, spec: Spec, ranked: list[int]) -> list[Driver]:
 
     An input is judged by the members that use readings alone, where there are any. The others
     get part of its effect by way of the lab's last results, so they would understate it.
+
+    Args:
+        sensor: The fitted sensor, which does not change.
+        spec: Names its inputs and its lab columns.
+        ranked: The inputs, most telling first. Only the first few are tried.
     """
     features, blend, inputs = sensor.features, sensor.blend, len(spec.input_tags)
     latest = sensor.log[-sensor.memory :]
     X = latest.features[latest.running]
-    some = slice(None, None, max(len(X) // _ROWS, 1))
+    some = slice(None, None, max(len(X) // _ROWS_TRIED, 1))
     if not len(X):
         return []
     by_readings = blend.weights.without_lab()
+    # The inputs at the last sample are in the past, so a change now does not reach them.
     movable = np.array(features.kinds) != "at-sample"
     levels = [level for name in spec.inputs for level in spec.categories.get(name, [None])]
     names = [*spec.input_tags, *spec.results]
@@ -55,7 +61,7 @@ def find_drivers(sensor: Sensor, spec: Spec, ranked: list[int]) -> list[Driver]:
 
     drivers = []
     with one_blas_thread():
-        for tag in [*ranked[:_MOST], *range(inputs, len(names))]:
+        for tag in [*ranked[:_MOST_INPUTS], *range(inputs, len(names))]:
             if tag < inputs and levels[tag] is not None:
                 chosen = X.copy()
                 for other in np.flatnonzero(np.array(names[:inputs]) == names[tag]):

@@ -15,23 +15,23 @@ from sublance.engine.sensor.blend import Member
 from sublance.engine.sensor.features import Features
 from sublance.training.job import Job
 
-_LAB = ("result", "result-mean", "other-result")
-_SETS = {
+_LAB_KINDS = ("result", "result-mean", "other-result")
+_FEATURE_SETS = {
     "inputs and time": ("input", "delayed", "rank", "clock"),
     "inputs and their past": ("input", "delayed", "previous", "smoothed"),
-    "lab history": _LAB,
-    "inputs and lab history": ("input", "delayed", "at-sample", *_LAB),
+    "lab history": _LAB_KINDS,
+    "inputs and lab history": ("input", "delayed", "at-sample", *_LAB_KINDS),
     "smoothed inputs and lab history": (
         "input",
         "delayed",
         "at-sample",
         "previous",
         "smoothed",
-        *_LAB,
+        *_LAB_KINDS,
     ),
-    "all history": ("input", "delayed", "at-sample", "previous", "smoothed", "lag", *_LAB),
+    "all history": ("input", "delayed", "at-sample", "previous", "smoothed", "lag", *_LAB_KINDS),
 }
-_RIDGES = {
+_RIDGE_MEMORIES = {
     "inputs and their past": ["long"],
     "lab history": ["long", "short"],
     "inputs and lab history": ["short"],
@@ -44,9 +44,12 @@ Recipe = Callable[[Job], tuple[Features, list[Member]]]
 
 
 class Method(NamedTuple):
+    """A model that --model can name."""
+
     title: str
     model: Callable[[], models.Model]
     sees: str = "inputs and lab history"
+    """The name of its set of features."""
 
 
 _NETWORK = "A network trained by Levenberg-Marquardt"
@@ -64,6 +67,7 @@ MODELS = ("blend", *METHODS)
 
 
 def check_model(name: str) -> str:
+    """The model's name in lower case, if there is such a model."""
     if name.lower() not in MODELS:
         raise SublanceError(f"There is no model {name!r}. They are: {listing(MODELS)}.")
     return name.lower()
@@ -87,29 +91,38 @@ def recipe_of(job: Job) -> tuple[Features, list[Member]]:
     _configure(name, [*chosen.values(), *reservoirs], options.settings or {}, options.seed)
     for reservoir in reservoirs:
         features.add_reservoir(reservoir)
-    columns = features.columns(*_SETS[method.sees]) if history else _plain(job, features)
+    columns = (
+        features.columns(*_FEATURE_SETS[method.sees])
+        if history
+        else _columns_without_history(job, features)
+    )
     columns = np.union1d(columns, features.columns("reservoir"))
     return features, [_member(job, features, *item, columns) for item in chosen.items()]
 
 
 def default_blend(features: Features, lag: int) -> list[Member]:
-    """No member wins often. Between them they suit slow and fast drift, lags and curvature."""
+    """No member wins often. Between them they suit slow and fast drift, lags and curvature.
+
+    `lag` is how many samples late a result usually is, which the ridges are tuned for.
+    """
 
     def member(kind: str, model: models.Model, on: str) -> Member:
-        lab_free = not set(_SETS[on]) & set(_LAB)
-        columns = features.columns(*_SETS[on])
+        lab_free = not set(_FEATURE_SETS[on]) & set(_LAB_KINDS)
+        columns = features.columns(*_FEATURE_SETS[on])
         return Member(f"{kind}, on {on}", model, columns, lab_free, bias_update=lab_free)
 
     members = [
         Member("last lab value", models.Repeat(), features.columns("result")[:1]),
         Member("short mean of lab values", models.Repeat(), features.columns("result-mean")[:1]),
     ]
-    for on, memories in _RIDGES.items():
+    for on, memories in _RIDGE_MEMORIES.items():
         for memory in memories:
             ridge = models.RecursiveRidge(_FORGETTING[memory], lag=lag)
             members.append(member(f"ridge with a {memory} memory", ridge, on))
     on = "smoothed inputs and lab history"
-    earlier = np.isin(features.columns(*_SETS[on]), features.columns("result", "result-mean"))
+    earlier = np.isin(
+        features.columns(*_FEATURE_SETS[on]), features.columns("result", "result-mean")
+    )
     return [
         *members,
         member("LS-SVM", models.MaternLSSVM(clocked=True), "inputs and time"),
@@ -119,7 +132,7 @@ def default_blend(features: Features, lag: int) -> list[Member]:
 
 
 def _blend_without_history(job: Job, features: Features) -> list[Member]:
-    columns = _plain(job, features)
+    columns = _columns_without_history(job, features)
     with_ranks = np.union1d(columns, features.columns("rank"))
     return [
         _member(job, features, "ridge", models.RecursiveRidge(), with_ranks),
@@ -134,20 +147,20 @@ def _blend_without_history(job: Job, features: Features) -> list[Member]:
     ]
 
 
-def _plain(job: Job, features: Features) -> Ints:
-    """Without history: the inputs, and the last value of each column that --lab names."""
+def _columns_without_history(job: Job, features: Features) -> Ints:
+    """The inputs, and the last value of each column that --lab names."""
     latest = [features.columns("result")[0], *features.columns("other-result")]
     named = [c for c, name in zip(latest, job.spec.results, strict=True) if name in job.named_lab]
-    columns = np.append(features.columns("input"), named if job.spec.ordered else []).astype(
-        np.int64
-    )
+    columns = features.columns("input")
+    if job.spec.ordered:
+        columns = np.append(columns, np.array(named, np.int64))
     if not len(columns):
         raise SublanceError(f"No column of {job.source} can serve as an input without history.")
     return columns
 
 
 def _member(job: Job, features: Features, name: str, model: models.Model, columns: Ints) -> Member:
-    lab_free = not np.isin(columns, features.columns(*_LAB)).any()
+    lab_free = not np.isin(columns, features.columns(*_LAB_KINDS)).any()
     return Member(name, model, columns, lab_free, job.spec.ordered and not model.online)
 
 

@@ -18,7 +18,7 @@ from sublance.training.delays import find_dead_times
 from sublance.training.spec import Spec
 
 _MOST_CELLS = 5_000_000
-_LONGEST_DEAD_TIME = 360
+_LONGEST_DEAD_TIME_ROWS = 360
 
 
 @dataclass
@@ -31,6 +31,7 @@ class Survey:
     gate: Gate
     checks: InputChecks
     ranked: Ints
+    """The inputs, most telling first."""
     dead_times: Ints
     """For each input, in rows; -1 where there is no clear delay."""
     lag: int
@@ -40,6 +41,7 @@ class Survey:
 
 
 def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) -> Survey:
+    """Look over the training rows and their results. Nothing is used before it was known."""
     readable, due = timing.schedule(readings, 0, results)
     known, due = results[due < len(readings)], due[due < len(readings)]
     # A model is fitted only on samples whose own estimates already had a result to go on.
@@ -48,13 +50,14 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     inputs = len(spec.input_tags)
     # Of a very long table, ranges come from rows spread over it, and paces from its latest.
     most, end = max(_MOST_CELLS // (inputs + 1), 20_000), int(readable[-1])
-    spread, first = readings[: end : end // most + 1], max(end - most, 0)
-    typical = spread.values[spread.running, :inputs]
+    thinned, first = readings[: end : end // most + 1], max(end - most, 0)
+    typical = thinned.values[thinned.running, :inputs]
     input_scaling = Scaling.of(typical)
     seen, lab_scaling = readings[first:end], Scaling.of(known.values)
 
     sampled, group = readings.time[known.sample], readings.group[known.sample]
     interval = _typical(steps(sampled, group), spec.step)
+    # How old is the newest known sample of its group, when each sample is estimated?
     order = np.argsort(due, kind="stable")
     count = np.searchsorted(due[order], known.sample, side="right")
     newest = LagBuffer.of_last(np.array([np.nan])).advance(
@@ -65,7 +68,7 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
 
     y = lab_scaling.standardise(known.values)[:, 0]
     clean = np.isfinite(y) & (known.sample >= first) & (known.sample < end)
-    longest = min(max(24, round(3 * interval / spec.step)), len(seen) // 8, _LONGEST_DEAD_TIME)
+    longest = min(max(24, round(3 * interval / spec.step)), len(seen) // 8, _LONGEST_DEAD_TIME_ROWS)
     standard = input_scaling.standardise(seen.values[:, :inputs])
     standard[~seen.running] = np.nan
     dead_times, strength = find_dead_times(
@@ -91,11 +94,12 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     )
     by_group = np.argsort(seen.group, kind="stable")
     frozen_after = _frozen_after(seen.values[by_group[seen.running[by_group]], :inputs])
+    if not spec.ordered:  # Neighbours among shuffled rows say nothing of an instrument.
+        frozen_after[:] = np.inf
     limits = _limits(input_scaling, spec)
-    checks = InputChecks(
-        spec.tags, *limits, frozen_after + (0 if spec.ordered else np.inf), usual_age, interval
-    )
-    jumps = np.abs(np.diff(known.values[:129, 0]))
+    checks = InputChecks(spec.tags, *limits, frozen_after, usual_age, interval)
+    # Until the gate has seen errors, it takes those of the last lab value.
+    jumps = np.abs(np.diff(known.values[: Gate.window + 1, 0]))
     gate = Gate(float(lab_scaling.spread[0] / 2), jumps)
     lag = int(np.median(np.arange(1, len(known) + 1) - count))
     return Survey(known, features, gate, checks, ranked, dead_times, max(lag, 1), int(due.min()))
