@@ -61,6 +61,10 @@ def test_the_service_gives_the_files_presets_through_a_kill_and_edited_limits(
     for ran_well, reply in zip(good, replies[1::2], strict=True):
         assert reply["outcome"] == ("learned" if ran_well else "not-selected")
         assert bool(reply["reason"]) != bool(ran_well)
+    # A coil that ran badly had a preset that should not be imitated, so it is no test of ours.
+    issued = pl.Series([answer["estimate"] for answer in replies[::2]])
+    errors = (issued - COILS[PRESETS[0]]).filter(good).drop_nulls()[-30:]
+    assert server.get(name="mill")["recent"]["rmse"] == pytest.approx((errors**2).mean() ** 0.5)
 
 
 def test_a_corrected_outcome_takes_back_what_the_coil_taught(fitted, inside, tmp_path):

@@ -238,12 +238,15 @@ class Records:
         return self._one("SELECT count(*) FROM results WHERE sensor = ? AND declined")
 
     def scores(self, most: int) -> list[Score]:
-        """The newest results beside the estimates that were issued for them, oldest first."""
+        """The newest results beside the estimates that were issued for them, oldest first.
+
+        One that was declined for another reason than suspicion is not what was being estimated.
+        """
         rows = self._run(
             "SELECT value, estimate, low, high, baseline, suspect FROM results "
             "CROSS JOIN readings ON readings.sensor = results.sensor AND number = reading "
             "WHERE results.sensor = ? AND latest AND value NOTNULL AND estimate NOTNULL "
-            "ORDER BY reading DESC LIMIT ?",
+            "AND (suspect OR NOT declined) ORDER BY reading DESC LIMIT ?",
             most,
         )
         return [Score(*row) for row in rows][::-1]

@@ -75,7 +75,7 @@ def compare(records: Records, new: Application) -> dict[str, Any]:
             estimates = new.run(block_of(new.layout, part, arrivals)).answers.estimate.tolist()
             for reading, estimate in zip(part, estimates, strict=True):
                 count += reading.kind == "row"
-                if (lab := labs.get(reading.number)) and not lab.suspect:
+                if (lab := labs.get(reading.number)) and not lab.declined:
                     scored.append(
                         (lab.value, reading.answer["estimate"], estimate, reading.baseline)
                     )
