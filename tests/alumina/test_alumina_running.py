@@ -102,6 +102,7 @@ def test_a_daily_report_is_never_taken_for_the_log(small_line, whole, folder):
     line, tables = alumina.load(folder), between(small_line, 60, 62)
     rows = line.estimate([small_line.daily, *tables])
     assert_same(rows, whole.filter(pl.col("time").is_between(hour(60), hour(62), "right")))
+    assert line.notes[0].startswith("frame 1 is not used")
     with pytest.raises(sublance.SublanceError, match="Time"):
         line.estimate(small_line.daily)
 
@@ -121,8 +122,8 @@ def test_a_corrected_analysis_leaves_no_trace(small_line, folder):
     [
         ([analysis(50, 55, 9.5)], "1. It is far from its estimate"),
         ([analysis(50, 55, 26.0)], "1. No bath holds that much"),
-        ([analysis(50, 55, pot=999)], "1. No estimated reading"),
-        ([analysis(60.1, 61)], "1. No estimated reading"),
+        ([analysis(50, 55, pot=999)], "1. The log has no row"),
+        ([analysis(60.1, 61)], "1. The log has no row"),
         ([analysis(58 + n / 10, 70) for n in range(12)], "already had 8 samples in the lab"),
     ],
 )

@@ -61,6 +61,7 @@ WORDINGS = {
     "suspect:code": "It is the code for no value, and is not learned.",
     "suspect:impossible": "No bath holds that much or that little: the range is {:g} to {:g} %.",
     "suspect:wild": "It is far from its estimate, and is passed over unless the next one is too.",
+    "unmatched:not-in-log": "The log has no row for that sample, at or just before its time.",
     "unmatched:no-slot": "Its pot already had {} samples in the lab, which is all that can count.",
     "unmatched": "No estimated reading has that id or time. It is not learned.",
     "unmatched:nothing-to-withdraw": "The sample has no result to withdraw.",

@@ -50,7 +50,7 @@ def predict(
     layout, after = application.layout, fork(application)
     tables = read_for(layout, sources, options or ReadOptions())
     main, block = tables.main, tables.block(layout)
-    refuse_stray_date(main, application.history.newest)
+    _refuse_stray_date(main, application.history.newest)
     reply = after.run(block, progress)
     labels = labels_of(main.table, main.places, layout)
     # Where no row got an estimate, the table still has a column for each output.
@@ -108,7 +108,7 @@ def _tally(reply: Reply) -> list[Remark]:
     return remarks
 
 
-def refuse_stray_date(rows: Ordered, newest: float) -> None:
+def _refuse_stray_date(rows: Ordered, newest: float) -> None:
     """With a mistyped year at its end, a sensor would take all true rows for late ones."""
     time = rows.seconds
     if time is None or np.count_nonzero(time > newest) <= 2:

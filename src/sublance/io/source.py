@@ -91,7 +91,14 @@ def in_roles(layout: Layout, tables: list[Table], *, one_file: bool = False) -> 
     """Find the rows to estimate and each joined table, among tables that have been read."""
     tables = [_rows_of_unit(on_clock(table, layout.utc_offset), layout) for table in tables]
     if layout.sampled:
-        return log_and_results(layout, *_log_and_lab(tables, layout))
+        log, lab = _log_and_lab(tables, layout)
+        found = log_and_results(layout, log, lab)
+        found.main.notes += [
+            f"{table.name} is not used: results need {layout.sampled} and {layout.lab[0]}."
+            for table in tables
+            if table not in (log, lab)
+        ]
+        return found
 
     joins = [join for join in layout.joins if not _can_do_without(join, tables, layout)]
     partners = {join.table: _partner(tables, join, layout) for join in joins}

@@ -90,7 +90,8 @@ def _enter_named_results(
         results = samples.results_of_file(sample, values, named.time, reported, layout)
         results.arrived = arrived
 
-    outcomes, found = np.full(len(named), "unmatched", object), places >= 0
+    unmatched = "unmatched:not-in-log" if layout.sampled else "unmatched"
+    outcomes, found = np.full(len(named), unmatched, object), places >= 0
     forgotten = (named.id != NO_ID) & np.isnan(named.time)
     outcomes[forgotten | (named.time < history.rows.time[:1].min(initial=np.inf))] = (
         "unmatched:too-old"

@@ -110,7 +110,7 @@ class PotFilter(Estimator):
     def _send_to_lab(self, stream: Stream, clock: Floats) -> dict[int, Remark]:
         """Give the stream's samples their slots. Gives those that are declined."""
         new, declined = InLab.handed_in(stream)
-        in_lab = self.in_lab[:].then(new)
+        in_lab = self.in_lab.then(new)
         placed = in_lab.give_slots(stream.first, in_lab.due(stream.first, clock), self.most_slots)
         self.in_lab = in_lab[placed]
         no_slot = Remark("unmatched:no-slot", (self.most_slots,))

@@ -17,7 +17,7 @@ FILTER, CONFIG = "alumina-filter.sensor", "pot-line.toml"
 DAILY_DEFAULT, DAILY_NETWORK = "alumina.sensor", "alumina-network.sensor"
 _HEADING = (
     "# An edit of warning_margin counts from the next command, or the next start of the service.\n"
-    "# Any other edit counts from the next track or refit.\n"
+    "# Any other edit counts from the next refit, or track with this file as --config.\n"
 )
 
 

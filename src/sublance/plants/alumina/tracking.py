@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from sublance.base.arrays import Floats, Ints
 from sublance.base.progress import Progress
-from sublance.engine.application import Application, Reply
+from sublance.engine.application import Application
 from sublance.engine.events import Estimates
 from sublance.engine.pipeline import Output
 from sublance.engine.pots.log import POSSIBLE
-from sublance.engine.rows import Block, Cells
+from sublance.engine.rows import Cells
 from sublance.engine.sensor.timing import steps
 from sublance.io.answers import labelled, labels_of
 from sublance.io.prediction import notes_on
@@ -72,14 +73,15 @@ def follow_log(records: Records, progress: Progress) -> Estimated | None:
     labels = labels_of(tables.main.table, tables.main.places, layout)
     labels = with_time_and_pot(labels, layout).select("time", "pot")
     rows = labelled(labels, columns | answers.outputs)
-    factor = records.config.one("analysis").factor if analyses else 1.0
-    return Estimated(rows, _analyses(rows, block, reply, factor), application)
+    alumina = np.empty(0)
+    if block.results:
+        alumina = block.results.cells[layout.lab[0]] * records.config.one("analysis").factor
+    return Estimated(rows, _beside_rows(alumina, reply.samples, rows), application)
 
 
-def _analyses(rows: pl.DataFrame, block: Block, reply: Reply, factor: float) -> pl.DataFrame:
-    """The last that each row has, unless it is impossible."""
-    alumina = next(iter(block.results.cells.values())) if block.results else np.empty(0)
-    found = pl.DataFrame({"row": reply.samples, "alumina": factor * alumina})
+def _beside_rows(alumina: Floats, samples: Ints, rows: pl.DataFrame) -> pl.DataFrame:
+    """The last analysis of each row that has any, unless it is impossible."""
+    found = pl.DataFrame({"row": samples, "alumina": alumina})
     found = found.filter(pl.col("row") >= 0).unique("row", keep="last", maintain_order=True)
     found = found.filter(pl.col("alumina").is_between(*POSSIBLE["alumina"]))
     return found.hstack(rows[found["row"]])
