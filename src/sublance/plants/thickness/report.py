@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sublance.base.arrays import Ints
 from sublance.base.files import PathLike
 from sublance.models import DriftingModel, LocalLSSVMModel
 from sublance.plants.thickness import wording
@@ -70,28 +71,31 @@ def _latest(tests: Backtests) -> Figure:
 
 
 def _regions(tests: Backtests) -> Figure:
-    model = tests.online.fitted.blend.members[0].model
+    sensor, readings = tests.online.fitted, tests.job.stream.readings
+    model = sensor.blend.members[0].model
     assert isinstance(model, DriftingModel)
     assert isinstance(model.part, LocalLSSVMModel)
-    found = model.part.regions_
-    # The regions count samples. The last few, and suspect ones, were not learned.
-    job, sensor = tests.job, tests.online
-    unlearned = [*sensor.fitted.pending.sample, *(job.cut + np.flatnonzero(sensor.tested.suspect))]
-    learned = np.setdiff1d(job.stream.results.sample, unlearned).astype(np.int64)
-    visits = found.visits_[-len(learned) :]
+    regions, learned = model.part.regions_, _learned_rows(tests)
+    visits = regions.visits_[-len(learned) :]
     # The record of visits is short, so earlier pieces are placed among the regions as they are now.
     earlier = learned[: -len(visits)][:: len(learned) // charts.MOST_MARKERS + 1]
-    scaled = sensor.fitted.features.input_scaling.standardise
-    X = np.nan_to_num(scaled(job.stream.readings.values[earlier, : len(job.spec.inputs)]))
-    nearest = found.ids_[found.nearest(X[:, model.inputs])]
+    inputs = readings.values[earlier, : len(tests.job.spec.inputs)]
+    scaled = np.nan_to_num(sensor.features.input_scaling.standardise(inputs))
+    nearest = regions.ids_[regions.nearest(scaled[:, model.inputs])]
     traces = [
         charts.dots(earlier, nearest + 1, "Nearest of today's regions", GREY),
         charts.dots(learned[-len(visits) :], visits + 1, "Nearest region at the time", BLUE),
     ]
-    changes = found.changes_[found.changes_[:, 0] >= found.seen_ - len(learned)]
+    changes = regions.changes_[regions.changes_[:, 0] >= regions.seen_ - len(learned)]
     for sign, name, colour, symbol in ((1, "Opened", ORANGE, "star"), (-1, "Retired", RED, "x")):
-        at = changes[changes[:, 2] == sign]
-        rows = learned[at[:, 0] - found.seen_]
-        traces.append(charts.dots(rows, at[:, 1] + 1, name, colour, symbol))
-    ticks = {"tickformat": "d", "dtick": max(found.opened_ // 12, 1)}
+        samples, ids, _ = changes[changes[:, 2] == sign].T
+        traces.append(charts.dots(learned[samples - regions.seen_], ids + 1, name, colour, symbol))
+    ticks = {"tickformat": "d", "dtick": max(regions.opened_ // 12, 1)}
     return _figure(traces, "Region", yaxis=ticks, shapes=_roll_changes(tests, learned[0]))
+
+
+def _learned_rows(tests: Backtests) -> Ints:
+    """The row of each sample that the regions have counted: all but the pending and the suspect."""
+    job, online = tests.job, tests.online
+    unlearned = [*online.fitted.pending.sample, *(job.cut + np.flatnonzero(online.tested.suspect))]
+    return np.setdiff1d(job.stream.results.sample, unlearned).astype(np.int64)
