@@ -91,7 +91,8 @@ def test_a_furnace_takes_an_edited_window_at_its_next_start_and_refits(furnace, 
     service = inside(folder)
     service.play(messages_of(furnace.application.layout, [CASTS[100:-1]]))
     config = folder / "furnace.toml"
-    config.write_text(config.read_text("utf-8").replace("[0.3, 0.7]", "[5.0, 6.0]"), "utf-8")
+    text = config.read_text("utf-8").replace("[0.3, 0.7]", "[5.0, 6.0]")
+    config.write_text(text.replace("# ignore =", 'ignore = ["Shift"]'), "utf-8")
     service.restart()
     answer = service.read(**cast_messages(CASTS.row(-1, named=True))[0])
     assert answer["outputs"]["cast2_below_window"] == pytest.approx(1)
@@ -99,7 +100,9 @@ def test_a_furnace_takes_an_edited_window_at_its_next_start_and_refits(furnace, 
     served = service.served
     tables = list(tables_of(served.records, served.layout).values())
     refit(served.application, tables, tmp_path / "again", silent)
-    direct = silicon.fit(changed(changed(CASTS[100:], "Si", -1, None), "S", -1, None), config)
+    casts = changed(changed(CASTS[100:], "Si", -1, None), "S", -1, None)
+    direct = silicon.fit(casts.with_columns(Shift=pl.lit("A")), config)
+    assert direct.config.names("ignore") == ["Shift"]
     assert_agrees(
         silicon.load(tmp_path / "again").forecast().to_dicts(), direct.forecast().to_dicts()
     )

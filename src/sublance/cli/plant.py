@@ -21,10 +21,12 @@ Fitted = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that fit w
 Rows = Annotated[Path | None, typer.Option(metavar="CSV", help="Default: print the rows.")]
 Update = Annotated[bool, typer.Option("--update", help="Keep these rows in the sensors.")]
 
+_SAVED_SUFFIXES = (".sensor", ".toml", ".practice")
+
 
 def check_rows(out: Path | None, folder: Path, files: list[Path]) -> None:
     """Refuse to write the rows over an input, or over what fit saved."""
-    saved = [path for path in folder.glob("*") if path.suffix in (".sensor", ".toml", ".practice")]
+    saved = [path for path in folder.glob("*") if path.suffix in _SAVED_SUFFIXES]
     check_outputs([out], [*files, *saved])
 
 
@@ -56,13 +58,12 @@ def plant_commands(plant: str, text: str) -> typer.Typer:
 
         if out.exists():
             raise SublanceError(f"{out} exists and may hold your edits: remove it, or give --out.")
-        module = import_module(f"sublance.plants.{plant}.config")
-        document, roles = module.draft(read_tables(files)), module.SCHEMA.roles
-        write_text(as_toml(document, module.SCHEMA), out)
+        config = import_module(f"sublance.plants.{plant}.config")
+        document = config.draft(read_tables(files))
+        write_text(as_toml(document, config.SCHEMA), out)
         print(f"Wrote {out}. It is a guess from names and values: check each role and unit.")
-        if lacking := [
-            n for n, role in roles.items() if role.required and not document["columns"].get(n)
-        ]:
+        required = [name for name, role in config.SCHEMA.roles.items() if role.required]
+        if lacking := [name for name in required if not document["columns"].get(name)]:
             print(f"Fill in what was not found: {listing(lacking, 30)}.")
 
     return group

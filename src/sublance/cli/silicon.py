@@ -10,7 +10,7 @@ import typer
 
 from sublance.base.files import sole_update
 from sublance.cli.output import AsJson, print_json, progress_shown
-from sublance.cli.plant import Config, Files, Fitted, Folder, fit_into, plant_commands
+from sublance.cli.plant import Config, Files, Fitted, Folder, Update, fit_into, plant_commands
 
 commands = plant_commands("silicon", "Blast furnace: the silicon of the next casts.")
 
@@ -31,9 +31,7 @@ def forecast(
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="[FILE...]", help="The latest casts.")
     ] = None,
-    update: Annotated[
-        bool, typer.Option("--update", help="Keep these casts in the sensors.")
-    ] = False,
+    update: Update = False,
     as_json: AsJson = False,
 ) -> None:
     """The next casts: silicon, band, direction, and the chance of leaving the window."""

@@ -255,8 +255,10 @@ class Served:
             own = new.values.pop(layout.lab[0], ...)
             if "value" not in new.model_fields_set:
                 if own is ... and not has_further_target(new.values, layout):
+                    others = listing(layout.targets[1:])
                     raise SublanceError(
                         f"value: Field required. It is the sample's {layout.lab[0]}."
+                        + (f" Or give one of {others} in values." if others else "")
                     )
                 new.value = None if own is ... else finite(number_of(own))
             if new.id is None and layout.group and new.values.get(layout.group) is None:

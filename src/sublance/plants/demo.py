@@ -11,15 +11,16 @@ _NEW_CASTS = 24
 
 
 def demo(out: Path, seed: int, progress: Progress) -> str:
-    names = ("casts.csv", "new-casts.csv", "si.sensor", "si.html", "estimates.csv")
-    history, new, saved, report, estimates = (out / f"simulated-{name}" for name in names)
+    """Write a history, its sensor, a report and new estimates into `out`. Gives what to print."""
+    history, new = out / "simulated-casts.csv", out / "simulated-new-casts.csv"
+    report = out / "simulated-si.html"
     casts = simulate_furnace(seed=seed)
     save_csv(casts[:-_NEW_CASTS], history)
     save_csv(casts[-_NEW_CASTS:], new)
     sensor = fit(history, "Si", lab=["S"], ahead=1, progress=progress)
-    sensor.save(saved)
+    sensor.save(out / "simulated-si.sensor")
     sensor.report(report, simulated=True)
-    save_csv(sensor.predict(new), estimates)
+    save_csv(sensor.predict(new), out / "simulated-estimates.csv")
     return (
         f"{sensor}\n\nTo do the same yourself:\n"
         f"  sublance fit {history} --target Si --lab S --ahead 1 --out si.sensor\n"

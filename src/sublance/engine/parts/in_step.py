@@ -43,7 +43,7 @@ def bring_into_step(leader: Application, others: list[Application]) -> None:
 
 
 def _pass_on(giver: Application, taker: Application, may_correct: bool) -> None:
-    if have_same_rows(giver, taker) and _have_same_results(giver, taker):
+    if have_same_rows(giver, taker) and _know_the_same(giver, taker):
         return
     history, layout = giver.history, taker.layout
     joined = [name for join in layout.joins for name in join.columns]
@@ -63,8 +63,11 @@ def _first_whole_row(sensor: Application) -> int:
     return sensor.history.first
 
 
-def _have_same_results(one: Application, other: Application) -> bool:
-    """For sensors that have the same rows."""
+def _know_the_same(one: Application, other: Application) -> bool:
+    """Whether sensors that have the same rows also have the same results and joined tables."""
+    for name in one.history.tables.keys() & other.history.tables.keys():
+        if len(one.history.tables[name].rows) != len(other.history.tables[name].rows):
+            return False
     count = min(len(one.history.rows), len(other.history.rows))
     ours, theirs = _lab_cells(one), _lab_cells(other)
     return all(

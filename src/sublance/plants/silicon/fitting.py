@@ -14,6 +14,7 @@ from sublance.plants.silicon.config import SCHEMA, draft, fit_keywords
 from sublance.plants.silicon.folder import as_furnace
 from sublance.plants.silicon.furnace import Furnace
 from sublance.plants.silicon.scores import trade_scores
+from sublance.report.summary import job_lines, verdict_sentence
 
 
 class FittedFurnace(Furnace):
@@ -41,7 +42,8 @@ class FittedFurnace(Furnace):
         write_report(self.tests, self.scores, self.forecast(), self.config, path, simulated)
 
     def __str__(self) -> str:
-        return wording.summary_text(self.tests, self.scores, self.forecast(), self.config)
+        data_lines, verdict = job_lines(self.tests[0].job), verdict_sentence(self.tests[0])
+        return wording.summary_text(data_lines, verdict, self.scores, self.forecast(), self.config)
 
 
 def fit(

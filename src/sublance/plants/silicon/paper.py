@@ -18,7 +18,9 @@ from sublance.training.job import prepare
 from sublance.training.options import FitOptions
 from sublance.training.verdict import figures
 
-_TRAINLM = {"hidden": 8, "penalty": 0, "tolerance": 0}
+_NETWORK = {"hidden": 8, "penalty": 0, "tolerance": 0}
+"""Plain Levenberg-Marquardt, with no penalty on the weights and no early stop."""
+_TEST_CASTS = 48
 _STARTS = {"GA start": "ga-bp", "Random start": "bp"}
 _CLAIM = {"mre": 0.0367, "direction": 0.9167}
 
@@ -37,9 +39,9 @@ def run_paper(
         "inputs": inputs,
         "lab": [*settled.names("silicon"), *sulphur],
         "ahead": 1,
-        "test": 48,
+        "test": _TEST_CASTS,
     }
-    frozen = {"history": False, "adapt": False, "settings": _TRAINLM}
+    frozen = {"history": False, "adapt": False, "settings": _NETWORK}
     job = prepare(sources_of(data), FitOptions.of(fit_keywords(settled) | set_up | frozen))
 
     found: dict[str, Any] = {}
@@ -47,14 +49,13 @@ def run_paper(
         runs = []
         for seed in range(seeds):
             progress(title, seed / seeds)
-            _, tested = backtest(
-                replace(job, options=replace(job.options, model=model, seed=seed)), silent
-            )
+            options = replace(job.options, model=model, seed=seed)
+            _, tested = backtest(replace(job, options=options), silent)
             runs.append(
                 _scores(tested.lab, tested.estimates.estimate, tested.baselines["last_lab"])
             )
         found[title] = {measure: [run[measure] for run in runs] for measure in _CLAIM}
-    last, mean = tested.baselines.values()
+    last, mean = tested.baselines["last_lab"], tested.baselines["mean"]
     repeat, towards = _scores(tested.lab, last, last), _scores(tested.lab, mean, last)
     return found | {
         "baseline": {"mre": repeat["mre"], "direction": towards["direction"]},

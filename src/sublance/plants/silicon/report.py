@@ -10,6 +10,8 @@ from sublance.report import charts, history, summary
 from sublance.report.page import write_page
 from sublance.training.backtest import Backtest
 
+_COLOURS = (charts.BLUE, charts.ORANGE, charts.GREEN)
+
 
 def write_report(
     tests: list[Backtest],
@@ -40,16 +42,15 @@ def write_report(
 
 
 def _reliability(scores: wording.Scores, kind: str) -> charts.Figure:
-    traces, top = [], 10.0
-    for name, found, colour in zip(
-        wording.CASTS, scores, (charts.BLUE, charts.ORANGE, charts.GREEN), strict=False
-    ):
-        given, seen, error = (
-            [100 * each[key] for each in found["calibration"][kind]["bins"]]
-            for key in ("given", "seen", "error")
-        )
-        spread = {"array": charts.values(2 * np.array(error)), "thickness": 1}
-        traces.append(charts.dots(given, seen, name, colour, "diamond", error_y=spread))
-        top = max([top, *given, *seen])
-    equal = charts.line([0, top], [0, top], "Equal", charts.GREY, "dot", showlegend=False)
+    """How often things happened against the chance that they were given, for each cast ahead."""
+    traces, axis_end = [], 10.0
+    for name, found, colour in zip(wording.CASTS, scores, _COLOURS, strict=False):
+        bins = found["calibration"][kind]["bins"]
+        given = [100 * each["given"] for each in bins]
+        seen = [100 * each["seen"] for each in bins]
+        two_errors = np.array([2 * 100 * each["error"] for each in bins])
+        bars = {"array": charts.values(two_errors), "thickness": 1}
+        traces.append(charts.dots(given, seen, name, colour, "diamond", error_y=bars))
+        axis_end = max([axis_end, *given, *seen])
+    equal = charts.line([0, axis_end], [0, axis_end], "Equal", charts.GREY, "dot", showlegend=False)
     return charts.figure([equal, *traces], "Chance given (%)", "How often it happened (%)")

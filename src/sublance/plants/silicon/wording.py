@@ -1,6 +1,6 @@
 """A furnace's figures as tables and sentences."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -8,31 +8,18 @@ from sublance.plants.config import PlantConfig
 from sublance.report import summary
 from sublance.report.summary import percent
 
-if TYPE_CHECKING:
-    from sublance.training.backtest import Backtest
-
 Scores = list[dict[str, Any]]
+"""The `trade_scores` of each cast ahead."""
 CASTS = ("Next cast", "Second cast", "Third cast")
 
 
 def forecast_table(casts: pl.DataFrame, config: PlantConfig) -> list[list[str]]:
-    low, high = config.settings["window"]
-    rows = [
-        [
-            "",
-            "Si, %",
-            "90 % band",
-            f"Against {casts['last'][0]:g}",
-            f"Below {low:g}",
-            f"Above {high:g}",
-            "Status",
-        ]
-    ]
+    lowest, highest = config.settings["window"]
+    chances = [f"Against {casts['last'][0]:g}", f"Below {lowest:g}", f"Above {highest:g}"]
+    rows = [["", "Si, %", "90 % band", *chances, "Status"]]
     for name, cast in zip(CASTS, casts.to_dicts(), strict=False):
-        band, call = (
-            f"{cast['low']:.2f} to {cast['high']:.2f}",
-            f"{cast['call']} ({percent(cast['probability'])})",
-        )
+        band = f"{cast['low']:.2f} to {cast['high']:.2f}"
+        call = f"{cast['call']} ({percent(cast['probability'])})"
         outside = percent(cast["below_window"]), percent(cast["above_window"])
         rows.append([name, f"{cast['estimate']:.3f}", band, call, *outside, cast["status"]])
     return rows
@@ -74,10 +61,8 @@ def score_table(scores: Scores, config: PlantConfig) -> list[list[str]]:
 
 
 def summary_text(
-    tests: "list[Backtest]", scores: Scores, casts: pl.DataFrame, config: PlantConfig
+    data_lines: list[str], verdict: str, scores: Scores, casts: pl.DataFrame, config: PlantConfig
 ) -> str:
-    table = summary.aligned(score_table(scores, config))
-    verdict = f"Next cast: {summary.verdict_sentence(tests[0])}"
-    return "\n".join(
-        [*summary.job_lines(tests[0].job), "", *table, verdict, "", *forecast_lines(casts, config)]
-    )
+    """`verdict` is the sentence on the next cast, and `casts` is the forecast."""
+    tested = [*summary.aligned(score_table(scores, config)), f"Next cast: {verdict}"]
+    return "\n".join([*data_lines, "", *tested, "", *forecast_lines(casts, config)])
