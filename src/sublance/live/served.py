@@ -51,6 +51,7 @@ _KINDS: dict[str, Kind] = {
     placing.SET_ASIDE: "set-aside",
 }
 _SEARCHED_READINGS = 50_000
+_INSTANT = 1e-5
 
 
 @dataclass
@@ -162,8 +163,9 @@ class Served:
         now, received = self.clock.now(), time.time()
         for new in readings:
             if new.id not in by_id:
-                # The clock may have been set back, but an unstamped reading is still the newest.
-                seconds = self.clock.seconds(new.time) if new.time else self._unstamped(now)
+                # Whatever the clock says, a reading with no stamp comes after all the others.
+                unstamped = max(now, self._stamps.newest + _INSTANT)
+                seconds = self.clock.seconds(new.time) if new.time else unstamped
                 earlier = self._first_with_id(new.id, seconds)
                 by_id[new.id] = earlier or self._admit(new, seconds, now, received)
                 if not earlier:
@@ -171,10 +173,6 @@ class Served:
         believed = [reading for reading in fresh if reading.kind == "row"]
         receipt = self.application.receive(block_of(self.layout, believed))
         return ReadingsTaken([by_id[new.id] for new in readings], fresh, receipt)
-
-    def _unstamped(self, now: float) -> float:
-        behind = self.layout.time and 0 <= self._stamps.newest - now < self.layout.leap
-        return self._stamps.newest + 1e-5 if behind else now
 
     def _first_with_id(self, id: str, seconds: float) -> Reading | None:
         """The reading that this one repeats. One that was set aside may be sent anew, restamped."""

@@ -171,7 +171,7 @@ class Service:
         try:
             with self.journal.transaction():
                 yield
-        except Exception as error:
+        except BaseException as error:
             for served in sensors:
                 served.outdated = True
             if isinstance(error, JournalError) and str(error) != self.fault:
