@@ -1,5 +1,8 @@
 """A finishing mill's folder in the service."""
 
+import asyncio
+import shutil
+
 import polars as pl
 import pytest
 from made_up import run
@@ -7,6 +10,8 @@ from simulated_mill import COILS, HISTORY, LINES, OUTCOMES, limit, lines_of
 from stored.recorded import unpack
 
 import sublance
+from sublance.live import orders
+from sublance.live.messages import NewReading
 from sublance.live.playback import messages_of
 from sublance.plants import levelling
 
@@ -65,6 +70,26 @@ def test_the_service_gives_the_files_presets_through_a_kill_and_edited_limits(
     issued = pl.Series([answer["estimate"] for answer in replies[::2]])
     errors = (issued - COILS[PRESETS[0]]).filter(good).drop_nulls()[-30:]
     assert server.get(name="mill")["recent"]["rmse"] == pytest.approx((errors**2).mean() ** 0.5)
+
+
+@pytest.mark.parametrize("action", ["add", "swap"])
+def test_limits_are_read_again_from_a_folder_that_was_put_in_by_an_order(
+    action, fitted, inside, tmp_path
+):
+    fitted.save(tmp_path / "first" / "mill")
+    service, name = inside(tmp_path / "first" / "mill"), {"add": "other", "swap": "mill"}[action]
+    service.stack.close()
+    later = levelling.load(tmp_path / "first" / "mill")
+    later.preset([COILS[:2], LINES], update=True)
+    later.save(tmp_path / name)
+    orders.give(service.folder, action, name, tmp_path / name)
+    limit(tmp_path / name, 0.01)
+    service.restart()
+    shutil.rmtree(tmp_path / name)  # The limits that were last seen still hold.
+    service.restart()
+    bars = [NewReading(**body) for kind, body in list(messages(COILS))[4:30] if kind == "readings"]
+    answers = asyncio.run(service.service.read(name, bars, "test"))
+    assert max(abs(answer["outputs"]["F1_preset"] or 0) for answer in answers) == 0.01
 
 
 def test_a_corrected_outcome_takes_back_what_the_coil_taught(fitted, inside, tmp_path):

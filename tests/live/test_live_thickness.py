@@ -54,6 +54,10 @@ def test_the_served_folder_gives_the_commands_answers_through_a_kill(serve, tmp_
     state = server.get(name="stand")
     assert GAUGE in state["tags"]
     assert state["unit"] == "mm"
+    # The gauge's readings are scored against the estimates that were issued for their pieces.
+    scored = [row for row in server.get("/history", "stand") if row["lab"] and not row["suspect"]]
+    errors = pl.Series([row["estimate"] - row["lab"] for row in scored[-30:]])
+    assert state["recent"]["rmse"] == pytest.approx((errors**2).mean() ** 0.5)
 
 
 def test_the_sensor_file_is_served_on_a_clock_in_seconds_and_refitted(inside, tmp_path):

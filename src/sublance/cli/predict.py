@@ -28,9 +28,9 @@ def predict(
     ] = False,
 ) -> None:
     """Estimate new rows, going on from where the sensor's history ended."""
-    from sublance.plants.folders import load, save
+    from sublance.plants.folders import load, save, stored_files
 
-    check_outputs([out], [sensor, *files])
+    check_outputs([out], [*stored_files(sensor), *files])
     with sole_update(sensor) if update else nullcontext():
         loaded = load(sensor)
         with progress_shown() as progress:

@@ -24,7 +24,7 @@ from sublance.engine.history.placing import NEW, Placed, Placing
 from sublance.engine.history.record import History
 from sublance.engine.layout import Layout
 from sublance.engine.pipeline import Estimator, Output, Pipeline, Stage, Stream
-from sublance.engine.rows import Block, Cells, Rows
+from sublance.engine.rows import NO_ID, Block, Cells, Rows
 
 _ROWS_AT_ONCE = 16_384
 
@@ -42,6 +42,19 @@ class Reply:
     """The row of each lab result, or -1: first the block's `results`, then those in its rows."""
     outcomes: list[Remark]
     """What became of each of those results."""
+    measured: list[tuple[int, float, bool]]
+    """Results that a stage made of the block's own rows, as of a gauge downstream: the id of each
+    one's live row, its value, and whether it was declined."""
+
+
+@dataclass
+class _Run:
+    """What came of running the pipeline, stretch by stretch."""
+
+    own: list[Estimates] = field(default_factory=list)
+    ahead: list[Estimates] = field(default_factory=list)
+    declined: dict[int, Remark] = field(default_factory=dict)
+    measured: list[tuple[int, float, bool]] = field(default_factory=list)
 
 
 class Coming(NamedTuple):
@@ -117,17 +130,19 @@ class Application:
         self, receipt: Receipt, progress: Progress = silent, *, look_ahead: bool = False
     ) -> Reply:
         """The other half of `run`."""
-        placed, declined = receipt.rows, dict[int, Remark]()
-        look_ahead = look_ahead and bool(self.ahead)
-        own, ahead = self._catch_up(placed.start, look_ahead, declined, progress)
+        placed, look_ahead = receipt.rows, look_ahead and bool(self.ahead)
+        run = self._catch_up(placed.start, look_ahead, progress)
         if len(receipt.samples):
-            declined |= self._informed()[1]
+            run.declined |= self._informed()[1]
         outcomes = [
-            _outcome(code, declined.get(sample))
+            _outcome(code, run.declined.get(sample))
             for code, sample in zip(receipt.outcomes, receipt.samples.tolist(), strict=True)
         ]
-        coming = _for_block(ahead, placed) if look_ahead else None
-        return Reply(_for_block(own, placed), coming, placed, receipt.samples, outcomes)
+        own, ahead = (
+            _for_block(run.own, placed),
+            _for_block(run.ahead, placed) if look_ahead else None,
+        )
+        return Reply(own, ahead, placed, receipt.samples, outcomes, run.measured)
 
     def to_come(self, groups: Ints) -> Coming:
         """The rows that it looks ahead to, taken to come at the usual pace. Nothing changes."""
@@ -200,35 +215,42 @@ class Application:
         memory = min([estimator.memory for estimator in self.pipeline.estimators], default=0)
         return Reach(self.snapshots[0].position, memory)
 
-    def _catch_up(
-        self, answer_from: int, look_ahead: bool, declined: dict[int, Remark], progress: Progress
-    ) -> tuple[list[Estimates], list[Estimates]]:
-        """Run the pipeline to the end of the history, and add to `declined` on the way.
-
-        Gives the answers from row `answer_from` on, stretch by stretch: each row's own, and
-        those ahead.
-        """
+    def _catch_up(self, answer_from: int, look_ahead: bool, progress: Progress) -> _Run:
+        """Run the pipeline to the end of the history. Answers are kept from `answer_from` on."""
         start, end = self.pipeline.position, self.history.end
         stops, snapshot_places = {answer_from, end}, set[int]()
         if end - self.snapshots[-1].position > snapshots.EVERY_ROWS:
             places = snapshots.places_for(start, end, self.history.horizon(self.layout))
             snapshot_places = {start, *places} - {self.snapshots[-1].position}
             stops |= {*places, *range(start, end, _ROWS_AT_ONCE)}
-        own, ahead = list[Estimates](), list[Estimates]()
+        run = _Run()
         for stop in sorted(stops - {start}):
             if self.pipeline.position in snapshot_places:
                 self.snapshots.append(fork(self.pipeline, caches=False))
             answering = stop > answer_from and bool(self.pipeline.estimators)
             issued = self.pipeline.run(stream := self._stream(stop), look_ahead and answering)
-            declined |= stream.declined
+            run.declined |= stream.declined
             if answering:
-                own.append(self._with_outputs([each.own for each in issued], stream.cells))
+                run.own.append(self._with_outputs([each.own for each in issued], stream.cells))
             if answering and look_ahead:
-                ahead.append(self._with_outputs([each.ahead or each.own for each in issued], {}))
+                run.ahead.append(
+                    self._with_outputs([each.ahead or each.own for each in issued], {})
+                )
+            if answering and not self.layout.lab:
+                run.measured += self._measured(stream)
             progress("Estimating", (stop - start) / (end - start))
         if snapshot_places:
             self._forget()
-        return own, ahead
+        return run
+
+    def _measured(self, stream: Stream) -> list[tuple[int, float, bool]]:
+        results = stream.results[stream.results.sample >= self.history.first]
+        ids = self.history.rows.id[results.sample - self.history.first]
+        live = results[ids != NO_ID]
+        declined = [sample in stream.declined for sample in live.sample.tolist()]
+        return list(
+            zip(ids[ids != NO_ID].tolist(), live.values[:, 0].tolist(), declined, strict=True)
+        )
 
     def _forget(self) -> None:
         """Let go of the snapshots and the rows that no correction can need any more."""

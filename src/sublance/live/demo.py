@@ -24,7 +24,7 @@ _SECONDS_A_STEP = 2.0
 def demo(plant: str | None, out: Path, seed: int, port: int) -> None:
     """Fit the plant on its simulated past, serve it, and send it what comes next."""
     print("Simulated data: this proves nothing about a real plant. Fitting...", flush=True)
-    now = datetime.now().replace(second=0, microsecond=0)
+    now = datetime.now().replace(microsecond=0)
     if plant:
         module = import_module(f"sublance.plants.{plant}.demo")
         folder, tables = module.live_demo(out, seed, now, silent)
@@ -34,9 +34,7 @@ def demo(plant: str | None, out: Path, seed: int, port: int) -> None:
     print("Open the address below in a browser. Ctrl+C stops the demo.", flush=True)
 
     async def play(service: Service) -> None:
-        await asyncio.gather(
-            *(_play(service, name, tables, now, not plant) for name in service.sensors)
-        )
+        await asyncio.gather(*(_play(service, name, tables, not plant) for name in service.sensors))
 
     with tempfile.TemporaryDirectory(prefix="simulated-state-", dir=out) as state:
         serve(paths, Settings(Path(state), port), play)
@@ -53,18 +51,16 @@ def _furnace(out: Path, seed: int, now: datetime) -> tuple[list[Path], list[pl.D
     return files, [casts[_HISTORY:].with_columns(pl.when(working).then("Humidity (g/m3)"))]
 
 
-async def _play(
-    service: Service, name: str, tables: list[pl.DataFrame], now: datetime, with_slips: bool
-) -> None:
+async def _play(service: Service, name: str, tables: list[pl.DataFrame], with_slips: bool) -> None:
     """What is past goes at once. After that a step takes two seconds, or its own time if less."""
     served = service.sensor(name)
     served.trusts_stamps = True
     messages = messages_of(served.layout, tables)
-    speed, last = max(served.layout.step / _SECONDS_A_STEP, 1.0), now
+    speed, last = max(served.layout.step / _SECONDS_A_STEP, 1.0), datetime.now()
     for (kind, time), alike in groupby(_slipped(messages) if with_slips else messages, _turn):
         if time and time > last:
             await asyncio.sleep(min((time - last).total_seconds() / speed, 2 * _SECONDS_A_STEP))
-            last = time
+            last = max(time, datetime.now())
         bodies = [message.body for message in alike]
         if kind == "labs":
             await service.report(name, list(map(NewResult.model_validate, bodies)))

@@ -76,7 +76,11 @@ def _written(seconds: float, layout: Layout) -> float | str:
 
 def _lab(records: Records, result: Result | None, layout: Layout) -> Values:
     lab: Values = dict.fromkeys([*layout.lab, *filter(None, [layout.reported])])
-    if result is None or (result.value is None and not has_further_target(result.values, layout)):
+    if (
+        result is None
+        or not layout.lab
+        or (result.value is None and not has_further_target(result.values, layout))
+    ):
         return lab
     # Any other name could pass for an instrument in the refit.
     lab |= {name: result.values.get(name) for name in layout.lab[1:]}

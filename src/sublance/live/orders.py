@@ -42,7 +42,9 @@ def give(folder: Path, action: Action, name: str, path: Path | None = None) -> N
     try:
         if offered:
             store.save(offered.application, copy)
-        write_text(json.dumps([action, name, offered and offered.origin]), order)
+        write_text(
+            json.dumps([action, name, offered and [offered.origin, str(offered.path)]]), order
+        )
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not reply.exists():
             if time.monotonic() > deadline:
@@ -71,8 +73,11 @@ async def _refusal_of(service: Service, order: Path) -> str:
     text = order.read_text("utf-8")
     order.unlink()  # This comes first, so that a crash cannot roll back twice.
     try:
-        action, name, origin = json.loads(text)
-        offered = Fitted(load_application(order.with_suffix(".sensor")), origin) if origin else None
+        action, name, source = json.loads(text)
+        offered = None
+        if source:
+            application = load_application(order.with_suffix(".sensor"))
+            offered = Fitted(application, source[0], Path(source[1]))
         while name in service.sensors and service.sensors[name].busy:
             await asyncio.sleep(0.001)
         _carry_out(service, action, name, offered)
@@ -87,7 +92,7 @@ def _carry_out(service: Service, action: Action, name: str, offered: Fitted | No
         assert offered is not None
         if name in service.sensors:
             raise SublanceError(f"{name} is being served already: `journal swap` replaces it.")
-        records = service.add(name, offered, name).records
+        records = service.add(name, offered).records
         with service.changing():
             records.set_added(True)
         return
@@ -105,6 +110,7 @@ def _carry_out(service: Service, action: Action, name: str, offered: Fitted | No
             versions.put_in(records, offered)
         else:
             versions.roll_back(records)
+        versions.read_settings(records, offered)
         # It must run, or the transaction is undone.
         if served:
             served.restore()

@@ -82,6 +82,10 @@ class Version(NamedTuple):
     """The digest of the files that it was read from."""
     start: int
     """The first reading that its own history did not reach."""
+    path: str | None
+    """Where its file or folder was last seen."""
+    settings: bytes | None
+    """Its outputs and options as they stood there, which a user may have edited since the fit."""
 
 
 class Checkpoint(NamedTuple):
@@ -209,6 +213,17 @@ class Records:
             *(r.sample_time, r.sample_key, r.sample_group, r.used, r.suspect, r.declined, r.used),
         )
 
+    def add_measured(self, measured: Sequence[tuple[int, float, bool]], arrived: int) -> None:
+        """Results that the application found among its readings: row, value, whether declined.
+
+        They are only scored. It finds them again whenever it is given the readings.
+        """
+        self.journal.db.executemany(
+            "INSERT INTO results (sensor, arrived, reading, value, suspect, declined, cells, used, "
+            "latest) VALUES (?1, ?2, ?3, ?4, ?5, ?5, '{}', 0, 1)",
+            [(self.sensor, arrived, *each) for each in measured],
+        )
+
     def _results(self, where: str, *arguments: object) -> list[Result]:
         query = f"SELECT {_RESULT} FROM results WHERE sensor = ? AND {where} ORDER BY rowid"
         return [
@@ -256,8 +271,8 @@ class Records:
     def version(self) -> Version | None:
         """The one that is running."""
         row = self._run(
-            "SELECT version, previous, origin, start FROM sensors JOIN versions USING (version) "
-            "WHERE sensors.sensor = ?"
+            "SELECT version, previous, origin, start, path, settings "
+            "FROM sensors JOIN versions USING (version) WHERE sensors.sensor = ?"
         ).fetchone()
         return row and Version(*row)
 
@@ -267,8 +282,16 @@ class Records:
     def add_version(self, file: bytes, origin: str, start: int) -> None:
         """The new one becomes the running one."""
         running = self.version()
-        query = "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?) RETURNING version"
+        query = "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL) RETURNING version"
         self.set_version(self._one(query, running and running.number, file, origin, start))
+
+    def set_settings(self, version: int, path: str, settings: bytes) -> None:
+        # The row holds the whole sensor file, so it is not written again for nothing.
+        self._run(
+            "UPDATE versions SET path = ?3, settings = ?4 WHERE sensor = ?1 AND version = ?2 "
+            "AND (path IS NOT ?3 OR settings IS NOT ?4)",
+            *(version, path, settings),
+        )
 
     def version_count(self) -> int:
         """Which of this sensor's versions is running, from 1."""

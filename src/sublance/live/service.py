@@ -15,8 +15,10 @@ from sublance.engine.application import Reply
 from sublance.live import versions
 from sublance.live.journal import Journal, JournalError
 from sublance.live.messages import Answer, NewReading, NewResult, Outcome
+from sublance.live.readings import ReadingsTaken, check_readings, record_readings, take_readings
 from sublance.live.records import Records
-from sublance.live.served import ReadingsTaken, ResultsTaken, Served
+from sublance.live.results import ResultsTaken, check_results, record_results, take_results
+from sublance.live.served import Served
 from sublance.live.versions import Fitted
 
 _QUICK_ROWS = 64
@@ -53,12 +55,12 @@ class _Batch:
     def take(self) -> None:
         first = self.requests[0]
         if first.readings:
-            self.taken = self.served.take_readings(
-                [r for each in self.requests for r in each.readings]
+            self.taken = take_readings(
+                self.served, [r for each in self.requests for r in each.readings]
             )
         else:
             results = [result for each in self.requests for result in each.results]
-            self.taken = self.served.take_results(results, first.may_correct)
+            self.taken = take_results(self.served, results, first.may_correct)
 
     def answer(self) -> Reply:
         look_ahead = isinstance(self.taken, ReadingsTaken)
@@ -66,9 +68,9 @@ class _Batch:
 
     def record(self, reply: Reply) -> None:
         if isinstance(self.taken, ReadingsTaken):
-            self.replies, self.issued = self.served.record_readings(self.taken, reply)
+            self.replies, self.issued = record_readings(self.served, self.taken, reply)
         else:
-            self.replies = self.served.record_results(self.taken, reply)
+            self.replies = record_results(self.served, self.taken, reply)
 
 
 class Service:
@@ -91,12 +93,12 @@ class Service:
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise SublanceError(f"Two sensors are called {twice[0]}: rename one.")
         for name, path in zip(names, paths, strict=True):
-            self.add(name, Fitted.at(path), str(path))
+            self.add(name, Fitted.at(path))
         for name in journal.names(only_added=True) if with_added else ():
             if name not in self.sensors:
                 self._start(name, Records.of(journal, name), None)
 
-    def add(self, name: str, offered: Fitted, described: str) -> Served:
+    def add(self, name: str, offered: Fitted) -> Served:
         """Begin to serve a sensor, or go on with one that has run under this name before."""
         with self.journal.transaction():
             records = Records(self.journal, self.journal.number_of(name))
@@ -105,18 +107,19 @@ class Service:
             elif not records.has_run(offered.origin):
                 folder = self.journal.folder
                 raise SublanceError(
-                    f"{described} is not the sensor that {folder} has been running. To put it "
-                    f"in: sublance journal swap {name} {described} --state {folder}"
+                    f"{offered.path} is not the sensor that {folder} has been running. To put it "
+                    f"in: sublance journal swap {name} {offered.path} --state {folder}"
                 )
             elif version.origin != offered.origin:
                 _log.warning(
-                    "%s runs as the last swap or rollback left it, not as %s.", name, described
+                    "%s runs as the last swap or rollback left it, not as %s.", name, offered.path
                 )
         return self._start(name, records, offered)
 
     def _start(self, name: str, records: Records, offered: Fitted | None) -> Served:
-        with self.journal.failing_clearly():
-            served = self.sensors[name] = Served(name, records, offered)
+        with self.journal.transaction():
+            versions.read_settings(records, offered)
+            served = self.sensors[name] = Served(name, records)
         served.stale_after = self.stale_after
         served.checkpoints.save_if_due(served.application)
         for watcher in self.watchers:
@@ -153,7 +156,7 @@ class Service:
 
     async def read(self, name: str, readings: Sequence[NewReading], source: str) -> list[Answer]:
         served = self.sensor(name)
-        served.check_readings(readings)
+        check_readings(served, readings)
         served.source = source
         return await self._submit(served, readings, [], False) if readings else []
 
@@ -161,7 +164,7 @@ class Service:
         self, name: str, results: Sequence[NewResult], may_correct: bool = True
     ) -> list[Outcome]:
         served = self.sensor(name)
-        served.check_results(results)
+        check_results(served, results)
         return await self._submit(served, [], results, may_correct) if results else []
 
     @contextmanager

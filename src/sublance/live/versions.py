@@ -14,7 +14,7 @@ from sublance.engine.application import Application
 from sublance.engine.loading import application_in
 from sublance.live import replay
 from sublance.live.blocks import block_of, respelled
-from sublance.live.records import Position, Reading, Records, Result
+from sublance.live.records import Position, Reading, Records, Result, Version
 from sublance.plants import folders
 from sublance.training.verdict import figures, gain, verdict_of
 
@@ -28,13 +28,14 @@ class Fitted:
     application: Application
     origin: str
     """The digest of its files, by which the journal knows it again."""
+    path: Path
 
     @classmethod
     def at(cls, path: Path) -> Self:
         application, digest = folders.open_application(path), hashlib.sha256()
         for file in folders.stored_files(path):
             digest.update(file.read_bytes())
-        return cls(application, digest.hexdigest())
+        return cls(application, digest.hexdigest(), path.absolute())
 
 
 def name_of(path: Path) -> str:
@@ -46,7 +47,32 @@ def running(records: Records) -> Application:
     """The running version as it was fitted, which is enough to know its layout and options."""
     version = records.version()
     assert version is not None
-    return application_in(records.file(version.number), f"A sensor in {records.journal.path}")
+    application = application_in(
+        records.file(version.number), f"A sensor in {records.journal.path}"
+    )
+    apply_settings(application, version)
+    return application
+
+
+def read_settings(records: Records, offered: Fitted | None) -> None:
+    """Note what may have been edited in the running version's folder, such as a mill's limits.
+
+    It is looked for where it was last seen. If it is gone from there, the last settings hold.
+    """
+    version = records.version()
+    assert version is not None
+    if not (offered and offered.origin == version.origin):
+        last_seen = Path(version.path) if version.path else None
+        offered = Fitted.at(last_seen) if last_seen and last_seen.exists() else None
+    if offered and offered.origin == version.origin:
+        settings = store.dumps([offered.application.outputs, offered.application.options])
+        records.set_settings(version.number, str(offered.path), settings)
+
+
+def apply_settings(application: Application, version: Version) -> None:
+    if version.settings:
+        settings = store.loads(version.settings, "A sensor's settings in the journal", list)
+        application.outputs, application.options = settings
 
 
 def put_in(records: Records, new: Fitted) -> None:
