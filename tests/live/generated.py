@@ -10,6 +10,12 @@ TRAINING, NEW = 130, 50
 """Samples, of all groups together."""
 FAST = 4
 """Rows of fast tags to a sample."""
+SHAPES = [
+    *[("time", join) for join in ("two", "fast", "slow", None)],
+    *[(clock, join) for clock in ("key", "time and key") for join in ("key", None)],
+    ("none", None),
+]
+"""What orders the rows, and how the tags join the lab's table."""
 
 
 @dataclass
@@ -39,10 +45,9 @@ def generate(seed, clock=None):
     def chance(share):
         return random.random() < share
 
-    clock = clock or random.choice(["time", "time", "time", "time and key", "key", "none"])
+    shapes = [shape for shape in SHAPES if clock in (None, shape[0])]
+    (clock, join), groups = shapes[seed % len(shapes)], 2 if chance(0.35) else 1
     timed, keyed = "time" in clock, "key" in clock
-    joins = [None, *["two", "fast", "two", "slow"] * timed * (not keyed), *["key"] * keyed]
-    join, groups = joins[random.integers(len(joins))], 2 if chance(0.35) else 1
     fast = FAST if join in ("fast", "two") else 1
 
     # A row for each group at each moment. The last row of every `fast` is a sample.

@@ -16,7 +16,8 @@ CREATE TABLE sensors (
     sensor INTEGER PRIMARY KEY, name TEXT UNIQUE, version INTEGER, added INTEGER);
 CREATE TABLE versions (
     version INTEGER PRIMARY KEY, sensor INTEGER, previous INTEGER, file BLOB, origin TEXT,
-    start INTEGER, path TEXT, settings BLOB);
+    start INTEGER);
+CREATE TABLE settings (version INTEGER PRIMARY KEY, path TEXT, settings BLOB);
 CREATE TABLE checkpoints (
     version INTEGER, readings INTEGER, results INTEGER, digest TEXT,
     PRIMARY KEY (version, readings, results));

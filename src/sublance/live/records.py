@@ -272,7 +272,8 @@ class Records:
         """The one that is running."""
         row = self._run(
             "SELECT version, previous, origin, start, path, settings "
-            "FROM sensors JOIN versions USING (version) WHERE sensors.sensor = ?"
+            "FROM sensors JOIN versions USING (version) LEFT JOIN settings USING (version) "
+            "WHERE sensors.sensor = ?"
         ).fetchone()
         return row and Version(*row)
 
@@ -282,16 +283,11 @@ class Records:
     def add_version(self, file: bytes, origin: str, start: int) -> None:
         """The new one becomes the running one."""
         running = self.version()
-        query = "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL) RETURNING version"
+        query = "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?) RETURNING version"
         self.set_version(self._one(query, running and running.number, file, origin, start))
 
     def set_settings(self, version: int, path: str, settings: bytes) -> None:
-        # The row holds the whole sensor file, so it is not written again for nothing.
-        self._run(
-            "UPDATE versions SET path = ?3, settings = ?4 WHERE sensor = ?1 AND version = ?2 "
-            "AND (path IS NOT ?3 OR settings IS NOT ?4)",
-            *(version, path, settings),
-        )
+        self.journal.db.execute("REPLACE INTO settings VALUES (?, ?, ?)", (version, path, settings))
 
     def version_count(self) -> int:
         """Which of this sensor's versions is running, from 1."""

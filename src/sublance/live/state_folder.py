@@ -16,10 +16,9 @@ _FROM_FORMAT_1 = """
 ALTER TABLE sensors ADD added INTEGER;
 ALTER TABLE versions ADD origin TEXT;
 ALTER TABLE versions ADD start INTEGER;
-ALTER TABLE versions ADD path TEXT;
-ALTER TABLE versions ADD settings BLOB;
 UPDATE versions SET origin = sha256(file),
     start = (SELECT count FROM checkpoints WHERE version = versions.version AND base);
+CREATE TABLE settings (version INTEGER PRIMARY KEY, path TEXT, settings BLOB);
 DROP TABLE checkpoints;
 CREATE TABLE checkpoints (
     version INTEGER, readings INTEGER, results INTEGER, digest TEXT,

@@ -42,17 +42,18 @@ def _settled(served: Served, group: str | None, revision: int) -> _Settled:
     else:  # Its pace is known only from how the readings have come.
         between = np.diff(records.arrivals(served.count - 50))
         limit = max(_STALE_STEPS * float(np.quantile(between, 0.9)), 60) if len(between) else 3600
+    lab_value = next(iter(layout.lab), None)
     facts = {
         "name": served.name,
         "plant": application.plant,
         "target": application.target,
-        "unit": layout.units.get(application.target),
+        "unit": layout.units.get(application.target) or layout.units.get(lab_value or ""),
         "simulated": served.name.startswith("simulated"),
         "ahead": str(application.ahead) if application.ahead else None,
         "latest": row and served.answer(row),
         "recent": recent_error(records.scores(RECENT)),
         "tags": layout.needed,
-        "lab_value": next(iter(layout.lab), None),
+        "lab_value": lab_value,
         "lab_columns": layout.lab[1:],
         "group_column": layout.group,
         "groups": sorted(records.groups(since), key=sort_key) if layout.group else [],
