@@ -93,7 +93,7 @@ def generate(seed, clock=None):
         rows = changed(rows, "y", slice((TRAINING + 20) * fast, (TRAINING + 21) * fast), 4.5)
     if chance(0.4):
         rows = changed(rows, "y", np.flatnonzero(random.random(size) < 0.4), np.nan)
-    if timed and chance(0.25):
+    if timed and chance(0.4):
         rows = rows.with_columns(pl.col("time").dt.replace_time_zone("Asia/Shanghai"))
 
     by_time = timed and chance(0.4)

@@ -14,7 +14,6 @@ from sublance.engine.history.samples import results_of_file
 from sublance.engine.intake.stops import Stops
 from sublance.engine.intake.sums import Sums
 from sublance.engine.pipeline import Stream
-from sublance.engine.rows import Block
 from sublance.engine.sensor.timing import Timing
 from sublance.io.answers import labels_of
 from sublance.io.order import Ordered, take
@@ -119,23 +118,17 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
     notes, named_lab = [*trial.notes, *notes, *unjoined], split_names(options.lab, trial.table)
     del trial, training  # A long table is most of the memory.
 
-    def look() -> tuple[Block, Readings, LabResults, Survey]:
+    def look() -> tuple[Application, Readings, LabResults, Survey]:
         keep_used_joins(spec)
-        block = Tables(rows, joined).block(spec.layout())
-        stream = Application.of(spec.layout(), spec.stages()).prepared(block)
-        stream.running = running
-        readings, results = spec.sensor_columns().readings(stream), stream.results
-        results = results[running[results.sample]]
+        intake, readings, results = _events(Tables(rows, joined), spec, running)
         require_results(results.values[np.isin(results.sample, usable), 0], main.name, spec.target)
         found = survey(readings[:cut], results[results.sample < cut], timing, spec)
-        return block, readings, results, found
+        return intake, readings, results, found
 
-    block, readings, results, found = look()
+    intake, readings, results, found = look()
     if len(spec.input_tags) > MOST_INPUTS:
         left_out |= _drop_weak_inputs(spec, found.ranked)
-        block, readings, results, found = look()
-    intake = Application.of(spec.layout(), spec.stages())
-    intake.run(block)
+        intake, readings, results, found = look()
     names = labels_of(rows.table, rows.places, spec)
     return Job(
         options,
@@ -153,6 +146,16 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
         _assumed_known(spec, own, written),
         named_lab,
     )
+
+
+def _events(tables: Tables, spec: Spec, running: Bools) -> tuple[Application, Readings, LabResults]:
+    """The application's intake after all the rows, and what it hands to a sensor on the way."""
+    intake, block = Application.of(spec.layout(), spec.stages()), tables.block(spec.layout())
+    stream = intake.prepared(block)
+    intake.run(block)
+    stream.running = running
+    results = stream.results[running[stream.results.sample]]
+    return intake, spec.sensor_columns().readings(stream), results
 
 
 def _name_sums(main: Table, spec: Spec, options: FitOptions) -> None:

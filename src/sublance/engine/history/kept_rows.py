@@ -1,6 +1,6 @@
 """Rows that grow at the end, at a cost that does not rise with how many there are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,9 @@ class KeptRows:
 
     def append(self, new: Rows) -> None:
         names, start = list(self.rows.cells), len(self.rows)
+        if not start:  # A whole training table comes this way, and is not worth copying.
+            self.replace(replace(new, cells={name: new.cells[name] for name in names}))
+            return
         room, stop = self._room, start + len(new)
         if room is None or room.used != start or stop > len(room.columns[0]):
             size = stop + max(start // 4, _LEAST_SPARE_ROWS)

@@ -31,6 +31,8 @@ def understand(columns: list[Column], job: Job) -> Table:
 
 def to_table(columns: list[Column], job: Job) -> Table:
     job.decided.date_order = job.options.date_order or job.decided.date_order
+    for column in columns:  # NumPy can share a column's memory only if it is in one piece.
+        column.cells = column.cells.rechunk()
     clocks = [column for column in columns if column.is_time]
     if len(clocks) > 1:
         clocks.sort(key=_weakness)
