@@ -79,6 +79,7 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
         previous_in_group(group[clean]),
         longest if spec.ordered else 0,
     )
+    del standard  # It is large, and so is what follows.
     ranked = np.argsort(-strength.round(6), kind="stable")
     lead = spec.ahead.rows + math.ceil(spec.ahead.seconds / spec.step)
     features = Features.of(

@@ -43,7 +43,10 @@ class Scaling:
 
     def standardise(self, values: Floats) -> Floats:
         low, high, lowest, highest = self._limits
-        scaled = (np.minimum(np.maximum(values, low), high) - self.centre) / self.spread
+        scaled = np.maximum(values, low)  # The only copy, since a training table is large.
+        np.minimum(scaled, high, out=scaled)
+        scaled -= self.centre
+        scaled /= self.spread
         scaled[(values < lowest) | (values > highest)] = np.nan
         return scaled
 
