@@ -107,7 +107,7 @@ def test_the_sensor_file_is_json_and_plain_arrays(folder):
     with zipfile.ZipFile(folder / "y.sensor") as archive:
         assert json.loads(archive.read("sensor.json"))["format"] == 2
         arrays = [
-            np.load(archive.open(name), allow_pickle=False) for name in archive.namelist()[2:]
+            np.load(archive.open(name), allow_pickle=False) for name in archive.namelist()[1:]
         ]
     assert {array.dtype.kind for array in arrays} <= set("fib")
 
@@ -117,7 +117,7 @@ def test_the_sensor_file_is_json_and_plain_arrays(folder):
     [
         (b'"format": 2', b'"format": 99', "newer sublance"),
         (b'"kind": "band"', b'"kind": "os.system"', "damaged"),
-        (b"arrays/9.npy", b"arrays/0.npy", "damaged"),
+        (b"small-int64.npy", b"small-float64.npy", "damaged"),
     ],
 )
 def test_a_newer_or_altered_sensor_file_is_refused(folder, tmp_path, old, new, message):

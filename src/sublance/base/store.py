@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sublance.base import migrations
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike, atomic_write
+from sublance.base.packing import Packer, Unpacker
 from sublance.base.release import RELEASE
 from sublance.base.tree import DamageError, Node, as_json, from_json, with_children
 
@@ -28,7 +28,7 @@ FORMAT = 2
 MAX_UNPACKED_BYTES = 1 << 30
 PLOT_DATA = {"plot_data": True}
 """The metadata of a field that only a report reads. A file may leave such fields out."""
-_DOCUMENT, _DIGEST = "sensor.json", "sensor.sha256"
+_DOCUMENT = "sensor.json"
 _PLAIN = (str, int, float, list, tuple, dict, np.generic, np.ndarray)
 
 T = TypeVar("T")
@@ -120,21 +120,18 @@ def loads(content: bytes, name: str, kind: type[T]) -> T:
 
 
 def _write(state: object, file: BinaryIO, plot_data: bool) -> None:
-    arrays: dict[int, tuple[str, NDArray[Any]]] = {}
-
-    def keep(array: NDArray[Any]) -> str:
-        """An array that several objects share is written once."""
-        return arrays.setdefault(id(array), (f"arrays/{len(arrays)}.npy", array))[0]
-
-    tree = as_json(_tree_of(state, plot_data), keep)
-    document = {"format": FORMAT, "writer": RELEASE, "state": tree}
-    text = json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
+    arrays = Packer()
+    tree = as_json(_tree_of(state, plot_data), arrays.keep)
+    document = {"format": FORMAT, "writer": RELEASE, "digest": _digest(tree), "state": tree}
     with zipfile.ZipFile(file, "w") as archive:
+        text = json.dumps(document, ensure_ascii=False, allow_nan=False)
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), text)
-        archive.writestr(zipfile.ZipInfo(_DIGEST), hashlib.sha256(text).hexdigest())
-        for name, array in arrays.values():
-            with archive.open(zipfile.ZipInfo(name), "w") as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+        arrays.write(archive)
+
+
+def _digest(tree: Any) -> str:
+    """The zip's checksums show damage to the bytes. This shows a document that was edited."""
+    return hashlib.sha256(json.dumps(tree).encode()).hexdigest()
 
 
 def _read(file: BinaryIO, name: str, kind: type[T]) -> T:
@@ -161,19 +158,12 @@ def _unpacked(file: BinaryIO, name: str) -> tuple[Any, int]:
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise SublanceError(f"{name} unpacks to more than the 1 GB that a sensor may take.")
-            document = json.loads(text := archive.read(_DOCUMENT))
+            document = json.loads(archive.read(_DOCUMENT))
             if (written := document["format"]) > FORMAT:
                 raise _NewerError(f"format {written}, and this one reads up to {FORMAT}")
-            if written > 1 and archive.read(_DIGEST) != hashlib.sha256(text).hexdigest().encode():
+            if written > 1 and document["digest"] != _digest(document["state"]):
                 raise DamageError("it has been changed since it was written")
-
-            @cache
-            def fetch(member: str) -> NDArray[Any]:
-                # Reading a member to its end is what makes zipfile test its checksum.
-                content = io.BytesIO(archive.read(member))
-                return np.lib.format.read_array(content, allow_pickle=False)
-
-            return from_json(document["state"], fetch), written
+            return from_json(document["state"], Unpacker(archive).fetch), written
     except (SublanceError, DamageError, _NewerError):
         raise
     except Exception as error:  # Damaged bytes fail in zipfile, json and NumPy in many ways.

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sublance.base.packing import Place
+
 
 class DamageError(Exception):
     """A file does not hold what sublance writes."""
@@ -31,8 +33,8 @@ class Node:
         return self.fields[name]
 
 
-def as_json(value: Any, keep: Callable[[NDArray[Any]], str]) -> Any:
-    """A tree in JSON's own types. `keep` stores a numeric array, and gives the name that it got.
+def as_json(value: Any, keep: Callable[[NDArray[Any]], Place]) -> Any:
+    """A tree in JSON's own types. `keep` stores a numeric array, and says where it is.
 
     >>> as_json(Node("span", 1, {"rows": (1, float("inf"))}), keep=str)
     {'kind': 'span', 'version': 1, 'fields': {'rows': {'tuple': [1, {'float': 'inf'}]}}}
@@ -63,15 +65,15 @@ def as_json(value: Any, keep: Callable[[NDArray[Any]], str]) -> Any:
     return value
 
 
-def from_json(value: Any, fetch: Callable[[str], NDArray[Any]]) -> Any:
-    """The tree that `as_json` wrote. `fetch` gives the array of a name."""
+def from_json(value: Any, fetch: Callable[[Place], NDArray[Any]]) -> Any:
+    """The tree that `as_json` wrote. `fetch` gives the array at a place."""
     match value:
         case list():
             return [from_json(item, fetch) for item in value]
-        case {"words": list(words), "places": str(name)}:
-            return np.array(words, object)[fetch(name)]
-        case {"array": str(name)}:
-            return fetch(name)
+        case {"words": list(words), "places": place}:
+            return np.array(words, object)[fetch(place)]
+        case {"array": place}:
+            return fetch(place)
         case {"float": "inf" | "-inf" | "nan" as text}:
             return float(text)
         case {"tuple": list(items)}:
