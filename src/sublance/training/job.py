@@ -14,6 +14,7 @@ from sublance.engine.history.samples import results_of_file
 from sublance.engine.intake.stops import Stops
 from sublance.engine.intake.sums import Sums
 from sublance.engine.pipeline import Stream
+from sublance.engine.rows import Rows
 from sublance.engine.sensor.timing import Timing
 from sublance.io.answers import labels_of
 from sublance.io.order import Ordered, take
@@ -63,10 +64,57 @@ class Job:
     """The number of training rows."""
     survey: Survey
     left_out: dict[str, str]
+    """Why each column that is no input is not."""
     notes: list[str]
     assumed_known: list[str]
     """Inputs that could as well be lab columns, for all that the table shows."""
     named_lab: list[str]
+    """The columns that `--lab` names."""
+
+
+@dataclass
+class _Split:
+    """The rows' clocks, and which rows a guess may rest on."""
+
+    labels: Rows
+    """Each row's time, key and group."""
+    time: Floats
+    """Each row's time for the sensor, which is a count where there is no clock."""
+    timing: Timing
+    cut: int
+    """The number of training rows."""
+    in_time: Bools
+    """For each of those, whether its result would precede the first test estimate."""
+    readable: Rows
+    """The `labels` of the rows that are read before the test begins."""
+
+
+@dataclass
+class _Choice:
+    """What came of choosing the columns, beside what is in the spec."""
+
+    running: Bools
+    """The rows that are neither stops nor excluded."""
+    excluded: Bools
+    usable: Ints
+    """The training rows that the choice rests on."""
+    targets: Floats
+    """The target's cells on those rows, as they are written."""
+    own: list[str]
+    """The columns that were tried from the target's own table."""
+    left_out: dict[str, str]
+    named_lab: list[str]
+    notes: list[str]
+
+
+@dataclass
+class _Staged:
+    """The intake after all the rows, what it made of them, and what the training rows show."""
+
+    intake: Application
+    readings: Readings
+    results: LabResults
+    survey: Survey
 
 
 def read_for(sources: Sequence[Source], options: FitOptions) -> list[Table]:
@@ -81,18 +129,62 @@ def prepare(sources: Sequence[Source], options: FitOptions) -> Job:
 
 
 def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> Job:
-    main, others, notes = main_table(tables, options.target, one_file)
+    """Decide on the order of the rows, the joins and the columns, and run all rows through them."""
+    main, others, table_notes = main_table(tables, options.target, one_file)
     rows, spec = arrange(main, options)
+    split = _split(rows, spec, options)
+    joined, join_notes = plan_joins(rows, split.readable, others, spec, options, one_file)
+    _name_sums(rows.table, spec, options)
+    if options.when:
+        spec.when = condition_of(options.when, [rows.table, *joined.values()], spec)
+    choice = _choose_columns(rows, joined, split, spec, options)
+    _settle_layout(spec, [main, *others], tables)
+
+    source, left_out = Tables(rows, joined), choice.left_out
+    staged = _through_stages(source, split, choice, spec)
+    if len(spec.input_tags) > MOST_INPUTS:
+        left_out |= _drop_weak_inputs(spec, staged.survey.ranked)
+        staged = _through_stages(source, split, choice, spec)
+
+    # The history does not know of --exclude, so it must not be run again from before one.
+    after_exclusions = int(np.flatnonzero(choice.excluded).max(initial=-1)) + 1
+    labels, table = labels_of(rows.table, rows.places, spec), rows.table
+    remarks = _remarks(tables, spec, staged.survey, choice.running)
+    return Job(
+        options=options,
+        source=listing(list(dict.fromkeys(each.name.partition(" [")[0] for each in tables))),
+        spec=spec,
+        timing=split.timing,
+        stream=Events(staged.readings, staged.results, labels, table.source, table.rows - 1),
+        intake=staged.intake,
+        correctable_from=max(staged.intake.snapshots[0].position, after_exclusions),
+        cut=split.cut,
+        survey=staged.survey,
+        left_out=left_out,
+        notes=[*choice.notes, *table_notes, *join_notes, *remarks],
+        assumed_known=_assumed_known(spec, choice.own, choice.targets),
+        named_lab=choice.named_lab,
+    )
+
+
+def _split(rows: Ordered, spec: Spec, options: FitOptions) -> _Split:
+    """Part the training rows from the test rows, and put their pace in the spec."""
     labels, cut = main_rows(rows, spec.layout()), _training_rows(rows, options.test)
     time, timing = set_pace(rows, labels, cut, spec)
     reported = labels.cells.get(spec.reported or "")
     in_time, readable = _in_time(time[:cut], labels.group[:cut], reported, timing, spec)
+    return _Split(labels, time, timing, cut, in_time, labels[:readable])
 
-    joined, unjoined = plan_joins(rows, labels[:readable], others, spec, options, one_file)
-    _name_sums(rows.table, spec, options)
-    if options.when:
-        spec.when = condition_of(options.when, [rows.table, *joined.values()], spec)
-    trial = with_joined_columns(rows, labels, joined, spec)
+
+def _choose_columns(
+    rows: Ordered, joined: dict[str, Table], split: _Split, spec: Spec, options: FitOptions
+) -> _Choice:
+    """Try every column that the joins and sums could give, and put their roles in the spec.
+
+    The trial table can be most of the memory, so nothing that is given back refers to it.
+    """
+    main, cut = rows.table, split.cut
+    trial = with_joined_columns(rows, split.labels, joined, spec)
     sums = [pl.lit(None, pl.Float64).alias(name) for name in spec.sums]
     trial.table = replace(trial.table, frame=trial.table.frame.with_columns(sums))
     asked = asked_roles(trial.table, main, spec, options)
@@ -100,52 +192,36 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
     own = [name for name in dict.fromkeys(named) if name in main.frame.columns]
     for name in own:
         if main.frame[name].dtype.is_float():
-            find_codes(name, name, rows.table.numbers(name)[:cut][in_time], spec, options)
-    running = _try_stages(trial, spec)
+            find_codes(name, name, main.numbers(name)[:cut][split.in_time], spec, options)
 
+    running, excluded = _try_stages(trial, spec), _excluded(rows, spec, options)
+    running &= ~excluded
+    usable = np.flatnonzero(split.in_time & running[:cut])
+    targets = trial.table.numbers(spec.target)[usable]
+    require_results(targets, main.name, spec.target)
+    training, group = take(trial.table, usable), split.labels.group[usable]
+    left_out = settle_roles(training, split.time[usable], group, asked, spec)
+    named_lab = split_names(options.lab, trial.table)
+    return _Choice(running, excluded, usable, targets, own, left_out, named_lab, trial.notes)
+
+
+def _excluded(rows: Ordered, spec: Spec, options: FitOptions) -> Bools:
     excluded = np.zeros(len(rows), bool)
     for period in options.exclude:
         if not (inside := within(period, rows, spec.time, spec.key)).any():
-            raise SublanceError(f"--exclude {period} matches no row of {main.name}.")
+            raise SublanceError(f"--exclude {period} matches no row of {rows.table.name}.")
         excluded |= inside
-    running &= ~excluded
-    usable = np.flatnonzero(in_time & running[:cut])
-    written = trial.table.numbers(spec.target)[usable]
-    require_results(written, main.name, spec.target)
-    training = take(trial.table, usable)
-    left_out = settle_roles(training, time[usable], labels.group[usable], asked, spec)
-    _settle_layout(spec, [main, *others], tables)
-    notes, named_lab = [*trial.notes, *notes, *unjoined], split_names(options.lab, trial.table)
-    del trial, training  # A long table is most of the memory.
+    return excluded
 
-    def look() -> tuple[Application, Readings, LabResults, Survey]:
-        keep_used_joins(spec)
-        intake, readings, results = _events(Tables(rows, joined), spec, running)
-        require_results(results.values[np.isin(results.sample, usable), 0], main.name, spec.target)
-        found = survey(readings[:cut], results[results.sample < cut], timing, spec)
-        return intake, readings, results, found
 
-    intake, readings, results, found = look()
-    if len(spec.input_tags) > MOST_INPUTS:
-        left_out |= _drop_weak_inputs(spec, found.ranked)
-        intake, readings, results, found = look()
-    names = labels_of(rows.table, rows.places, spec)
-    return Job(
-        options,
-        listing(list(dict.fromkeys(table.name.partition(" [")[0] for table in tables))),
-        spec,
-        timing,
-        Events(readings, results, names, rows.table.source, rows.table.rows - 1),
-        intake,
-        # The history does not know of --exclude, so it must not be run again from before one.
-        max(intake.snapshots[0].position, int(np.flatnonzero(excluded).max(initial=-1)) + 1),
-        cut,
-        found,
-        left_out,
-        [*notes, *_remarks(tables, spec, found, running)],
-        _assumed_known(spec, own, written),
-        named_lab,
-    )
+def _through_stages(source: Tables, split: _Split, choice: _Choice, spec: Spec) -> _Staged:
+    """Run all rows through the stages of the spec as it stands, and survey the training rows."""
+    keep_used_joins(spec)
+    intake, readings, results = _events(source, spec, choice.running)
+    usable = np.isin(results.sample, choice.usable)
+    require_results(results.values[usable, 0], source.main.table.name, spec.target)
+    found = survey(readings[: split.cut], results[results.sample < split.cut], split.timing, spec)
+    return _Staged(intake, readings, results, found)
 
 
 def _events(tables: Tables, spec: Spec, running: Bools) -> tuple[Application, Readings, LabResults]:
