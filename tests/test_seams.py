@@ -12,6 +12,8 @@ from made_up import changed, core, fit, numbers, plant, run, times
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sublance
+from sublance.base import store
+from sublance.engine.history import record
 from sublance.io.writing import save_csv
 
 HOURLY = plant(400, minutes=60)
@@ -216,3 +218,141 @@ def test_a_heat_that_was_estimated_before_its_sample_learns_its_result_later():
     rows = sensor.predict([process[200:220], lab[200:220]], update=True)
     assert rows["estimate"].is_null().to_list() == [True] * 10 + [False] * 10
     assert core(sensor).log.learned[200:219].all()
+
+
+DATED = plant(400).insert_column(0, times(400, 8 * 60).dt.truncate("1d"))
+TWICE_A_HEAT = plant(400).with_columns(heat=np.arange(400) // 2)
+SHARED_LABELS = {"dates": (DATED, {}), "keys": (TWICE_A_HEAT, {"key": "heat"})}
+
+
+@pytest.mark.parametrize("labels", SHARED_LABELS)
+def test_rows_that_share_a_date_or_a_key_may_come_one_at_a_time(labels):
+    frame, options = SHARED_LABELS[labels]
+    sensor = fit(frame[:199], "ridge", **options)
+    found = after(sensor, *frame[199:204].iter_slices(1), last=frame[204:210])
+    assert_allclose(found, numbers(sensor.predict(frame[199:210]))[5:], rtol=1e-9)
+
+
+@pytest.mark.parametrize("labels", [*SHARED_LABELS, "neither"])
+@pytest.mark.parametrize(("row", "first_written"), [(210, 50.0), (219, 50.0), (219, np.nan)])
+def test_a_reading_that_is_mended_in_the_next_export_makes_no_second_row(
+    labels, row, first_written
+):
+    frame, options = (SHARED_LABELS | CLOCKS)[labels]
+    sensor = fit(frame[:200], "ridge", **options)
+    sensor.predict(changed(frame, "a", row, first_written)[:220], update=True)
+    rows = sensor.predict(frame[:230], update=True)
+    assert rows["estimate"].is_null().to_list() == [True] * 220 + [False] * 10
+    assert sensor.application.history.end == 230 and not sensor.notes
+
+
+@pytest.mark.parametrize("labels", ["dates", "pots", "keyed pots", "keyed coils"])
+def test_a_cumulative_export_teaches_no_row_twice_once_its_start_is_forgotten(labels, monkeypatch):
+    monkeypatch.setattr(record, "_UNTIMED_STEP", 3600.0)
+    row = np.arange(2000)
+    columns, options = {
+        "dates": ({"time": times(2000, 160).dt.truncate("1d")}, {}),
+        "pots": ({"time": times(2000, 240).gather(row // 7), "unit": row % 7}, {"group": "unit"}),
+        "keyed pots": ({"no": row, "unit": row % 7}, {"group": "unit", "key": "no"}),
+        "keyed coils": ({"no": row, "unit": row // 50}, {"group": "unit", "key": "no"}),
+    }[labels]
+    frame = plant(2000, every=5).with_columns(**columns)
+    sensor = fit(frame[:200], "ridge", **options)
+    for end in (1900, 1950, 2000):
+        sensor.predict(frame[:end], update=True)
+        assert sensor.application.history.end == end
+    assert sensor.application.history.first > 0
+
+
+def test_a_mistyped_last_row_is_dropped_by_a_cumulative_export_and_costs_no_history():
+    frame = plant(3000, every=10, minutes=1)
+    stray = frame[2901:2902].with_columns(pl.col("time") + timedelta(days=30))
+    sensor = fit(frame[:300], "ridge")
+    earlier = frame[:5].with_columns(pl.col("time") - timedelta(days=1))
+    sensor.predict(frame[300:2900].vstack(stray), update=True)
+    rows = sensor.predict(earlier.vstack(changed(frame, "y", 400, frame["y"][400] + 0.01)))
+    assert rows["estimate"].count() == 100
+    assert sensor.notes[1:] == ["Results that were corrected: 1."]
+
+
+HEATS = KEYED.with_columns(time=times(400, 60)).drop("y")
+SAMPLES = KEYED.select("heat", "y", time=times(400, 60) + timedelta(minutes=20))
+
+
+@pytest.mark.parametrize("lab_is_cumulative", [True, False])
+def test_a_heat_is_one_row_under_the_process_time_and_the_lab_time(lab_is_cumulative):
+    sensor = fit([HEATS[:200], SAMPLES[:200]], "ridge", key="heat")
+    for end in (220, 230, 240):
+        start = 0 if lab_is_cumulative else end - 23
+        sensor.predict([HEATS[:end], SAMPLES[start : end - 3]], update=True)
+    log = core(sensor).log
+    assert_array_equal(log.result[log.learned, 0], KEYED["y"][:237])
+
+
+def test_a_second_sample_of_a_heat_is_no_correction_of_the_first():
+    sensor = fit([HEATS[:200], SAMPLES[:200]], "ridge", key="heat")
+    second = SAMPLES[199:200].with_columns(pl.col("time") + timedelta(minutes=9), y=0.45)
+    rows = sensor.predict([HEATS[190:205], second.vstack(SAMPLES[200:205])])
+    assert rows["estimate"].count() == 6
+
+
+def test_a_heat_may_go_on_in_the_next_export_where_it_has_many_rows():
+    rows = plant(400, every=4, minutes=1).with_columns(heat=np.arange(400) // 20)
+    heats = plant(20, seed=1).select(heat=np.arange(20), weight="a")
+    sensor = fit([rows[:310], heats], "ridge", key="heat", inputs=["a", "b", "weight"])
+    found = numbers(sensor.predict([rows[308:], heats]))[2:]
+    assert_allclose(found, numbers(sensor.predict([rows[310:], heats])), rtol=1e-9)
+
+
+def test_heats_with_no_time_are_refused_by_a_sensor_that_has_a_clock():
+    sensor = fit([HEATS[:200].drop("time"), SAMPLES[:200]], "ridge", key="heat")
+    with pytest.raises(sublance.SublanceError, match="has no times"):
+        sensor.predict(HEATS[200:].drop("time"))
+
+
+@pytest.mark.parametrize("first_written", [70.0, np.nan])
+def test_a_joined_tag_that_is_mended_in_the_next_export_counts_once_in_its_mean(first_written):
+    fast = plant(2400, minutes=1)
+    process, lab = fast.drop("y"), fast.select("time", y=pl.col("y").rolling_mean(10))[9::10]
+    sensor = fit([process[:2000], lab[:200]], "ridge")
+    early = [changed(process, "a", 2195, first_written)[2000:2200], lab[200:220]]
+    found = after(sensor, early, last=[process, lab])
+    assert_allclose(found[220:], numbers(sensor.predict([process, lab]))[220:], rtol=1e-9)
+
+
+def test_fast_tags_beside_a_slow_lab_are_kept_for_weeks_and_not_for_a_thousand_samples(monkeypatch):
+    monkeypatch.setattr(record, "_FEW_VALUES", 2000)
+    fast = plant(200 * 48, minutes=30)
+    process, lab = fast.drop("y"), fast.select("time", y=pl.col("y").rolling_mean(48))[47::48]
+    sensor = fit([process[: 100 * 48], lab[:100]], "ridge")
+    whole = numbers(sensor.predict([process, lab]))
+    for day in range(110, 200, 10):
+        sensor.predict([process[: day * 48], changed(lab, "y", 180, 0.45)[:day]], update=True)
+        (tags,) = sensor.application.history.tables.values()
+        assert len(tags.rows) < 40 * 48
+    assert_allclose(numbers(sensor.predict([process, lab]))[190:], whole[190:], rtol=1e-7)
+
+
+def test_a_copied_down_value_stops_being_a_sample_when_the_day_before_it_comes():
+    frame = changed(HOURLY, "y", slice(None), HOURLY["y"].to_numpy()[np.arange(400) // 5 * 5])
+    sensor = fit(frame[:300], "ridge")
+    for part in (frame[323:350], frame[300:323], frame[350:]):
+        sensor.predict(part, update=True)
+    log = core(sensor).log
+    assert log.number[log.learned & (log.number >= 300)].tolist() == list(range(300, 400, 5))
+
+
+def test_a_sensor_too_large_to_open_again_does_not_replace_its_file(tmp_path, monkeypatch):
+    sensor, path = fit(HOURLY[:200], "ridge"), tmp_path / "y.sensor"
+    sensor.save(path)
+    sensor.predict(HOURLY[200:], update=True)
+    monkeypatch.setattr(store, "MAX_UNPACKED_BYTES", path.stat().st_size)
+    with pytest.raises(sublance.SublanceError, match="not saved"):
+        sensor.save(path)
+    assert sublance.load(path).application.history.end == 200
+
+
+def test_rows_that_share_a_date_are_known_again_when_a_blank_column_has_been_filled_in():
+    sensor = fit(DATED[:200], "ridge")
+    sensor.predict(blank(DATED, slice(None), "c")[200:206], update=True)
+    assert sensor.predict(DATED[201:210])["estimate"].count() == 4

@@ -127,6 +127,15 @@ def _write(state: object, file: BinaryIO, plot_data: bool) -> None:
         text = json.dumps(document, ensure_ascii=False, allow_nan=False)
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), text)
         arrays.write(archive)
+        if _is_too_large(archive):
+            raise SublanceError(
+                "The sensor is not saved, since it would take more than 1 GB and could not be "
+                "opened again: give it fewer tags, or tags at a slower pace."
+            )
+
+
+def _is_too_large(archive: zipfile.ZipFile) -> bool:
+    return sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES
 
 
 def _digest(tree: Any) -> str:
@@ -156,7 +165,7 @@ def _unpacked(file: BinaryIO, name: str) -> tuple[Any, int]:
     """The file's tree, and its format."""
     try:
         with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            if _is_too_large(archive):
                 raise SublanceError(f"{name} unpacks to more than the 1 GB that a sensor may take.")
             document = json.loads(archive.read(_DOCUMENT))
             if (written := document["format"]) > FORMAT:

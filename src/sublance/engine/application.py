@@ -21,7 +21,7 @@ from sublance.engine.events import Estimates, Span
 from sublance.engine.history.admission import Receipt, admit
 from sublance.engine.history.lab_book import TAKEN, Reach
 from sublance.engine.history.placing import NEW, Placed, Placing
-from sublance.engine.history.record import History
+from sublance.engine.history.record import FEWEST_ROWS, History, is_worth_dropping
 from sublance.engine.layout import Layout
 from sublance.engine.pipeline import Estimator, Output, Pipeline, Stage, Stream
 from sublance.engine.rows import NO_ID, Block, Cells, Rows
@@ -207,8 +207,7 @@ class Application:
 
     def for_saving(self) -> Self:
         """The same application, with only the snapshots that it needs to keep its promise."""
-        horizon = self.history.horizon(self.layout)
-        kept = snapshots.thinned(self.snapshots, self.history.end, horizon, dense=False)
+        kept = snapshots.thinned(self.snapshots, self.history, self.layout, dense=False)
         return replace(self, snapshots=kept)
 
     def _reach(self) -> Reach:
@@ -219,7 +218,7 @@ class Application:
         """Run the pipeline to the end of the history. Answers are kept from `answer_from` on."""
         start, end = self.pipeline.position, self.history.end
         stops, snapshot_places = {answer_from, end}, set[int]()
-        if end - self.snapshots[-1].position > snapshots.EVERY_ROWS:
+        if snapshots.is_due(self.snapshots[-1], self.history, self.layout):
             places = snapshots.places_for(start, end, self.history.horizon(self.layout))
             snapshot_places = {start, *places} - {self.snapshots[-1].position}
             stops |= {*places, *range(start, end, _ROWS_AT_ONCE)}
@@ -254,12 +253,13 @@ class Application:
 
     def _forget(self) -> None:
         """Let go of the snapshots and the rows that no correction can need any more."""
-        end, horizon = self.history.end, self.history.horizon(self.layout)
-        self.snapshots = snapshots.thinned(self.snapshots, end, horizon, dense=True)
-        needed = min(self.snapshots[0].position, horizon)
-        # Dropping rows copies the others, so it waits until there is a fair share to drop.
-        if needed - self.history.first > (end - needed) // 8:
-            self.history.forget_before(needed, self.layout)
+        history, horizon = self.history, self.history.horizon(self.layout)
+        self.snapshots = snapshots.thinned(self.snapshots, history, self.layout, dense=True)
+        floor = self.snapshots[0].position
+        history.forget_tags_before(floor, self.layout)
+        needed = min(floor, horizon, history.end - FEWEST_ROWS)
+        if is_worth_dropping(needed - history.first, history.end - needed):
+            history.forget_before(needed, self.layout)
 
     def _stream(self, stop: int, results_until: int | None = None) -> Stream:
         """The history from the pipeline's position up to row `stop`."""

@@ -161,6 +161,11 @@ class Layout:
         return [name for name in self.columns if name not in self.optional or name in self.gauges]
 
     @property
+    def own_columns(self) -> list[str]:
+        """The columns that the estimated rows' own table must have."""
+        return [name for name in (*self.numbers, *self.texts) if name not in self.optional]
+
+    @property
     def sorting_key(self) -> str | None:
         """The key, if it also gives the order of the rows."""
         return None if self.key == self.evident_key else self.key

@@ -2,7 +2,8 @@
 
 from itertools import pairwise
 
-from sublance.engine.history.record import FEWEST_ROWS
+from sublance.engine.history.record import FEWEST_ROWS, History
+from sublance.engine.layout import Layout
 from sublance.engine.pipeline import Pipeline
 
 EVERY_ROWS = 256
@@ -25,14 +26,25 @@ def places_for(start: int, end: int, horizon: int) -> list[int]:
     return sorted(place for place in places if start < place < end)
 
 
-def thinned(snapshots: list[Pipeline], end: int, horizon: int, *, dense: bool) -> list[Pipeline]:
-    """The newest that is not after `horizon`, and enough later ones to take its place in turn.
+def is_due(last: Pipeline, history: History, layout: Layout) -> bool:
+    """Whether so much has come since the `last` snapshot that a run should leave another."""
+    since = history.end - last.position
+    return since > EVERY_ROWS or (bool(layout.joins) and since > history.cheap_rows(layout))
+
+
+def thinned(
+    snapshots: list[Pipeline], history: History, layout: Layout, *, dense: bool
+) -> list[Pipeline]:
+    """The newest that is not after the horizon, and enough later ones to take its place in turn.
 
     If `dense`, more of the recent ones stay, since that is where most corrections fall.
     """
+    end, horizon = history.end, history.horizon(layout)
     passed = max(sum(snapshot.position <= horizon for snapshot in snapshots), 1)
     kept, later = [snapshots[passed - 1]], snapshots[passed:]
-    widest = min(max((end - horizon) // 2, FEWEST_ROWS), _WIDEST_ROWS)
+    # Rows stay until the next snapshot has passed the horizon, so a wide gap costs memory.
+    affordable = max((end - horizon) // 8, history.cheap_rows(layout))
+    widest = min(max((end - horizon) // 2, FEWEST_ROWS), affordable, _WIDEST_ROWS)
     for snapshot, following in pairwise(later):
         allowed = min(_SPACING * (end - following.position), widest) if dense else widest
         if following.position - kept[-1].position > allowed:

@@ -195,7 +195,7 @@ def _log_and_lab(tables: list[Table], layout: Layout) -> tuple[Table, Table | No
         key=lambda table: (bool(table.find(layout.reported or "")), -table.frame.width),
         default=None,
     )
-    own = [name for name in (*layout.numbers, *layout.texts) if name not in layout.optional]
+    own = layout.own_columns
     if tables != [lab] or any(map(tables[0].find, own)):
         return _holder(tables, [str(layout.time), *own]), lab
     schema = {str(layout.time): pl.Datetime("us"), **dict.fromkeys(own, pl.Float64())}
@@ -270,9 +270,8 @@ def _rows_of_unit(table: Table, layout: Layout) -> Table:
 
 def _main_table(tables: list[Table], partners: dict[str, Table], layout: Layout) -> Table:
     target = layout.targets
-    own = [n for n in (*layout.numbers, *layout.texts) if n not in layout.optional]
-    if own:
-        return _holder(tables, own, rather=target)
+    if layout.own_columns:
+        return _holder(tables, layout.own_columns, rather=target)
     if target and target[0] in layout.optional:
         # No column is sure to be there. Tables with many rows a key are the longer ones.
         names = [*layout.numbers, *layout.lab]
@@ -329,6 +328,11 @@ def _with_other_keys(lab: Table | None, other: Table, join: Join, layout: Layout
         columns.append(other.frame[other.column(layout.group)].alias(layout.group))
     if layout.time and other.times:
         columns.append(other.frame[other.times[0]].alias(layout.time))
+    elif layout.time and lab is None:
+        raise SublanceError(
+            f"{other.name} has no times, by which this sensor orders its rows: add a time column, "
+            "or give the lab's table as well."
+        )
     more = pl.DataFrame(columns).filter([fold(k) not in sampled for k in texts(other, join.on)])
     more = more.unique(key, keep="last", maintain_order=True)
     numbers = np.zeros(more.height, np.int64)

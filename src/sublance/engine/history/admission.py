@@ -39,7 +39,12 @@ def admit(history: History, layout: Layout, reach: Reach, block: Block) -> Recei
     placed = _enter_rows(history, layout, reach, block, rows)
     for join in layout.joins:
         if not join.summary and (new := block.tables.get(join.table)):
-            changed = enter_table(history, join, layout.without_codes(new), layout, block.live)
+            new = layout.without_codes(new)
+            if not (join.by_key or block.live):  # An export may start from the very beginning.
+                new = new[
+                    np.searchsorted(new.time, history.needed_since(reach.floor, join, layout)) :
+                ]
+            changed = enter_table(history, join, new, layout, block.live)
             if changed is not None:
                 history.note_change(max(changed, reach.floor))
 

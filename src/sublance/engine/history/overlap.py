@@ -6,36 +6,61 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.names import text_checksums
-from sublance.engine.history.clock_change import may_be_doubled, second_pass
+from sublance.engine.history.clock_change import HOUR, may_be_doubled, second_pass
 from sublance.engine.layout import Layout
-from sublance.engine.rows import NO_ID, Column, Rows
+from sublance.engine.rows import NO_ID, Column, Rows, is_filled
 
 _MIXER = np.int64(0x2545F4914F6CDD1D)
 _MOST_SHIFTS = 2000
 _CONVINCING = 1e-3
+_ANCHOR_ROWS = 3
+_ROWS_FOR_A_MISMATCH = 10
+_RECENT_ROWS, _STRAY_SHARE = 1024, 0.02
 
 
-def repeats_by_label(new: Rows, old: Rows, layout: Layout, live: bool) -> Ints:
+def repeats_by_label(
+    new: Rows, old: Rows, names: list[str], layout: Layout, *, shared: bool, live: bool = False
+) -> Ints:
     """For each new row, the place of the old row that it repeats, or -1.
 
-    A row is known by its time, key and group. Where these do not tell rows apart (stamps that are
-    only dates, a doubled hour, two live readings at once), its values must agree as well.
+    A row is known by its label: its time, key and group. Where that does not tell rows apart
+    (`shared` labels, a doubled hour, two live readings at once), the columns `names` must agree as
+    well, unless the row lies inside a stretch that is plainly being given again.
     """
-    names = [name for name in (*layout.numbers, *layout.texts) if name not in layout.optional]
     places = repeats_by_content(new, old, names, layout)
+    if (places >= 0).all():
+        return places
     ours, theirs = _labels(old), _labels(new)
-    free = _is_unique(ours) & ~_is_among(places, len(old))
-    if live:
-        free &= old.id == NO_ID
-    alone = _is_unique(theirs) & (places < 0)
-    if layout.utc_offset is None:
-        alone &= ~may_be_doubled(new.time)
-    places[alone] = _paired(theirs[alone], np.where(free, ours, 0))
+    may_match = old.id == NO_ID if live else np.ones(len(old), bool)
+
+    def pair(which: Bools, theirs: Ints, ours: Ints) -> None:
+        which, free = which & (places < 0), may_match & ~_is_among(places, len(old))
+        places[which] = _paired(theirs[which], np.where(free, ours, 0))
+
+    # A column that the other old rows all lack, as an upgraded sensor's may, has no say.
+    others = ~_is_among(places, len(old))
+    known = [name for name in names if is_filled(old.cells[name][others]).any()]
+    if shared and 0 < len(known) < len(names):
+        pair(places < 0, _contents(new, known), _contents(old, known))
+
+    # A file may start among the rows of one label, or in a doubled hour, and need not hold all.
+    opening = theirs[np.unique(new.group, return_index=True)[1]]
+    doubled = may_be_doubled(new.time) & (layout.utc_offset is None)
+    restated = np.logical_or.accumulate(places >= 0) & ~np.isin(theirs, opening)
+    pair(restated & ~(doubled & (new.time - new.time[0] < HOUR)), theirs, ours)
+    if not shared:
+        pair(_is_unique(theirs) & np.isin(theirs, ours[_is_unique(ours)]) & ~doubled, theirs, ours)
     return places
 
 
+def share_labels(rows: Rows) -> bool:
+    """Whether it is usual for these rows to share a label, as where stamps are only dates."""
+    unique = _is_unique(_labels(rows[-_RECENT_ROWS:]))
+    return bool(np.sum(~unique) > _STRAY_SHARE * len(unique))
+
+
 def repeats_by_content(new: Rows, old: Rows, names: list[str], layout: Layout) -> Ints:
-    """The same, where time, key, group and the columns `names` must all agree."""
+    """As `repeats_by_label`, where the label and the columns `names` must all agree."""
     ours = _contents(old, names)
     places = _paired(_contents(new, names), ours)
     # A file that starts within the second pass of a doubled hour cannot show that it does.
@@ -45,41 +70,56 @@ def repeats_by_content(new: Rows, old: Rows, names: list[str], layout: Layout) -
     return places
 
 
-def repeats_by_key(new: Rows, old: Rows, awaiting: Bools) -> Ints:
-    """The same by key and group alone, among the old rows that are `awaiting` a result."""
+def repeats_by_key(new: Rows, old: Rows, places: Ints) -> Ints:
+    """By key and group alone: the old row of each new row that has none in `places`, or -1."""
     theirs, ours = (_mixed([rows.key, rows.group]) for rows in (new, old))
-    return _paired(theirs, np.where(awaiting & (old.key != 0), ours, 0))
+    free = ~_is_among(places, len(old)) & (old.key != 0)
+    found = np.full(len(new), -1)
+    found[places < 0] = _paired(theirs[places < 0], np.where(free, ours, 0))
+    return found
 
 
 def shift_by_values(new: Floats, old: Floats) -> int:
     """For rows with no time or key: the place in `old` that the first row of `new` has.
 
     It is past the end unless a run of rows repeats, and below zero if `new` starts earlier. The
-    last column is the lab's, which may have been filled in or mended since.
+    last column is the lab's. Its cells, and a few of the others, may have been filled in or mended.
     """
     width = max(new.shape[1] - 1, 1)
     readings, earlier = new[:, :width], old[:, :width]
-    ends = len(old) - 1 - np.flatnonzero(_same(readings, earlier[-1]))
-    starts = np.flatnonzero(_same(earlier, readings[0]))
-    shifts = np.union1d(ends[:_MOST_SHIFTS], starts[-_MOST_SHIFTS:]).tolist()
-    if not shifts:
-        return len(old)
     # In a steady plant equal rows are chance, so it takes more of them to show a repeat.
     chance = 1 - len(np.unique(_mixed(list(map(_hashed, earlier.T))))) / len(old)
-    for shift in shifts:
+    for shift in _likely_shifts(readings, earlier):
         first, stop = max(shift, 0), min(shift + len(new), len(old))
         ours, theirs = slice(first, stop), slice(first - shift, stop - shift)
-        if not _same(earlier[ours], readings[theirs]).all():
+        alike = _same(earlier[ours], np.where(np.isnan(earlier[ours]), np.nan, readings[theirs]))
+        if np.sum(~alike) > len(alike) // _ROWS_FOR_A_MISMATCH:
+            continue
+        repeated = earlier[ours][alike]
+        changes = np.sum(~_same(repeated[1:], repeated[:-1]))
+        if np.sum(~alike) > changes // _ROWS_FOR_A_MISMATCH:
             continue
         results = np.column_stack([old[ours, -1], new[theirs, -1]])
         results = results[np.isfinite(results).all(axis=1)]
         agree = _same(results[:, :1], results[:, 1:])
-        changes = np.sum(~_same(earlier[ours][1:], earlier[ours][:-1]))
         evidence = chance ** (1 + changes) * 0.5 ** np.sum(agree)
         reaches_end = stop == len(old) or stop - first >= 3
         if reaches_end and evidence < _CONVINCING and np.sum(~agree) <= len(agree) // 2:
             return shift
     return len(old)
+
+
+def _likely_shifts(new: Floats, old: Floats) -> list[int]:
+    """Those at which one of the last old rows, or of the first new ones, meets its equal."""
+    ends, starts = set[int](), set[int]()
+    for row in range(min(_ANCHOR_ROWS, len(new), len(old))):
+        last = len(old) - 1 - row
+        # A column that the old rows lack, as an upgraded sensor's may, has no say.
+        known = ~np.isnan(old[last])
+        if known.any():
+            ends.update((last - np.flatnonzero(_same(new[:, known], old[last, known]))).tolist())
+        starts.update((np.flatnonzero(_same(old, new[row])) - row).tolist())
+    return sorted({*sorted(ends)[-_MOST_SHIFTS:], *sorted(starts)[-_MOST_SHIFTS:]})
 
 
 def _same(a: Floats, b: Floats) -> Bools:

@@ -60,6 +60,8 @@ class Placing:
         if self._strike_vacant_end(rows):
             placed.fates[:], placed.numbers[:] = NEW, -1
             self._mark_repeats(rows)
+        if self.layout.sorting_key and not (self.layout.time or self.live):
+            self._mark_forgotten_keys(rows)
         waiting = np.flatnonzero(placed.fates == NEW)
         if self.layout.time and self.layout.utc_offset is None and len(waiting):
             placed.time = rows.time.copy()
@@ -74,7 +76,7 @@ class Placing:
             if in_turn[0]:
                 placed.numbers[stretch] = self.history.end + np.arange(count)
                 self.history.append(rows[stretch])
-            elif self._shows_wrong_stamp(rows.time[stretch[0]]):
+            elif self._shows_wrong_stamp(rows.time[stretch]):
                 self._strike(self.history.end - 1)
                 continue
             else:
@@ -101,14 +103,37 @@ class Placing:
             earliest = rows.time[old].min()
             start = history.start_of(earliest, layout)
             near = start + np.flatnonzero(~(history.rows.time[start:] < earliest))
-            found = overlap.repeats_by_label(rows[old], history.rows[near], layout, self.live)
+            found = overlap.repeats_by_label(
+                rows[old],
+                history.rows[near],
+                layout.own_columns,
+                layout,
+                shared=overlap.share_labels(history.rows),
+                live=self.live,
+            )
             places[old] = np.append(near, -1)[found]
-        if not self.live and any(join.by_key for join in layout.joins):
-            # A heat that was estimated from the process table comes back with the lab's own time.
-            awaiting = np.isnan(history.targets())
-            awaiting[places[places >= 0]] = False
-            places[places < 0] = overlap.repeats_by_key(rows[places < 0], history.rows, awaiting)
+        by_key = any(join.by_key for join in layout.joins)
+        if by_key and layout.time and not (layout.own_columns or self.live):
+            return self._with_restamped(rows, places)
         return places
+
+    def _with_restamped(self, rows: Rows, places: Ints) -> Ints:
+        """`places`, with the heats that come again under another time.
+
+        A heat's row has the time of the process table until it has a sample, and then the lab's.
+        """
+        old = self.history.rows
+        found = overlap.repeats_by_key(rows, old, places)
+        results, known = self._results_in(rows), self.history.targets()[found]
+        differs = np.abs(results - known) > 1e-7 * np.abs(known)
+        # Another result is a further sample of the heat, unless the lab's rows are given again.
+        restated = np.logical_or.accumulate((places >= 0) & np.isfinite(results))
+        # Numbers that start afresh each year are other heats.
+        recent = np.abs(rows.time - old.time[found]) <= self.layout.patience
+        return np.where((found >= 0) & recent & (restated | ~differs), found, places)
+
+    def _results_in(self, rows: Rows) -> Floats:
+        return rows.cells.get(next(iter(self.layout.lab), ""), np.full(len(rows), np.nan))
 
     def _all_follow(self, rows: Rows) -> bool:
         """Whether the block plainly goes on from the end of the history, as nearly all do."""
@@ -140,13 +165,25 @@ class Placing:
         self.placed.fates[places >= 0], self.placed.fates[places < -1] = REPEATED, TOO_OLD
         self.placed.numbers[places >= 0] = self.history.first + places[places >= 0]
 
+    def _mark_forgotten_keys(self, rows: Rows) -> None:
+        """Mark the rows whose keys their group had passed by the oldest row that is kept."""
+        history, fates, name = self.history, self.placed.fates, str(self.layout.key)
+        if not history.forgotten_keys:
+            return
+        passed = {group: sort_key(key) for group, key in history.forgotten_keys.items()}
+        # Where rows share their keys, more may still come of a group's newest key.
+        newest = dict(zip(history.rows.group.tolist(), history.rows.cells[name], strict=True))
+        for row in np.flatnonzero(fates == NEW):
+            group, key = rows.group.item(row), rows.cells[name][row]
+            if group in passed and key != newest.get(group) and sort_key(key) <= passed[group]:
+                fates[row] = TOO_OLD
+
     def _repeats_by_values(self, rows: Rows) -> Ints:
         old, layout = self.history.rows, self.layout
         names = [name for name in layout.numbers if name not in layout.optional]
         names = [name for name in names if is_filled(old.cells[name]).any()]
-        results = rows.cells.get(next(iter(layout.lab), ""), np.full(len(rows), np.nan))
         shift = overlap.shift_by_values(
-            np.column_stack([*(rows.cells[name] for name in names), results]),
+            np.column_stack([*(rows.cells[name] for name in names), self._results_in(rows)]),
             np.column_stack([*(old.cells[name] for name in names), self.history.targets()]),
         )
         places = shift + np.arange(len(rows))
@@ -187,6 +224,9 @@ class Placing:
             places = self._places_by_key(rows)
         # What belongs before the oldest row that is kept may be older still, by any amount.
         possible = history.first + places >= max(self.reach.floor, history.first + 1)
+        if self.layout.time and history.first:
+            # A row of the oldest stamp may be one that has been dropped, and was learned.
+            possible &= rows.time > history.rows.time[0] + self.layout.slack
         placed.fates[which] = np.where(possible, LATE, TOO_OLD)
         order = np.lexsort([rows.time, places])
         order = order[possible[order]]
@@ -197,15 +237,16 @@ class Placing:
             placed.start += int(np.searchsorted(before, placed.start))
             placed.numbers[which[order]] = before + np.arange(len(order))
 
-    def _shows_wrong_stamp(self, time: float) -> bool:
-        """Whether the newest row leapt ahead alone, and a row at `time` goes on from before it."""
+    def _shows_wrong_stamp(self, times: Floats) -> bool:
+        """Whether the newest row leapt ahead alone, and one of `times` goes on from before it."""
         history = self.history
         if not self.layout.time or len(history.rows) < 2 or history.end <= self.reach.floor:
             return False
         before, layout = history.clock().item(-2), self.layout
-        leapt = history.newest - max(before, time - layout.step) >= layout.leap
+        going_on = times[times >= before - layout.slack].min(initial=np.inf)
+        leapt = history.newest - max(before, going_on - layout.step) >= layout.leap
         # A row that has a result was surely there.
-        return leapt and time >= before - layout.slack and bool(np.isnan(history.targets()[-1]))
+        return bool(leapt and np.isnan(history.targets()[-1]))
 
     def _strike_vacant_end(self, rows: Rows) -> bool:
         """Take out the rows at the end that were only stamps, if the block has come to fill them.

@@ -10,21 +10,30 @@ from sublance.base.store import stored
 from sublance.engine.history.kept_rows import KeptRows
 from sublance.engine.history.lab_book import LabBook, Reach
 from sublance.engine.intake.joins import CONDITION_HOLDS
-from sublance.engine.layout import Layout
+from sublance.engine.layout import Join, Layout
 from sublance.engine.rows import Rows
 
 FEWEST_ROWS = 1024
 """However slowly rows come, so many can still take a result."""
+_FEW_VALUES = 2_000_000
+"""So many cells, which are 16 MB, are cheap to keep and to run again."""
 MOST_VALUES = 80_000_000
 """However fast they come, no more cells than this are kept waiting.
 
 It is 640 MB, which with the rows not yet dropped stays under the 1 GB that a file may take.
 Two weeks of 300 pots, logged every minute, fit with up to nine columns.
 """
+_LABEL_COLUMNS = 4  # Each row has an id, a time, a key and a group.
 _UNTIMED_STEP = 60.0  # Rows with no time are kept as long as if they came every minute.
 _LISTED_AT_ONCE = 65_536  # As Python numbers, rows take four times the memory.
 SPARE_KEYED_ROWS = 100_000
 """How many rows of a table that is joined by key may wait for their estimated rows."""
+_MOST_FORGOTTEN_GROUPS = 20_000
+
+
+def is_worth_dropping(spare: int, needed: int) -> bool:
+    """Dropping rows copies the others, so it waits until there is a fair share to drop."""
+    return spare > needed // 8
 
 
 @stored("history")
@@ -44,6 +53,8 @@ class History:
     """Where exports fill in between samples: the lab's cells as written, from the first row on."""
     changed_from: int | None = None
     """The first row that something new bears on, until the application has seen to it."""
+    forgotten_keys: dict[int, str] = field(default_factory=dict)
+    """Where keys give the order: each group's last key among the rows that have been dropped."""
 
     @classmethod
     def empty(cls, layout: Layout) -> Self:
@@ -113,40 +124,77 @@ class History:
         if row is not None and (self.changed_from is None or row < self.changed_from):
             self.changed_from = row
 
+    def cheap_rows(self, layout: Layout) -> int:
+        """How many rows are cheap to keep. Few are, where a slow lab is joined to fast tags."""
+        return self._rows_holding(_FEW_VALUES, layout)
+
     def horizon(self, layout: Layout) -> int:
-        """The oldest row that must still be able to take a result or a correction."""
+        """The oldest row from which it must still be possible to run the history again."""
         if layout.time:
-            waiting = len(self.rows) - int(
-                np.argmax(self.rows.time >= self.newest - layout.patience)
-            )
+            # The last row alone may have a wrong stamp.
+            since = self.rows.time[-2:].min(initial=self.newest) - layout.patience
+            waiting = len(self.rows) - int(np.argmax(self.rows.time >= since))
         else:
             waiting = int(layout.patience / _UNTIMED_STEP)
-        most = MOST_VALUES // (len(self.rows.cells) + 4)
-        return max(self.end - max(min(waiting, most), FEWEST_ROWS), self.first)
+        fewest = min(FEWEST_ROWS, self.cheap_rows(layout))
+        most = self._rows_holding(MOST_VALUES, layout)
+        return max(self.end - max(min(waiting, most), fewest), self.first)
+
+    def needed_since(self, row: int, join: Join, layout: Layout) -> float:
+        """The earliest time in a joined table that a run from this row on could draw on."""
+        if not len(self.rows):
+            return -np.inf
+        # A late row may yet be put in straight after the row before.
+        earliest = self.rows.time.item(max(row - self.first - 1, 0)) - layout.slack
+        return earliest - join.max_age - layout.window - CONDITION_HOLDS
 
     def forget_before(self, row: int, layout: Layout) -> None:
-        """Drop what no run from this row on could need. Copies let go of the longer arrays."""
+        """Drop the rows before this one. Copies let go of the longer arrays."""
+        if layout.sorting_key and not layout.time:
+            self._note_forgotten(self.rows[: row - self.first], layout.sorting_key)
         self.kept.replace(self.rows[np.arange(row - self.first, len(self.rows))])
         self.first, self.written = row, self.written[row - self.first :].copy()
         self.lab_book.forget_before(row)
         self._find_latest()
         for join in layout.joins:
-            table = self.tables[join.table].rows
             if join.by_key:
+                table = self.tables[join.table].rows
                 wanted = np.isin(table.key, self.rows.key)
                 # The rows after the last that has found its key may be waiting for theirs.
                 waiting = max(np.flatnonzero(wanted).max(initial=0), len(table) - SPARE_KEYED_ROWS)
                 wanted[waiting:] = True
-            else:
-                look_back = join.max_age + layout.window + CONDITION_HOLDS
-                wanted = table.time >= self.rows.time.min() - look_back
-            self.tables[join.table].replace(table[wanted])
+                self.tables[join.table].replace(table[wanted])
+
+    def forget_tags_before(self, row: int, layout: Layout) -> None:
+        """Drop from the tables joined by time what no run from this row on could need."""
+        for join in layout.joins:
+            if not join.by_key:
+                table = self.tables[join.table].rows
+                spare = int(np.searchsorted(table.time, self.needed_since(row, join, layout)))
+                if is_worth_dropping(spare, len(table) - spare):
+                    self.tables[join.table].replace(table[np.arange(spare, len(table))])
 
     def lend_ids(self, places: Ints, ids: Ints) -> None:
         """Let lab results name these rows by these ids."""
         lent = self.rows.id.copy()
         lent[places] = ids
         self.kept.replace(replace(self.rows, id=lent))
+
+    def _rows_holding(self, values: int, layout: Layout) -> int:
+        """How many rows have so many cells, each with its share of the tables joined by time."""
+        rows = self.rows
+        width = len(rows.cells) + _LABEL_COLUMNS
+        for join in layout.joins:
+            table = self.tables[join.table].rows
+            if not join.by_key and (count := table.time.size):
+                served = rows.time.size - int(rows.time.searchsorted(table.time[0]))
+                width += count * (len(table.cells) + _LABEL_COLUMNS) // max(served, 1)
+        return max(values // width, 1)
+
+    def _note_forgotten(self, rows: Rows, key: str) -> None:
+        last = dict(zip(rows.group.tolist(), rows.cells[key].tolist(), strict=True))
+        others = [item for item in self.forgotten_keys.items() if item[0] not in last]
+        self.forgotten_keys = dict([*others, *last.items()][-_MOST_FORGOTTEN_GROUPS:])
 
     def _find_latest(self) -> None:
         self.latest, self.newest = {}, -np.inf

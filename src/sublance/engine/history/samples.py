@@ -59,7 +59,10 @@ def results_in_rows(history: History, rows: Rows, numbers: Ints, layout: Layout)
 def _real_samples(
     history: History, places: Ints, written: Floats, layout: Layout
 ) -> tuple[Ints, Floats]:
-    """Write lab cells into the history. Gives the real samples that this brings to light."""
+    """Write lab cells into the history. Gives the real samples that this brings to light.
+
+    A row that had passed for a sample, until the rows before it came, is given with blank cells.
+    """
     rows = history.rows
 
     def real(cells: Floats) -> Floats:
@@ -75,7 +78,8 @@ def _real_samples(
     cells[places] = written
     after, history.written = real(cells), cells
     same = np.isclose(after, before, rtol=1e-7, atol=0, equal_nan=True).all(axis=1)
-    changed = np.flatnonzero(history.lab_book.has_target(after) & ~same)
+    has_target = history.lab_book.has_target
+    changed = np.flatnonzero((has_target(after) | has_target(before)) & ~same)
     return changed, after[changed]
 
 
