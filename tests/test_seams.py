@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import sublance
 from sublance.base import store
-from sublance.engine.history import record
+from sublance.engine.history import overlap, record
 from sublance.io.writing import save_csv
 
 HOURLY = plant(400, minutes=60)
@@ -138,8 +138,8 @@ def test_so_is_a_lab_sheet_with_its_stamps_typed_in_advance_beside_the_tags():
 
 
 @pytest.mark.parametrize("minutes", [10, 60])
-@pytest.mark.parametrize("overlap", [0, 2])
-def test_exports_cut_anywhere_in_the_autumn_clock_change_lose_no_row(minutes, overlap):
+@pytest.mark.parametrize("shared", [0, 2])
+def test_exports_cut_anywhere_in_the_autumn_clock_change_lose_no_row(minutes, shared):
     start = datetime(2026, 10, 25) - timedelta(minutes=205 * minutes)
     utc = times(230, minutes, start).dt.replace_time_zone("UTC")
     frame = plant(230).insert_column(
@@ -148,8 +148,8 @@ def test_exports_cut_anywhere_in_the_autumn_clock_change_lose_no_row(minutes, ov
     sensor = fit(frame[:200], "ridge")
     whole = numbers(sensor.predict(frame[200:]))
     for cut in range(204, 206 + 120 // minutes):
-        rest = after(sensor, frame[200:cut], last=frame[cut - overlap :])
-        assert_allclose(rest[overlap:], whole[cut - 200 :], rtol=1e-9, err_msg=f"cut at {cut}")
+        rest = after(sensor, frame[200:cut], last=frame[cut - shared :])
+        assert_allclose(rest[shared:], whole[cut - 200 :], rtol=1e-9, err_msg=f"cut at {cut}")
 
 
 def test_a_last_row_with_a_mistyped_day_does_not_hold_up_the_next_file():
@@ -356,3 +356,15 @@ def test_rows_that_share_a_date_are_known_again_when_a_blank_column_has_been_fil
     sensor = fit(DATED[:200], "ridge")
     sensor.predict(blank(DATED, slice(None), "c")[200:206], update=True)
     assert sensor.predict(DATED[201:210])["estimate"].count() == 4
+
+
+def test_a_cumulative_export_with_no_clock_is_known_where_the_plant_mostly_stands_still(
+    monkeypatch,
+):
+    monkeypatch.setattr(record, "_UNTIMED_STEP", 3600.0)
+    monkeypatch.setattr(overlap, "_MOST_SHIFTS", 20)
+    frame = plant(1600, every=4)
+    for name in "abc":
+        frame = changed(frame, name, np.arange(1600) % 100 > 30, frame[name].mean())
+    sensor = fit(frame[:1490], "ridge")
+    assert sensor.predict(frame)["estimate"].count() == 110

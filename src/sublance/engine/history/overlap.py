@@ -11,7 +11,7 @@ from sublance.engine.layout import Layout
 from sublance.engine.rows import NO_ID, Column, Rows, is_filled
 
 _MIXER = np.int64(0x2545F4914F6CDD1D)
-_MOST_SHIFTS = 2000
+_MOST_SHIFTS = 1000
 _CONVINCING = 1e-3
 _ANCHOR_ROWS = 3
 _ROWS_FOR_A_MISMATCH = 10
@@ -111,15 +111,21 @@ def shift_by_values(new: Floats, old: Floats) -> int:
 
 def _likely_shifts(new: Floats, old: Floats) -> list[int]:
     """Those at which one of the last old rows, or of the first new ones, meets its equal."""
-    ends, starts = set[int](), set[int]()
-    for row in range(min(_ANCHOR_ROWS, len(new), len(old))):
-        last = len(old) - 1 - row
+    shifts = set[int]()
+    for row in _run_starts(old)[-_ANCHOR_ROWS:]:
         # A column that the old rows lack, as an upgraded sensor's may, has no say.
-        known = ~np.isnan(old[last])
-        if known.any():
-            ends.update((last - np.flatnonzero(_same(new[:, known], old[last, known]))).tolist())
-        starts.update((np.flatnonzero(_same(old, new[row])) - row).tolist())
-    return sorted({*sorted(ends)[-_MOST_SHIFTS:], *sorted(starts)[-_MOST_SHIFTS:]})
+        if (known := ~np.isnan(old[row])).any():
+            equals = np.flatnonzero(_same(new[:, known], old[row, known]))
+            shifts.update((row - equals[:_MOST_SHIFTS]).tolist())
+    for row in _run_starts(new)[:_ANCHOR_ROWS]:
+        equals = np.flatnonzero(_same(old, new[row]))
+        shifts.update((equals[-_MOST_SHIFTS:] - row).tolist())
+    return sorted(shifts)
+
+
+def _run_starts(rows: Floats) -> Ints:
+    """The rows that differ from the one before. Those of a standstill would fit anywhere."""
+    return np.flatnonzero(np.append(True, ~_same(rows[1:], rows[:-1])))
 
 
 def _same(a: Floats, b: Floats) -> Bools:
