@@ -1,10 +1,13 @@
 """A finishing mill's folder in the service."""
 
 import asyncio
+import math
 import shutil
 
 import polars as pl
 import pytest
+from asyncua import ua
+from live_plant import until
 from made_up import run
 from simulated_mill import COILS, HISTORY, LINES, OUTCOMES, limit, lines_of
 from stored.recorded import unpack
@@ -90,6 +93,31 @@ def test_limits_are_read_again_from_a_folder_that_was_put_in_by_an_order(
     bars = [NewReading(**body) for kind, body in list(messages(COILS))[4:30] if kind == "readings"]
     answers = asyncio.run(service.service.read(name, bars, "test"))
     assert max(abs(answer["outputs"]["F1_preset"] or 0) for answer in answers) == 0.01
+
+
+def test_every_output_reaches_the_journal_mqtt_and_opc_ua(fitted, broker, plc, serve, tmp_path):
+    fitted.save(tmp_path / "si")
+    plc.nodes = {"F2_preset": ua.VariantType.Float, "F2_status": ua.VariantType.String}
+    plc.start()
+    broker.start()
+    broker.join()
+    write = [f'{name} = "ns=2;s={name}"' for name in plc.nodes]
+    feed = ["[[opcua.sensor]]", 'name = "si"', "[opcua.sensor.write]", *write]
+    mqtt = ["[mqtt]", 'host = "127.0.0.1"', f"port = {broker.port}", "insecure = true"]
+    links = plc.links("insecure = true", *feed, *mqtt)
+    server = serve("si", *links, "--stale-after", "36500d")
+    until(lambda: not any(server.get()["links"].values()) and math.isnan(plc["F2_preset"]))
+    broker.send([next(messages(COILS))])
+    (answer,) = until(lambda: broker.got("estimates"))
+    expected = fitted.preset([COILS, LINES]).row(1, named=True)
+    assert answer["outputs"]["F2_preset"] == expected["preset"]
+    assert server.get("/history")[0]["outputs"] == answer["outputs"]
+    until(lambda: plc["F2_status"] == expected["status"])
+    assert plc["F2_preset"] == pytest.approx(expected["preset"])
+
+    links = plc.links("insecure = true", *feed, 'F3_preset = "ns=2;s=F2_preset"')
+    refusal = run(tmp_path, "serve", "si", "--state", "other", *links, fails=True).stderr
+    assert "unknown output 'F3_preset'" in refusal
 
 
 def test_a_corrected_outcome_takes_back_what_the_coil_taught(fitted, inside, tmp_path):

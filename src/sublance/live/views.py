@@ -91,6 +91,7 @@ def severity(state: dict[str, Any]) -> tuple[int, int]:
     if status in ("stale", "no-link"):
         return 3, STATUSES.index(status)
     warned = status != "ok" or any(state["links"].values())
+    warned |= bool(state.get("outputs", {}).get("warning"))
     rank = 2 if state["recent"]["drift"] else int(warned)
     return rank, 0 if status in ("stopped", "waiting") else STATUSES.index(status)
 

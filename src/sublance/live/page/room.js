@@ -45,10 +45,11 @@ function show(card, state) {
   const write = writer(state.estimate === null ? latest?.high - latest?.low : state.high - state.low);
   const faults = new Set([state.reason, ...Object.values(state.links)].filter(Boolean));
   const bad = ["stale", "no-link"].includes(state.status) || recent.drift;
-  card.className = bad ? "bad" : faults.size || state.status !== "ok" ? "warn" : "";
+  const warned = faults.size || state.status !== "ok" || state.outputs?.warning;
+  card.className = bad ? "bad" : warned ? "warn" : "";
   set(".status", state.status === "ok" && recent.drift ? "drift" : state.status.replace("-", " "));
   set(".what", [
-    state.target + (state.unit ? ` (${state.unit})` : "") + (state.ahead ? `, ${state.ahead} ahead` : ""),
+    state.target + (state.unit && !state.target.includes(state.unit) ? ` (${state.unit})` : "") + (state.ahead ? `, ${state.ahead} ahead` : ""),
     latest?.group && `${state.group_column} ${latest.group}`,
     latest && `reading of ${shortTime(latest.time)}`,
   ].filter(Boolean).join(" · "));
@@ -72,15 +73,24 @@ function show(card, state) {
   }
 }
 
-function showOutputs(list, outputs) {
+// Outputs that are named alike, as F1_preset and F2_preset are, share a row of the table.
+function showOutputs(table, outputs) {
+  const rows = new Map(), owners = new Set();
+  for (const [name, value] of Object.entries(outputs)) {
+    const [owner, what] = name.includes("_") ? name.split(/_(.*)/) : ["", name];
+    owners.add(owner);
+    if (value !== "") rows.set(what, { ...rows.get(what), [owner]: value });
+  }
   const shown = (value) =>
-    typeof value === "number" ? Number(value.toPrecision(3)) : { true: "yes", false: "no" }[value] ?? value ?? "—";
-  list.replaceChildren(...Object.entries(outputs).map(([name, value]) => {
-    const pair = document.createElement("div");
-    pair.appendChild(document.createElement("dt")).textContent = name.replaceAll("_", " ");
-    pair.appendChild(document.createElement("dd")).textContent = shown(value);
-    return pair;
-  }));
+    typeof value === "number" ? Number(value.toFixed(3)) : { true: "yes", false: "no" }[value] ?? value ?? "—";
+  const addRow = (heading, cells, tag) => {
+    const row = table.insertRow();
+    row.appendChild(document.createElement("th")).textContent = heading.replaceAll("_", " ");
+    for (const cell of cells) row.appendChild(document.createElement(tag)).textContent = cell;
+  };
+  table.replaceChildren();
+  if (owners.size > 1) addRow("", owners, "th");
+  for (const [what, values] of rows) addRow(what, [...owners].map((owner) => shown(values[owner])), "td");
 }
 
 function draw(svg, points) {
