@@ -16,6 +16,16 @@ from sublance.training.job import Job, prepare
 from sublance.training.options import FitOptions
 from sublance.training.recipes import recipe_of
 
+SERIES = (
+    "silicon",
+    "rolling-force",
+    "debutanizer",
+    "sulphur-h2s",
+    "sulphur-so2",
+    "turbine-nox",
+    "turbine-co",
+    "kamyr",
+)
 VARIANTS: dict[str, Callable[[Member], bool]] = {
     "The whole blend": lambda member: True,
     "Without the LS-SVM on inputs and time": lambda m: m.name != "LS-SVM, on inputs and time",
@@ -43,7 +53,8 @@ def main() -> None:
     print("| RMSE over the best peer's | Geometric mean | Worst series |\n|---|--:|--:|")
     for title, keep in VARIANTS.items():
         ratios = [
-            error(name, t["delay"], keep) / min(t["rmse"].values()) for name, t in tasks.items()
+            error(name, tasks[name]["delay"], keep) / min(tasks[name]["rmse"].values())
+            for name in SERIES
         ]
         print(
             f"| {title} | {np.exp(np.mean(np.log(ratios))):.3f} | {max(ratios):.2f} |", flush=True
