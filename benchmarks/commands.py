@@ -61,6 +61,7 @@ def river_replay(X: np.ndarray, y: np.ndarray, delay: int, cut: int):
         .fill_null(strategy="mean")
         .to_numpy()
     )
+    X = X[:, X[:cut].std(axis=0) > 0]
     centre, spread = np.nanmean(y[:cut]), np.nanstd(y[:cut])
     X, y = (X - X[:cut].mean(axis=0)) / X[:cut].std(axis=0), (y - centre) / spread
     samples, results = np.flatnonzero(np.isfinite(y)), y.tolist()

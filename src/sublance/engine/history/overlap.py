@@ -87,9 +87,11 @@ def shift_by_values(new: Floats, old: Floats) -> int:
     """
     width = max(new.shape[1] - 1, 1)
     readings, earlier = new[:, :width], old[:, :width]
+    if not (shifts := _likely_shifts(readings, earlier)):
+        return len(old)
     # In a steady plant equal rows are chance, so it takes more of them to show a repeat.
     chance = 1 - len(np.unique(_mixed(list(map(_hashed, earlier.T))))) / len(old)
-    for shift in _likely_shifts(readings, earlier):
+    for shift in shifts:
         first, stop = max(shift, 0), min(shift + len(new), len(old))
         ours, theirs = slice(first, stop), slice(first - shift, stop - shift)
         alike = _same(earlier[ours], np.where(np.isnan(earlier[ours]), np.nan, readings[theirs]))
@@ -115,17 +117,25 @@ def _likely_shifts(new: Floats, old: Floats) -> list[int]:
     for row in _run_starts(old)[-_ANCHOR_ROWS:]:
         # A column that the old rows lack, as an upgraded sensor's may, has no say.
         if (known := ~np.isnan(old[row])).any():
-            equals = np.flatnonzero(_same(new[:, known], old[row, known]))
+            equals = _equals_of(old[row, known], new[:, known])
             shifts.update((row - equals[:_MOST_SHIFTS]).tolist())
     for row in _run_starts(new)[:_ANCHOR_ROWS]:
-        equals = np.flatnonzero(_same(old, new[row]))
+        equals = _equals_of(new[row], old)
         shifts.update((equals[-_MOST_SHIFTS:] - row).tolist())
     return sorted(shifts)
 
 
 def _run_starts(rows: Floats) -> Ints:
     """The rows that differ from the one before. Those of a standstill would fit anywhere."""
-    return np.flatnonzero(np.append(True, ~_same(rows[1:], rows[:-1])))
+    blank = np.isnan(rows)
+    moved = (rows[1:] != rows[:-1]) & ~(blank[1:] & blank[:-1])
+    return np.flatnonzero(np.append(True, moved.any(axis=1)))
+
+
+def _equals_of(row: Floats, rows: Floats) -> Ints:
+    """The places of `row` among `rows`. The first column rules out most, at little cost."""
+    possible = np.flatnonzero(_same(rows[:, :1], row[:1]))
+    return possible[_same(rows[possible], row)]
 
 
 def _same(a: Floats, b: Floats) -> Bools:
