@@ -368,3 +368,12 @@ def test_a_cumulative_export_with_no_clock_is_known_where_the_plant_mostly_stand
         frame = changed(frame, name, np.arange(1600) % 100 > 30, frame[name].mean())
     sensor = fit(frame[:1490], "ridge")
     assert sensor.predict(frame)["estimate"].count() == 110
+
+
+def test_a_heats_record_that_is_amended_and_then_put_back_counts_as_it_last_stood():
+    rows = plant(400, every=4, minutes=1).with_columns(heat=np.arange(400) // 20)
+    heats = plant(20, seed=1).select(heat=np.arange(20), weight="a")
+    sensor = fit([rows[:305], heats], "ridge", key="heat", inputs=["a", "b", "weight"])
+    amended = [rows[305:310], changed(heats, "weight", 15, heats["weight"][15] + 1)]
+    found = after(sensor, amended, last=[rows[310:], heats])
+    assert_allclose(found, numbers(sensor.predict([rows[305:], heats]))[5:], rtol=1e-9)

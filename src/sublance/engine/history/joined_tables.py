@@ -8,7 +8,12 @@ from sublance.base.arrays import Ints
 from sublance.engine.as_of import AsOf
 from sublance.engine.history.clock_change import with_second_pass
 from sublance.engine.history.kept_rows import KeptRows
-from sublance.engine.history.overlap import repeats_by_content, repeats_by_label, share_labels
+from sublance.engine.history.overlap import (
+    last_of_each_label,
+    repeats_by_content,
+    repeats_by_label,
+    share_labels,
+)
 from sublance.engine.history.record import History
 from sublance.engine.layout import Join, Layout
 from sublance.engine.rows import Rows, is_filled
@@ -25,7 +30,7 @@ def enter_table(history: History, join: Join, new: Rows, layout: Layout, live: b
 
 def _enter_by_key(history: History, join: Join, new: Rows, layout: Layout) -> int | None:
     table, rows = history.tables[join.table], history.rows
-    old = table.rows[np.isin(table.rows.key, new.key)]
+    old, new = map(last_of_each_label, (table.rows[np.isin(table.rows.key, new.key)], new))
     new = new[repeats_by_content(new, old, list(join.columns), layout) < 0]
     table.append(new)
     alike = np.flatnonzero(np.isin(rows.key, new.key[new.key != 0]))

@@ -59,6 +59,12 @@ def share_labels(rows: Rows) -> bool:
     return bool(np.sum(~unique) > _STRAY_SHARE * len(unique))
 
 
+def last_of_each_label(rows: Rows) -> Rows:
+    """Without the records that a later one of the same time, key and group has amended."""
+    from_end = np.unique(_labels(rows)[::-1], return_index=True)[1]
+    return rows[np.sort(len(rows) - 1 - from_end)]
+
+
 def repeats_by_content(new: Rows, old: Rows, names: list[str], layout: Layout) -> Ints:
     """As `repeats_by_label`, where the label and the columns `names` must all agree."""
     ours = _contents(old, names)
