@@ -54,6 +54,8 @@ def messages_of(layout: Layout, sources: Sequence[Source], prefix: str = "r") ->
     between: dict[tuple[float, int], Json] = {}
     for join in layout.joins:
         table = history.tables[join.table].rows
+        if join.summary and join.table in block.tables:  # The history kept one row of each key.
+            table = layout.without_codes(block.tables[join.table])
         if join.by_key:
             _add_by_key(own, rows, table)
             continue
