@@ -1,4 +1,4 @@
-"""What each part of the default blend contributes, on the eight real series.
+"""What each part of the default blend contributes, on the real series.
 
 python benchmarks/accuracy.py
 """
@@ -16,24 +16,12 @@ from sublance.training.job import Job, prepare
 from sublance.training.options import FitOptions
 from sublance.training.recipes import recipe_of
 
-SERIES = (
-    "silicon",
-    "rolling-force",
-    "debutanizer",
-    "sulphur-h2s",
-    "sulphur-so2",
-    "turbine-nox",
-    "turbine-co",
-    "kamyr",
-)
 VARIANTS: dict[str, Callable[[Member], bool]] = {
     "The whole blend": lambda member: True,
-    "Without the LS-SVM on inputs and time": lambda m: m.name != "LS-SVM, on inputs and time",
     "Without the LS-SVM on smoothed inputs": lambda member: "smoothed" not in member.name,
-    "Without the LS-SVM on all history": lambda m: m.name != "LS-SVM, on all history",
-    "Without any LS-SVM": lambda member: "LS-SVM" not in member.name,
+    "Without the LS-SVM on everything": lambda member: member.name != "LS-SVM, on all history",
+    "Without the drifting linear model": lambda member: "drifting" not in member.name,
     "Without ridge": lambda member: "ridge" not in member.name,
-    "Without the last value and short mean": lambda member: ", on" in member.name,
 }
 
 
@@ -53,8 +41,8 @@ def main() -> None:
     print("| RMSE over the best peer's | Geometric mean | Worst series |\n|---|--:|--:|")
     for title, keep in VARIANTS.items():
         ratios = [
-            error(name, tasks[name]["delay"], keep) / min(tasks[name]["rmse"].values())
-            for name in SERIES
+            error(name, task["delay"], keep) / min(task["rmse"].values())
+            for name, task in tasks.items()
         ]
         print(
             f"| {title} | {np.exp(np.mean(np.log(ratios))):.3f} | {max(ratios):.2f} |", flush=True

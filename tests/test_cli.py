@@ -24,6 +24,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fitted")
     FRAME[:200].write_csv(folder / "old.csv")
     FRAME[200:].write_csv(folder / "new.csv")
+    FRAME[200:205].write_csv(folder / "few.csv")
     options = (
         "--target y --out y.sensor --json --backtest rows.csv --write-config fit.toml --delay 2h"
     )
@@ -109,7 +110,7 @@ def test_the_sensor_file_is_json_and_plain_arrays(folder):
         arrays = [
             np.load(archive.open(name), allow_pickle=False) for name in archive.namelist()[1:]
         ]
-    assert {array.dtype.kind for array in arrays} <= set("fib")
+    assert {array.dtype.kind for array in arrays} <= set("fiub")
 
 
 @pytest.mark.parametrize(
@@ -145,7 +146,7 @@ def test_a_damaged_sensor_file_is_refused_or_unharmed(folder, share, cut):
     [
         (["--help"], {"numpy", "polars", "pydantic", "tomlkit"}),
         (
-            ["predict", "y.sensor", "new.csv"],
+            ["predict", "y.sensor", "few.csv"],
             {"sklearn", "numba", "scipy.optimize", "jinja2"},
         ),
     ],

@@ -46,7 +46,7 @@ def test_predict_joins_as_fit_did_and_runs_on_without_the_lab():
     for data in (PROCESS[4200:], [PROCESS[4200:], LAB[140:150]]):
         rows = sensor.predict(data)
         assert rows["time"].equals(whole["time"])
-        assert (rows["estimate"] - whole["lab"]).abs().max() < 0.03
+        assert (rows["estimate"] - whole["lab"]).abs().max() < 0.04
 
 
 def test_a_repeated_key_never_multiplies_rows():

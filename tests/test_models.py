@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.optimize import approx_fprime, nnls
+from scipy.optimize import nnls
+from scipy.stats import multivariate_normal
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
@@ -16,11 +17,13 @@ from sublance.base import store
 from sublance.engine.sensor.lag_buffer import LagBuffer
 from sublance.models.asinh_target import AsinhTarget
 from sublance.models.base import Model
+from sublance.models.drifting_linear import DriftingLinear
 from sublance.models.kernel import StandardKernel
 from sublance.models.lssvm import WindowedLSSVM
-from sublance.models.matern import MaternKernel, negative_log_evidence
+from sublance.models.matern import MaternKernel, MaternLSSVM
 from sublance.models.ridge import RecursiveRidge
 from sublance.models.trees import BoostedTrees
+from sublance.numerics.distances import decays
 from sublance.numerics.linear import one_blas_thread
 from sublance.numerics.simplex import simplex_minimum
 from sublance.training.verdict import figures, gain
@@ -149,12 +152,56 @@ def test_the_matern_kernel_is_scikit_learns():
     assert_allclose(MaternKernel(relevance, 0.3)(X, X), theirs, atol=1e-10)
 
 
-@pytest.mark.parametrize("others", [2, 4])
-def test_the_evidence_gradient_matches_finite_differences(others):
+def drifting_linear(**settings):
+    """For three features, of which the second is curved and the last is the clock."""
+    numbers = {"kinds": np.arange(2), "tags": np.arange(2), "curved": np.array([1])}
+    return DriftingLinear(shares=np.array([0.2, 0.03]), **numbers, **settings)
+
+
+@pytest.mark.parametrize("model", [MaternLSSVM(), MaternLSSVM(clocked=True), drifting_linear()])
+def test_the_evidence_is_that_of_the_kernel_and_its_gradient_matches_finite_differences(model):
     X, y = curve(40)
-    logs = np.random.default_rng(1).normal(-1, 0.5, 3 + others)
-    numeric = approx_fprime(logs, lambda at: negative_log_evidence(at, X, y)[0], 1e-6)
-    assert_allclose(negative_log_evidence(logs, X, y)[1], numeric, atol=1e-3)
+    start = model._search(3).start
+    logs = start + np.random.default_rng(1).normal(0, 0.5, len(start))
+    for part in (lambda at: model._loss(at, X, y), lambda at: model._prior(at, 3)):
+        steps = 1e-3 * np.eye(len(logs))
+        numeric = [(part(logs + step)[0] - part(logs - step)[0]) / 2e-3 for step in steps]
+        assert_allclose(part(logs)[1], numeric, atol=5e-3)
+
+    model._adopt(np.exp(logs), np.zeros(3))
+    K = model.kernel(X, X) + np.eye(40) / model.C + 3 * isinstance(model, DriftingLinear)
+    variance = y @ np.linalg.solve(K, y) / 40
+    theirs = -multivariate_normal(cov=variance * K).logpdf(y) - 20 * np.log(2 * np.pi * np.e)
+    assert model._loss(logs, X, y)[0] == pytest.approx(theirs, abs=1e-4)
+
+
+@given(st.floats(0.01, 1e4), st.floats(0.1, 1e3))
+def test_decays_are_exponentials_of_the_time_apart(rate, span):
+    a, b = np.linspace(0, span, 7), np.linspace(-3 * span, 2 * span, 11)
+    assert_allclose(decays(a, b, rate, 2.0), 2 * np.exp(-rate * np.abs(a[:, None] - b)), atol=1e-12)
+
+
+@pytest.mark.parametrize("make", [MaternLSSVM, drifting_linear])
+def test_a_model_that_tunes_itself_does_so_wherever_the_stream_is_cut(make):
+    X, y = curve(400)
+    X[:, -1] = np.arange(400) / 200
+    whole, single = (
+        make(window=80, recent=40, period=32, block=50).fit(X[:30], y[:30]) for _ in "ab"
+    )
+    first = whole.logs_
+    together = whole.replay(X[30:], y[30:], X[30:], np.arange(370) + 1)
+    assert_allclose(one_by_one(single, X[30:], y[30:]), together, atol=1e-8)
+    assert not np.array_equal(whole.logs_, first)
+    assert len(whole.y_) <= 80 + 32
+
+
+def test_a_product_that_was_rolled_long_ago_is_remembered():
+    X, y = curve(1500)
+    X[200:230, 0] += 8
+    y[200:230] = 5.0
+    model = MaternLSSVM(window=200, recent=80, period=100, turnover=1).fit(X[:300], y[:300])
+    model.replay(X[300:], y[300:], X[:0], np.empty(0, np.int64))
+    assert np.abs(model.predict(X[200:230]) - 5).mean() < 0.3
 
 
 @given(st.integers(0, 10_000), st.integers(1, 20))

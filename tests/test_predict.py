@@ -130,12 +130,15 @@ def test_new_heats_of_the_last_day_are_new_where_stamps_are_dates():
     assert rows["estimate"].is_null().to_list() == [True] * 3 + [False] * 100
 
 
-def test_a_mistyped_year_is_refused():
-    new = TIMED[200:].with_columns(
-        pl.col("time") + pl.duration(days=13_000 * (pl.int_range(100) == 7))
+@pytest.mark.parametrize(("row", "days"), [(7, 13_000), (7, 30), (99, 13_000)])
+def test_a_row_with_a_mistyped_date_is_set_aside_with_its_result(row, days):
+    is_wrong, sensor = pl.int_range(100) == row, fit(TIMED[:200], model="ridge")
+    rows = sensor.predict(
+        TIMED[200:].with_columns(pl.col("time") + pl.duration(days=days * is_wrong))
     )
-    with pytest.raises(sublance.SublanceError, match="row 8 is dated"):
-        fit(TIMED[:200], model="ridge").predict(new)
+    assert f"row {row + 1} is dated" in sensor.notes[-1]
+    assert rows["status"][-1] == "set-aside"
+    assert rows[:-1].equals(sensor.predict(TIMED[200:].filter(~is_wrong)))
 
 
 def test_a_clock_in_plain_seconds_orders_the_rows_and_labels_the_answers():

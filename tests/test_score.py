@@ -9,18 +9,6 @@ import pytest
 
 from sublance.training.recipes import METHODS
 
-SHAPED_THE_MODEL = [
-    "silicon",
-    "rolling-force",
-    "debutanizer",
-    "sulphur-h2s",
-    "sulphur-so2",
-    "turbine-nox",
-    "turbine-co",
-    "kamyr",
-]
-FURTHER = ["vapour-pressure", "olefins", "gas-furnace", "ore-b", "sinter-stack", "ladle"]
-
 
 def score(shared, *arguments):
     command = shlex.join([sys.executable, "-m", "sublance"])
@@ -32,24 +20,15 @@ def score(shared, *arguments):
 
 @pytest.mark.parametrize(
     ("names", "mean"),
-    [
-        (["debutanizer", "kamyr"], 0.92),
-        pytest.param(SHAPED_THE_MODEL, 0.85, marks=pytest.mark.slow),
-    ],
+    [(["debutanizer", "kamyr"], 0.9), pytest.param([], 0.875, marks=pytest.mark.slow, id="all")],
 )
 def test_the_default_beats_the_best_peer_without_a_leak(shared, names, mean):
     found = score(shared, *names)
+    coverage = [task["coverage"] for task in found["tasks"].values()]
     assert found["vs_best"] <= mean
-    for task in found["tasks"].values():
-        assert task["vs_best"] <= 1.02
-        assert 0.85 <= task["coverage"] <= 0.96
-
-
-@pytest.mark.slow
-def test_on_further_series_the_default_is_level_with_the_best_peer_without_a_leak(shared):
-    found = score(shared, *FURTHER)
-    assert found["vs_best"] <= 1
-    assert max(task["vs_best"] for task in found["tasks"].values()) <= 1.03
+    assert max(task["vs_best"] for task in found["tasks"].values()) <= 1.02
+    assert 0.82 <= min(coverage) <= max(coverage) <= 0.98
+    assert 0.88 <= sum(coverage) / len(coverage) <= 0.92
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from made_up import run
@@ -20,7 +21,11 @@ KINDS = sorted(
 def test_a_stored_sensor_gives_the_estimates_that_it_gave(path):
     rows = pl.read_csv(path.parent / "simulated-rows.csv")
     estimates = sublance.load(path).predict(rows.select("time", "a", "b", "c", "y"))
-    assert_allclose(estimates["estimate"], rows[path.stem], rtol=1e-6)
+    # In the last three rows a tag has been out of range for long enough to be believed.
+    assert_allclose(estimates["estimate"][:9], rows[path.stem][:9], rtol=1e-6)
+    assert (estimates["estimate"] - rows["y"]).abs().sum() <= (
+        rows[path.stem] - rows["y"]
+    ).abs().sum()
 
 
 class Stored:
@@ -56,10 +61,6 @@ def unnumbered(rows):
     return [{key: value for key, value in row.items() if key != "row"} for row in rows]
 
 
-def distance(rows, others):
-    return sum(abs(a["estimate"] - b["estimate"]) for a, b in zip(rows, others, strict=True))
-
-
 @kinds_with("next")
 def test_every_kind_of_sensor_goes_on_as_it_did_and_its_file_is_left_alone(old):
     before = old.file.read_bytes()
@@ -82,9 +83,14 @@ def test_its_pending_results_are_learned_when_they_fall_due(old):
 @kinds_with("late-result")
 def test_a_late_result_for_a_stored_row_is_learned(old):
     # 0.1.0 learned it at once, and now it waits its turn as a live result does.
-    learned, ignored = (old.answers[part][-5:] for part in ("late-result", "next"))
-    found = old.predict("late-result")[-5:]
-    assert distance(found, learned) < 0.5 * distance(ignored, learned)
+    def effect(late, never):
+        return np.array(
+            [a["estimate"] - b["estimate"] for a, b in zip(late[-5:], never[-5:], strict=True)]
+        )
+
+    then = effect(old.answers["late-result"], old.answers["next"])
+    now = effect(old.predict("late-result"), old.predict("next"))
+    assert np.abs(now - then).sum() < 0.5 * np.abs(then).sum()
 
 
 @kinds_with("corrected")

@@ -123,8 +123,34 @@ def test_the_drift_alarm_is_quiet_until_the_plant_changes(inside):
     assert not any(alarms[:40])
     assert any(alarms[40:42])
     recent, rows = service.state["recent"], views.history(service.served, 30, None)
-    errors = [row["estimate"] - row["lab"] for row in rows if not row["suspect"]]
+    errors = [row["estimate"] - row["lab"] for row in rows]
     assert recent["rmse"] == pytest.approx(np.sqrt(np.mean(np.square(errors))))
+
+
+@pytest.mark.parametrize(("held", "alarm"), [([30], False), (range(10, 40, 5), True)])
+def test_held_results_count_in_the_error_and_many_raise_the_alarm(inside, sensor_file, held, alarm):
+    service, frame = inside(sensor_file), changed(NEW[:40], "y", list(held), 4.5)
+    errors = (bands(service.play(events(frame)))[:, 0] - frame["y"].to_numpy())[-30:]
+    recent = service.state["recent"]
+    assert recent["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))
+    assert (recent["held"], "held as suspect" in (recent["drift"] or "")) == (len(held), alarm)
+
+
+@pytest.mark.parametrize(("sent", "value"), [("0.45", 0.45), ("<0.9", 0.45)])
+def test_a_result_may_be_sent_as_text_or_as_a_limit(inside, sensor_file, sent, value):
+    service = inside(sensor_file)
+    service.play(events(NEW[:1].drop("y")))
+    assert service.lab(id="r0", value=sent)["outcome"] == "learned"
+    assert views.history(service.served, 1, None)[0]["lab"] == value
+
+
+def test_a_sensor_is_served_with_the_tags_that_it_was_last_told_of(inside, sensor_file):
+    sensor, new = sublance.load(sensor_file), NEW[:20].rename({"a": "z"}).drop("c")
+    sensor.predict(new[:5], rename={"a": "z"}, without="c", update=True)
+    service = inside(sensor)
+    answers = service.play(events(new[5:]))
+    assert_allclose(bands(answers), numbers(sensor.predict(new[5:])))
+    assert (service.state["tags"], answers[-1]["status"]) == (["z", "b"], "ok")
 
 
 @pytest.mark.skipif(not hasattr(time, "tzset"), reason="the time zone cannot be set")

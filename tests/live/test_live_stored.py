@@ -29,7 +29,7 @@ def play(server, recorded, part=slice(None)):
         for kind, message, answer in found["events"][part]:
             assert_agrees(server.post(kind, message, name), answer, f"{name} {message}")
         if part.stop is None:
-            assert_agrees(server.get(name=name), found["state"], name)
+            assert_state_agrees(server.get(name=name), found["state"], name)
 
 
 def assert_history_kept(server, answers, results=True):
@@ -46,7 +46,13 @@ def assert_history_kept(server, answers, results=True):
 def assert_as_before_the_kill(server, answers):
     assert_history_kept(server, answers)
     for name, recorded in answers["state"].items():
-        assert_agrees(server.get(name=name), recorded, name)
+        assert_state_agrees(server.get(name=name), recorded, name)
+
+
+def assert_state_agrees(state, recorded, name):
+    if held := state["recent"]["held"]:  # 0.1.0 left those out of its figures.
+        recorded = recorded | {"recent": {"n": recorded["recent"]["n"] + held}}
+    assert_agrees(state, recorded, name)
 
 
 def test_history_and_state_are_unchanged_and_repeats_get_their_first_answers(answers, restart):

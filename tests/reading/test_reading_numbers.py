@@ -60,7 +60,7 @@ def test_a_file_with_points_reads_after_one_with_commas(read):
 
 def test_late_words_are_counted_by_word_and_row(read):
     table = read(column(*["0.5"] * 1200, '"0.45"', "Bad Input", "<0.005", "Bad Input", "NaN"))
-    assert table.frame["x"][1200:].to_list() == [0.45, None, None, None, None]
+    assert table.frame["x"][1200:].to_list() == [0.45, None, 0.0025, None, None]
     assert table.rejected["x"] == {"Bad Input": (2, 1203), "<0.005": (1, 1204), "NaN": (1, 1206)}
 
 

@@ -21,7 +21,7 @@ def test_a_workbook_keeps_late_tiny_and_typed_values(read):
     late = [1.23456789012e-8, "0.45", "0,46", 1.234, "Bad Input", "<0.005"]
     rows = [[i] for i in range(1500)] + [[1500, cell] for cell in late]
     table = read({"Lab": [[], ["Casts"], ["n", "Si"], *rows]})
-    assert table.frame["Si"][1500:].to_list() == [late[0], 0.45, 0.46, 1.234, None, None]
+    assert table.frame["Si"][1500:].to_list() == [late[0], 0.45, 0.46, 1.234, None, 0.0025]
     assert table.rejected == {"Si": {"Bad Input": (1, 1508), "<0.005": (1, 1509)}}
 
 

@@ -37,6 +37,9 @@ class CompareKeywords(FileKeywords, total=False):
     """New inputs, each a weighted sum: { Carbon = { FeMn = 0.017, Coke = 0.96 } }."""
     zeros: Sequence[str]
     """Columns of a sum in which a blank means 0."""
+    bounds: str | tuple[float | None, float | None] | None
+    """What the target can be, such as 0..100, 0.. or none. Default: not below 0, if it never has
+    been."""
     test: float
     """The last rows to backtest on: a share or a count. Default: 0.3."""
     time: str | None

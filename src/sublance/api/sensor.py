@@ -1,5 +1,6 @@
 """A sensor as Python programs hold it."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from sublance.api.keywords import FileKeywords
@@ -8,6 +9,7 @@ from sublance.base.files import PathLike
 from sublance.base.keywords import shows_options
 from sublance.base.progress import Progress, silent
 from sublance.engine.application import Application
+from sublance.engine.retagging import retagged
 from sublance.io.frames import Data, Origin, sources_of
 from sublance.io.options import FILE_OPTIONS
 from sublance.io.prediction import predict
@@ -29,12 +31,14 @@ class SoftSensor:
     @property
     def inputs(self) -> list[str]:
         """The file's own names for the columns that it estimates from."""
-        return list(dict.fromkeys(map(self.application.layout.source_of, self.application.inputs)))
+        layout = self.application.layout
+        read = [name for name in self.application.inputs if name not in layout.without]
+        return list(dict.fromkeys(map(layout.present_name, read)))
 
     @property
     def lab_columns(self) -> list[str]:
         layout = self.application.layout
-        return [layout.source_of(name) for name in layout.lab[layout.target_count :]]
+        return [layout.present_name(name) for name in layout.lab[layout.target_count :]]
 
     @shows_options(FILE_OPTIONS)
     def predict(
@@ -42,6 +46,8 @@ class SoftSensor:
         data: Data,
         *,
         update: bool = False,
+        rename: Mapping[str, str] | None = None,
+        without: str | Sequence[str] = (),
         progress: Progress = silent,
         **reading: Unpack[FileKeywords],
     ) -> Any:
@@ -56,11 +62,20 @@ class SoftSensor:
             A file's path, a pandas or polars frame, or a list of these. Its results are learned
             as they fall due.
         update
-            Whether this sensor keeps the rows and what it learned from them.
+            Whether this sensor keeps the rows and what it learned from them, and with them
+            what `rename` and `without` say.
+        rename
+            For each column that the plant has renamed, its old name and its new one.
+        without
+            Inputs that are gone, or that should no longer be believed.
         progress
             Called now and then with the stage's name and the share of it that is done.
         """
-        done = predict(self.application, sources_of(data), ReadOptions.of(reading), progress)
+        application = self.application
+        if rename or without:
+            tags = [without] if isinstance(without, str) else without
+            application = retagged(application, rename or {}, tags)
+        done = predict(application, sources_of(data), ReadOptions.of(reading), progress)
         self.notes = done.notes
         if update:
             self.application = done.after

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sublance.base.detection_limits import value_beyond_limit
 from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.cli.options import takes_options
 from sublance.cli.output import AsJson, print_json, write_rows
@@ -85,7 +86,7 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
     for column in columns:
         name = _shown(column["name"])
         findings += [
-            f"{name}: {word['word'][:60]!r} is missing "
+            f"{name}: {word['word'][:60]!r} {_meaning(word['word'])} "
             f"({word['count']:,}x, first in row {word['first_row']})."
             for word in column["rejected"]
         ]
@@ -97,6 +98,11 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
     if findings:
         yield ""
         yield from findings
+
+
+def _meaning(word: str) -> str:
+    value = value_beyond_limit(word)
+    return "is missing" if value is None else f"counts as {value:g}"
 
 
 def _clock_line(clock: dict[str, Any]) -> str:

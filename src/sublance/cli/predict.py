@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sublance.base.errors import SublanceError
 from sublance.base.files import sole_update
 from sublance.cli.options import takes_options
 from sublance.cli.output import check_outputs, progress_shown, write_estimates
@@ -26,6 +27,14 @@ def predict(
     update: Annotated[
         bool, typer.Option("--update", help="Keep these rows and results in the sensor file.")
     ] = False,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW", help="A tag has a new name. --update keeps this."),
+    ] = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TAG", help="An input is gone or bad. --update keeps this."),
+    ] = None,
 ) -> None:
     """Estimate new rows, going on from where the sensor's history ended."""
     from sublance.plants.folders import load, save, stored_files
@@ -34,7 +43,14 @@ def predict(
     with sole_update(sensor) if update else nullcontext():
         loaded = load(sensor)
         with progress_shown() as progress:
-            rows = loaded.predict(files, update=True, progress=progress, **reading)
+            rows = loaded.predict(
+                files,
+                update=True,
+                rename=_new_names(rename or []),
+                without=without or (),
+                progress=progress,
+                **reading,
+            )
         # The estimates go first: if they cannot be written, the rows are still new to the sensor.
         write_estimates(rows, out)
         if update:
@@ -43,3 +59,9 @@ def predict(
         print(note, file=sys.stderr)
     if out and update:
         print(f"Updated {sensor}.")
+
+
+def _new_names(typed: list[str]) -> dict[str, str]:
+    if wrong := [item for item in typed if "=" not in item]:
+        raise SublanceError(f"--rename takes OLD=NEW, not {wrong[0]!r}.")
+    return dict(item.split("=", 1) for item in typed)

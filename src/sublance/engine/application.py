@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
-from sublance.base.messages import Remark
+from sublance.base.messages import Remark, status_of
 from sublance.base.progress import Progress, silent
 from sublance.base.store import fork, stored
 from sublance.engine import snapshots
@@ -324,6 +324,6 @@ def _outcome(code: str, declined: Remark | None) -> Remark:
     """The history's word on a result, unless it was handed on and then declined."""
     if declined is None or code not in TAKEN:
         return Remark(code)
-    if code == "correction" and declined.code == "suspect":
+    if code == "correction" and status_of((declined,)) == "suspect":
         return Remark("correction:suspect")
     return declined

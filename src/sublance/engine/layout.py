@@ -86,6 +86,10 @@ class Layout:
     joins: list[Join] = field(default_factory=list)
     missing: dict[str, list[float]] = field(default_factory=dict)
     """For any column, the numbers that stand for "no value"."""
+    renamed: dict[str, str] = field(default_factory=dict)
+    """What the plant now calls columns that had other names in the fit."""
+    without: list[str] = field(default_factory=list)
+    """Columns that are no longer read, even where a source has them."""
 
     lab: list[str] = field(default_factory=list)
     """The columns of a lab result, the targets first. A row has a result if a target is filled."""
@@ -158,12 +162,17 @@ class Layout:
     @property
     def needed(self) -> list[str]:
         """Those that it should hold."""
-        return [name for name in self.columns if name not in self.optional or name in self.gauges]
+        return [name for name in self.columns if name not in self.spared or name in self.gauges]
+
+    @property
+    def spared(self) -> list[str]:
+        """The columns that a source need not bring."""
+        return [*self.optional, *self.without]
 
     @property
     def own_columns(self) -> list[str]:
         """The columns that the estimated rows' own table must have."""
-        return [name for name in (*self.numbers, *self.texts) if name not in self.optional]
+        return [name for name in (*self.numbers, *self.texts) if name not in self.spared]
 
     @property
     def sorting_key(self) -> str | None:
@@ -199,11 +208,19 @@ class Layout:
                     return own
         return name
 
+    def present_name(self, name: str) -> str:
+        """What the plant's files now call the column behind one of ours."""
+        own = self.source_of(name)
+        return next((new for old, new in self.renamed.items() if self.source_of(old) == own), own)
+
     def without_codes(self, rows: Rows) -> Rows:
-        """The rows, with the numbers that stand for "no value" made blank."""
+        """The rows, with the numbers that stand for "no value" made blank, and what is not read."""
         blanked = {
             name: np.where(np.isin(rows.cells[name], codes), np.nan, rows.cells[name])
             for name, codes in self.missing.items()
             if name in rows.cells and rows.cells[name].dtype != object
         }
+        for name in rows.cells.keys() & self.without:
+            blank = "" if rows.cells[name].dtype == object else np.nan
+            blanked[name] = np.full_like(rows.cells[name], blank)
         return replace(rows, cells=rows.cells | blanked) if blanked else rows

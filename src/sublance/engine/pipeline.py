@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.errors import SublanceError, listing
 from sublance.base.messages import Remark
 from sublance.base.store import stored
 from sublance.engine.events import Estimates, Issued, LabResults, Span
@@ -100,6 +101,11 @@ class Estimator(ABC):
         """What it puts in the `outputs` of its estimates."""
         return []
 
+    def do_without(self, inputs: list[str]) -> None:
+        """Take these of its inputs, and no others, to be blank for good."""
+        if inputs:
+            raise SublanceError(f"{self.target} cannot be estimated without {listing(inputs)}.")
+
     def to_come(self, groups: Ints) -> tuple[Estimates, Floats]:
         """The rows that it looks ahead to and their times: step by step, each group in turn."""
         raise NotImplementedError(f"{type(self).__name__} does not look ahead.")
@@ -133,7 +139,15 @@ class Pipeline:
     @property
     def inputs(self) -> list[str]:
         """The raw columns that its estimators estimate from."""
-        names = [name for estimator in self.estimators for name in estimator.inputs]
+        return self._behind([name for estimator in self.estimators for name in estimator.inputs])
+
+    def do_without(self, columns: list[str]) -> None:
+        """Tell each estimator which of its inputs rest on these raw columns, which are gone."""
+        for estimator in self.estimators:
+            lost = [name for name in estimator.inputs if set(self._behind([name])) & set(columns)]
+            estimator.do_without(lost)
+
+    def _behind(self, names: list[str]) -> list[str]:
         for stage in reversed(self.stages):
             names = stage.columns_behind(names)
         return list(dict.fromkeys(names))

@@ -5,7 +5,7 @@ from dataclasses import field, replace
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
-from sublance.base.names import fold
+from sublance.base.names import fold, name_number
 from sublance.base.store import stored
 from sublance.engine.events import Estimates, Issued, LabResults, Readings, Span
 from sublance.engine.pipeline import Estimator, Stream
@@ -13,6 +13,8 @@ from sublance.engine.rows import Column, numbers_in
 from sublance.engine.sensor.machine import Sensor
 
 _NEW_WORD, _BLANK = -1, -2
+_WORD_NUMBERS = 2**40
+"""Few enough that a sum of such numbers is exact as a float."""
 
 
 @stored("sensor-columns", fixed=True)
@@ -28,19 +30,19 @@ class SensorColumns:
     """Left out of the model, but watched in case they move."""
 
     def readings(self, stream: Stream) -> Readings:
-        """The tags are the inputs, then a flag for a new value of each text, then the constants."""
-        tags, flags = [], []
+        """The tags are the inputs, then a number for each text's word, then the constants."""
+        tags, words = [], []
         for name in self.inputs:
             if name not in self.categories:
                 tags.append(numbers_in(stream.cells[name]))
                 continue
             levels = _level_numbers(stream.cells[name], list(self.categories[name]))
-            flags.append(levels == _NEW_WORD)
+            words.append(_word_numbers(name, stream.cells[name], levels))
             for level, share in enumerate(self.categories[name].values()):
                 # A grade never seen is taken for the average of those that were.
-                known = np.where(flags[-1], share, levels == level)
+                known = np.where(levels == _NEW_WORD, share, levels == level)
                 tags.append(np.where(levels == _BLANK, np.nan, known))
-        columns = [*tags, *flags, *(numbers_in(stream.cells[name]) for name in self.constants)]
+        columns = [*tags, *words, *(numbers_in(stream.cells[name]) for name in self.constants)]
         values = np.array(columns, np.float64).reshape(len(columns), len(stream)).T
         return Readings(values, stream.time, stream.group, stream.running)
 
@@ -76,8 +78,18 @@ class SensorEstimator(Estimator):
         readings, results = self.columns.readings(stream), self.columns.lab_results(stream)
         return self.sensor.run(readings, results, look_ahead=look_ahead)
 
+    def do_without(self, inputs: list[str]) -> None:
+        self.sensor.checks = replace(self.sensor.checks, absent=inputs)
+
     def to_come(self, groups: Ints) -> tuple[Estimates, Floats]:
         return self.sensor.to_come(groups)
+
+
+def _word_numbers(column: str, words: Column, levels: Ints) -> Floats:
+    """A number for each word of a column, which is negative if it is new, and 0 for a blank."""
+    number = {word: 1 + name_number(f"{column} is {word}") % _WORD_NUMBERS for word in set(words)}
+    numbers = np.fromiter(map(number.get, words), np.float64, len(words))
+    return np.select([levels == _BLANK, levels == _NEW_WORD], [0.0, -numbers], numbers)
 
 
 def _level_numbers(words: Column, levels: list[str]) -> Ints:

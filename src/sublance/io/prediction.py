@@ -15,7 +15,7 @@ from sublance.base.store import fork
 from sublance.engine.application import Application, Reply
 from sublance.engine.events import Estimates
 from sublance.engine.history.pace import unsampled_rows
-from sublance.engine.history.placing import LATE, TOO_OLD
+from sublance.engine.history.placing import LATE, SET_ASIDE, TOO_OLD
 from sublance.engine.layout import Layout
 from sublance.engine.rows import Block
 from sublance.io.answers import answer_columns, labelled, labels_of
@@ -49,8 +49,8 @@ def predict(
     """`application` itself does not change."""
     layout, after = application.layout, fork(application)
     tables = read_for(layout, sources, options or ReadOptions())
+    tables.main, stray = _without_stray_date(tables.main, layout, application.history.newest)
     main, block = tables.main, tables.block(layout)
-    _refuse_stray_date(main, application.history.newest)
     reply = after.run(block, progress)
     labels = labels_of(main.table, main.places, layout)
     # Where no row got an estimate, the table still has a column for each output.
@@ -71,6 +71,11 @@ def predict(
         parts.append(labelled(pl.DataFrame(more), answer_columns(answers[asked])))
     places = np.pad(main.table.rows - 1, (0, sum(map(len, parts[1:]))), constant_values=-1)
 
+    if len(stray):
+        aside = Estimates.none(1, (Remark(SET_ASIDE),))
+        parts.append(labelled(labels_of(stray.table, stray.places, layout), answer_columns(aside)))
+        places = np.append(places, stray.table.rows - 1)
+        main.notes.append(f"{stray.table.place(0)} is dated far after all other rows: mend it.")
     if len(main.unplaced):
         nameless = Estimates.none(
             len(main.unplaced), (Remark("no-time", (layout.time or str(layout.key),)),)
@@ -108,16 +113,20 @@ def _tally(reply: Reply) -> list[Remark]:
     return remarks
 
 
-def _refuse_stray_date(rows: Ordered, newest: float) -> None:
-    """With a mistyped year at its end, a sensor would take all true rows for late ones."""
-    time = rows.seconds
-    if time is None or np.count_nonzero(time > newest) <= 2:
-        return
-    if time[-1] - time[-2] > max(_YEAR, 20 * np.ptp(time[:-1])):
-        raise SublanceError(
-            f"{rows.table.place(len(rows) - 1)} is dated a year or more after all other rows: "
-            "mend its date, or leave it out."
-        )
+def _without_stray_date(rows: Ordered, layout: Layout, newest: float) -> tuple[Ordered, Ordered]:
+    """The rows to believe, and the last one if its date must be mistyped.
+
+    With such a row at its end, a sensor would take all true rows for late ones.
+    """
+    time, is_stray = rows.seconds, False
+    if time is not None and np.count_nonzero(time > newest) > 2:
+        leap, span = time[-1] - time[-2], np.ptp(time[:-1])
+        # The first row after a long stop leaps too, but then it stands at one end of its file.
+        is_among_others = rows.places[:-1].min() < rows.places[-1] < rows.places[:-1].max()
+        is_stray = leap > max(layout.leap, span) and is_among_others
+        is_stray |= leap > max(_YEAR, 20 * span)
+    believed = len(rows) - is_stray
+    return rows.take(slice(believed)), rows.take(slice(believed, None))
 
 
 def _goes_on_past_the_lab(layout: Layout) -> bool:

@@ -83,7 +83,10 @@ def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) ->
     as_text += [join.columns[name] for join in layout.joins for name in join.texts]
     expected = [*layout.numbers, *layout.texts, *joined, *layout.targets]
     earlier = ReadOptions(**layout.reading)
-    tables = read_tables(sources, replace(options, text=as_text), earlier, expected)
+    renamed = {new: layout.source_of(name) for name, new in layout.renamed.items()}
+    as_text += [new for new, old in renamed.items() if old in as_text]
+    options = replace(options, text=as_text)
+    tables = read_tables(sources, options, earlier, [*expected, *renamed], renamed)
     return in_roles(layout, tables, one_file=len(sources) == 1)
 
 
@@ -128,12 +131,15 @@ def main_rows(ordered: Ordered, layout: Layout) -> Rows:
     """The layout's own columns, and the lab's where the table has them."""
     table = ordered.table
     cells = {
-        n: _cells(table, n, n in layout.texts, n in layout.optional)
+        n: _cells(table, n, n in layout.texts, n in layout.spared)
         for n in (*layout.numbers, *layout.texts)
     }
     if not layout.sampled and any(map(table.find, layout.targets)):
         elsewhere = [name for join in layout.lab_joins for name in join.columns]
-        elsewhere += [n for n in (*layout.targets, *layout.optional) if not table.find(n)]
+        cells |= {
+            name: _cells(table, name, False, True) for name in layout.lab if name in layout.without
+        }
+        elsewhere += [n for n in (*layout.targets, *layout.spared) if not table.find(n)]
         cells |= {name: table.numbers(name) for name in layout.lab if name not in elsewhere}
         if layout.reported:
             cells[layout.reported] = seconds_of(table, layout.reported)
@@ -157,7 +163,7 @@ def joined_rows(table: Table, join: Join, layout: Layout, main: Table) -> Rows:
         assert ordered.seconds is not None
         table, time = ordered.table, ordered.seconds
     cells = {
-        ours: _cells(table, own, ours in join.texts, ours in layout.optional)
+        ours: _cells(table, own, ours in join.texts, ours in layout.spared)
         for ours, own in join.columns.items()
     }
     key = name_column(table, join.on if join.by_key else None)
@@ -300,9 +306,7 @@ def _count_held(table: Table, names: list[str]) -> int:
 
 
 def _partner(tables: list[Table], join: Join, layout: Layout) -> Table:
-    return _holder(
-        tables, [own for ours, own in join.columns.items() if ours not in layout.optional]
-    )
+    return _holder(tables, [own for ours, own in join.columns.items() if ours not in layout.spared])
 
 
 def _holder(tables: list[Table], names: list[str], rather: Sequence[str] = ()) -> Table:
@@ -315,7 +319,10 @@ def _holder(tables: list[Table], names: list[str], rather: Sequence[str] = ()) -
     if lacking := [name for name in names if not best.find(name)]:
         error = unknown_column(best.name, lacking[0], best.frame.columns)
         more = f" It also lacks {listing(lacking[1:])}." if lacking[1:] else ""
-        raise SublanceError(f"{error}{more}")
+        raise SublanceError(
+            f"{error}{more} If a tag has a new name or is gone, give `sublance predict` "
+            "--rename OLD=NEW or --without TAG."
+        )
     return best
 
 

@@ -66,6 +66,15 @@ def respelled(values: Values, names: Collection[str]) -> Values:
     return {right.get(given) or given: cell for given, cell in values.items()}
 
 
+def under_own_names(values: Values, layout: Layout) -> Values:
+    """`values`, with each tag that the plant has renamed under the name that it had in the fit."""
+    own = {given: old for old, new in layout.renamed.items() if (given := match(new, values))}
+    if not own:
+        return values
+    kept = {name: cell for name, cell in values.items() if name not in own}
+    return kept | {old: values[given] for given, old in own.items()}
+
+
 def with_group_column(values: Values, layout: Layout) -> Values:
     """`values`, with the group under the layout's own name if it came under an alias."""
     if layout.group_aliases and layout.group and layout.group not in values:

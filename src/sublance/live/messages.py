@@ -18,6 +18,7 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
+from sublance.base.detection_limits import value_beyond_limit
 from sublance.base.errors import SublanceError
 from sublance.base.options import fault_of
 
@@ -55,6 +56,7 @@ def number_of(cell: Cell) -> float:
     if isinstance(cell, str):
         with suppress(ValueError):
             return number_of(cell_of(float(cell)))
+        cell = cell_of(value_beyond_limit(cell))
     return cell if isinstance(cell, float) else math.nan
 
 
@@ -78,6 +80,12 @@ def _id(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
+def _lab_value(value: object) -> object:
+    """Text is taken as in a reading. What is no number stays text, and is refused."""
+    is_number = isinstance(value, str) and math.isfinite(number_of(cell_of(value)))
+    return number_of(cell_of(value)) if is_number else value
+
+
 def _moment(value: object) -> object:
     if isinstance(value, str):  # pydantic alone would take "20260314" for seconds since 1970
         return datetime.fromisoformat(value)
@@ -93,6 +101,9 @@ def _plausible(moment: datetime) -> datetime:
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT)]
 Id = Annotated[Text, BeforeValidator(_id)]
 Moment = Annotated[datetime, BeforeValidator(_moment), AfterValidator(_plausible)]
+LabValue = Annotated[
+    float, Field(strict=True, gt=-_LARGEST, lt=_LARGEST), BeforeValidator(_lab_value)
+]
 SentValues = Annotated[
     dict[Text, Any],
     Field(max_length=MAX_TAGS, examples=[{"Blast (m3/min)": 3600.0}]),
@@ -116,7 +127,7 @@ class NewReading(Message):
 class NewResult(Message):
     id: Id | None = Field(None, description="The reading that the sample belongs to.")
     sample_time: Moment | None = Field(None, description="Or else when the sample was taken.")
-    value: Annotated[float, Field(strict=True, gt=-_LARGEST, lt=_LARGEST)] | None = Field(
+    value: LabValue | None = Field(
         None, description="null withdraws the result. It may also stand in values, by its name."
     )
     values: SentValues = Field({}, description="Other lab columns, and the group of a sample_time.")

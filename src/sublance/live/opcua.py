@@ -20,7 +20,7 @@ from sublance.base.errors import SublanceError, listing
 from sublance.base.messages import Remark
 from sublance.base.options import refuse_unknown
 from sublance.live import views
-from sublance.live.blocks import respelled, tag_names
+from sublance.live.blocks import respelled, tag_names, under_own_names
 from sublance.live.links import Feed, OpcUa, Writes
 from sublance.live.messages import Cell, NewReading, Values, cell_of, text_of
 from sublance.live.service import Service
@@ -51,7 +51,8 @@ class Station:
         if not self.tags:
             return
         wanted = [*layout.needed, *filter(None, [layout.group])]
-        if lacking := [name for name in wanted if name not in self.tags | self.fixed]:
+        given = under_own_names(dict.fromkeys(self.tags | self.fixed), layout)
+        if lacking := [name for name in wanted if name not in given]:
             raise SublanceError(f"The OPC UA tags of {feed.name} lack {listing(lacking)}.")
         if not (layout.time or feed.every or feed.trigger):
             raise SublanceError(

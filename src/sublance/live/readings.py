@@ -17,6 +17,7 @@ from sublance.live.blocks import (
     estimates_in,
     finite,
     respelled,
+    under_own_names,
     with_group_column,
 )
 from sublance.live.messages import (
@@ -53,7 +54,8 @@ def check_readings(served: Served, readings: Sequence[NewReading]) -> None:
     """Tidy the readings' names and times, or refuse them all before any is taken."""
     layout, now, before = served.layout, served.clock.now(), -np.inf
     for new in readings:
-        values = new.values = with_group_column(respelled(new.values, served.names), layout)
+        values = respelled(under_own_names(new.values, layout), served.names)
+        values = new.values = with_group_column(values, layout)
         if new.time is None and layout.time in values:
             new.time = moment_in(values[layout.time], layout.time_in_seconds)
         for name in served.barred:

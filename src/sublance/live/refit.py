@@ -26,6 +26,7 @@ def options_for(application: Application, tables: list[pl.DataFrame]) -> FitOpti
     """
     layout, columns = application.layout, [name for table in tables for name in table.columns]
     options = {n: value for n, value in application.options.items() if n not in FILE_OPTIONS}
+    columns = [name for name in columns if name not in layout.without]
     sums = {
         name: terms
         for name, terms in (options.get("sums") or {}).items()
@@ -43,12 +44,13 @@ def options_for(application: Application, tables: list[pl.DataFrame]) -> FitOpti
     options |= {
         "target": layout.lab[0],
         "each": None,
+        "ignore": [*options["ignore"], *(n for n in layout.without if any(n in t for t in tables))],
         "time": layout.time,
         "key": layout.key,
         "group": layout.group,
         "reported": layout.reported,
         "sums": sums or None,
-        "lab": list(dict.fromkeys([*sent(options.get("lab") or []), *layout.lab[1:]])),
+        "lab": list(dict.fromkeys([*sent(options.get("lab") or []), *sent(layout.lab[1:])])),
         "missing": [
             m for m in options.get("missing") or [] if "=" not in m or sent([m.rpartition("=")[0]])
         ],
@@ -66,6 +68,7 @@ def refit(
     job = prepare(tables, options_for(application, tables))
     job.spec.only = job.intake.layout.only = application.layout.only
     job.intake.layout.only_case_matters = application.layout.only_case_matters
+    job.intake.layout.renamed = application.layout.renamed
     sensor = FittedSensor(job, progress)
     sensor.application.outputs = application.outputs  # A stand's sensor keeps its mill's limits.
     sensor.save(out)

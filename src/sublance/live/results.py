@@ -18,6 +18,7 @@ from sublance.live.blocks import (
     has_further_target,
     key_of,
     respelled,
+    under_own_names,
     with_group_column,
 )
 from sublance.live.messages import (
@@ -50,7 +51,8 @@ def check_results(served: Served, results: Sequence[NewResult]) -> None:
         raise SublanceError(f"{served.name} takes no lab results: it learns from its readings.")
     names = [*layout.lab, *layout.lab_for_refit, *filter(None, [layout.group])]
     for new in results:
-        new.values = with_group_column(respelled(new.values, names), layout)
+        values = respelled(under_own_names(new.values, layout), names)
+        new.values = with_group_column(values, layout)
         own = new.values.pop(layout.lab[0], ...)
         if "value" not in new.model_fields_set:
             if own is ... and not has_further_target(new.values, layout):

@@ -13,7 +13,7 @@ from sublance.live.drift import RECENT, recent_error
 from sublance.live.messages import Estimate
 from sublance.live.records import Reading
 from sublance.live.served import Served
-from sublance.live.statuses import STATUSES
+from sublance.live.statuses import BY_GRAVITY
 
 _STALE_STEPS = 3
 _LOOK_BACK = 5000  # readings
@@ -52,7 +52,7 @@ def _settled(served: Served, group: str | None, revision: int) -> _Settled:
         "ahead": str(application.ahead) if application.ahead else None,
         "latest": row and served.answer(row),
         "recent": recent_error(records.scores(RECENT)),
-        "tags": layout.needed,
+        "tags": [layout.renamed.get(name, name) for name in layout.needed],
         "lab_value": lab_value,
         "lab_columns": layout.lab[1:],
         "group_column": layout.group,
@@ -89,11 +89,11 @@ def severity(state: dict[str, Any]) -> tuple[int, int]:
     """A sensor that is down comes before one that drifts, and that before one with a warning."""
     status = state["status"]
     if status in ("stale", "no-link"):
-        return 3, STATUSES.index(status)
+        return 3, BY_GRAVITY.index(status)
     warned = status != "ok" or any(state["links"].values())
     warned |= bool(state.get("outputs", {}).get("warning"))
     rank = 2 if state["recent"]["drift"] else int(warned)
-    return rank, 0 if status in ("stopped", "waiting") else STATUSES.index(status)
+    return rank, BY_GRAVITY.index(status)
 
 
 def history(served: Served, limit: int, before: int | None) -> list[dict[str, Any]]:

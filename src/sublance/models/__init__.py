@@ -6,6 +6,7 @@ A sensor file can hold any model that is imported here.
 from sublance.models.asinh_target import AsinhTarget
 from sublance.models.base import Model
 from sublance.models.drifting import DriftingModel
+from sublance.models.drifting_linear import DriftingLinear
 from sublance.models.global_lssvm import GlobalLSSVMModel
 from sublance.models.local_lssvm import LocalLSSVMModel
 from sublance.models.lssvm_cv import LSSVMModel
@@ -22,6 +23,7 @@ from sublance.models.trees import BoostedTrees
 __all__ = [
     "AsinhTarget",
     "BoostedTrees",
+    "DriftingLinear",
     "DriftingModel",
     "GlobalLSSVMModel",
     "LSSVMModel",

@@ -84,9 +84,14 @@ class WindowedLSSVM(RecursiveModel):
         return self._capacity() - len(self.y_)
 
     def _solve_afresh(self) -> None:
-        self.X_, self.y_ = self.X_[-self.window :].copy(), self.y_[-self.window :].copy()
-        self.settled_ = len(self.y_)
+        self._start_from(self.X_[-self.window :], self.y_[-self.window :])
+        self._solve_window()
+
+    def _start_from(self, X: Floats, y: Floats) -> None:
+        self.X_, self.y_, self.settled_ = X.copy(), y.copy(), len(y)
         self._samples = self._prepared = self._system = None
+
+    def _solve_window(self) -> None:
         self._system = self._factorise()
         self._adopt_last(*self._system.solutions(np.array([self.settled_])))
 

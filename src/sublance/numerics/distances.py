@@ -5,6 +5,10 @@ import numpy as np
 from sublance.base.arrays import Floats
 
 _FEWEST_ROWS_FOR_GEMM = 4
+_NEGLIGIBLE = 60.0
+"""exp(-60) is far below rounding, and stopping there keeps exp off its slow path."""
+_MOST_EXPONENT = 330.0
+"""The product of two such exponentials is still an ordinary float."""
 
 
 def inner_products(A: Floats, B: Floats) -> Floats:
@@ -37,3 +41,20 @@ def squared_distances_to(B_with_norms: Floats, A: Floats) -> Floats:
     left[:, 2:] = -2.0 * A
     squares = inner_products(left, B_with_norms)
     return np.abs(squares, out=squares)  # Rounding can take a distance of zero below zero.
+
+
+def decays(a: Floats, b: Floats, rate: float, size: float = 1.0) -> Floats:
+    """size exp(-rate |s - t|) for each time s of `a` and t of `b`: (len(a), len(b)).
+
+    >>> decays(np.array([0.0, 1.0]), np.array([1.0, 3.0]), rate=np.log(2), size=8.0)
+    array([[4., 1.],
+           [8., 2.]])
+    """
+    origin = a[0] if len(a) else 0.0
+    own, other = rate * (a - origin), rate * (b - origin)
+    if np.abs(own).max(initial=0) > _MOST_EXPONENT - _NEGLIGIBLE:
+        return size * np.exp(-np.minimum(np.abs(own[:, None] - other), _NEGLIGIBLE))
+    # It is the lesser of two ratios, which takes an exponential for each time and not each pair.
+    own, other = np.exp(own)[:, None], np.exp(other.clip(-_MOST_EXPONENT, _MOST_EXPONENT))
+    falling = (size * own) * (1 / other)
+    return np.minimum(falling, (size / own) * other, out=falling)

@@ -86,6 +86,10 @@ class GrowingCholesky:
         corner = cholesky(new_rows[:, old:] - beside @ beside.T)
         return type(self)(self._lower.appended(np.concatenate([beside, corner], axis=1)))
 
+    def diagonal(self) -> Floats:
+        """That of L: for each row, its standard deviation given the rows before it."""
+        return self._lower.rows.diagonal()
+
     def forward(self, B: Floats) -> Floats:
         """L⁻¹b for each row b of B."""
         return self._solve(B, transpose=b"T")

@@ -21,7 +21,7 @@ _NAME_ENDINGS = {
     "rank": [", by rank"],
     "delayed": [", at its dead time"],
     "previous": [", 1 row back"],
-    "lag": [f", {lag} rows back" for lag in LAGS],
+    "lag": [f", about {lag} rows back" for lag in LAGS],
     "smoothed": [f", mean over {rows:g} rows" for rows in INPUT_HALF_LIVES],
     "at-sample": [", at the last sample"],
     "result": [", last result", ", 2 results back", ", 3 results back"],

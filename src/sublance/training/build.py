@@ -51,7 +51,7 @@ class Samples:
             # The very first rows were estimated from nothing, and would only mislead a fit.
             places = places[log.number[places] >= self.job.survey.informed]
             self._X.append(log.features[places])
-            self._y.append(sensor.features.standard_target(log.result[places, 0]))
+            self._y.append(sensor.features.standard_target(log.targets(places)))
             while sum(map(len, self._y[1:])) >= _MOST_SAMPLES:
                 del self._X[0], self._y[0]
             progress(stage, (log.end - start) / (stop - start))
@@ -150,13 +150,17 @@ def _scout(job: Job, features: Features) -> Sensor:
     columns = features.columns(*kinds)
     ridge = RecursiveRidge(0.99, penalty=3.0).fit(np.empty((0, len(columns))), np.empty(0))
     tags = job.stream.readings.values.shape[1]
+    watch, gate = fork(job.survey.watch), fork(job.survey.gate)
+    if not (job.options.adapt and job.spec.ordered):
+        watch.adapts = gate.levels.adapts = False
     return Sensor(
         job.timing,
         features,
         Blend.of([Member("scout", ridge, columns)]),
-        fork(job.survey.gate),
+        watch,
+        gate,
         ConformalBand(np.full(2, features.target_spread)),
         job.survey.checks,
-        Log.empty(tags, len(features.kinds), 1, len(job.spec.results)),
+        Log.empty(tags, len(job.spec.input_tags), len(features.kinds), 1, len(job.spec.results)),
         job.stream.results[:0],
     )

@@ -15,6 +15,7 @@ from sublance.engine.intake.stops import Stops
 from sublance.engine.intake.sums import Sums
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import Rows
+from sublance.engine.sensor.normal.bounds import Bounds
 from sublance.engine.sensor.timing import Timing
 from sublance.io.answers import labels_of
 from sublance.io.order import Ordered, take
@@ -25,7 +26,7 @@ from sublance.training.clocks import arrange, set_pace
 from sublance.training.codes import find_codes
 from sublance.training.condition import condition_of, within
 from sublance.training.joining import keep_used_joins, plan_joins, with_joined_columns
-from sublance.training.options import FitOptions
+from sublance.training.options import FitOptions, bounds_in
 from sublance.training.roles import asked_roles, settle_roles, split_names
 from sublance.training.sources import main_table
 from sublance.training.spec import Spec
@@ -135,6 +136,8 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
     split = _split(rows, spec, options)
     joined, join_notes = plan_joins(rows, split.readable, others, spec, options, one_file)
     _name_sums(rows.table, spec, options)
+    if options.bounds:
+        spec.bounds = Bounds(*bounds_in(str(options.bounds)))
     if options.when:
         spec.when = condition_of(options.when, [rows.table, *joined.values()], spec)
     choice = _choose_columns(rows, joined, split, spec, options)

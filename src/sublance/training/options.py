@@ -4,6 +4,7 @@
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -31,6 +32,34 @@ def _weighted_sums(sums: Mapping[str, Mapping[str, float]]) -> Mapping[str, Mapp
         if not weights or not all(map(math.isfinite, weights.values())):
             raise ValueError(f"the sum {name!r} must give a number for each of its columns")
     return sums
+
+
+def _as_bounds(given: Any) -> Any:
+    """A pair from Python or TOML, as it would be typed."""
+    if isinstance(given, list | tuple) and len(given) == 2:
+        return "..".join("" if end is None else str(end) for end in given)
+    return given
+
+
+def bounds_in(text: str) -> tuple[float, float]:
+    """
+    >>> bounds_in("0..100"), bounds_in("-5:"), bounds_in("none")
+    ((0.0, 100.0), (-5.0, inf), (-inf, inf))
+    """
+    ends = ["", ""] if text.strip().lower() == "none" else re.split(r"\.\.|[:,]", text)
+    try:
+        low, high = (end.strip() for end in ends)
+        bounds = float(low or "-inf"), float(high or "inf")
+    except ValueError:
+        raise ValueError("give LOW..HIGH, with an end left out if it is open, or none") from None
+    if not bounds[0] < bounds[1]:
+        raise ValueError("the low bound must be under the high one")
+    return bounds
+
+
+def _sound_bounds(text: str) -> str:
+    bounds_in(text)
+    return text
 
 
 def _column(description: str) -> Any:
@@ -73,6 +102,14 @@ class FitOptions(FileOptions):
         after=_weighted_sums,
     )
     zeros: Sequence[str] = _columns("Columns of a sum in which a blank means 0.")
+    bounds: str | tuple[float | None, float | None] | None = option(
+        None,
+        "What the target can be, such as 0..100, 0.. or none. Default: not below 0, if it never "
+        "has been.",
+        before=_as_bounds,
+        after=_sound_bounds,
+        metavar="LOW..HIGH",
+    )
     test: float = option(
         0.3, "The last rows to backtest on: a share or a count.", after=share_or_count, metavar="N"
     )

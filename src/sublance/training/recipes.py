@@ -16,28 +16,20 @@ from sublance.engine.sensor.features import Features
 from sublance.training.job import Job
 
 _LAB_KINDS = ("result", "result-mean", "other-result")
+_PAST_KINDS = ("input", "delayed", "previous", "smoothed", "lag")
 _FEATURE_SETS = {
-    "inputs and time": ("input", "delayed", "rank", "clock"),
+    "smoothed inputs and time": ("input", "delayed", "smoothed", "rank", "clock"),
+    "inputs, their past and time": (*_PAST_KINDS, "rank", "time"),
     "inputs and their past": ("input", "delayed", "previous", "smoothed"),
     "lab history": _LAB_KINDS,
     "inputs and lab history": ("input", "delayed", "at-sample", *_LAB_KINDS),
-    "smoothed inputs and lab history": (
-        "input",
-        "delayed",
-        "at-sample",
-        "previous",
-        "smoothed",
-        *_LAB_KINDS,
-    ),
-    "all history": ("input", "delayed", "at-sample", "previous", "smoothed", "lag", *_LAB_KINDS),
+    "all history": (*_PAST_KINDS, "at-sample", *_LAB_KINDS),
 }
-_RIDGE_MEMORIES = {
-    "inputs and their past": ["long"],
-    "lab history": ["long", "short"],
-    "inputs and lab history": ["short"],
-    "all history": ["long"],
-}
-_FORGETTING = {"long": 0.9995, "short": 0.98}
+_FORGETTING = 0.9995
+_EXPECTED_SHARES = {"input": 0.2, "delayed": 0.03, "lag": 0.015}
+_OTHER_SHARE = 0.03
+"""Of the target's variance, for each kind of feature, before the samples are seen."""
+_WINDOW_WITHOUT_HISTORY = 1200
 
 
 Recipe = Callable[[Job], tuple[Features, list[Member]]]
@@ -86,7 +78,7 @@ def recipe_of(job: Job) -> tuple[Features, list[Member]]:
     method = METHODS[name]
     chosen: dict[str, models.Model] = {name: method.model()}
     if name == "ridge" and options.adapt:
-        chosen["recursive ridge"] = models.RecursiveRidge(_FORGETTING["long"], lag=job.survey.lag)
+        chosen["recursive ridge"] = models.RecursiveRidge(_FORGETTING, lag=job.survey.lag)
     reservoirs = [models.Reservoir()] if name == "esn" else []
     _configure(name, [*chosen.values(), *reservoirs], options.settings or {}, options.seed)
     for reservoir in reservoirs:
@@ -111,32 +103,42 @@ def default_blend(features: Features, lag: int) -> list[Member]:
         columns = features.columns(*_FEATURE_SETS[on])
         return Member(f"{kind}, on {on}", model, columns, lab_free, bias_update=lab_free)
 
-    members = [
-        Member("last lab value", models.Repeat(), features.columns("result")[:1]),
-        Member("short mean of lab values", models.Repeat(), features.columns("result-mean")[:1]),
-    ]
-    for on, memories in _RIDGE_MEMORIES.items():
-        for memory in memories:
-            ridge = models.RecursiveRidge(_FORGETTING[memory], lag=lag)
-            members.append(member(f"ridge with a {memory} memory", ridge, on))
-    on = "smoothed inputs and lab history"
-    earlier = np.isin(
-        features.columns(*_FEATURE_SETS[on]), features.columns("result", "result-mean")
-    )
+    everything = features.columns(*_FEATURE_SETS["all history"])
+    earlier = np.flatnonzero(np.isin(everything, features.columns("result", "result-mean")))
+    linear = _drifting_linear(features, _FEATURE_SETS["inputs, their past and time"])
     return [
-        *members,
-        member("LS-SVM", models.MaternLSSVM(clocked=True), "inputs and time"),
-        member("LS-SVM", models.AsinhTarget(models.MaternLSSVM(), np.flatnonzero(earlier)), on),
-        member("LS-SVM", models.MaternLSSVM(), "all history"),
+        Member("last lab value", models.Repeat(), features.columns("result")[:1]),
+        # It follows no drift, so its error shows what to expect when the lab falls silent.
+        member("ridge", models.RecursiveRidge(_FORGETTING, lag=lag), "inputs and their past"),
+        member("ridge", models.RecursiveRidge(_FORGETTING, lag=lag), "lab history"),
+        member("ridge", models.RecursiveRidge(_FORGETTING, lag=lag), "all history"),
+        member("LS-SVM", models.MaternLSSVM(clocked=True), "smoothed inputs and time"),
+        member("LS-SVM", models.AsinhTarget(models.MaternLSSVM(), earlier), "all history"),
+        member("drifting linear model", linear, "inputs, their past and time"),
     ]
+
+
+def _drifting_linear(features: Features, kinds: tuple[str, ...]) -> models.DriftingLinear:
+    """Each lag and each half-life is a kind of its own to this model."""
+    columns = features.columns(*kinds)[:-1]  # The last is the clock.
+    described = [(features.kinds[column], features.owners.item(column)) for column in columns]
+    own_kinds = [(each[0], described[:place].count(each)) for place, each in enumerate(described)]
+    distinct = list(dict.fromkeys(own_kinds))
+    return models.DriftingLinear(
+        kinds=np.array([distinct.index(kind) for kind in own_kinds], np.int64),
+        tags=features.owners[columns],
+        shares=np.array([_EXPECTED_SHARES.get(kind, _OTHER_SHARE) for kind, _ in distinct]),
+        curved=np.flatnonzero([kind == "rank" for kind, _ in described]),
+    )
 
 
 def _blend_without_history(job: Job, features: Features) -> list[Member]:
     columns = _columns_without_history(job, features)
     with_ranks = np.union1d(columns, features.columns("rank"))
+    lssvm = models.MaternLSSVM(window=_WINDOW_WITHOUT_HISTORY, block=_WINDOW_WITHOUT_HISTORY // 2)
     return [
         _member(job, features, "ridge", models.RecursiveRidge(), with_ranks),
-        _member(job, features, "LS-SVM", models.MaternLSSVM(), with_ranks),
+        _member(job, features, "LS-SVM", lssvm, with_ranks),
         _member(
             job,
             features,

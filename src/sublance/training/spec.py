@@ -9,6 +9,7 @@ from sublance.engine.intake.stops import Condition, Stops
 from sublance.engine.intake.sums import Sums
 from sublance.engine.layout import Layout
 from sublance.engine.pipeline import Stage
+from sublance.engine.sensor.normal.bounds import Bounds
 from sublance.engine.sensor_estimator import SensorColumns
 
 
@@ -28,6 +29,8 @@ class Spec(Layout):
     """Inputs that are weighted sums of columns."""
     zeros: list[str] = field(default_factory=list)
     when: Condition | None = None
+    bounds: Bounds | None = None
+    """Those of the target, if the user gave them."""
     key_step: float = 1.0
     key_gap: float = float("inf")
 
@@ -43,7 +46,7 @@ class Spec(Layout):
 
     @property
     def tags(self) -> list[str]:
-        """The columns of a reading: the inputs, a flag for each new text value, the constants."""
+        """The columns of a reading: the inputs, the word of each text, the constants."""
         return [*self.input_tags, *self.categories, *self.constants]
 
     @property

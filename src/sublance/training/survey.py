@@ -10,11 +10,13 @@ from sublance.base.errors import SublanceError
 from sublance.engine.events import LabResults, Readings
 from sublance.engine.sensor.checks import InputChecks
 from sublance.engine.sensor.features import MOST_SMOOTHED, Features
-from sublance.engine.sensor.gate import Gate
 from sublance.engine.sensor.lag_buffer import LagBuffer
+from sublance.engine.sensor.normal.gate import Gate
+from sublance.engine.sensor.normal.tags import TagWatch
 from sublance.engine.sensor.scaling import Ranks, Scaling
 from sublance.engine.sensor.timing import Timing, previous_in_group, steps
 from sublance.training.delays import find_dead_times
+from sublance.training.normal import first_gate, first_watch, normal_rows, silence_limits
 from sublance.training.spec import Spec
 
 _MOST_CELLS = 5_000_000
@@ -28,6 +30,7 @@ class Survey:
     known: LabResults
     """The results that are in before the test begins."""
     features: Features
+    watch: TagWatch
     gate: Gate
     checks: InputChecks
     ranked: Ints
@@ -50,10 +53,12 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     inputs = len(spec.input_tags)
     # Of a very long table, ranges come from rows spread over it, and paces from its latest.
     most, end = max(_MOST_CELLS // (inputs + 1), 20_000), int(readable[-1])
-    thinned, first = readings[: end : end // most + 1], max(end - most, 0)
-    typical = thinned.values[thinned.running, :inputs]
+    is_normal = normal_rows(readings, np.unique(known.sample), inputs, spec.ordered)
+    thinned, first = slice(None, end, end // most + 1), max(end - most, 0)
+    typical = readings.values[thinned][is_normal[thinned], :inputs]
     input_scaling = Scaling.of(typical)
-    seen, lab_scaling = readings[first:end], Scaling.of(known.values)
+    seen, usual_results = readings[first:end], known[is_normal[known.sample]]
+    lab_scaling = Scaling.of(usual_results.values)
 
     sampled, group = readings.time[known.sample], readings.group[known.sample]
     interval = _typical(steps(sampled, group), spec.step)
@@ -67,10 +72,11 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     usual_age = _typical(age[np.isfinite(age)], math.inf, 0.9) if spec.ordered else math.inf
 
     y = lab_scaling.standardise(known.values)[:, 0]
-    clean = np.isfinite(y) & (known.sample >= first) & (known.sample < end)
+    clean = np.isfinite(y) & is_normal[known.sample]
+    clean &= (known.sample >= first) & (known.sample < end)
     longest = min(max(24, round(3 * interval / spec.step)), len(seen) // 8, _LONGEST_DEAD_TIME_ROWS)
     standard = input_scaling.standardise(seen.values[:, :inputs])
-    standard[~seen.running] = np.nan
+    standard[~is_normal[first:end]] = np.nan
     dead_times, strength = find_dead_times(
         np.nan_to_num(standard, copy=False),
         previous_in_group(seen.group),
@@ -93,35 +99,17 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
         lab_interval=_typical(steps(sampled, np.zeros_like(group)), spec.step),
         holds=spec.ordered,
     )
-    by_group = np.argsort(seen.group, kind="stable")
-    frozen_after = _frozen_after(seen.values[by_group[seen.running[by_group]], :inputs])
-    if not spec.ordered:  # Neighbours among shuffled rows say nothing of an instrument.
-        frozen_after[:] = np.inf
-    limits = _limits(input_scaling, spec)
-    checks = InputChecks(spec.tags, *limits, frozen_after, usual_age, interval)
-    # Until the gate has seen errors, it takes those of the last lab value.
-    jumps = np.abs(np.diff(known.values[: Gate.window + 1, 0]))
-    gate = Gate(float(lab_scaling.spread[0] / 2), jumps)
+    seen = seen[is_normal[first:end]]
+    watch = first_watch(seen, typical, input_scaling, interval / spec.step, spec)
+    checks = InputChecks(spec.tags, *silence_limits(seen, spec), usual_age, interval)
+    gate = first_gate(
+        usual_results.values[:, 0], readings.group[usual_results.sample], lab_scaling, spec
+    )
     lag = int(np.median(np.arange(1, len(known) + 1) - count))
-    return Survey(known, features, gate, checks, ranked, dead_times, max(lag, 1), int(due.min()))
+    return Survey(
+        known, features, watch, gate, checks, ranked, dead_times, max(lag, 1), int(due.min())
+    )
 
 
 def _typical(values: Floats, default: float, quantile: float = 0.5) -> float:
     return float(np.quantile(values, quantile)) if len(values) else default
-
-
-def _limits(scaling: Scaling, spec: Spec) -> tuple[Floats, Floats]:
-    """The range outside which a tag is named in the status."""
-    low, high = scaling.widened(0.25)
-    fixed = np.array([*(0.0 for _ in spec.categories), *spec.constants.values()])
-    return np.append(low, fixed - 0.01 * abs(fixed)), np.append(high, fixed + 0.01 * abs(fixed))
-
-
-def _frozen_after(values: Floats) -> Floats:
-    """How long each input may stay unchanged. A set point, which mostly does, may for ever."""
-    limits = np.full(values.shape[1], np.inf)
-    for tag, column in enumerate(values.T):
-        changes = np.flatnonzero(np.diff(column[np.isfinite(column)]))
-        if len(changes) > max(len(column) / 5, 2):
-            limits[tag] = max(8, 3 * np.quantile(np.diff(changes), 0.999))
-    return limits

@@ -22,8 +22,6 @@ _STEPS: dict[tuple[str, int], Callable[[Node], Node]] = {
     ("band", 1): sensor.band_1,
     ("blend-weights", 1): sensor.blend_weights_1,
     ("features", 1): sensor.features_1,
-    ("gate", 1): sensor.gate_1,
-    ("input-checks", 1): sensor.input_checks_1,
     ("lab-results", 1): sensor.lab_results_1,
     ("lag-buffer", 1): sensor.lag_buffer_1,
     ("scaling", 1): sensor.scaling_1,

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sublance.base.migrations.normal import with_normal
 from sublance.base.tree import Node
 
 _MAX_GROUPS = 2000
@@ -21,14 +22,16 @@ def sensor_1(node: Node) -> Node:
         gaps.append(is_long or (running and not was_running))
     order = np.argsort(pending["sample"], kind="stable")
     in_order = {name: column[order] for name, column in pending.fields.items()}
-    return _second(
+    with_time = np.column_stack([log["features"], log["features"][:, -1]])
+    second = _second(
         node,
         "health",
         checks=node["health"],
-        log=_second(log, gap=np.array(gaps, bool)),
+        log=_second(log, gap=np.array(gaps, bool), features=with_time),
         pending=Node(pending.kind, pending.version, in_order),
         gaps=Node("gap-finder", 1, {"max_groups": _MAX_GROUPS, "last_": last}),
     )
+    return with_normal(second)
 
 
 def lab_results_1(node: Node) -> Node:
@@ -45,10 +48,34 @@ def features_1(node: Node) -> Node:
     return _second(
         node,
         "echo",
+        labs=_with_last_result(
+            node["labs"], len(node["input_scaling"]["centre"]), node["lab_scaling"]
+        ),
         reservoir_states=node.fields.get("echo"),
         lab_scaling=_second(node["lab_scaling"], clip_at=0.5, wild_at=0.5),
+        kinds=[*node["kinds"], "time"],
+        owners=np.append(node["owners"], -1),
+        lag_weights=np.eye(7),
         clock_runs_on=0.15,
     )
+
+
+def _with_last_result(labs: Node, column: int, scaling: Node) -> Node:
+    """The lab's buffer gains the result in the plant's unit, as a last column and a second tap."""
+
+    def extended(entries: Any) -> Any:
+        results = entries[..., [column]] * scaling["spread"][0] + scaling["centre"][0]
+        return np.concatenate([entries, results], axis=-1)
+
+    unchanged = labs["unchanged_"]
+    changed = {
+        "default": extended(labs["default"]),
+        "tails_": extended(labs["tails_"]),
+        "unchanged_": np.column_stack([unchanged, unchanged[:, column]]),
+        "tap_lags": np.insert(labs["tap_lags"], 1, 0),
+        "tap_columns": np.insert(labs["tap_columns"], 1, len(labs["default"])),
+    }
+    return Node(labs.kind, labs.version, labs.fields | changed)
 
 
 def scaling_1(node: Node) -> Node:
@@ -59,25 +86,13 @@ def lag_buffer_1(node: Node) -> Node:
     return _second(node, max_groups=_MAX_GROUPS)
 
 
-def gate_1(node: Node) -> Node:
-    """Version 1 wrote the number of a group as text."""
-    by_group = {
-        name: {int(group): value for group, value in node[name].items()}
-        for name in ("last_", "held_")
-    }
-    return _second(node, **by_group, window=128, period=16, in_a_row=3, max_groups=_MAX_GROUPS)
-
-
 def band_1(node: Node) -> Node:
     return _second(node, coverage=0.9, window=500, rate=0.01, keeps=(0.85, 0.99), spread_share=0.5)
 
 
 def blend_weights_1(node: Node) -> Node:
-    return _second(node, period=16, notable=0.2, forgetting=0.998, shrinkage=0.02)
-
-
-def input_checks_1(node: Node) -> Node:
-    return _second(node, stale_after=3.0)
+    record = {"period": 16, "notable": 0.2, "forgetting": 0.998, "shrinkage": 0.02, "prior": 0.0}
+    return _second(node, **record, drift_factor=1.0, least_worsening=1.0)
 
 
 def _second(node: Node, /, *dropped: str, **changed: Any) -> Node:

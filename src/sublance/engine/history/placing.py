@@ -93,7 +93,8 @@ class Placing:
         if not len(history.rows) or not len(rows):
             return np.full(len(rows), -1)
         if not layout.ordered:
-            return overlap.repeats_by_content(rows, history.rows, layout.numbers, layout)
+            names = [name for name in layout.numbers if name not in layout.without]
+            return overlap.repeats_by_content(rows, history.rows, names, layout)
         if not (layout.time or layout.key):
             return self._repeats_by_values(rows)
         # A row that is later than all of its group can be no repeat, and need not be compared.
@@ -180,7 +181,7 @@ class Placing:
 
     def _repeats_by_values(self, rows: Rows) -> Ints:
         old, layout = self.history.rows, self.layout
-        names = [name for name in layout.numbers if name not in layout.optional]
+        names = [name for name in layout.numbers if name not in layout.spared]
         names = [name for name in names if is_filled(old.cells[name]).any()]
         shift = overlap.shift_by_values(
             np.column_stack([*(rows.cells[name] for name in names), self._results_in(rows)]),
@@ -271,7 +272,7 @@ class Placing:
     def _vacant(self, start: int) -> Bools:
         """From this place on, the rows that have no result, and of which most is blank."""
         old, layout = self.history.rows[start:], self.layout
-        if own := [name for name in layout.numbers if name not in layout.optional]:
+        if own := [name for name in layout.numbers if name not in layout.spared]:
             vacant = np.sum([is_filled(old.cells[name]) for name in own], axis=0) < len(own) / 2
         else:
             covered = [

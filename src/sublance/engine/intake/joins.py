@@ -35,6 +35,10 @@ class Joins(Stage):
                 means = lookup.means(join.numbers, join.window, self._running(table, stream))
                 stream.cells |= {join.mean_of(name): mean for name, mean in means.items()}
 
+    def columns_behind(self, names: list[str]) -> list[str]:
+        means = {join.mean_of(name): name for join in self.joins for name in join.numbers}
+        return [means.get(name, name) for name in names]
+
     def _running(self, fast: Rows, stream: Stream) -> Bools:
         """Whether the plant ran at each row of a fast table, whichever tables show it.
 

@@ -20,7 +20,7 @@ from sublance.engine.rows import Cells, Rows
 def assembled(sensors: list[Application]) -> Application:
     """One application with an estimator for each of the sensors, which must be in step."""
     layout = _shared_layout([sensor.layout for sensor in sensors])
-    origins = [Origin(each.layout.needed, each.layout.lab, each.options) for each in sensors]
+    origins = [_origin(sensor) for sensor in sensors]
 
     def pipeline_at(row: int) -> Pipeline:
         pipelines = [sensor.pipeline_at(row) for sensor in sensors]
@@ -32,6 +32,11 @@ def assembled(sensors: list[Application]) -> Application:
     snapshots = [fork(pipeline_at(row), caches=False) for row in rows]
     history = _shared_history(sensors, layout)
     return Application(layout, history, pipeline_at(history.end), snapshots)
+
+
+def _origin(sensor: Application) -> Origin:
+    needed = replace(sensor.layout, without=[]).needed
+    return Origin(needed, sensor.layout.lab, sensor.options)
 
 
 def taken_apart(whole: Application) -> list[Application]:
@@ -49,7 +54,7 @@ def _sensor(whole: Application, place: int) -> Application:
     origin, shared = part_of(whole.pipeline).origin, whole.layout
     layout = replace(
         shared,
-        optional=[name for name in shared.columns if name not in origin.needed],
+        optional=[n for n in shared.columns if n not in origin.needed],
         lab=origin.lab,
         target_count=1,
         lab_for_refit=[],
@@ -73,7 +78,7 @@ def _sensor(whole: Application, place: int) -> Application:
 def _shared_layout(layouts: list[Layout]) -> Layout:
     """All the sensors' columns, on the first one's clocks."""
     targets = _union(layout.targets for layout in layouts)
-    needed = _union(layout.needed for layout in layouts)
+    needed = _union(replace(layout, without=[]).needed for layout in layouts)
     coded = _union(layout.missing for layout in layouts)
     return replace(
         layouts[0],

@@ -52,5 +52,8 @@ class Part(Estimator):
         [issued] = self.pipeline.run(own, look_ahead)
         return issued._replace(declined=own.declined)
 
+    def do_without(self, inputs: list[str]) -> None:
+        self.pipeline.do_without(inputs)
+
     def to_come(self, groups: Ints) -> tuple[Estimates, Floats]:
         return self.estimator.to_come(groups)

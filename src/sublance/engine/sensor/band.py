@@ -12,6 +12,8 @@ from sublance.base.store import stored
 from sublance.numerics.linear import exponential_means
 
 COVERAGE = 0.9
+_AIM = 0.91
+"""Errors grow in bursts that no band can follow at once, so a band aims a little high."""
 _FIRST_QUANTILE = 2.5  # two standard deviations, if errors are normal
 _LARGEST_SCORE = 1e9
 _SMALLEST_SCALE = 1e-300
@@ -45,14 +47,14 @@ class ConformalBand:
 
     means_: Floats
     """The mean absolute error, under each of `keeps`."""
-    coverage: float = COVERAGE
+    coverage: float = _AIM
     window: int = 500
     """How many scores the quantile is taken from."""
-    rate: float = 0.01
+    rate: float = 0.02
     """How fast the level follows hits and misses: the paper's gamma."""
-    keeps: tuple[float, ...] = (0.85, 0.99)
+    keeps: tuple[float, ...] = (0.8, 0.98)
     """The share of each mean that outlasts a result: one for a short time, one for a long."""
-    spread_share: float = 0.5
+    spread_share: float = 1.5
     """How much of the members' spread is added to the usual error."""
     level_: float = COVERAGE
     """The quantile in use. A miss raises it and a hit lowers it, so that `coverage` is met."""

@@ -13,7 +13,8 @@ from sublance.engine.sensor.scaling import Ranks, Scaling
 from sublance.models.reservoir import Reservoir
 
 # These lay out a new sensor. A stored one has its own layout, in its buffers.
-LAGS = (2, 3, 5, 7, 9, 12, 16)
+LAGS = (2, 3, 5, 7, 10, 14, 20)
+_LONGEST_LAG = 24
 INPUT_HALF_LIVES = (2.0, 6.0, 20.0)
 LAB_HALF_LIVES = (3.0, 15.0)
 MOST_SMOOTHED = 24
@@ -51,13 +52,15 @@ class Features:
     owners: Ints
     clock_zero: float
     clock_unit: float
-    """The last feature is a clock, (time - clock_zero) / clock_unit, for models that drift."""
+    """The last two features are clocks, (time - clock_zero) / clock_unit, for models that drift."""
     ranks: Ranks
+    lag_weights: Floats
+    """(lags, taps): each lag is a mean of the rows around it, out to the next lag on each side."""
     holds: bool
     """Whether a missing input stays at its last value. In rows of no order it is the mean."""
     reservoir_states: ReservoirStates | None = None
     clock_runs_on: float = 0.15
-    """How far the clock runs on past the newest known sample, in its own unit."""
+    """How far the first clock runs on past the newest known sample, in its own unit."""
 
     @classmethod
     def of(
@@ -88,26 +91,30 @@ class Features:
         input_taps = [("input", 0, tag) for tag in range(p)]
         input_taps += [("delayed", dead_times[tag], tag) for tag in smoothed if dead_times[tag] > 0]
         input_taps += [("previous", 1, tag) for tag in smoothed]
-        input_taps += [("lag", lag, tag) for lag in LAGS for tag in lagged]
+        rows_back = np.arange(LAGS[0], _LONGEST_LAG + 1)
+        lag_taps = [("lag", lag, tag) for lag in rows_back.tolist() for tag in lagged]
         lab_taps = [("at-sample", 0, tag) for tag in range(p)]
         lab_taps += [("result", lag, p) for lag in range(3)]
         lab_taps += [("other-result", 0, p + other) for other in range(1, q)]
 
         described = [(kind, tag) for kind, _, tag in input_taps]
+        described += [("lag", tag) for _ in LAGS for tag in lagged]
         described += [("smoothed", tag) for _ in INPUT_HALF_LIVES for tag in smoothed]
         described += [("rank", tag) for tag in ranks.columns]
         described += [(kind, tag) for kind, _, tag in lab_taps]
-        described += [*(("result-mean", p) for _ in LAB_HALF_LIVES), ("clock", -1)]
+        described += [*(("result-mean", p) for _ in LAB_HALF_LIVES), ("clock", -1), ("time", -1)]
+        no_result = [-np.inf, lab_scaling.centre.item(0)]  # Its time, and its value.
         return cls(
             input_scaling,
             lab_scaling,
-            _buffer(p, input_taps, smoothed, INPUT_HALF_LIVES, stamp=-1.0),
-            _buffer(p + q, lab_taps, np.array([p]), LAB_HALF_LIVES, stamp=-np.inf),
+            _buffer(p, input_taps + lag_taps, smoothed, INPUT_HALF_LIVES, stamps=[-1.0]),
+            _buffer(p + q, lab_taps, np.array([p]), LAB_HALF_LIVES, stamps=no_result),
             [kind for kind, _ in described],
             np.array([tag for _, tag in described], np.int64),
             clock_zero,
             _SAMPLES_PER_CLOCK_UNIT * lab_interval,
             ranks,
+            _tents(rows_back),
             holds,
         )
 
@@ -132,16 +139,14 @@ class Features:
         """Take in readings, and give the inputs' features of the rows that are estimated meanwhile.
 
         Args:
-            new: The readings.
+            new: The readings, with the inputs that are believed.
             first: The number of the first of them.
             restart: Those at which their group's history starts afresh.
             asking: The group of each row to estimate.
             known: How many of the readings each such row may use.
         """
         count, asked = len(new.time), len(asking)
-        scaled = self.input_scaling.standardise(self.current_inputs(new.values))
-        if np.count_nonzero(new.running) < count:
-            scaled[~new.running] = np.nan
+        scaled = (new.values - self.input_scaling.centre) / self.input_scaling.spread
         if not self.holds:
             scaled[np.isnan(scaled)] = 0.0
         numbers = np.arange(first, first + count, dtype=np.float64)
@@ -150,18 +155,28 @@ class Features:
             asking, known = np.append(asking, new.group), np.append(known, np.arange(count) + 1)
         values, unchanged = self.inputs.advance(entries, new.group, restart, asking, known)
         history = values[:asked, 1:]
-        blocks = [history, self.ranks.of_rows(history)]
+        blocks = [*self._with_lags(history), self.ranks.of_rows(history)]
         if self.reservoir_states:
             filled, restart = self.current_inputs(values[asked:, 1:]), restart | (not self.holds)
             states = self.reservoir_states
             blocks.append(states.advance(filled, new.group, restart, asking[:asked], known[:asked]))
         return InputFeatures(blocks, values[:asked, 0], unchanged[:asked, :-1])
 
-    def lab_entries(self, results: Floats, inputs: Floats, sampled: Floats) -> Floats:
-        """What `follow_labs` takes: results, with their samples' standard inputs and times."""
+    def _with_lags(self, history: Floats) -> list[Floats]:
+        """What the inputs' buffer recalled, with its run of taps turned into the lags."""
+        lags, taps = self.lag_weights.shape
+        if not (tags := self.kinds.count("lag") // lags):
+            return [history]
+        start = self.kinds.index("lag")
+        stop = start + taps * tags
+        means = self.lag_weights @ history[:, start:stop].reshape(-1, taps, tags)
+        return [history[:, :start], means.reshape(-1, lags * tags), history[:, stop:]]
+
+    def lab_entries(self, results: Floats, level: Floats, inputs: Floats, time: Floats) -> Floats:
+        """What `follow_labs` takes: results and levels, with the samples' inputs and times."""
         scaled = self.lab_scaling.standardise(results)
-        scaled[:, 0] = self.standard_target(results[:, 0])  # A real step must not be clipped.
-        return np.concatenate([inputs, scaled, sampled[:, None]], axis=1)
+        scaled[:, 0] = self.standard_target(results[:, 0] - level)  # It must not be clipped.
+        return np.column_stack([inputs, scaled, time, results[:, 0]])
 
     def follow_labs(
         self, entries: Floats, group: Ints, asking: Ints, time: Floats, known: Ints
@@ -183,13 +198,12 @@ class Features:
         return self._of_labs(self.labs.latest(asking), time)
 
     def _of_labs(self, recalled: Floats, time: Floats) -> LabFeatures:
-        sampled, history = recalled[:, 0], recalled[:, 1:]
-        # While the lab is silent the clock stops, or the plant would soon look wholly unknown.
+        sampled, last_result, history = recalled[:, 0], recalled[:, 1].copy(), recalled[:, 2:]
+        # While the lab is silent one clock stops, or to a kernel the plant would look unknown.
         stops_at = sampled + self.clock_unit * self.clock_runs_on
-        time = np.minimum(time, np.where(np.isinf(sampled), time, stops_at))
-        clock = (time - self.clock_zero) / self.clock_unit
-        last_result = self.plant_target(history[:, len(self.input_scaling.centre)])
-        return LabFeatures([history, clock[:, None]], sampled, last_result)
+        stopped = np.minimum(time, np.where(np.isinf(sampled), time, stops_at))
+        clocks = (np.array([stopped, time]).T - self.clock_zero) / self.clock_unit
+        return LabFeatures([history, clocks], sampled, last_result)
 
     @property
     def target_spread(self) -> float:
@@ -203,13 +217,24 @@ class Features:
         return values * self.target_spread + self.lab_scaling.centre.item(0)
 
 
+def _tents(rows_back: Ints) -> Floats:
+    """
+    >>> _tents(np.arange(2, 25))[2, :6]  # The lag of 5 rows, between those of 3 and 7.
+    array([0.  , 0.  , 0.25, 0.5 , 0.25, 0.  ])
+    """
+    corners = [LAGS[0] - 1, *LAGS, _LONGEST_LAG + 1]
+    tents = np.array([np.interp(rows_back, corners, peak) for peak in np.eye(len(corners))[1:-1]])
+    return tents / tents.sum(axis=1, keepdims=True)
+
+
 def _buffer(
     width: int,
     taps: list[tuple[str, int, int]],
     smoothed: Ints,
     half_lives: tuple[float, ...],
-    stamp: float,
+    stamps: list[float],
 ) -> LagBuffer:
-    """A buffer with one more column, which says where each entry came from, as its first tap."""
-    lags, columns = np.array([(0, width), *(tap[1:] for tap in taps)], np.int64).T
-    return LagBuffer(np.append(np.zeros(width), stamp), lags, columns, smoothed, half_lives)
+    """A buffer whose first taps are further columns, which say where each entry came from."""
+    stamp_taps = [(0, width + place) for place in range(len(stamps))]
+    lags, columns = np.array([*stamp_taps, *(tap[1:] for tap in taps)], np.int64).T
+    return LagBuffer(np.append(np.zeros(width), stamps), lags, columns, smoothed, half_lives)

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
 from sublance.engine.events import Readings
+from sublance.engine.sensor.normal.levels import TAGS
+
+_LAB_COLUMNS = ("result", "learned", "level")
 
 
 class _Room(NamedTuple):
@@ -37,19 +40,28 @@ class Log:
     gap: Bools
     """Whether the reading follows a long gap or a stop in its group."""
     number: Ints
+    believed: Floats
+    """The inputs as the models get them: corrected, clipped, and blank where they are not used."""
+    findings: NDArray[np.uint8]
+    """A `Finding` for each tag."""
+    causes: Ints
+    """What the target may have offsets for: those of the reading, whatever row it serves."""
     features: Floats
     votes: Floats
     estimate: Floats
+    """The models' estimate, to which the row's level was added."""
     scale: Floats
     """The size of error that was expected. The band is a multiple of it."""
     half_width: Floats
     result: Floats
     """The last lab result that came for the row, NaN if none has."""
     learned: Bools
+    level: Floats
+    """What was taken off the result before the models learned it."""
     _room: _Room | None = None
 
     @classmethod
-    def empty(cls, tags: int, features: int, votes: int, labs: int) -> Self:
+    def empty(cls, tags: int, inputs: int, features: int, votes: int, labs: int) -> Self:
         """A log of no rows, with so many columns of each kind."""
         return cls(
             values=np.empty((0, tags)),
@@ -58,6 +70,9 @@ class Log:
             running=np.empty(0, bool),
             gap=np.empty(0, bool),
             number=np.empty(0, np.int64),
+            believed=np.empty((0, inputs)),
+            findings=np.empty((0, tags), np.uint8),
+            causes=np.empty((0, TAGS + inputs), np.int64),
             features=np.empty((0, features)),
             votes=np.empty((0, votes)),
             estimate=np.empty(0),
@@ -65,6 +80,7 @@ class Log:
             half_width=np.empty(0),
             result=np.empty((0, labs)),
             learned=np.empty(0, bool),
+            level=np.empty(0),
         )
 
     def __len__(self) -> int:
@@ -79,9 +95,14 @@ class Log:
         return self.number.item(-1) + 1 if self.number.size else 0
 
     def readings(self, places: slice | Ints) -> Readings:
+        """These rows, with the values that are believed."""
         return Readings(
-            self.values[places], self.time[places], self.group[places], self.running[places]
+            self.believed[places], self.time[places], self.group[places], self.running[places]
         )
+
+    def targets(self, places: Ints) -> Floats:
+        """What the models learn of these rows' results."""
+        return self.result[places, 0] - self.level[places]
 
     def places(self, numbers: Ints) -> Ints:
         """Where the rows of these numbers are, or -1 for one that is not in the log."""
@@ -104,13 +125,12 @@ class Log:
         return log
 
     def with_own_results(self) -> Self:
-        """The log with `result` and `learned` in arrays of its own, which may be written to."""
+        """The log with the lab's columns in arrays of its own, which may be written to."""
         columns = self._room.columns if self._room else self._columns()
-        columns = columns | {name: columns[name].copy() for name in ("result", "learned")}
+        columns = columns | {name: columns[name].copy() for name in _LAB_COLUMNS}
         return replace(
             self,
-            result=columns["result"][: len(self)],
-            learned=columns["learned"][: len(self)],
+            **{name: columns[name][: len(self)] for name in _LAB_COLUMNS},
             _room=self._room and _Room(columns, self._room.vacant),
         )
 

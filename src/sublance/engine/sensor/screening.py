@@ -1,5 +1,6 @@
 """Decides which of the lab results that are due get learned, and why the others do not."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,19 @@ from sublance.base.arrays import Floats, Ints
 from sublance.base.messages import Remark
 from sublance.engine.events import LabResults
 from sublance.engine.sensor.features import Features
-from sublance.engine.sensor.gate import Arrivals, Gate
 from sublance.engine.sensor.log import Log
+from sublance.engine.sensor.normal.doubts import Doubt
+from sublance.engine.sensor.normal.gate import Arrivals, Gate
+from sublance.engine.sensor.normal.levels import STOP
 
 _AT_ONCE = 256
+_MOST_LEEWAY = 15
+_LEEWAY_WITHOUT_A_TAG = 3
+_WHY_HELD = {
+    Doubt.CODE: "suspect:like-a-code",
+    Doubt.IMPOSSIBLE: "suspect:out-of-bounds",
+    Doubt.STUCK: "suspect:stuck",
+}
 
 
 @dataclass
@@ -44,15 +54,13 @@ class Screening:
     def count_routine(self, places: Ints, values: Floats) -> int:
         """How many of these results, from the first, can only be either learned or held.
 
-        The others correct or withdraw a result, may confirm one that is held, belong to a stop,
-        or are too wild to be tried.
+        The others correct or withdraw a result, belong to a stop, or are the gate's to say.
         """
         if not len(places):
             return 0
         log = self.log
-        special = np.isfinite(log.result[places, 0]) | np.isnan(values[:, 0])
-        special |= self.gate.holds(log.group[places]) | ~log.running[places]
-        special |= self.gate.leaps(values[:, 0])
+        special = np.isfinite(log.result[places, 0]) | np.isnan(values[:, 0]) | ~log.running[places]
+        special |= self.gate.need_own_verdict(log.causes[places], values[:, 0])
         by_place = places.argsort(kind="stable")
         special[by_place[1:]] |= places[by_place[1:]] == places[by_place[:-1]]
         return int(special.argmax()) if special.any() else len(places)
@@ -61,13 +69,14 @@ class Screening:
         """Let routine results through the gate up to the first suspect one. Gives their count."""
         arrivals = self._arrivals(places, targets)
         suspect = self.gate.first_suspect(arrivals)
-        passed = len(places) if suspect is None else suspect
-        self.gate.accept(arrivals[:passed])
-        return passed
+        arrivals = arrivals if suspect is None else arrivals[:suspect]
+        self.gate.accept(arrivals, self.gate.levels.of(arrivals.causes))
+        return len(arrivals)
 
     def enter(self, places: Ints, values: Floats) -> None:
         """Mark routine results as learned."""
         self.log.result[places], self.log.learned[places] = values, True
+        self.log.level[places] = self.gate.levels.of(self.log.causes[places])
 
     def _judge_one(self, place: int, values: Floats) -> list[int]:
         log, sample = self.log, self.log.number.item(place)
@@ -76,23 +85,43 @@ class Screening:
             self.declined[sample] = Remark("repeat" if same else "unmatched:learned")
         elif np.isnan(values[0]):
             log.result[place] = np.nan
-            self.gate.withdraw(log.group.item(place), sample)
+            self.gate.withdraw(sample)
             self.declined.pop(sample, None)
         elif not log.running[place]:
             self.declined[sample] = Remark("unmatched:stopped")
         else:
-            log.result[place], self.declined[sample] = values, Remark("suspect")
-            samples = self.gate.judge(self._arrivals(np.array([place]), values[:1]))
-            for accepted in samples:
-                self.declined.pop(accepted, None)
-            places = log.places(np.array(samples, np.int64))
-            places = places[places >= 0]
-            log.learned[places] = True
-            return places.tolist()
+            log.result[place] = values
+            return self._through_the_gate(place)
         return []
 
+    def _through_the_gate(self, place: int) -> list[int]:
+        log, sample = self.log, self.log.number.item(place)
+        levels = self.gate.judge(self._arrivals(np.array([place]), log.result[place, :1]))
+        if not levels:
+            doubt = Doubt(self.gate.doubts_on(log.causes[[place]]).item())
+            self.declined[sample] = Remark(_WHY_HELD.get(doubt, "suspect"))
+            return []
+        for accepted in levels:
+            self.declined.pop(accepted, None)
+        places = log.places(np.array(list(levels), np.int64))
+        is_kept = places >= 0
+        log.learned[places[is_kept]] = True
+        log.level[places[is_kept]] = np.array(list(levels.values()))[is_kept]
+        return places[is_kept].tolist()
+
     def _arrivals(self, places: Ints, targets: Floats) -> Arrivals:
-        log, inputs = self.log, self.features.current_inputs(self.log.features)[places]
+        log, causes = self.log, self.log.causes[places]
+        leeway = _leeway(self.features.current_inputs(log.features)[places])
+        leeway[causes[:, STOP:].any(axis=1)] *= _LEEWAY_WITHOUT_A_TAG
         return Arrivals(
-            log.number[places], log.group[places], targets, log.estimate[places], inputs
+            log.number[places], log.group[places], causes, targets, log.estimate[places], leeway
         )
+
+
+def _leeway(inputs: Floats) -> Floats:
+    """How much more surprise to allow each sample, from its standardised inputs.
+
+    A slip of the finger does not care how the plant runs, but a real upset shows in the inputs.
+    """
+    ordinary = max(2.0, math.sqrt(2 * math.log(inputs.shape[1] + 1)))  # the largest of p normals
+    return np.clip((np.abs(inputs).max(axis=1, initial=0) / ordinary) ** 4, 1, _MOST_LEEWAY)

@@ -7,8 +7,9 @@ from sublance.engine.sensor.band import ConformalBand
 from sublance.engine.sensor.blend import Blend
 from sublance.engine.sensor.checks import InputChecks
 from sublance.engine.sensor.features import Features
-from sublance.engine.sensor.gate import Gate
 from sublance.engine.sensor.log import Log
+from sublance.engine.sensor.normal.gate import Gate
+from sublance.engine.sensor.normal.tags import TagWatch
 from sublance.engine.sensor.timing import GapFinder, Timing
 
 
@@ -19,6 +20,7 @@ class SensorState:
     timing: Timing
     features: Features
     blend: Blend
+    watch: TagWatch
     gate: Gate
     band: ConformalBand
     checks: InputChecks

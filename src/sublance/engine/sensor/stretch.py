@@ -13,12 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.base.arrays import Floats, Ints, Objects
+from sublance.base.arrays import Floats, Ints
 from sublance.base.messages import Remark
 from sublance.base.store import fork
 from sublance.engine.events import Estimates, LabResults, Readings, repeated
 from sublance.engine.sensor.band import Uncertainty, Widths
+from sublance.engine.sensor.checks import Signs
 from sublance.engine.sensor.features import InputFeatures, LabFeatures
+from sublance.engine.sensor.normal.findings import Finding
+from sublance.engine.sensor.normal.levels import UNIT
 from sublance.engine.sensor.pending import corrections, without_replaced
 from sublance.engine.sensor.screening import Screening
 from sublance.engine.sensor.state import SensorState
@@ -83,6 +86,7 @@ class Stretch:
         self._start, self._each = len(sensor.log.number), 2 if look_ahead else 1
         self.rows, self.more_ahead = len(new.time), False
         sensor.log = sensor.log.extended(new, sensor.gaps.advance(new, sensor.timing.longest_step))
+        sensor.watch.read(sensor.log, self._start)
         self._due = self._take_due() if len(sensor.pending.sample) else _ResultsDue()
         self._wanted = self._list_wanted()
         self.estimates, self.learned = self._issue(), self._due.places
@@ -169,14 +173,17 @@ class Stretch:
         if self._due.screened < len(self._due.places):
             self._end_trial()
         half_width = self._half_width(uncertainty)
-        baseline, remarks = labs.last_result, self._remarks(inputs, overdue)
+        signs, gate = self._signs(inputs, overdue), self._sensor.gate
+        baseline, remarks = labs.last_result, self._sensor.checks.remarks(signs, gate.levels)
+        estimate = gate.bounds.clip(estimate + gate.levels.of(signs.causes))
 
         if np.count_nonzero(running := self._new.running) < self.rows:
             stopped = ~running.repeat(self._each)
             estimate[stopped], remarks[stopped] = np.nan, repeated((Remark("stopped"),), 1)
             if self._each > 1:  # No row is to come after a stop, so it has no baseline either.
                 baseline[1::2][~running] = np.nan
-        return Estimates(estimate, estimate - half_width, estimate + half_width, baseline, remarks)
+        low, high = gate.bounds.clip(estimate - half_width), gate.bounds.clip(estimate + half_width)
+        return Estimates(estimate, low, high, baseline, remarks)
 
     def _input_features(self) -> InputFeatures:
         """Take in the readings that every later row may use, and describe the wanted rows."""
@@ -208,7 +215,9 @@ class Stretch:
         is_latest = ~log.superseded(self._due.places)
         places = self._due.places[is_latest]
         known = is_latest.nonzero()[0].searchsorted(wanted.known)
-        entries = features.lab_entries(log.result[places], logged_inputs[places], log.time[places])
+        entries = features.lab_entries(
+            log.result[places], log.level[places], logged_inputs[places], log.time[places]
+        )
         return features.follow_labs(entries, log.group[places], wanted.group, wanted.time, known)
 
     def _blend(self, X: Floats, overdue: Floats) -> tuple[Floats, Uncertainty]:
@@ -219,7 +228,7 @@ class Stretch:
         log.features[new] = X[own]
         if len(places):
             # A sample may lie in this stretch, so each step's outcome is logged before the next.
-            y = features.standard_target(log.result[places, :1])
+            y = features.standard_target(log.targets(places))[:, None]
             votes = blend.replay(log.features[places], y[:, 0], X, wanted.known)
             log.votes[new] = votes[own]
             errors = y - log.votes[places]
@@ -240,7 +249,7 @@ class Stretch:
         band, log, places = self._sensor.band, self._sensor.log, self._due.places
         start, each = self._start, self._each
         if len(places):
-            errors, rows = np.abs(log.result[places, 0] - log.estimate[places]), places - start
+            errors, rows = np.abs(log.targets(places) - log.estimate[places]), places - start
             issued, known = Widths(log.scale[places], log.half_width[places]), self._wanted.known
             scale, half_width = band.replay(errors, rows * each, issued, known, uncertainty)
         else:
@@ -248,15 +257,20 @@ class Stretch:
         log.scale[start:], log.half_width[start:] = scale[::each], half_width[::each]
         return half_width
 
-    def _remarks(self, inputs: InputFeatures, overdue: Floats) -> Objects:
+    def _signs(self, inputs: InputFeatures, overdue: Floats) -> Signs:
         sensor, log, wanted = self._sensor, self._sensor.log, self._wanted
-        values, gap = self._new.values, log.gap[self._start :]
+        new = slice(self._start, None)
+        findings, causes, gap = log.findings[new], log.causes[new], log.gap[new]
+        if self._each > 1:  # Rows to come keep the usual pace.
+            causes, gap = causes.repeat(2, axis=0), gap.repeat(2)
+            gap[1::2] = False
         if sensor.timing.ahead:  # The inputs to check are those of the newest reading used.
             places = log.places(inputs.source.astype(np.int64))
             is_recent = places >= np.maximum(wanted.readable - (sensor.timing.memory + 1), 0)
-            values = np.where(is_recent[:, None], log.values.take(places, axis=0), np.nan)
-        if self._each > 1:  # Rows to come keep the usual pace.
-            gap = gap.repeat(2)
-            gap[1::2] = False
-        suspect = sensor.gate.holds(wanted.group)
-        return sensor.checks.remarks(values, inputs.unchanged, overdue, gap, suspect)
+            findings, units = log.findings[places], causes[:, UNIT]
+            findings[~is_recent] = Finding.FINE
+            findings[~is_recent, : log.believed.shape[1]] = Finding.BLANK
+            causes = np.where(is_recent[:, None], log.causes[places], 0)
+            causes[:, UNIT] = units
+        doubts = sensor.gate.doubts_on(causes)
+        return Signs(findings, causes, inputs.unchanged, overdue, gap, doubts)

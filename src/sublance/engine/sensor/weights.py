@@ -40,7 +40,8 @@ class BlendWeights:
 
     The second member errs twice as much as the first, and independently:
 
-    >>> weights, errors = BlendWeights(np.array([False, True])), np.array([[1.0, 2], [1, -2]])
+    >>> weights = BlendWeights(np.array([False, True]), prior=0)
+    >>> errors = np.array([[1.0, 2], [1, -2]])
     >>> weights.replay(errors, known=np.array([0, 2]), overdue=np.zeros(2)).weights.round(2)
     array([[0.5, 0.5],
            [0.8, 0.2]])
@@ -63,6 +64,13 @@ class BlendWeights:
     """The share of the record that outlasts a result."""
     shrinkage: float = 0.02
     """Spreads the weight over members that err alike, rather than on the luckiest."""
+    prior: float = 60.0
+    """The same for the first results: even weights count as much as this many of them."""
+    drift_factor: float = 2.0
+    least_worsening: float = 4.0
+    """With no lab, the mean squared error is expected to grow at least so many times."""
+    results_: float = 0.0
+    """How many results the record holds, summed with forgetting."""
     products_: Floats = field(default_factory=empty)
     """The record: the members' errors times each other, summed with forgetting."""
     waiting_: Floats = field(default_factory=empty)
@@ -120,12 +128,16 @@ class BlendWeights:
         return weights
 
     def _solve(self, errors: Floats) -> None:
-        self.products_ = self.forgetting ** len(errors) * self.products_ + errors.T @ errors
+        fading = self.forgetting ** len(errors)
+        self.products_ = fading * self.products_ + errors.T @ errors
+        self.results_ = fading * self.results_ + len(errors)
         self.weights_, self._fallback = self._best(self.products_, self.weights_ > 0), None
 
     def _best(self, products: Floats, guess: Bools) -> Floats:
-        diagonal = np.diag(self.shrinkage * products.diagonal() + _TINY)
-        return simplex_minimum(products + diagonal, guess)
+        # The prior holds a member back the more, the further it trails the best.
+        squares = products.diagonal() + _TINY
+        shrinkage = self.shrinkage + self.prior / max(self.results_, 1.0) * squares / squares.min()
+        return simplex_minimum(products + np.diag(shrinkage * squares + _TINY), guess)
 
     def _find_fallback(self) -> _Fallback:
         """What a result adds fades as the autocorrelation that would explain the mean squares."""
@@ -133,6 +145,8 @@ class BlendWeights:
         usual, alone = (float(w @ products @ w) + _TINY for w in (self.weights_, weights))
         # Most members owe their record to learning as they go, so expect the worst of them.
         worst = float(products.diagonal()[self.lab_free].max(initial=max(alone, usual)))
+        # The plant drifts one way from its mean, and may have been last seen as far the other way.
+        worst = max(usual + self.drift_factor * (worst - usual), self.least_worsening * usual)
         lead_kept = max(1 - usual / alone, 0.0) ** 0.5
         lead = self.weights_ - weights
         return _Fallback(weights, lead, lead_kept, worst / usual, 1 - usual / worst)

@@ -48,13 +48,15 @@ class Column:
         """Take `values` as the cells, and count by word those cells that this leaves empty."""
         words = self.cells if words is None else words
         self.cells = values
-        if not values.null_count():
-            return
-        lost = (values.is_null() & words.is_not_null()).arg_true()
-        if not len(lost):
+        if values.null_count():
+            self.count_words(words, (values.is_null() & words.is_not_null()).arg_true())
+
+    def count_words(self, words: pl.Series, places: pl.Series) -> None:
+        """Note the cells at these places as text among the numbers."""
+        if not len(places):
             return
         cells = pl.DataFrame(
-            {"word": words.gather(lost).cast(pl.String), "row": self.rows[lost.to_numpy()]}
+            {"word": words.gather(places).cast(pl.String), "row": self.rows[places.to_numpy()]}
         )
         counts = cells.group_by("word").agg(pl.len(), pl.col("row").min()).sort("row", "word")
         found = {word: (count, row) for word, count, row in counts.head(MOST_WORDS).rows()}

@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from sublance.base.detection_limits import BELOW_LIMIT_SHARE, BELOW_SIGN, LIMIT_SIGN
 from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.options import AmbiguousError
 from sublance.io.reading.spelling import STATE, plain
@@ -54,7 +55,7 @@ def read_numbers(columns: list[Column], job: Job) -> None:
 def to_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
     """Whichever of the text cells are numbers."""
     text = _tidy(cells)
-    return _as_thousands(_parse(text), text, _OTHER[decimal or "."])
+    return _within_limits(_as_thousands(_parse(text), text, _OTHER[decimal or "."]), cells)
 
 
 def _read_column(column: Column, marks: set[str], job: Job) -> None:
@@ -77,6 +78,15 @@ def _read_column(column: Column, marks: set[str], job: Job) -> None:
                 values = _as_thousands(values, text, mark)
     if _holds(cells, ".") or _holds(cells, ",") or not cells.str.contains(_IDENTIFIER).any():
         column.become(values)
+        if odd and (is_limit := cells.str.contains(LIMIT_SIGN) & values.is_not_null()).any():
+            column.cells = _within_limits(values, cells)
+            column.count_words(cells, is_limit.arg_true())
+
+
+def _within_limits(values: pl.Series, cells: pl.Series) -> pl.Series:
+    """A value below a limit is somewhere between it and zero."""
+    is_below = (cells.str.contains(BELOW_SIGN) & (values > 0)).fill_null(False)
+    return (values * BELOW_LIMIT_SHARE).zip_with(is_below, values)
 
 
 def _mostly_numbers(cells: pl.Series, values: pl.Series) -> bool:
@@ -102,7 +112,7 @@ def _tidy(cells: pl.Series) -> pl.Series:
     odd = cells.str.contains(r"[^-+.,0-9e]|[0-9]-$").arg_true()
     if not len(odd):
         return cells
-    text = plain(cells.gather(odd)).str.strip_prefix("'")
+    text = plain(cells.gather(odd)).str.strip_prefix("'").str.replace(LIMIT_SIGN, "")
     text = text.str.replace_all("[ ']", "").zip_with(text.str.contains(_SPACED), text)
     text = text.str.replace(_NEGATIVE, "-${1}${2}")
     return cells.clone().scatter(odd, text)

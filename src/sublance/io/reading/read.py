@@ -1,7 +1,7 @@
 """From sources to tables."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -47,11 +47,13 @@ def read_tables(
     options: ReadOptions | None = None,
     earlier: ReadOptions | None = None,
     expected: Sequence[str] = (),
+    renamed: Mapping[str, str] | None = None,
 ) -> list[Table]:
     """Read each file, sheet or frame, and stack those that have the same columns.
 
     `options` are orders. `earlier` is what was decided for another file, and settles only what
-    these leave open. `expected` are names that the caller will look for.
+    these leave open. `expected` are names that the caller will look for. `renamed` gives the
+    name by which it knows each of some columns.
     """
     options, earlier = options or ReadOptions(), earlier or ReadOptions()
     if not sources:
@@ -78,6 +80,7 @@ def read_tables(
     known = settled([earlier, *(table.decided for table in tables.values() if table)])
     tables |= {part: read(part, known) for part in ambiguous}
     found = [_with_data(name, [tables[part] for part in parts]) for name, parts in books]
+    found = [[table.with_names(renamed or {}) for table in book] for book in found]
     for number, book in enumerate(found):
         for table in book:
             table.source = number

@@ -1,11 +1,13 @@
 """A table as it was understood."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
 from sublance.base.arrays import Floats, Ints
+from sublance.base.detection_limits import LIMITS_RULE, value_beyond_limit
 from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.base.names import match
 from sublance.io.reading.draft import Rejected
@@ -52,13 +54,47 @@ class Table:
             cells = to_numbers(cells, self.decided.decimal)
         return cells.to_numpy()
 
+    def with_names(self, names: Mapping[str, str]) -> "Table":
+        """The table with some columns under other names.
+
+        An export that spans a tag's renaming has both names, and the old one fills the blanks.
+        """
+        found = {own: name for given, name in names.items() if (own := self.find(given))}
+        if not found:
+            return self
+        frame = self.frame
+        for own, name in found.items():
+            if (old := self.find(name)) and old not in found:
+                if frame[old].dtype == frame[own].dtype or not frame[own].count():
+                    frame = frame.with_columns(pl.coalesce(own, old).cast(frame[old].dtype))
+                frame = frame.drop(old)
+
+        def moved(by_column: dict[str, Any]) -> dict[str, Any]:
+            kept = {own: item for own, item in by_column.items() if own in frame.columns}
+            return {found.get(own, own): item for own, item in kept.items()}
+
+        return replace(
+            self,
+            frame=frame.rename(found),
+            times=list(moved(dict.fromkeys(self.times))),
+            aliases={a: found.get(to, to) for a, to in self.aliases.items() if to in frame.columns},
+            offsets=moved(self.offsets),
+            units=moved(self.units),
+            rejected=moved(self.rejected),
+        )
+
     def rejections(self, names: Iterable[str]) -> list[str]:
         """A sentence for each of these columns that had text among its numbers."""
         notes = []
         for name in dict.fromkeys(filter(None, map(self.find, names))):
-            words = self.rejected.get(name, {}).items()
-            if each := [f"{word!r} ({count:,}, from row {row})" for word, (count, row) in words]:
-                notes.append(f"Text in {name} counts as missing: {listing(each, 4)}.")
+            missing, limits = list[str](), list[str]()
+            for word, (count, row) in self.rejected.get(name, {}).items():
+                found = limits if value_beyond_limit(word) is not None else missing
+                found.append(f"{word!r} ({count:,}, from row {row})")
+            if missing:
+                notes.append(f"Text in {name} counts as missing: {listing(missing, 4)}.")
+            if limits:
+                notes.append(f"In {name}, {LIMITS_RULE}: {listing(limits, 4)}.")
         return notes
 
     def place(self, index: int) -> str:

@@ -25,12 +25,14 @@ from sublance.training.columns import Roles, choose_roles
 from sublance.training.job import Events, Job, require_results
 from sublance.training.options import FitOptions
 from sublance.training.spec import Spec
-from sublance.training.survey import survey
+from sublance.training.survey import Survey, survey
 
 _FEWEST_ROWS_A_COIL = 5
 """With no more than this, a coil has too little history to keep apart from the others'."""
 _SLOWER_STRIP = 3
 """Strip may come to move this many times as slowly as it ever did in the training rows."""
+_MARGINS_TO_CLIP, _MARGINS_TO_WILD = 10.0, 52.0
+_LARGEST_MARK = 1e12
 
 
 def make_job(log: StandLog, config: PlantConfig) -> Job:
@@ -50,9 +52,7 @@ def make_job(log: StandLog, config: PlantConfig) -> Job:
     found = survey(readings[:cut], results[results.sample < cut], timing, spec)
     # The usual floor is half the target's spread, which here is the gap between whole products.
     found.gate.floor = config.settings["spike_um"] / 1000
-    if ROLL_MARK in spec.inputs:  # No value of it is out of range, and it may stand for ever.
-        checks, mark = found.checks, spec.inputs.index(ROLL_MARK)
-        checks.low[mark], checks.high[mark], checks.frozen_after[mark] = -np.inf, np.inf, np.inf
+    _allow_for_new_products(found, spec.inputs)
 
     table = log.ordered.table
     return Job(
@@ -70,6 +70,22 @@ def make_job(log: StandLog, config: PlantConfig) -> Job:
         assumed_known=[],
         named_lab=[],
     )
+
+
+def _allow_for_new_products(found: Survey, inputs: list[str]) -> None:
+    """A new product may lie well outside the old ones, and clipping would hide how it moves."""
+    extent = found.watch.ranges.trained
+    # Any input may leap with the product, and the model has its own offset for new rolls.
+    found.watch.leap[:], found.gate.levels.adapts = np.inf, False
+    extent.clip_at[:], extent.wild_at[:] = _MARGINS_TO_CLIP, _MARGINS_TO_WILD
+    if GAUGEMETER in inputs:  # It may be off by as much as the strip is thick.
+        place = inputs.index(GAUGEMETER)
+        extent.clip_at[place] += 2 * found.gate.habits.high / extent.margin[place]
+        extent.wild_at[place] = 8 * extent.clip_at[place]
+    if ROLL_MARK in inputs:  # No value of it is out of range, and it may stand for ever.
+        place = inputs.index(ROLL_MARK)
+        extent.low[place], extent.high[place] = -_LARGEST_MARK, _LARGEST_MARK
+        found.checks.frozen_after[place], found.watch.never_zero[place] = np.inf, False
 
 
 def _rows_to_remember(log: StandLog, config: PlantConfig) -> int:

@@ -21,7 +21,7 @@ from sublance.training.job import Job
 
 WINDOW = 1000
 """The samples that an LS-SVM keeps, whether it serves one region or all."""
-_MARK_SPREAD, _MARK_LIMIT = 1e5, 1e12
+_MARK_SPREAD = 1e5
 
 
 class Kind(NamedTuple):
@@ -77,13 +77,9 @@ def _recipe(kind: Kind, config: PlantConfig, job: Job) -> tuple[Features, list[M
 
 def _input_scaling(features: Features, gaugemeter: int | None, mark: int | None) -> Scaling:
     scaling, target = features.input_scaling, features.lab_scaling
-    # A new product may lie well outside the old ones, and clipping would hide how it moves.
-    low, high = scaling.widened(1.0)
     centre, spreads = scaling.centre.copy(), scaling.spread.copy()
     if gaugemeter is not None:  # It is on the target's own scale, so the two can be subtracted.
         centre[gaugemeter], spreads[gaugemeter] = target.centre[0], target.spread[0]
-        low[gaugemeter] -= target.high[0]
-        high[gaugemeter] += target.high[0]
-    if mark is not None:  # New rolls may have any mark, whatever those of the training rows were.
-        spreads[mark], low[mark], high[mark] = _MARK_SPREAD, -_MARK_LIMIT, _MARK_LIMIT
-    return Scaling(low, high, centre, spreads)
+    if mark is not None:
+        spreads[mark] = _MARK_SPREAD
+    return replace(scaling, centre=centre, spread=spreads)
