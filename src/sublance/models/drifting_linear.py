@@ -72,6 +72,7 @@ class DriftingLinear(SelfTuningLSSVM):
     kernel: Kernel = field(default_factory=DriftingLinearKernel)
     recent: int = 600
     most_blocks: int = 2
+    steps: int = 20
     kinds: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     tags: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """For each feature but the clock, which is the last. Both are numbered from 0."""

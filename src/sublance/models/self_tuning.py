@@ -13,7 +13,7 @@ from sublance.models.lssvm import WindowedLSSVM
 from sublance.numerics.linear import cholesky
 from sublance.numerics.unlocked import on_triangle
 
-_STEPS = 30
+
 _WARM_START = 0.7
 _PULL_OF_THE_PAST = 1.0
 _MOST_HISTORY = 3000
@@ -47,6 +47,8 @@ class SelfTuningLSSVM(WindowedLSSVM):
     block: int = 350
     most_blocks: int = 4
     """The evidence is summed over up to so many blocks, each of `block` samples."""
+    steps: int = 30
+    """How many the search for the settings takes at most."""
     longest_untuned: int = 4000
     """It is tuned anew after so many samples, and far sooner while it has few."""
     seen_: int = 0
@@ -125,10 +127,10 @@ class SelfTuningLSSVM(WindowedLSSVM):
                 parts.append((pull * np.sum((logs - before) ** 2), 2 * pull * (logs - before)))
             return sum(value for value, _ in parts), np.sum([by for _, by in parts], axis=0)
 
-        start, steps = search.start, _STEPS
+        start, steps = search.start, self.steps
         if len(before):  # Not from the last settings, or what they switched off would stay off.
             start = start + _WARM_START * (before - start)
-            steps = _STEPS if len(blocks) == 1 else _STEPS // 2
+            steps = steps if len(blocks) == 1 else steps // 2
         found = minimize(
             loss,
             start,
