@@ -45,7 +45,7 @@ def test_json_follows_the_missing_option(save):
 
 def test_csv_puts_iso_times_first(save):
     lines = run(save(HEATS), "--csv").splitlines()
-    assert (lines[0], lines[-1]) == ("Время,温度,Si", "2026-03-14T20:30:00,1670.0,")
+    assert (lines[0], lines[-1]) == ("Время,温度,Si", "2026-03-14T20:30:00,1670,")
 
 
 def test_csv_asks_which_of_several_tables(save):
@@ -62,3 +62,10 @@ def test_written_text_never_starts_a_formula_and_numbers_are_exact(text, number)
     assert name.replace("'", "") == cell.replace("'", "") == text
     for piece in re.split("[;\t\r\n]", name) + re.split("[;\t\r\n]", cell):
         assert not piece.lstrip().startswith(tuple("=+-@＝"))
+
+
+def test_csv_says_what_it_blanks(save, capsys):
+    app = typer.Typer()
+    app.command()(inspect)
+    app([str(save(HEATS)), "--csv"], standalone_mode=False)
+    assert "Text in Si counts as missing: 'Bad' (1, from row 11)" in capsys.readouterr().err

@@ -68,10 +68,11 @@ def test_a_legacy_word_far_down_the_file_is_decoded(read):
     assert table.rejected == {"b": {"Нет данных": (1, 40_002)}}
 
 
-def test_the_earlier_encoding_settles_few_letters_but_not_unicode(read):
-    earlier = ReadOptions(encoding="cp866")
-    for encoding in ("cp866", "utf-8"):
-        assert read("Ток,b\n1,2\n".encode(encoding), earlier).frame.columns == ["Ток", "b"]
+def test_each_file_is_decoded_by_its_own_bytes_or_by_the_option(read):
+    text = f"Кремний,Дутьё,Уголь\n{BODY}"
+    earlier = ReadOptions(encoding="gb18030")
+    assert read(text.encode("cp1251"), earlier).frame.columns[0] == "Кремний"
+    assert read(text.encode("cp866"), encoding="cp866").frame.columns[0] == "Кремний"
 
 
 def test_names_are_tidied_and_found_by_any_spelling(read):

@@ -57,9 +57,17 @@ def inspect(
 
 
 def _print_table(table: "Table") -> None:
+    import polars as pl
+
     clock_first = dict.fromkeys([*table.times[:1], *table.frame.columns])
-    write_rows(table.frame[list(clock_first)], None)
-    for note in table.notes:
+    frame = table.frame[list(clock_first)]
+    whole = [
+        cells.cast(pl.Int64)
+        for cells in frame
+        if cells.dtype == pl.Float64 and ((cells % 1 == 0) & (cells.abs() < 1e15)).all()
+    ]
+    write_rows(frame.with_columns(whole), None)
+    for note in [*table.notes, *table.rejections(frame.columns)]:
         print(note, file=sys.stderr)
 
 

@@ -66,8 +66,8 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> Non
 
 
 def write_rows(rows: "pl.DataFrame", path: Path | None) -> None:
-    """CSV to a file, or to standard output."""
-    from sublance.io.writing import save_csv, write_csv
+    """CSV or a workbook to a file, or CSV to standard output."""
+    from sublance.io.writing import save_table, write_csv
 
     if path is None:
         # polars would report a closed pipe as an error that cannot be told from any other.
@@ -76,7 +76,7 @@ def write_rows(rows: "pl.DataFrame", path: Path | None) -> None:
         sys.stdout.buffer.write(text.getbuffer())
         sys.stdout.buffer.flush()  # so that --update keeps no rows whose estimates reached nobody
     else:
-        save_csv(rows, path)
+        save_table(rows, path)
 
 
 def write_estimates(rows: "pl.DataFrame", out: Path | None) -> None:

@@ -1,6 +1,9 @@
 """Which columns order the rows, and at what pace the rows come."""
 
+import re
+
 import numpy as np
+import polars as pl
 
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError
@@ -14,7 +17,12 @@ from sublance.training.columns import evident_key
 from sublance.training.options import FitOptions, span
 from sublance.training.spec import Spec
 
-_WEEK = 7 * 86400
+_DAY = 86400
+_WEEK = 7 * _DAY
+_REPORT_NAME = re.compile(
+    r"(?i)report|result|analy|approv|报告|报出|结果|[化检]验|分析|результат|анализ|выдач"
+)
+_PERIOD_NAME = re.compile(r"(?i)campaign|sequence|shift|炉役|浇次|班|кампани|сери[ия]|смен")
 
 
 def arrange(table: Table, options: FitOptions) -> tuple[Ordered, Spec]:
@@ -68,6 +76,8 @@ def _find_times(table: Table, spec: Spec, options: FitOptions) -> list[str]:
     times = [name for name in table.times if name not in ignored and name != spec.reported]
     if spec.time is None:
         filled = [name for name in times if table.frame[name].count() >= 0.8 * table.frame.height]
+        periods = {a for a in filled for b in filled if a != b and _starts_periods(table, a, b)}
+        filled = [name for name in filled if name not in periods]
         spec.time = next(iter(filled), None)
         for name in filled:
             if spec.time and _follows(table, spec.time, name):
@@ -79,6 +89,26 @@ def _find_times(table: Table, spec: Spec, options: FitOptions) -> list[str]:
     if spec.reported is None:
         return []
     return [f"No result is used before its time in {spec.reported}."]
+
+
+def _starts_periods(table: Table, name: str, finer: str) -> bool:
+    """Whether `name` gives the start of a campaign or a shift, within which `finer` moves on.
+
+    Samples that are taken together also share a time, but their reports come close together.
+    """
+    starts, times = table.frame[name], table.frame[finer]
+    if 2 * starts.n_unique() > times.n_unique() or _REPORT_NAME.search(finer):
+        return False
+    rows = pl.DataFrame({"start": seconds_of(table, name), "time": seconds_of(table, finer)})
+    rows = rows.drop_nans()
+    if 2 * (rows["time"] >= rows["start"]).sum() <= len(rows):
+        return False
+    are_dates = (starts.dt.epoch("s") % _DAY == 0).all()
+    if are_dates or _PERIOD_NAME.search(name) or rows["start"].n_unique() == 1:
+        return True
+    periods = rows.group_by("start").agg(length=pl.col("time").max() - pl.col("time").min())
+    usual_step = np.median(np.diff(periods["start"].sort()))
+    return bool(np.median(periods["length"].to_numpy()) > usual_step / 2)
 
 
 def _follows(table: Table, later: str, earlier: str) -> bool:

@@ -2,23 +2,37 @@
 
 import polars as pl
 
-from sublance.io.reading.clocks import mend_midnights, merge_dates_and_times
+from sublance.io.reading.clocks import mend_drift, mend_midnights, merge_dates_and_times
 from sublance.io.reading.dates import read_dates
 from sublance.io.reading.draft import Column, Job
-from sublance.io.reading.layouts import line_up, split_tags
-from sublance.io.reading.numbers import read_numbers
+from sublance.io.reading.durations import find_durations, read_durations
+from sublance.io.reading.lab_layout import one_row_a_sample
+from sublance.io.reading.layouts import split_tags
+from sublance.io.reading.lining_up import line_up
+from sublance.io.reading.numbers import read_numbers, whole_numbers_whole
+from sublance.io.reading.quality import apply_quality_columns
 from sublance.io.reading.spelling import TIME_NAME
 from sublance.io.reading.table import Table
 
 
 def understand(columns: list[Column], job: Job) -> Table:
     read_dates(columns, job)
-    merge_dates_and_times(columns, job)
+    durations = find_durations(columns, job)
+    merge_dates_and_times(columns, durations, job)
     for column in columns:
         if column.is_time:
+            mend_drift(column, job)
             mend_midnights(column, job)
+    apply_quality_columns(columns, job)
+    if samples := one_row_a_sample(columns, job):
+        columns, durations = samples, find_durations(samples, job)
     series = split_tags(columns, job)
-    read_numbers([values for _, values in series] or columns, job)
+    values = [column for _, column in series] or columns
+    read_numbers(values, job)
+    read_durations({c: seconds for c, seconds in durations.items() if c in values}, job)
+    for column in values:
+        if column.is_text:
+            column.cells = whole_numbers_whole(column.cells)
     if not any(column.is_time for column in columns):
         job.notes += [
             f"Column {column.name!r} stays text: {column.cells.drop_nulls()[0]!r} is not a full "

@@ -8,7 +8,7 @@ from sublance.base.errors import SublanceError
 from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.header import Header
 from sublance.io.reading.names import unique_names
-from sublance.io.reading.spelling import kind
+from sublance.io.reading.spelling import ANNOTATION, kind
 
 _TOTAL = (
     r"(?i)^(?:(?:grand |sub)?totals?|sum|average|avg|mean|max(?:imum)?|min(?:imum)?"
@@ -41,6 +41,7 @@ def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -
             keep |= column.cells.is_not_null().to_numpy()
     inner = np.flatnonzero(~np.trim_zeros(keep)) + keep.argmax()
     _skip("empty line", inner.tolist(), keep, rows, job)
+    _skip("annotation", _annotations(columns[0]), keep, rows, job)
     _skip("repeated header", _headers(columns, keep, header, job), keep, rows, job)
     _skip("totals or footer", _footers(columns, keep), keep, rows, job)
     if not keep.all():
@@ -63,6 +64,12 @@ def _stripped(cells: pl.Series) -> pl.Series:
     bare = cells.str.strip_chars_start("\ufeff").str.strip_chars()
     # ="0012" is how an export keeps Excel from dropping the zeros.
     return bare.str.replace('^="([^"]*)"$', "$1").replace("", None)
+
+
+def _annotations(first: Column) -> list[int]:
+    if not (first.unnamed and first.is_text):
+        return []
+    return first.cells.str.contains(ANNOTATION).arg_true().to_list()
 
 
 def _headers(columns: list[Column], keep: Bools, header: Header, job: Job) -> list[int]:

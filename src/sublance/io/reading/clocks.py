@@ -1,15 +1,21 @@
-"""Mending clocks: a date and a time in two columns, and midnight under the wrong date."""
+"""Mending clocks: a date and a time in two columns, drift, and midnight under the wrong date."""
+
+from collections.abc import Collection
 
 import numpy as np
 
 from sublance.base.arrays import Ints
 from sublance.io.reading.dates import mostly
 from sublance.io.reading.draft import Column, Job, add_rejected
-from sublance.io.reading.spelling import TIME_NAME
-from sublance.io.reading.stamps import DAY, NO_TIME, times_of_day, to_moments, to_series
+from sublance.io.reading.spelling import START_OR_END, TIME_NAME
+from sublance.io.reading.stamps import DAY, NO_TIME, SECOND, times_of_day, to_moments, to_series
+
+# How far from a whole second drift may take a time. Outside a workbook, the fraction is more
+# likely the logger's own.
+_DRIFT_IN_WORKBOOK, _DRIFT_ELSEWHERE = SECOND // 4, SECOND // 50
 
 
-def merge_dates_and_times(columns: list[Column], job: Job) -> None:
+def merge_dates_and_times(columns: list[Column], durations: Collection[Column], job: Job) -> None:
     """Join each column of bare dates to the times of day beside it."""
     dates = [c for c in columns if c.is_time and not (to_moments(c.cells.drop_nulls()) % DAY).any()]
     if not dates:
@@ -17,7 +23,10 @@ def merge_dates_and_times(columns: list[Column], job: Job) -> None:
     clocks = [
         column
         for column in columns
-        if column.is_text and not job.keeps_text(column.name) and mostly(column.cells, "time")
+        if column not in durations
+        and column.is_text
+        and not job.keeps_text(column.name)
+        and mostly(column.cells, "time")
     ]
     for date in dates:
         at = columns.index(date)
@@ -28,6 +37,10 @@ def merge_dates_and_times(columns: list[Column], job: Job) -> None:
             job.notes.append(f"The date and the time of day are joined as {date.name!r}.")
             clocks.remove(clock)
             columns.remove(clock)
+            if len(dates) == 1 and START_OR_END.search(clock.name):
+                for other in clocks:
+                    if START_OR_END.search(other.name):
+                        _date_by_start(other, date)
 
 
 def _merge(date: Column, clock: Column, taken: set[str]) -> None:
@@ -41,6 +54,37 @@ def _merge(date: Column, clock: Column, taken: set[str]) -> None:
     joined = f"{date.name} {clock.name}"
     if joined not in taken and not date.unnamed and not clock.unnamed:
         date.name = joined
+
+
+def _date_by_start(clock: Column, start: Column) -> None:
+    """Give an event's end the date of its start, or the next date if it is past midnight."""
+    time, _ = times_of_day(clock.cells)
+    starts = to_moments(start.cells)
+    known = (time >= 0) & (starts != NO_TIME)
+    starts = np.where(known, starts, 0)
+    moments = starts // DAY * DAY + time
+    moments[moments < starts - DAY // 2] += DAY
+    clock.become(to_series(np.where(known, moments, NO_TIME)))
+    clock.offsets = start.offsets
+
+
+def mend_drift(column: Column, job: Job) -> None:
+    """Filling a column down in Excel adds up rounding errors, so 08:00 becomes 07:59:59.996."""
+    moments = to_moments(column.cells)
+    known = moments != NO_TIME
+    written = moments[known]
+    whole = (written + SECOND // 2) // SECOND * SECOND
+    drift = np.abs(written - whole).max(initial=0)
+    if not 0 < drift <= (_DRIFT_IN_WORKBOOK if job.is_workbook else _DRIFT_ELSEWHERE):
+        return
+    # A few rows of a fast log may also lie this near to a whole second.
+    seconds = len(np.unique(whole))
+    if 2 * seconds <= len(np.unique(written)) or (seconds < 3 and not job.is_workbook):
+        return
+    moments = moments.copy()
+    moments[known] = whole
+    column.cells = to_series(moments)
+    job.notes.append(f"Times in {column.name!r} were just off whole seconds, and are rounded.")
 
 
 def mend_midnights(column: Column, job: Job) -> None:

@@ -11,7 +11,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1251", "cp1252"]
 
 
 def read_utf8(path: Path, job: Job) -> bytes:
-    encoding = job.options.encoding or _detect(path.read_bytes(), job.earlier.encoding)
+    encoding = job.options.encoding or _detect(path.read_bytes())
     out = io.BytesIO()
     try:
         with path.open(encoding=encoding) as file:
@@ -32,13 +32,10 @@ def read_utf8(path: Path, job: Job) -> bytes:
     return data
 
 
-def _detect(data: bytes, earlier: str | None) -> str:
+def _detect(data: bytes) -> str:
     if data.isascii():
         return "utf-8"
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
-    found = (found or "utf-8").lower()
-    # A table has too few letters to tell one legacy encoding from another with certainty.
-    both_legacy = earlier and not earlier.startswith("utf") and not found.startswith("utf")
-    return earlier if earlier and both_legacy else found
+    return found or "utf-8"

@@ -75,6 +75,7 @@ class Job:
     expected: tuple[str, ...] = ()
     decided: ReadOptions = field(default_factory=ReadOptions)
     notes: list[str] = field(default_factory=list)
+    is_workbook: bool = False
 
     def keeps_text(self, name: str) -> bool:
         return match(name, {*self.options.text, *self.earlier.text}) is not None

@@ -7,17 +7,11 @@ from dataclasses import dataclass, field
 from sublance.base.errors import SublanceError
 from sublance.base.names import fold
 from sublance.io.reading.draft import Job
-from sublance.io.reading.spelling import kind
+from sublance.io.reading.spelling import ANNOTATION, UNIT, kind
 
 HEAD_ROWS = 120
 _SURE_ROWS = 2  # more rows without a word than this, and the data has begun
-_UNIT = (
-    r"(?:[kmµμcdnMG]?(?:g|m|s|l|Pa|bar|Wh?|J|Hz|N|V|A)|t|h|hr|min|sec|deg ?[CF]?|[°º] ?[CFС]?|℃"
-    r"|(?:wt|vol)?\.? ?%|‰|pp[mb]|rpm|Nm|psi|kcal|r|1/(?:min|s|h)"
-    r"|吨|千克|公斤|度|秒|米|毫米|мм|см|м|нм|кг|т|ч|сек|с|мин"
-    r"|[кМ]?(?:Па|Вт)|к[НАВ]|бар|атм|град|об|л|г)\^?[23²³]?"
-)
-_UNITS = re.compile(rf"{_UNIT}(?:[/·*]{_UNIT})*|[\[(（].*[\])）]|units?|单位|ед\.? ?изм\.?")
+_UNITS = re.compile(rf"{UNIT}|[\[(（].*[\])）]|units?|单位|ед\.? ?изм\.?")
 _CHANNEL = re.compile(r"\[\d+[:.]\d+\]")  # iba's module and channel
 
 
@@ -31,6 +25,7 @@ class Header:
 
 def find_header(rows: list[list[str]], numbers: list[int], job: Job) -> Header:
     """Read the header from `rows` of stripped cells, which stand at `numbers` in the file."""
+    rows = [[] if row and re.match(ANNOTATION, row[0]) else row for row in rows]
     head = _Head(rows, job)
     ordered = job.options.header_row
     if ordered:
@@ -167,6 +162,8 @@ class _Head:
             units = _is_units(row) and self.values and tally["number"] <= tally["word"]
             # Under names come a tag's range and the like, with a word in place of the time.
             labelled = "word" in self.clock_kinds(at)
+            if row[1:] and row == [f"({number})" for number in range(1, len(row) + 1)]:
+                labelled = True  # A printed form numbers its columns.
             if tally["time"] or not (units or labelled or (heading and not tally["number"])):
                 break
             block.append(at)

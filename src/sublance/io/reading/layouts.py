@@ -3,34 +3,44 @@
 import re
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from sublance.base.arrays import Ints
 from sublance.base.names import fold
 from sublance.io.reading import limits
-from sublance.io.reading.draft import Column, Job, add_rejected
+from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.frames import as_text
-from sublance.io.reading.names import unique_names
-from sublance.io.reading.spelling import STATE
-from sublance.io.reading.stamps import SECOND, to_moments
+from sublance.io.reading.quality import QUALITY_NAME, bad_marks, blank_bad
 
 Series = list[tuple[Column, Column]]  # each tag's times, and its values
 
-_ROLES = {
-    "value": r"(var|tag|real|pv)?_?val(ue)?|(数|测量|采集|变量|当前)?值|значение",
-    "tag": r"(tag|var|variable|point|item|signal|channel|sensor|parameter)?_?(name|id)?"
-    r"|(位号|测点|标签|变量|参数|点)(名|名称)?|名称|(имя)?(тега?|параметра?|сигнала?|переменн..)?",
-    "status": r"status|quality|validity|状态|质量码?|品质|статус|качество|достоверность",
-    "unit": r"units?|uom|单位|ед\.?изм\.?",
-}
-_GOOD = r"(?i)^(good|ok|true|valid|normal|正常|良?好|有效|хорош|норм|достовер)"
+VALUE_NAME = (
+    r"(var|tag|real|pv|float|int|double|numeric)?_?val(ue)?|(数|测量|采集|变量|当前)?值|значение"
+)
+UNIT_NAME = r"(eng)?_?units?|uom|单位|ед(\.?|иниц[аы])изм(\.?|ерения)"
+_TAG_NAME = (
+    r"(tag|var|variable|point|item|signal|channel|sensor|parameter)?_?(name|id)?"
+    r"|tag_?path|(value|node)_?(id|name)|_field|_measurement"
+    r"|(位号|测点|标签|变量|参数|点)(名|名称)?|名称|(имя)?(тега?|параметра?|сигнала?|переменн..)?"
+)
 _PAIRED_VALUE = re.compile(r"(?i)[\s_.]*(value ?y?|值|значение)$")
 
 
 def split_tags(columns: list[Column], job: Job) -> Series:
     """Empty for an ordinary table."""
     return _paired(columns, job) or _long(columns, job)
+
+
+def named(columns: list[Column], pattern: str) -> Column | None:
+    """The fullest of the columns that have such a name and do not hold times."""
+    return max(_all_named(columns, pattern), key=lambda column: column.filled, default=None)
+
+
+def _all_named(columns: list[Column], pattern: str) -> list[Column]:
+    return [c for c in columns if not c.is_time and re.fullmatch(pattern, fold(c.name))]
+
+
+def _most_varied(columns: list[Column]) -> Column | None:
+    return max(columns, key=lambda column: column.cells.n_unique(), default=None)
 
 
 def _paired(columns: list[Column], job: Job) -> Series:
@@ -60,20 +70,26 @@ def _paired(columns: list[Column], job: Job) -> Series:
 
 
 def _long(columns: list[Column], job: Job) -> Series:
-    roles = {
-        role: next((c for c in columns if re.fullmatch(pattern, fold(c.name))), None)
-        for role, pattern in _ROLES.items()
-    }
-    value, tag = roles["value"], roles["tag"]
-    clock = next((column for column in columns if column.is_time), None)
-    if value is None or clock is None or value.is_time or job.expects(value.name):
+    value = named(columns, VALUE_NAME)
+    if value is None or job.expects(value.name):
         return []
-    others = [column for column in columns if column is not clock and column not in roles.values()]
+    # InfluxDB also writes the start and the end of the query on every row.
+    clock = next((c for c in columns if c.is_time and c.name not in ("_start", "_stop")), None)
+    if clock is None:
+        return []
+    tag = _most_varied(_all_named(columns, _TAG_NAME))
+    status, unit = named(columns, QUALITY_NAME), named(columns, UNIT_NAME)
+    # Ignition has a column for each type of value, and fills one of them in a row.
+    typed = _all_named(columns, "(float|int|string)value")
+    if value in typed and typed[1:]:
+        texts = pl.DataFrame({column.name: as_text(column.cells) for column in typed})
+        value = replace(value, cells=texts.select(pl.coalesce(pl.all())).to_series())
+    others = [c for c in columns if c not in (clock, value, tag, status, unit, *typed)]
     if tag is None and len(others) == 1 and others[0].is_text:
-        named = others[0].cells.drop_nulls().cast(pl.Float64, strict=False).is_null().all()
-        if named and 2 * clock.cells.n_unique() <= len(clock.cells):
+        worded = others[0].cells.drop_nulls().cast(pl.Float64, strict=False).is_null().all()
+        if worded and 2 * clock.cells.n_unique() <= len(clock.cells):
             tag = others.pop()
-    if tag is None or tag.is_time:
+    if tag is None:
         return []
 
     names = as_text(tag.cells)
@@ -82,8 +98,13 @@ def _long(columns: list[Column], job: Job) -> Series:
     if rows.is_empty() or (others and 2 * rows.n_unique(["tag", "time"]) <= len(rows)):
         return []  # another column, such as the pot, tells the rows apart
     limits.check(job.name, rows["tag"].n_unique(), "columns")
-    if roles["status"]:
-        _keep_bad_words(roles["status"], rows["index"], job)
+    bad = None
+    if status:
+        values_vary = (
+            pl.DataFrame({"tag": names, "value": value.cells}).n_unique() > names.n_unique()
+        )
+        marks = status.cells.clone().scatter((~is_tag).arg_true(), None)
+        bad = bad_marks(replace(status, cells=marks), values_vary, job)
     left_out = f" Left out: {', '.join(column.name for column in others)}." if others else ""
     job.notes.append(f"Each row holds one value, so each {tag.name!r} became a column.{left_out}")
     if nameless := int((names.is_null() & value.cells.is_not_null()).sum()):
@@ -98,75 +119,9 @@ def _long(columns: list[Column], job: Job) -> Series:
     for name, index in zip(*rows.group_by("tag", maintain_order=True).agg("index"), strict=True):
         at = index.to_numpy()
         column = replace(value.take(at), name=name)
-        if roles["unit"]:
-            column.unit = str(roles["unit"].cells[index[0]] or "")
-        if roles["status"]:
-            words = roles["status"].cells.gather(at)
-            column.become(column.cells.clone().scatter(words.is_not_null().arg_true(), None), words)
+        if unit:
+            column.unit = str(unit.cells[index[0]] or "")
+        if bad is not None:
+            blank_bad(column, bad.gather(at))
         series.append((clock.take(at), column))
     return series
-
-
-def _keep_bad_words(status: Column, index: pl.Series, job: Job) -> None:
-    """Leave in `status` only the words that mark a value as bad."""
-    text = as_text(status.cells).str.normalize("NFKC")
-    codes = text.cast(pl.Float64, strict=False)
-    if fold(status.name) == "validity" and codes.null_count() < len(codes):
-        good = codes == 1
-    elif codes.is_in([192.0]).any():  # OPC's quality byte
-        good = codes.is_between(192, 255)
-    else:
-        good = text.str.contains(_GOOD)
-        unknown = text.gather(index).drop_nulls()
-        unknown = unknown.filter(~unknown.str.contains(STATE))
-        if not good.any() and len(unknown):  # 0 is good in one system and bad in the next
-            usual = unknown.mode().sort()[0]
-            good = text == usual
-            job.notes.append(f"{status.name} {usual!r} is the commonest, so it is taken as good.")
-    words = f"{status.name} " + text if codes.null_count() < len(codes) else text
-    status.cells = words.clone().scatter(good.arg_true(), None)
-
-
-def line_up(series: Series, job: Job) -> list[Column]:
-    """One row for each time, in order. A tag that repeats a time gets a row for each value."""
-    with_offsets = all(time.offsets is not None for time, _ in series if time.filled)
-    blocks = []
-    for number, (time, column) in enumerate(series):
-        offsets = time.offsets if with_offsets else None
-        block = pl.DataFrame(
-            {
-                "time": time.cells,
-                "offset": np.zeros_like(time.rows) if offsets is None else offsets,
-                "row": time.rows,
-            }
-        ).with_row_index("at")
-        if lost := int((time.cells.is_null() & column.cells.is_not_null()).sum()):
-            job.notes.append(f"Skipped values of {column.name!r} that have no time: {lost}.")
-        repeated = time.cells.n_unique() < len(time.cells)
-        turn = pl.int_range(pl.len()).over("time", "offset") if repeated else pl.lit(0, pl.Int64)
-        blocks.append(block.drop_nulls("time").with_columns(turn=turn, tag=number))
-    cells = pl.concat(blocks)
-    cells = cells.with_columns(true=to_moments(cells["time"]) - cells["offset"].to_numpy() * SECOND)
-    cells = cells.sort("true", "turn", "row")
-    starts = cells.select(
-        ((pl.col("true").diff() != 0) | (pl.col("turn").diff() != 0)).fill_null(True)
-    ).to_series()
-    cells = cells.with_columns(line=starts.cum_sum() - 1)
-    lines = cells.filter(starts)
-    limits.check_shape(job.name, len(lines), len(series) + 1)
-    if repeats := int((lines["turn"] > 0).sum()):
-        job.notes.append(f"Some tags repeat a time. Rows added to keep every value: {repeats}.")
-
-    rows: Ints = lines["row"].to_numpy()
-    clock = replace(series[0][0], cells=lines["time"], rows=rows, rejected={})
-    clock.offsets = lines["offset"].to_numpy() if with_offsets else None
-    columns, places = [clock], cells.select("tag", "at", "line").partition_by("tag", as_dict=True)
-    for number, (time, column) in enumerate(series):
-        add_rejected(clock.rejected, time.rejected)
-        source = pl.Series(dtype=pl.UInt32).clear(len(lines))
-        if (place := places.get((number,))) is not None:
-            source = source.scatter(place["line"], place["at"])
-        columns.append(replace(column, cells=column.cells.gather(source), rows=rows))
-    for column, name in zip(columns, unique_names([c.name for c in columns]), strict=True):
-        column.name = name
-    return columns

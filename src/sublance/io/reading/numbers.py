@@ -7,7 +7,7 @@ import polars as pl
 from sublance.base.detection_limits import BELOW_LIMIT_SHARE, BELOW_SIGN, LIMIT_SIGN
 from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.options import AmbiguousError
-from sublance.io.reading.spelling import STATE, plain
+from sublance.io.reading.spelling import STATE, UNIT, kind, plain
 
 _OTHER = {".": ",", ",": "."}
 _NAMES = {".": "point", ",": "comma"}
@@ -18,12 +18,13 @@ _SPELLING = {
     for mark, other in _OTHER.items()
 }
 _SPACED = r"^[+-]?[0-9]{1,3}(?:[ '][0-9]{3})+(?:[.,][0-9]*)?$"
-_NEGATIVE = (
-    r"^(?:\(([0-9]+[.,][0-9.,]+)\)|([0-9][0-9.,]*)-)$"  # as Excel's accounts and SAP write it
-)
+# Excel's accounts write (12), and SAP writes 12-.
+_NEGATIVE = r"^(?:\( ?([0-9][0-9.,' ]*?) ?\)|([0-9][0-9.,]*)-)$"
+_AMOUNT_AND_UNIT = rf"^(?P<amount>.*?[0-9)]) ?(?P<unit>{UNIT})$"
 _GRADE = r"^[0-9]+[\p{L}#][\p{L}0-9]*$"  # 316L, 40Cr or 45#, among grades that are plain numbers
 _IDENTIFIER = r"^(?:0[0-9]+|[0-9]{16,})$"  # a float would lose its zeros or its last digits
 _FLAGS = {"true": 1.0, "false": 0.0, "истина": 1.0, "ложь": 0.0}
+_MOST_GRADES = 20
 _SAMPLE = 500  # the first cells mostly settle a question, which spares a pass over the rest
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?")
 _POINT_EITHER = re.compile(_EITHER % ".")
@@ -40,7 +41,9 @@ def read_numbers(columns: list[Column], job: Job) -> None:
     """Turn the columns that hold numbers into Float64, and count the words among them."""
     pending = [column for column in columns if column.is_text and not job.keeps_text(column.name)]
     marks = {"."} if any(column.cells.dtype == pl.Float64 for column in columns) else set()
+    written = {column: (column.cells, column.unit) for column in pending}
     for column in pending:
+        _move_unit_out(column, job)
         for mark in {".", ","} - marks:
             if _holds(column.cells, mark) and _proves(_tidy(column.cells), mark):
                 marks.add(mark)
@@ -48,8 +51,15 @@ def read_numbers(columns: list[Column], job: Job) -> None:
     for column in columns:
         if column in pending:
             _read_column(column, marks, job)
+            if column.is_text:
+                column.cells, column.unit = written[column]
         elif column.cells.dtype == pl.Float64:
             column.become(_finite(column.cells))
+
+
+def whole_numbers_whole(cells: pl.Series) -> pl.Series:
+    """Grade 1045.0 is grade 1045: a program that took it for a number has written it so."""
+    return cells.str.replace(r"^(-?[0-9]+)[.,]00?$", "${1}")
 
 
 def to_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
@@ -58,21 +68,50 @@ def to_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
     return _within_limits(_as_thousands(_parse(text), text, _OTHER[decimal or "."]), cells)
 
 
+def _move_unit_out(column: Column, job: Job) -> None:
+    """Where most cells end in one unit, make it the column's. Cells in another unit stay text."""
+    filled = column.cells.drop_nulls()
+    sample = filled.gather_every(len(filled) // _SAMPLE + 1)
+    if not sample.str.contains(r"\d.*[^\d.,]").any():
+        return
+    units = _amounts_and_units(sample)["unit"]
+    if not units.count():
+        return
+    unit = units.drop_nulls().mode().sort()[0]
+    with_unit = sample.filter(units == unit)
+    if len(with_unit) < units.count() / 2 or _are_mostly_bare(sample):
+        return
+    # A few whole numbers with a letter, such as 304L and 316L, are grades.
+    is_amount = job.expects(column.name) or with_unit.n_unique() > _MOST_GRADES
+    if is_amount or "number" in map(kind, with_unit.head(20)) or unit == "%":
+        parts = _amounts_and_units(column.cells)
+        has_unit = (parts["unit"] == unit).fill_null(False)
+        column.cells, column.unit = parts["amount"].zip_with(has_unit, column.cells), unit
+
+
+def _are_mostly_bare(cells: pl.Series) -> bool:
+    """Among bare numbers, a stray 5 t or 7% may be in another unit. A zero fits every unit."""
+    values = _parse(_tidy(cells))
+    return 2 * (values != 0).sum() >= len(cells) - (values == 0).sum()
+
+
+def _amounts_and_units(cells: pl.Series) -> pl.DataFrame:
+    text = cells.str.normalize("NFKC").str.replace("°С", "°C")  # The first C is Cyrillic.
+    return text.str.extract_groups(_AMOUNT_AND_UNIT).struct.unnest()
+
+
 def _read_column(column: Column, marks: set[str], job: Job) -> None:
     cells = column.cells
     values = _finite(cells.cast(pl.Float64, strict=False))
     odd = values.null_count() > cells.null_count()
     if odd or "," in (job.decided.decimal, job.earlier.decimal):
-        text, unit = _tidy(cells), column.unit
+        text = _tidy(cells)
         if text.drop_nulls().head(1).is_in(list(_FLAGS)).any():
             values = text.replace_strict(_FLAGS, default=None, return_dtype=pl.Float64)
         else:
-            if _holds(text, "%") and 2 * text.str.ends_with("%").sum() > column.filled:
-                text, unit = text.str.strip_chars_end("% "), unit or "%"
             values = _parse(text)
         if not _mostly_numbers(cells, values):
             return
-        column.unit = unit
         for mark in ",.":
             if _holds(text, mark) and not _is_decimal(mark, text, column, marks, job):
                 values = _as_thousands(values, text, mark)
@@ -93,7 +132,7 @@ def _mostly_numbers(cells: pl.Series, values: pl.Series) -> bool:
     """A tag that was down most of the time repeats a few words; grades and remarks vary."""
     numbers, words = values.drop_nulls(), cells.filter(values.is_null()).drop_nulls()
     alike = words.head(_SAMPLE).str.contains(_GRADE).sum()
-    if alike >= 3 and numbers.n_unique() <= 20 and (numbers == numbers.round()).all():
+    if alike >= 3 and numbers.n_unique() <= _MOST_GRADES and (numbers == numbers.round()).all():
         return False
     if 2 * len(numbers) > cells.count():
         return True
@@ -113,8 +152,8 @@ def _tidy(cells: pl.Series) -> pl.Series:
     if not len(odd):
         return cells
     text = plain(cells.gather(odd)).str.strip_prefix("'").str.replace(LIMIT_SIGN, "")
-    text = text.str.replace_all("[ ']", "").zip_with(text.str.contains(_SPACED), text)
     text = text.str.replace(_NEGATIVE, "-${1}${2}")
+    text = text.str.replace_all("[ ']", "").zip_with(text.str.contains(_SPACED), text)
     return cells.clone().scatter(odd, text)
 
 

@@ -40,6 +40,7 @@ class _Part:
     name: str
     load: Callable[[Job], list[Column]]
     sheet: str | None = None  # if one was chosen
+    notes: Sequence[str] = ()  # on the file that it is a part of
 
 
 def read_tables(
@@ -80,6 +81,8 @@ def read_tables(
     known = settled([earlier, *(table.decided for table in tables.values() if table)])
     tables |= {part: read(part, known) for part in ambiguous}
     found = [_with_data(name, [tables[part] for part in parts]) for name, parts in books]
+    for book, (_, parts) in zip(found, books, strict=True):
+        book[0].notes += parts[0].notes
     found = [[table.with_names(renamed or {}) for table in book] for book in found]
     for number, book in enumerate(found):
         for table in book:
@@ -112,12 +115,14 @@ def _parts(
         load = read_parquet if start == b"PAR1" else read_text
         return path.name, [_Part(path.name, partial(load, path))]
     book = Workbook(path)
-    sheets = book.sheets(options.sheet, earlier.sheet)
+    sheets, hidden = book.sheets(options.sheet, earlier.sheet)
+    notes = [f"Skipped the hidden sheet {sheet!r}; --sheet reads it." for sheet in hidden]
     return path.name, [
         _Part(
             f"{path.name} [{sheet}]",
             partial(book.read, sheet),
             sheet if options.sheet else None,
+            notes,
         )
         for sheet in sheets
     ]

@@ -33,7 +33,21 @@ STATE = (
     r"|无|空|无数据|缺失|未检|未检出|坏值|故障|нет|нет данных|н/д|ошибка|обрыв)$"
 )
 TIME_NAME = re.compile(r"(?i)time|date|stamp|时间|日期|时刻|дата|время")
+START_OR_END = re.compile(
+    r"(?i)start|begin|(?<![a-z])end|finish|stop|开始|起始|结束|终止|начал|конец|оконч"
+)
+ANNOTATION = r"^#(?:group|datatype|default)$"  # the first cell of the rows that InfluxDB adds
+_SIMPLE_UNIT = (
+    r"(?:[kmµμcdnMG]?(?:g|m|s|l|Pa|bar|Wh?|J|Hz|N|V|A)|t|h|hr|min|sec|deg ?[CF]?|[°º] ?[CFС]?|℃"
+    r"|(?:wt|vol)?\.? ?%|‰|pp[mb]|rpm|Nm|psi|kcal|r|1/(?:min|s|h)"
+    r"|K|[kM]Ω|kgf|[mM]?L|mmHg|mmH2O"
+    r"|分钟|小时|立方米|[千兆]帕|千?[瓦伏安]|[мМ]?[ВА]|кВт·?ч|吨|千克|公斤|度|秒|米|毫米|мм|см|м|нм|кг|т|ч|сек|с|мин"
+    r"|[кМ]?(?:Па|Вт)|к[НАВ]|бар|атм|град|об|л|г)\^?[23²³]?"
+)
+UNIT = rf"{_SIMPLE_UNIT}(?:[/·*]{_SIMPLE_UNIT})*"
 
+# 10A may name a pot and 316L a grade, but 10 A, 10.5A and 10kA are amounts.
+_WITH_UNIT = re.compile(rf"(?![0-9]+[A-Za-zА-Яа-я]$)[+\-−]?[0-9][0-9 .,]*{UNIT}")
 _NUMBER = re.compile(r"[+\-−]?(?:\d+(?:[ ',.]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?%?")
 _TIME = re.compile(f"{STAMP}|{re.sub(r'[?]P<[a-z]+>', '?:', CLOCK)}")
 _STATE = re.compile(STATE)
@@ -47,8 +61,10 @@ def kind(cell: str) -> str:
     """
     if not cell:
         return "blank"
-    lower = " ".join(unicodedata.normalize("NFKC", cell[:80]).lower().split())
-    if _NUMBER.fullmatch(lower):
+    text = " ".join(unicodedata.normalize("NFKC", cell[:80]).split())
+    lower = text.lower()
+    unbracketed = lower[1:-1] if lower.startswith("(") and lower.endswith(")") else lower
+    if _NUMBER.fullmatch(unbracketed) or _WITH_UNIT.fullmatch(text):
         return "number"
     if _TIME.fullmatch(lower):
         return "time"

@@ -14,6 +14,7 @@ from sublance.io.reading.draft import Column, Job, add_rejected
 from sublance.io.reading.frames import as_text
 from sublance.io.reading.numbers import read_numbers
 from sublance.io.reading.options import ReadOptions, settled
+from sublance.io.reading.overlaps import count_overlaps_once
 from sublance.io.reading.table import Table
 
 
@@ -22,13 +23,27 @@ def stack(tables: list[Table], text: Sequence[str]) -> list[Table]:
     groups: list[list[Table]] = []
     for table in tables:
         for group in groups:
-            found = {table.find(name) for name in group[0].frame.columns}
-            if table.frame.width == group[0].frame.width and found == set(table.frame.columns):
+            if _has_same_columns(table, group[0]) and not any(_clash(table, t) for t in group):
                 group.append(table)
                 break
         else:
             groups.append([table])
     return [_stacked(group, text) if group[1:] else group[0] for group in groups]
+
+
+def _has_same_columns(table: Table, other: Table) -> bool:
+    found = {table.find(name) for name in other.frame.columns}
+    return table.frame.width == other.frame.width and found == set(table.frame.columns)
+
+
+def _clash(table: Table, other: Table) -> bool:
+    """Whether one has times where the other has numbers, as with additions and their times."""
+    for cells in other.frame:
+        own = table.frame[table.find(cells.name) or cells.name]
+        types = {cells.dtype.base_type(), own.dtype.base_type()}
+        if types == {pl.Datetime, pl.Float64} and cells.count() and own.count():
+            return True
+    return False
 
 
 def _stacked(tables: list[Table], text: Sequence[str]) -> Table:
@@ -56,7 +71,9 @@ def _stacked(tables: list[Table], text: Sequence[str]) -> Table:
             column.aliases += tuple(alias for alias, to in table.aliases.items() if to == own)
         columns.append(column)
     counts = [(table.name, len(table.rows)) for table in tables]
-    return replace(to_table(columns, job), parts=counts)
+    stacked = replace(to_table(columns, job), parts=counts)
+    count_overlaps_once(stacked)
+    return stacked
 
 
 def _join_cells(column: Column, parts: list[pl.Series], job: Job) -> None:

@@ -1,22 +1,27 @@
 """Excel workbooks, old and new."""
 
-import re
+import io
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from sublance.base.arrays import Ints
 from sublance.base.errors import SublanceError, listing
 from sublance.base.names import match
 from sublance.io.reading import limits
 from sublance.io.reading.body import name_columns
 from sublance.io.reading.draft import Column, Job, row_numbers
 from sublance.io.reading.header import HEAD_ROWS, find_header
+from sublance.io.reading.markup import SheetMarkup, XlsxMarkup, is_xlsx
+from sublance.io.reading.xls_markup import XlsMarkup
 
-_EXTENT = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
-_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
+# A time of day or a duration falls in the first days of the workbook's calendar, which starts
+# in 1900 or in 1904.
+_FIRST_DAYS = r"^(?:1899-12-31|190[04]-01-[0-9]{2}) [0-9]{2}:"
 
 
 class Workbook:
@@ -24,17 +29,24 @@ class Workbook:
         import fastexcel
 
         self.name = path.name
+        self._xlsx: XlsxMarkup | None = None
+        self._xls_content: bytes | None = None
         with self._guard():
-            with path.open("rb") as file:
-                packed = file.read(2) == b"PK"
-            if packed:
-                self._check_size(path)
+            limits.check(self.name, path.stat().st_size, "bytes when unpacked")
+            content = path.read_bytes()
+            if content.startswith(b"PK"):
+                archive = zipfile.ZipFile(io.BytesIO(content))
+                unpacked = sum(member.file_size for member in archive.infolist())
+                limits.check(self.name, unpacked, "bytes when unpacked")
+                if is_xlsx(archive):
+                    self._xlsx = XlsxMarkup(archive)
             else:
-                limits.check(self.name, path.stat().st_size, "bytes when unpacked")
+                self._xls_content = content
             # From bytes, the library goes by the content and not by the file's extension.
-            self._reader = fastexcel.read_excel(path.read_bytes())
+            self._reader = fastexcel.read_excel(content)
 
-    def sheets(self, ordered: str | None, earlier: str | None) -> list[str]:
+    def sheets(self, ordered: str | None, earlier: str | None) -> tuple[list[str], list[str]]:
+        """The sheets to read, and those that are passed over for being hidden."""
         names = self._reader.sheet_names
         found = match(ordered or earlier or "", names)
         if ordered:
@@ -43,43 +55,63 @@ class Workbook:
             raise SublanceError(
                 f"{self.name} has no sheet {ordered!r}. --sheet may be: {listing(names)}."
             )
-        return names if found is None else [found]
+        if found is not None:
+            return [found], []
+        hidden = self._hidden() if names[1:] else []
+        return [name for name in names if name not in hidden], hidden
 
     def read(self, sheet: str, job: Job) -> list[Column]:
+        job.is_workbook = True
         # A guessed type would blank the cells that do not fit it, so every cell is read as text.
         # That rounds to nine decimals, which a second reading as numbers puts right.
         with self._guard():
+            markup = self._markup(sheet, job)
             raw = self._reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
             limits.check_shape(job.name, raw.height, raw.width)
             text = raw.to_polars()
             if text.is_empty():
                 return []
+            places = [column.absolute_index for column in raw.selected_columns]
             del raw
             numbers = self._reader.load_sheet(
                 sheet, header_row=None, skip_rows=0, dtypes="float"
             ).to_polars()
-        cells = [_exact(*pair) for pair in zip(text, numbers, strict=True)]
+        cells = [
+            _as_shown(written, values, markup.per_cent.get(place))
+            for written, values, place in zip(text, numbers, places, strict=True)
+        ]
         del text, numbers
         head = pl.DataFrame(cells).head(min(HEAD_ROWS + (job.options.header_row or 0), 1 << 21))
         rows = [[(cell or "").strip() for cell in row] for row in head.rows()]
         header = find_header(rows, list(range(1, len(rows) + 1)), job)
-        cells = [column[header.start :] for column in cells]
+        cells = [
+            _unmerged(column, markup.merged.get(place, []), header.start)[header.start :]
+            for column, place in zip(cells, places, strict=True)
+        ]
         return name_columns(cells, row_numbers(header.start + 1, len(cells[0])), header, job)
 
-    def _check_size(self, path: Path) -> None:
-        with zipfile.ZipFile(path) as archive:
-            members = archive.infolist()
-            limits.check(self.name, sum(item.file_size for item in members), "bytes when unpacked")
-            for member in members:
-                if not re.search(r"worksheets/[^/]+\.xml$", member.filename):
-                    continue
-                # A sheet is held as a full rectangle, so one stray cell far away could use up all
-                # memory. The stated extent also counts cells that are only formatted.
-                with archive.open(member) as file:
-                    stated = _EXTENT.findall(file.read(4096))
-                if _area(stated) > limits.LIMITS["cells in a sheet"]:
-                    filled = _FILLED_CELL.findall(archive.read(member))
-                    limits.check(self.name, _area(filled), "cells in a sheet")
+    def _markup(self, sheet: str, job: Job) -> SheetMarkup:
+        if self._xlsx:
+            return self._xlsx.of_sheet(sheet, job.name)
+        if self._xls_content:
+            # xlrd raises errors of many types, on files whose values may still be sound.
+            with suppress(Exception):
+                return XlsMarkup(self._xls_content).of_sheet(sheet)
+        job.notes.append(
+            "The cells' formats cannot be read, so a cell shown as 7% is 0.07, and a merged cell "
+            "fills only its first row. Save the workbook as xlsx if it has such cells."
+        )
+        return SheetMarkup()
+
+    def _hidden(self) -> list[str]:
+        if self._xlsx:
+            return self._xlsx.hidden
+        with self._guard():
+            return [
+                name
+                for name in self._reader.sheet_names
+                if self._reader.load_sheet(name, header_row=None, n_rows=0).visible != "visible"
+            ]
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
@@ -94,16 +126,37 @@ class Workbook:
             ) from error
 
 
-def _area(cells: list[tuple[bytes, bytes]]) -> int:
-    """The size of the rectangle from A1 that holds every cell, given as (letters, row)."""
-    letters = max({column for column, _ in cells}, key=lambda text: (len(text), text), default=b"")
-    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-    return width * max((int(row) for _, row in cells), default=0)
-
-
-def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
+def _as_shown(text: pl.Series, numbers: pl.Series, per_cent: Ints | None) -> pl.Series:
+    """A column's cells as a text file would hold them, with every digit."""
     rounded = (text.cast(pl.Float64, strict=False) != numbers) & numbers.is_finite()
     if rounded.any():
         text = numbers.cast(pl.String).zip_with(rounded.fill_null(False), text).alias(text.name)
-    # A bare time of day falls on Excel's day 0, and 24:00 on its day 1.
-    return text.str.strip_prefix("1899-12-31 ").replace("1900-01-01 00:00:00", "24:00:00")
+    if per_cent is not None:
+        per_cent = per_cent[per_cent < len(text)]
+        # Excel keeps 15 digits, and 0.07 * 100 is 7.000000000000001.
+        shown = (numbers.gather(per_cent) * 100).round_sig_figs(15).cast(pl.String) + "%"
+        text = text.clone().scatter(per_cent, shown.fill_null(text.gather(per_cent)))
+    return _without_first_days(text)
+
+
+def _without_first_days(text: pl.Series) -> pl.Series:
+    """Six o'clock on the calendar's day 0 is 06:00:00, and on its day 1 it is 30:00:00."""
+    places = text.str.contains(_FIRST_DAYS).arg_true()
+    if not len(places):
+        return text
+    stamps = text.gather(places)
+    day = stamps.str.slice(8, 2).cast(pl.Int64)
+    days = day * stamps.str.starts_with("19") - stamps.str.starts_with("1904").cast(pl.Int64)
+    hours = 24 * days + stamps.str.slice(11, 2).cast(pl.Int64)
+    return text.clone().scatter(places, hours.cast(pl.String).str.zfill(2) + stamps.str.slice(13))
+
+
+def _unmerged(cells: pl.Series, merged: list[tuple[int, int]], first_data: int) -> pl.Series:
+    """A merged cell keeps its value in its first row, and means it for all its rows."""
+    if not merged:
+        return cells
+    source = np.arange(len(cells))
+    for first, last in merged:
+        if first >= first_data:
+            source[first : last + 1] = first
+    return cells.gather(source)
