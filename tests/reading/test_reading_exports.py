@@ -53,6 +53,11 @@ def test_a_quality_column_blanks_its_tag_and_goes(read, head, marks):
     assert table.frame.drop(table.times).rows() == [(150.5, 0.4), (None, 0.4), (152, 0.4)]
 
 
+def test_a_quality_column_that_a_sensor_has_as_an_input_stays(read):
+    table = read(f"Time,Temp,Temp Quality\n{HOURS[0]},150,Bad", expected=["Temp Quality"])
+    assert table.frame.columns == ["Time", "Temp", "Temp Quality"]
+
+
 def test_a_single_row_is_judged_by_its_quality(read):
     table = read(f"Time,Temp,Temp Quality\n{HOURS[0]},150,0", expected=["Temp"])
     assert table.frame.rows() == [(HOURS[0], None)]
@@ -81,6 +86,12 @@ def test_a_laboratory_s_long_export_gets_a_row_a_sample(read, head):
     table = read(f"{head}\nH1,Si,0.4,%\nH1,S,0.03,%\nH2,S,0.02,%\nH2,Si,0.5,%\nH3,Si,0.6,%")
     assert table.frame.rows() == [("H1", 0.4, 0.03), ("H2", 0.5, 0.02), ("H3", 0.6, None)]
     assert table.units == {"Si": "%", "S": "%"}
+
+
+def test_a_component_s_case_matters_only_where_a_sample_has_both(read):
+    table = read("Heat,Element,Result\n1,Si,1\n1,Co,2\n1,CO,3\n2,SI,4\n3,Si,5")
+    assert table.frame.columns == ["Heat", "Si", "Co", "CO"]
+    assert table.frame["Si"].to_list() == [1, 4, 5]
 
 
 def test_influx_s_annotations_are_skipped_wherever_they_come(read):

@@ -121,7 +121,7 @@ def test_a_workbook_is_sized_before_it_is_opened(save, tmp_path, monkeypatch):
         sheet = book.add_worksheet()
         sheet.write("A1", "Si")
         sheet.write("XFD1048576", 1)
-    with pytest.raises(SublanceError, match="stray cell.*XFD1048576"):
+    with pytest.raises(SublanceError, match=r"stray cell.*XFD1048576"):
         read_tables([tmp_path / "stray.xlsx"])
     path = save({"Lab": [["Si"], [1]]})
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:

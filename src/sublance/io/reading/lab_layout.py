@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from sublance.base.names import fold
 from sublance.io.reading import limits
 from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.frames import as_text
@@ -45,10 +46,9 @@ def one_row_a_sample(columns: list[Column], job: Job) -> list[Column]:
 
     key_cells = {str(number): column.cells for number, column in enumerate(keys)}
     rows = pl.DataFrame(key_cells | {"name": component.cells}).with_row_index("at")
+    rows = _one_spelling_each(rows.drop_nulls("name"), list(key_cells))
     # A component that is analysed again gets a further row.
-    rows = rows.drop_nulls("name").with_columns(
-        turn=pl.int_range(pl.len()).over(*key_cells, "name")
-    )
+    rows = rows.with_columns(turn=pl.int_range(pl.len()).over(*key_cells, "name"))
     rows = rows.with_columns(line=pl.col("at").min().over(*key_cells, "turn").rank("dense") - 1)
     firsts = rows.unique("line", keep="first", maintain_order=True)["at"].to_numpy().astype(int)
     limits.check_shape(job.name, len(firsts), rows["name"].n_unique())
@@ -81,3 +81,15 @@ def one_row_a_sample(columns: list[Column], job: Job) -> list[Column]:
         f"Each row holds one result, so each {component.name!r} became a column.{more}"
     )
     return table
+
+
+def _one_spelling_each(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """SI is Si typed carelessly. CO and Co are two components, since one sample has both."""
+    folded = {name: fold(name) for name in rows["name"].unique()}
+    rows = rows.with_columns(folded=rows["name"].replace(folded))
+    together = pl.col("name").n_unique().over(*keys, "folded") > 1
+    distinct = rows.filter(together)["folded"].to_list()
+    usual = pl.col("name").mode().min().over("folded")
+    return rows.with_columns(
+        name=pl.when(pl.col("folded").is_in(distinct)).then("name").otherwise(usual)
+    )

@@ -28,14 +28,15 @@ _PUNCTUATION = r"[_.:/,\-()\[\]]*"
 
 def apply_quality_columns(columns: list[Column], job: Job) -> None:
     """Blank the values that a column beside them marks as bad, and take that column away."""
-    for marks, values in _pairs(columns):
-        if job.expects(marks.name) or not _holds_quality(marks):
+    for column, word, values in _pairs(columns):
+        marks = replace(column, name=word)  # The word alone tells which codes are in use.
+        if job.expects(column.name) or not _holds_quality(marks):
             continue
         blank_bad(values, bad_marks(marks, values.cells.drop_nulls().n_unique() > 1, job))
-        columns[:] = [column for column in columns if column.name != marks.aliases[0]]
+        columns.remove(column)
         job.notes.append(
-            f"{marks.aliases[0]!r} gives the quality of {values.name!r}, so it is not read as "
-            "data, and a value that it marks as bad is missing."
+            f"{column.name!r} gives the quality of {values.name!r}, so it is not read as data, "
+            "and a value that it marks as bad is missing."
         )
 
 
@@ -56,11 +57,8 @@ def blank_bad(values: Column, bad: pl.Series) -> None:
     values.become(values.cells.clone().scatter(bad.is_not_null().arg_true(), None), bad)
 
 
-def _pairs(columns: list[Column]) -> list[tuple[Column, Column]]:
-    """Columns named for another's quality, each with that other.
-
-    The marks come under the word that names them, such as "quality". Their alias is the full name.
-    """
+def _pairs(columns: list[Column]) -> list[tuple[Column, str, Column]]:
+    """Each column that is named for another's quality, the word that says so, and that other."""
     data = [column for column in columns if not column.is_time]
     by_tag = {_without_value_word(fold(column.name)): column for column in data}
     bare = [c for c in data if re.fullmatch(rf"(?:{QUALITY_NAME})(?:_\d+)?", fold(c.name))]
@@ -73,11 +71,11 @@ def _pairs(columns: list[Column]) -> list[tuple[Column, Column]]:
             # A single "Quality" among many columns may as well grade the product.
             if at and data[at - 1] not in bare and (len(bare) > 1 or len(data) == 2):
                 word = re.sub(r"_\d+$", "", name)
-                pairs.append((replace(column, name=word, aliases=(column.name,)), data[at - 1]))
+                pairs.append((column, word, data[at - 1]))
         elif (found := after.fullmatch(name) or before.fullmatch(name)) and (
             values := by_tag.get(_without_value_word(found["tag"]))
         ):
-            pairs.append((replace(column, name=found["word"], aliases=(column.name,)), values))
+            pairs.append((column, found["word"], values))
     return pairs
 
 
