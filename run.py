@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parent
 TOOLS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 TASKS = {
     "demo": [["sublance", "demo"]],
-    "test": [["pytest", "-q", "-n", "2"]],
+    "test": [["pytest", "-q", "-n", "2", "--dist", "worksteal"]],
     "check": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
 }
 

@@ -24,6 +24,7 @@ def typed_dict(heading, options, names):
     for name in names:
         option = options[name]
         kind = option.kind.__name__ if type(option.kind) is type else str(option.kind)
+        kind = kind.replace("'", '"')
         lines.append(f"    {name}: " + re.sub(r"\b(\w+\.)+", "", kind))
         text = option.description
         if option.default not in (None, (), ""):
@@ -37,7 +38,7 @@ def modules():
     elsewhere = {*FILE_OPTIONS, "target", "model", "settings", "each"}
     shared = [name for name in FIT_OPTIONS if name not in elsewhere]
     api = [
-        "from datetime import timedelta\nfrom typing import Any, TypedDict\n",
+        "from datetime import timedelta\nfrom typing import Any, Literal, TypedDict\n",
         typed_dict("FileKeywords(TypedDict", FILE_OPTIONS, FILE_OPTIONS),
         typed_dict("CompareKeywords(FileKeywords", FIT_OPTIONS, shared),
         typed_dict("FitKeywords(CompareKeywords", FIT_OPTIONS, ["model", "settings"]),

@@ -6,6 +6,7 @@ import pytest
 from made_up import changed, fit, numbers, plant
 from numpy.testing import assert_allclose, assert_array_equal
 
+import sublance
 from sublance import SublanceError
 
 FRAME = plant(700)
@@ -120,3 +121,17 @@ def test_a_code_that_the_lab_repeats_is_never_a_new_level(sensor, code):
 def test_three_wild_results_that_disagree_are_not_a_step(sensor):
     wild, blank = (changed(NEW, "y", [80, 81, 82], v) for v in ([4.5, -3.0, 4.6], np.nan))
     assert_allclose(estimates(sensor, wild), estimates(sensor, blank), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("files", "target", "options", "rmse"),
+    [
+        (["blank-addition.csv"], "End temp", {}, 1.1),
+        (["events-heats.csv", "events-arc.csv"], "End temp", {"key": "Heat"}, 1.1),
+        (["on-change-lab.csv", "on-change-tags.csv"], "Fe", {}, 0.12),
+    ],
+)
+def test_blanks_and_events_are_read_as_the_plant_means_them(shared, files, target, options, rmse):
+    sensor = sublance.fit([shared / "faults/files" / name for name in files], target, **options)
+    assert sensor.summary["test"]["rmse"] < rmse
+    assert "missing-input" not in sensor.backtest["status"]

@@ -51,12 +51,6 @@ def test_columns_filled_only_with_the_target_are_lab_columns():
     assert job_of(frame, inputs="a,s").spec.inputs == ["a", "s"]
 
 
-def test_a_table_without_gaps_opens_with_what_was_taken_as_known():
-    opening = str(fit(FRAME, model="ridge", lab="c")).splitlines()[0]
-    assert opening.startswith("Taken as known at their own row: a, b.")
-    assert "--lab" in opening
-
-
 def test_a_lab_column_counts_only_as_history():
     frame = FRAME.with_columns(s=pl.col("y") + RANDOM.normal(0, 0.002, 200)).drop("a", "b")
     cheat, honest = (
@@ -289,8 +283,8 @@ def test_a_column_copied_down_with_the_target_is_a_lab_column():
     assert job_of(frame).spec.lab_columns == ["s"]
 
 
-def test_a_long_spell_without_results_does_not_hide_what_was_assumed():
-    assert job_of(changed(FRAME, "y", slice(60), np.nan)).assumed_known == ["a", "b", "c"]
+def test_a_long_spell_without_results_makes_no_lab_columns():
+    assert job_of(changed(FRAME, "y", slice(60), np.nan)).spec.inputs == ["a", "b", "c"]
 
 
 def test_a_set_point_that_the_target_keeps_to_is_no_copy():

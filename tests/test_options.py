@@ -104,7 +104,10 @@ def test_a_misspelled_reading_option_is_bad_input():
 
 def test_the_command_line_has_every_option_that_is_not_a_table():
     command = typer.main.get_command(app).commands["fit"]
-    assert FIT_OPTIONS.keys() - {parameter.name for parameter in command.params} == {"sums"}
+    assert FIT_OPTIONS.keys() - {parameter.name for parameter in command.params} == {
+        "events",
+        "sums",
+    }
     assert all(model in FIT_OPTIONS["model"].description for model in MODELS)
 
 

@@ -7,7 +7,7 @@ import pytest
 from made_up import changed, run
 from pydantic import TypeAdapter
 from steel_shop import LATER, NEW, fitted_shop
-from stored.recorded import assert_agrees, unpack
+from stored.recorded import assert_agrees, plain, unpack
 
 import sublance
 from sublance.base.progress import silent
@@ -166,9 +166,10 @@ def test_the_folders_of_format_1_serve(serve, tmp_path):
         messages = messages_of(layout, list((tmp_path / plant / "next").iterdir()))
         return [server.post(kind, body, f"old-{plant}") for kind, body in messages]
 
-    assert_agrees(
-        play("silicon")[-1]["to_come"]["outputs"], as_outputs(recorded["silicon"]["next"])
-    )
+    casts = list((tmp_path / "silicon" / "next").iterdir())
+    forecast = plain(silicon.load(tmp_path / "old-silicon").forecast(casts))
+    assert_agrees(forecast, recorded["silicon"]["next"])
+    assert_agrees(play("silicon")[-1]["to_come"]["outputs"], as_outputs(forecast))
     manganese = [reply["outputs"]["Mn_estimate"] for reply in play("alloy") if "outputs" in reply]
     rows = recorded["alloy"]["sensors"]["Mn-blend.sensor"]
     assert_agrees(manganese, [row["estimate"] for row in rows])

@@ -32,7 +32,7 @@ class FittedSensor(SoftSensor):
     def backtest(self) -> Any:
         """The test rows: lab result, estimate, band, baselines and status."""
         job = self.tested.job
-        places = job.stream.places[job.cut :]
+        places = job.stream.places[job.cut :][self.tested.shown]
         return self.origin.given_back(self.tested.rows(), job.stream.source, places)
 
     @property

@@ -17,14 +17,16 @@ from sublance.api.keywords import FitEachKeywords
 from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.base.files import PathLike, atomic_write, write_text
 from sublance.base.keywords import shows_options
-from sublance.base.names import fold, sort_key
+from sublance.base.names import fold, match, sort_key
 from sublance.base.progress import Progress, silent
 from sublance.base.release import RELEASE
+from sublance.engine.formulas.parser import name_and_formula
 from sublance.io.frames import Data, sources_of
 from sublance.io.order import split_by
 from sublance.io.reading import Table
 from sublance.report.fit import write_report
 from sublance.report.overview import Outcome, overview_text, worst_first, write_overview
+from sublance.training.formulas import with_own_formulas
 from sublance.training.job import prepare_tables, read_for
 from sublance.training.options import FIT_OPTIONS, FitOptions
 from sublance.training.recipes import check_model
@@ -151,8 +153,10 @@ def run_fleet(
 def targets_of(tables: list[Table], options: FitOptions) -> list[str]:
     """The targets' columns. An item may be several names with commas between."""
 
+    formulas = [name_and_formula(item)[0] for item in options.formula]
+
     def find(name: str) -> str | None:
-        return next(filter(None, (table.find(name) for table in tables)), None)
+        return next(filter(None, (table.find(name) for table in tables)), match(name, formulas))
 
     found = []
     for item in options.targets:
@@ -167,7 +171,7 @@ def targets_of(tables: list[Table], options: FitOptions) -> list[str]:
 
 def _parts(tables: list[Table], options: FitOptions, one_file: bool) -> list[Part]:
     targets = targets_of(tables, options)
-    units = _units(tables, options.each, targets) if options.each else [Unit(None, tables)]
+    units = _units(tables, options.each, targets, options) if options.each else [Unit(None, tables)]
     parts, taken = [], {"overview"}
     for target in targets:
         # The other targets come from the lab as well, and would otherwise pass for instruments.
@@ -180,9 +184,12 @@ def _parts(tables: list[Table], options: FitOptions, one_file: bool) -> list[Par
     return parts
 
 
-def _units(tables: list[Table], column: str, targets: list[str]) -> list[Unit]:
+def _units(tables: list[Table], column: str, targets: list[str], options: FitOptions) -> list[Unit]:
     """The units that `column` names in the table of the first target."""
-    lab = next(table for table in tables if table.find(targets[0]))
+    worked_out, _ = with_own_formulas(tables, replace(options, target=targets))
+    lab = next(
+        table for table, more in zip(tables, worked_out, strict=True) if more.find(targets[0])
+    )
     if lab.frame[lab.column(column)].n_unique() * len(targets) > MOST_SENSORS:
         raise SublanceError(f"--each {column} would make over {MOST_SENSORS:,} sensors.")
     splits = [split_by(table, column) for table in tables]
@@ -255,7 +262,7 @@ def _build(part: Part) -> tuple[Outcome, dict[str, bytes]]:
         reason = str(error) if isinstance(error, SublanceError) else repr(error)
         return outcome | {"verdict": "failed", "reason": reason}, {}
     gain, rival = sensor.tested.gain, sensor.tested.rival
-    more = {"baseline": rival, "gain": gain and gain._asdict(), "assumed_known": job.assumed_known}
+    more = {"baseline": rival, "gain": gain and gain._asdict()}
     return outcome | sensor.summary | more | {"fingerprint": part.fingerprint()}, files
 
 

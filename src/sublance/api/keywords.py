@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 
 class FileKeywords(TypedDict, total=False):
@@ -28,15 +28,23 @@ class CompareKeywords(FileKeywords, total=False):
     lab: Sequence[str]
     """Columns that arrive with the result, so count only as history."""
     inputs: Sequence[str]
-    """Use only these inputs."""
+    """Use only these inputs, even if they look like leaks."""
     ignore: Sequence[str]
-    """Never use these columns."""
+    """Never use these columns. Lists may hold patterns: *_Final."""
     text: Sequence[str]
     """Columns to read as text, such as grades that are numbers."""
     sums: Mapping[str, Mapping[str, float]] | None
     """New inputs, each a weighted sum: { Carbon = { FeMn = 0.017, Coke = 0.96 } }."""
+    formula: Sequence[str]
+    """A new column, such as 'Basicity = CaO / SiO2'."""
     zeros: Sequence[str]
-    """Columns of a sum in which a blank means 0."""
+    """Columns in which a blank means 0, or none for no column."""
+    sample: Literal["every", "last"]
+    """Which of a heat's samples to estimate: every one, or the last from the first. Default:
+    'every'."""
+    events: Mapping[str, Literal["sum", "rate", "latest", "last"]] | None
+    """What to make of a column of events: sum, rate (times the duration) or latest. A table that is
+    given last is not rolled up."""
     bounds: str | tuple[float | None, float | None] | None
     """What the target can be, such as 0..100, 0.. or none. Default: not below 0, if it never has
     been."""

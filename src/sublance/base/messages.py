@@ -35,6 +35,7 @@ WORDINGS = {
     "frozen-input": "frozen: {}",
     "stale-lab": "the lab result is stale",
     "suspect-lab": "the last lab result is held as suspect",
+    "no-lab:heat": "the heat has no result yet, so this is only a rough estimate",
     "suspect-lab:code": "the last lab result looks like a code for no value, and is held",
     "suspect-lab:stuck": "the lab results repeat while the plant moves, and are held",
     "stopped": "the plant is not running",

@@ -25,8 +25,8 @@ _FILES = Option(Sequence[str], (), "The tables, relative to this file.", before=
 
 
 def fit_options_without(*names: str) -> Options:
-    """The options to type. Those that are tables, `sums` and `settings`, are never among them."""
-    left_out = {"sums", "settings", *names}
+    """The options to type. Those that are tables, such as `sums`, are never among them."""
+    left_out = {"sums", "events", "settings", *names}
     return {name: option for name, option in FIT_OPTIONS.items() if name not in left_out}
 
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
@@ -51,6 +51,8 @@ def _typed_as(name: str, option: Option) -> Any:
     kind: Any
     if bool in kinds:
         kind, flag = bool, f"{flag}/{flag_of(f'no_{name}')}"
+    elif Literal in kinds:
+        kind = str
     elif Sequence in kinds:
         kind = list[str]
         commas = option.metavar == "COLUMNS"

@@ -22,7 +22,7 @@ def predict(
     ],
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The new rows.")],
     out: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="Default: print the estimates.")
+        Path | None, typer.Option(metavar="FILE", help="CSV or .xlsx. Default: print them.")
     ] = None,
     update: Annotated[
         bool, typer.Option("--update", help="Keep these rows and results in the sensor file.")

@@ -101,7 +101,7 @@ class Application:
         for join in self.layout.joins:
             if join.summary and set(join.summary.names) & set(names):
                 names = [*join.columns, *(n for n in names if n not in join.summary.names)]
-        return list(dict.fromkeys(names))
+        return self.layout.raw_columns(names)
 
     @property
     def output_names(self) -> list[str]:

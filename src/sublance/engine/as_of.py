@@ -7,6 +7,16 @@ import numpy as np
 from sublance.base.arrays import Floats, Ints
 
 
+def sums_between(values: Floats, starts: Ints, stops: Ints) -> Floats:
+    """The sum of each values[start:stop], by itself, so that no other row affects its rounding.
+
+    >>> sums_between(np.array([1.0, 2.0, 4.0]), np.array([0, 1, 2]), np.array([2, 1, 3]))
+    array([3., 0., 4.])
+    """
+    edges = np.column_stack([starts, stops]).ravel()
+    return np.where(stops > starts, np.add.reduceat(np.append(values, 0.0), edges)[::2], 0.0)
+
+
 class AsOf:
     """Rows sorted by lane and then by time. A lane is a group or a key.
 
@@ -16,6 +26,7 @@ class AsOf:
     """
 
     def __init__(self, lane: Ints, time: Floats) -> None:
+        time = np.nan_to_num(time, nan=-np.inf)
         by_time = np.argsort(time, kind="stable")
         by_lane = np.argsort(lane[by_time], kind="stable")
         self.order: Ints = by_time[by_lane]
@@ -42,6 +53,10 @@ class AsOf:
         """Each lane's last row at or before `time`, or -1."""
         count = self.count(lane, time)
         return np.where(count > self.span(lane)[0], np.append(self.order, -1)[count - 1], -1)
+
+    def last_record(self, lane: Ints, time: Floats) -> Ints:
+        """As `latest`, where a row with no time has always been known and knows all."""
+        return self.latest(lane, np.nan_to_num(time, nan=np.inf))
 
     def earliest(self, lane: Ints, time: Floats) -> Ints:
         """Each lane's first row at or after `time`, or -1."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from sublance.base.store import stored
 from sublance.engine.events import Span
+from sublance.engine.formulas.terms import Term, columns_behind
 from sublance.engine.rows import Cells, Rows
 
 TWO_WEEKS = 14 * 86400.0
@@ -46,6 +47,41 @@ class Summary(ABC):
         """A value for each name from one key's rows, as they came. None if they are of no use."""
 
 
+@stored("total", fixed=True)
+class Total:
+    """One number that is made of a heat's events."""
+
+    kind: str
+    """`sum`; `minutes`, which is the sum of each value times its event's duration; or `latest`."""
+    column: str | None = None
+    """With none, each event counts as 1."""
+    since_sample: bool = False
+    """Whether it starts afresh at a sample, and not only when the heat begins."""
+    word: str | None = None
+    """If given, only the events of this material or kind count."""
+    usual: float = 0.0
+    """What stands in for a latest value until the heat has one."""
+
+
+@stored("event-table", fixed=True)
+class EventTable:
+    """What a table with several timed rows for a heat holds, and what is made of it."""
+
+    ends: dict[str, str]
+    """For each column, the column of the times at which its events ended."""
+    start: str | None = None
+    """The column of the times at which they began."""
+    sorted_by: str | None = None
+    """The column that names each event's material or kind."""
+    totals: dict[str, Total] = field(default_factory=dict)
+
+    def columns_of(self, total: Total) -> list[str]:
+        """The columns that a total rests on. A bare count rests on the times."""
+        own = [total.column or next(iter(self.ends.values()))]
+        own += [self.start] if self.start and total.kind == "minutes" else []
+        return own + ([self.sorted_by] if self.sorted_by and total.word else [])
+
+
 @stored("join", fixed=True)
 class Join:
     """A further table, whose rows are matched to the estimated rows by time or by key."""
@@ -64,10 +100,29 @@ class Join:
     """Those of our columns that hold text."""
     summary: Summary | None = None
     """For a table with many rows a key: what the estimated row takes of them."""
+    events: EventTable | None = None
+    """For a table with several timed rows a key: how they are rolled up."""
+    times: list[str] = field(default_factory=list)
+    """Those of our columns that hold times, as seconds."""
+    on_change: list[str] = field(default_factory=list)
+    """Tags that are logged only when they change, so that a value holds however old it is."""
 
     @property
     def numbers(self) -> list[str]:
         return [name for name in self.columns if name not in self.texts]
+
+    @property
+    def averaged(self) -> list[str]:
+        """The columns that are also given as a mean over the window."""
+        steady = [*self.on_change, *self.times]
+        return [name for name in self.numbers if self.window and name not in steady]
+
+    @property
+    def made(self) -> list[str]:
+        """The columns that it gives each estimated row."""
+        if self.events:
+            return list(self.events.totals)
+        return [*self.columns, *map(self.mean_of, self.averaged)]
 
     def mean_of(self, column: str) -> str:
         return f"{column} (mean of {Span(seconds=self.window)})"
@@ -86,6 +141,8 @@ class Layout:
     joins: list[Join] = field(default_factory=list)
     missing: dict[str, list[float]] = field(default_factory=dict)
     """For any column, the numbers that stand for "no value"."""
+    formulas: dict[str, Term] = field(default_factory=dict)
+    """Columns that no source brings, but that are worked out from the others of one row."""
     renamed: dict[str, str] = field(default_factory=dict)
     """What the plant now calls columns that had other names in the fit."""
     without: list[str] = field(default_factory=list)
@@ -122,6 +179,8 @@ class Layout:
     utc_offset: int | None = None
     """Seconds, where the times had an offset. Then the clock is UTC, and otherwise the wall's."""
     key: str | None = None
+    samples: str | None = None
+    """Where a heat has several samples: `every` if each is estimated, or else `last`."""
     evident_key: str | None = None
     """Labels the rows, and may reverse a file that runs newest first, but never sorts one.
 
@@ -165,9 +224,20 @@ class Layout:
         return [name for name in self.columns if name not in self.spared or name in self.gauges]
 
     @property
+    def has_events(self) -> bool:
+        """Whether a row is a moment in a heat, so that it needs only its key and its time."""
+        return bool(self.samples) or any(join.events for join in self.joins)
+
+    def raw_columns(self, names: list[str]) -> list[str]:
+        """These columns, with each formula replaced by those that a source must bring for it."""
+        return columns_behind(names, self.formulas)
+
+    @property
     def spared(self) -> list[str]:
         """The columns that a source need not bring."""
-        return [*self.optional, *self.without]
+        gone = set(self.without)
+        lost = [name for name in self.formulas if gone.intersection(self.raw_columns([name]))]
+        return [*self.optional, *self.without, *lost]
 
     @property
     def own_columns(self) -> list[str]:
@@ -220,7 +290,9 @@ class Layout:
             for name, codes in self.missing.items()
             if name in rows.cells and rows.cells[name].dtype != object
         }
-        for name in rows.cells.keys() & self.without:
+        for name in rows.cells.keys() & (
+            set(self.spared) - set(self.optional) if self.without else ()
+        ):
             blank = "" if rows.cells[name].dtype == object else np.nan
             blanked[name] = np.full_like(rows.cells[name], blank)
         return replace(rows, cells=rows.cells | blanked) if blanked else rows

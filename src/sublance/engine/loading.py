@@ -2,11 +2,12 @@
 
 import sublance.engine.intake.clocks
 import sublance.engine.intake.curves
+import sublance.engine.intake.formulas
 import sublance.engine.intake.gauge_pairing
 import sublance.engine.intake.good_coils
 import sublance.engine.intake.joins
+import sublance.engine.intake.roll_ups
 import sublance.engine.intake.stops
-import sublance.engine.intake.sums
 import sublance.engine.outputs.casts
 import sublance.engine.outputs.contents
 import sublance.engine.outputs.lean_warning

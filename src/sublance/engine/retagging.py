@@ -34,8 +34,9 @@ def retagged(
     changed = fork(application)
     changed.layout = replace(layout, renamed=renamed, without=list(dict.fromkeys(absent)))
     if changed.layout.without != layout.without:
+        gone = [name for name in changed.layout.spared if name not in layout.optional]
         for pipeline in (changed.pipeline, *changed.snapshots):
-            pipeline.do_without(changed.layout.without)
+            pipeline.do_without(gone)
     return changed
 
 
@@ -45,7 +46,7 @@ def _history(layout: Layout) -> list[str]:
 
 def _names(layout: Layout) -> list[str]:
     clocks = (layout.time, layout.key, layout.group, layout.reported, layout.sampled)
-    return list(dict.fromkeys([*layout.columns, *layout.lab, *filter(None, clocks)]))
+    return layout.raw_columns([*layout.columns, *layout.lab, *filter(None, clocks)])
 
 
 def _own_name(given: str, layout: Layout, option: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sublance.base.arrays import Ints
+from sublance.base.arrays import Bools, Ints
 from sublance.engine.events import Estimates
 from sublance.engine.layout import Layout
 from sublance.io.reading import Table
@@ -22,6 +22,14 @@ def labels_of(table: Table, places: Ints, layout: Layout) -> pl.DataFrame:
     own = [table.frame[table.column(name)].alias(name) for name in names]
     further = [table.frame[table.column(name)].alias(name) for name in layout.labels]
     return pl.DataFrame([*numbers, *own, *(column.forward_fill() for column in further)])
+
+
+def rows_shown(keys: Ints, layout: Layout) -> Bools:
+    """Every row; or, where only a heat's last sample is estimated, each heat's last row."""
+    shown = np.full(len(keys), layout.samples != "last")
+    if layout.samples == "last":
+        shown[len(keys) - 1 - np.unique(keys[::-1], return_index=True)[1]] = True
+    return shown
 
 
 def answer_columns(answers: Estimates) -> dict[str, NDArray[Any]]:

@@ -18,7 +18,7 @@ from sublance.engine.history.pace import unsampled_rows
 from sublance.engine.history.placing import LATE, SET_ASIDE, TOO_OLD
 from sublance.engine.layout import Layout
 from sublance.engine.rows import Block
-from sublance.io.answers import answer_columns, labelled, labels_of
+from sublance.io.answers import answer_columns, labelled, labels_of, rows_shown
 from sublance.io.order import Ordered
 from sublance.io.reading import ReadOptions, Source
 from sublance.io.source import Tables, read_for
@@ -56,7 +56,8 @@ def predict(
     # Where no row got an estimate, the table still has a column for each output.
     blank = dict.fromkeys(application.output_names, np.full(len(main), np.nan))
     own = replace(reply.answers, outputs=reply.answers.outputs or blank)
-    parts = [labelled(labels, answer_columns(own))]
+    shown = rows_shown(block.rows.key, layout)
+    parts = [labelled(labels, answer_columns(own)).filter(shown)]
 
     last, groups = after, tables.group_names(layout)
     if _goes_on_past_the_lab(layout):
@@ -69,7 +70,7 @@ def predict(
             raise SublanceError(f"{main.table.name} does not reach the sensor's next sample.")
         more = _labels_at(rows.time[asked], rows.group[asked], groups, main, layout)
         parts.append(labelled(pl.DataFrame(more), answer_columns(answers[asked])))
-    places = np.pad(main.table.rows - 1, (0, sum(map(len, parts[1:]))), constant_values=-1)
+    places = np.pad(main.table.rows[shown] - 1, (0, sum(map(len, parts[1:]))), constant_values=-1)
 
     if len(stray):
         aside = Estimates.none(1, (Remark(SET_ASIDE),))

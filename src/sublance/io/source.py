@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,7 @@ from sublance.engine.intake.joins import Joins
 from sublance.engine.layout import Join, Layout
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import NO_ID, Block, Column, Rows
+from sublance.io.formulas import with_formulas
 from sublance.io.order import (
     Ordered,
     from_texts,
@@ -23,6 +26,7 @@ from sublance.io.order import (
     texts,
 )
 from sublance.io.reading import ReadOptions, Source, Table, read_tables
+from sublance.io.twins import with_blank_times, with_twins_paired
 
 _DAY = 86400
 
@@ -81,18 +85,35 @@ def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) ->
     labels = (layout.key, layout.evident_key, layout.group, *layout.labels, *layout.only)
     as_text = [*filter(None, labels), *layout.group_aliases, *layout.texts]
     as_text += [join.columns[name] for join in layout.joins for name in join.texts]
-    expected = [*layout.numbers, *layout.texts, *joined, *layout.targets]
+    as_text += [name for term in layout.formulas.values() for name in term.text_columns]
+    expected = layout.raw_columns([*layout.numbers, *layout.texts, *joined, *layout.targets])
     earlier = ReadOptions(**layout.reading)
     renamed = {new: layout.source_of(name) for name, new in layout.renamed.items()}
     as_text += [new for new, old in renamed.items() if old in as_text]
     options = replace(options, text=as_text)
-    tables = read_tables(sources, options, earlier, [*expected, *renamed], renamed)
+    stand_ins = [_without_events(join, layout) for join in layout.joins if join.events]
+    tables = read_tables(sources, options, earlier, [*expected, *renamed], renamed, stand_ins)
     return in_roles(layout, tables, one_file=len(sources) == 1)
+
+
+def _without_events(join: Join, layout: Layout) -> Table:
+    """A table of events as it is before a heat's first."""
+    times = [join.columns[name] for name in join.times]
+    kinds: dict[str, Any] = {join.on: pl.String}
+    kinds |= dict.fromkeys(layout.raw_columns([*join.columns.values()]), pl.Float64)
+    kinds |= {join.columns[name]: pl.String for name in join.texts}
+    kinds |= dict.fromkeys(times, pl.Datetime("us"))
+    return Table(join.table, pl.DataFrame(schema=kinds), np.zeros(0, np.int64), times)
 
 
 def in_roles(layout: Layout, tables: list[Table], *, one_file: bool = False) -> Tables:
     """Find the rows to estimate and each joined table, among tables that have been read."""
+    if any(join.events for join in layout.joins):
+        tables = with_twins_paired(tables, layout.key)
+        tables = [reduce(with_blank_times, layout.joins, table) for table in tables]
     tables = [_rows_of_unit(on_clock(table, layout.utc_offset), layout) for table in tables]
+    tables = [with_formulas(table, layout.formulas, layout.missing) for table in tables]
+    _require_terms(tables, layout)
     if layout.sampled:
         log, lab = _log_and_lab(tables, layout)
         found = log_and_results(layout, log, lab)
@@ -155,7 +176,7 @@ def joined_rows(table: Table, join: Join, layout: Layout, main: Table) -> Rows:
         iter(table.times), None
     )
     time = np.full(table.frame.height, np.nan)
-    if join.by_key and clock and layout.time:
+    if join.by_key and clock and layout.time and not join.events:
         time = seconds_of(_on_clock_of(main, table, clock, layout), clock)
     elif not join.by_key:
         clock = table.column(clock or join.on)
@@ -165,7 +186,12 @@ def joined_rows(table: Table, join: Join, layout: Layout, main: Table) -> Rows:
     cells = {
         ours: _cells(table, own, ours in join.texts, ours in layout.spared)
         for ours, own in join.columns.items()
+        if ours not in join.times
     }
+    for ours in join.times:
+        cells[ours] = np.full(len(time), np.nan)
+        if own := table.find(join.columns[ours]):
+            cells[ours] = seconds_of(_on_clock_of(main, table, own, layout), own)
     key = name_column(table, join.on if join.by_key else None)
     group = name_column(table, None if join.by_key else table.find(layout.group or ""))
     return Rows(np.full(len(time), NO_ID), time, key, group, cells)
@@ -278,6 +304,8 @@ def _main_table(tables: list[Table], partners: dict[str, Table], layout: Layout)
     target = layout.targets
     if layout.own_columns:
         return _holder(tables, layout.own_columns, rather=target)
+    if layout.has_events:
+        return _moments_of_heats(tables, partners, layout)
     if target and target[0] in layout.optional:
         # No column is sure to be there. Tables with many rows a key are the longer ones.
         names = [*layout.numbers, *layout.lab]
@@ -292,6 +320,33 @@ def _main_table(tables: list[Table], partners: dict[str, Table], layout: Layout)
     labels = {name: pl.String for name in (layout.key, layout.group) if name}
     no_rows = pl.DataFrame(schema={str(layout.time): pl.Datetime("us"), **labels})
     return lab or Table(other.name, no_rows, np.empty(0, np.int64), [str(layout.time)])
+
+
+def _moments_of_heats(tables: list[Table], partners: dict[str, Table], layout: Layout) -> Table:
+    """The table of samples. With none, each heat is estimated as it was after its last event."""
+    key, time = str(layout.key), str(layout.time)
+    others = [table for table in tables if table not in partners.values() and table.times]
+    if others or not partners:
+        return _holder(others or tables, [key], rather=layout.targets)
+    ends = [
+        pl.DataFrame({key: texts(table, join.on), time: table.frame[column]}).drop_nulls()
+        for join in layout.joins
+        if join.events and (table := partners[join.table])
+        for ours in set(join.events.ends.values())
+        if (column := table.find(join.columns[ours])) in table.times
+    ]
+    if not ends:
+        raise SublanceError(f"No table has both {key} and times: give the table of samples too.")
+    last = pl.concat(ends).group_by(key, maintain_order=True).agg(pl.col(time).max())
+    table = Table("the events", last, np.zeros(last.height, np.int64), [time])
+    return on_clock(table, layout.utc_offset)
+
+
+def _require_terms(tables: list[Table], layout: Layout) -> None:
+    """Where a formula could not be worked out, it is the columns behind it that are lacking."""
+    for name in layout.formulas.keys() & layout.needed:
+        if not any(table.find(name) for table in tables):
+            _holder(tables, layout.raw_columns([name]))
 
 
 def _can_do_without(join: Join, tables: list[Table], layout: Layout) -> bool:

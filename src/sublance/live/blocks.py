@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from sublance.base.names import match, name_number
 from sublance.engine.events import Estimates
 from sublance.engine.layout import Join, Layout
 from sublance.engine.rows import NO_ID, Block, Cells, Rows
-from sublance.live.messages import Estimate, Values, number_of, text_of
+from sublance.live.clock import Clock
+from sublance.live.messages import Cell, Estimate, Values, moment_in, number_of, text_of
 from sublance.live.records import Reading, Result
 
 
@@ -32,7 +34,9 @@ def block_of(layout: Layout, readings: Sequence[Reading], results: Sequence[Resu
     time = np.array([reading.time if layout.time else math.nan for reading in readings], np.float64)
     block = Block(Rows(id, time, key, group, cells), live=True)
     if layout.joins:
-        block.tables = {join.table: _joined(join, block.rows, values) for join in layout.joins}
+        block.tables = {
+            join.table: _joined(join, block.rows, values, layout) for join in layout.joins
+        }
         block.sampled = [reading.sample for reading in readings]
     if results:
         block.results = _named(results, layout)
@@ -53,7 +57,8 @@ def tag_names(layout: Layout) -> list[str]:
     """Every name among a reading's values that the application looks at."""
     joined = [name for join in layout.joins for name in join.columns]
     labels = filter(None, (layout.group, layout.key))
-    return list(dict.fromkeys([*layout.numbers, *layout.texts, *joined, *labels, *layout.only]))
+    names = [*layout.numbers, *layout.texts, *joined, *labels, *layout.only]
+    return list(dict.fromkeys([*names, *layout.raw_columns(names)]))
 
 
 def respelled(values: Values, names: Collection[str]) -> Values:
@@ -73,6 +78,18 @@ def under_own_names(values: Values, layout: Layout) -> Values:
         return values
     kept = {name: cell for name, cell in values.items() if name not in own}
     return kept | {old: values[given] for given, old in own.items()}
+
+
+def with_formulas(values: Values, layout: Layout, own: Values | None = None) -> Values:
+    """`values`, with each formula that they give a column of. `own` may hold the other columns."""
+    known, made = (own or {}) | values, dict(values)
+    for name, term in layout.formulas.items():
+        if not made.keys().isdisjoint(term.columns):
+            cells = _cells([known], term.leaves("column"), term.text_columns)
+            cells |= {n: np.array([_seconds(known.get(n), layout)]) for n in term.leaves("time")}
+            blanked = layout.without_codes(replace(Rows.blank(1, [], []), cells=cells))
+            known[name] = made[name] = finite(term.values(blanked.cells, 1).item())
+    return made
 
 
 def with_group_column(values: Values, layout: Layout) -> Values:
@@ -113,13 +130,20 @@ def finite(value: Any) -> Any:
 
 def _cells(values: Sequence[Values], numbers: list[str], texts: list[str]) -> Cells:
     table = [[number_of(row.get(name)) for row in values] for name in numbers]
-    cells: Cells = dict(zip(numbers, np.array(table, np.float64), strict=True))
+    cells: Cells = dict(
+        zip(numbers, np.array(table, np.float64).reshape(len(numbers), len(values)), strict=True)
+    )
     for name in texts:
         cells[name] = np.array([text_of(row.get(name)) for row in values], object)
     return cells
 
 
-def _joined(join: Join, rows: Rows, values: Sequence[Values]) -> Rows:
+def _seconds(cell: Cell, layout: Layout) -> float:
+    moment = moment_in(cell, in_seconds=False)
+    return Clock(layout.utc_offset).seconds(moment) if moment else math.nan
+
+
+def _joined(join: Join, rows: Rows, values: Sequence[Values], layout: Layout) -> Rows:
     """A row for each reading that has any of the table's columns. Lists give a row an item."""
     holders, own = list[int](), list[Values]()
     for place, reading in enumerate(values):
@@ -134,6 +158,8 @@ def _joined(join: Join, rows: Rows, values: Sequence[Values]) -> Rows:
     unnamed = np.zeros(len(own), np.int64)
     key, group = (rows.key[holders], unnamed) if join.by_key else (unnamed, rows.group[holders])
     cells = _cells(own, join.numbers, join.texts)
+    for name in join.times:
+        cells[name] = np.array([_seconds(row.get(name), layout) for row in own], np.float64)
     return Rows(np.full(len(own), NO_ID), rows.time[holders], key, group, cells)
 
 

@@ -38,8 +38,22 @@ def _rows(records: Records, layout: Layout, start: int, stop: int) -> dict[str, 
         if reading.kind == "set-aside":
             continue
         labels, result = _labels(reading, layout), results.get(reading.number)
-        lab = _lab(records, result, layout)
-        single = {n: cell for n, cell in reading.values.items() if not isinstance(cell, list)}
+        lab = {n: v for n, v in _lab(records, result, layout).items() if n not in layout.formulas}
+        # A new fit works its formulas out again.
+        single: Values = {
+            name: cell
+            for name, cell in reading.values.items()
+            if not isinstance(cell, list) and name not in layout.formulas
+        }
+        events = {
+            f"-{number}": _event(single, join, labels, layout)
+            for number, join in enumerate(layout.joins, 1)
+            if join.events and not single.keys().isdisjoint(layout.raw_columns([*join.columns]))
+        }
+        for name, event in events.items():
+            tables.setdefault(name, []).append(event)
+        if events and not result:
+            continue
         tables.setdefault("", []).append(labels | single | labels)
         if not (layout.window or layout.sampled):
             tables[""][-1] |= lab
@@ -54,6 +68,18 @@ def _rows(records: Records, layout: Layout, start: int, stop: int) -> dict[str, 
                     {join.on: key_of(reading, layout), **item}
                 )
     return tables
+
+
+def _event(values: Values, join: Join, labels: Values, layout: Layout) -> Values:
+    """Take a table's event out of a reading's values. Without an end it ended at the reading."""
+    assert join.events
+    columns = layout.raw_columns([*join.columns])
+    cells = {name: values.pop(name) for name in columns if name in values}
+    ends = {
+        end: labels[str(layout.time)] for name, end in join.events.ends.items() if name in cells
+    }
+    given = {name: cell for name, cell in cells.items() if cell is not None}
+    return {join.on: labels[str(layout.key)]} | dict.fromkeys(columns) | ends | given
 
 
 def _items(reading: Reading, join: Join) -> Iterable[Values]:
@@ -84,6 +110,7 @@ def _lab(records: Records, result: Result | None, layout: Layout) -> Values:
         return lab
     # Any other name could pass for an instrument in the refit.
     lab |= {name: result.values.get(name) for name in layout.lab[1:]}
+    lab |= {n: result.values[n] for n in layout.raw_columns(layout.lab) if n in result.values}
     lab |= {name: result.values[name] for name in layout.lab_for_refit if name in result.values}
     if layout.reported:
         around = records.between(result.arrived - 1, result.arrived + 1)
@@ -93,7 +120,8 @@ def _lab(records: Records, result: Result | None, layout: Layout) -> Values:
 
 def _frame(rows: list[Values], layout: Layout) -> pl.DataFrame:
     """A word among numbers is left blank: as text, -5 would be disarmed as a formula."""
-    joined = [name for join in layout.joins for name in join.texts]
+    joined = [name for join in layout.joins for name in (*join.texts, *join.times)]
+    joined += [name for term in layout.formulas.values() for name in term.leaves("time")]
     texts = {*layout.texts, *joined, layout.key, layout.group}
     numbers, columns = {*layout.needed, *layout.lab}, []
     for name in dict.fromkeys(name for row in rows for name in row):

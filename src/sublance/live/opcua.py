@@ -50,7 +50,7 @@ class Station:
         self.types: dict[str, ua.VariantType] = {}
         if not self.tags:
             return
-        wanted = [*layout.needed, *filter(None, [layout.group])]
+        wanted = [*served.needed, *filter(None, [layout.group])]
         given = under_own_names(dict.fromkeys(self.tags | self.fixed), layout)
         if lacking := [name for name in wanted if name not in given]:
             raise SublanceError(f"The OPC UA tags of {feed.name} lack {listing(lacking)}.")

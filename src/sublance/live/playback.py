@@ -36,8 +36,8 @@ def messages_of(layout: Layout, sources: Sequence[Source], prefix: str = "r") ->
     tables = read_for(layout, sources, ReadOptions())
     block, history, groups = tables.block(layout), History.empty(layout), tables.group_names(layout)
     # A plant sends all of a key's rows, and leaves their summary to the service.
-    whole = replace(layout, joins=[replace(join, summary=None) for join in layout.joins])
-    admit(history, whole, Reach(0, 0), block)
+    kept = replace(layout, joins=[join for join in layout.joins if not join.summary])
+    admit(history, kept, Reach(0, 0), block)
     rows, clock = history.rows, Clock(layout.utc_offset)
 
     def reading(id: str, time: float, group: int, values: Json) -> Json:
@@ -52,10 +52,25 @@ def messages_of(layout: Layout, sources: Sequence[Source], prefix: str = "r") ->
         for values, key in zip(own, texts(tables.main.table, layout.key), strict=True):
             values[layout.key] = key
     between: dict[tuple[float, int], Json] = {}
+    placed: list[tuple[tuple[int, int, float], Message]] = []
     for join in layout.joins:
         table = history.tables[join.table].rows
-        if join.summary and join.table in block.tables:  # The history kept one row of each key.
+        if join.summary and join.table in block.tables:
             table = layout.without_codes(block.tables[join.table])
+        if join.events:
+            heats = dict(zip(rows.key.tolist(), own, strict=True))
+            events = table[np.isin(table.key, rows.key)]
+            for time, key, values in zip(
+                events.time.tolist(), events.key.tolist(), _values(events), strict=True
+            ):
+                values = {n: cell for n, cell in values.items() if cell is not None}
+                values |= {n: clock.written(values[n]) for n in join.times if n in values}
+                values[str(layout.key)] = heats[key][str(layout.key)]
+                group = rows.group.item(int(np.argmax(rows.key == key)))
+                body = reading(f"{prefix}-event-{len(placed)}", time, group, values)
+                place = int(np.searchsorted(rows.time, time)), 0, time
+                placed.append((place, Message("readings", body | {"sample": False})))
+            continue
         if join.by_key:
             _add_by_key(own, rows, table)
             continue
@@ -67,7 +82,6 @@ def messages_of(layout: Layout, sources: Sequence[Source], prefix: str = "r") ->
 
     # Each goes by a place: the row that it comes before or with, and then its turn there.
     sampled = {"sample": True} if between else {}
-    placed = []
     for number, (time, group) in enumerate(
         zip(rows.time.tolist(), rows.group.tolist(), strict=True)
     ):

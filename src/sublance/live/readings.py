@@ -18,6 +18,7 @@ from sublance.live.blocks import (
     finite,
     respelled,
     under_own_names,
+    with_formulas,
     with_group_column,
 )
 from sublance.live.messages import (
@@ -58,10 +59,19 @@ def check_readings(served: Served, readings: Sequence[NewReading]) -> None:
         values = new.values = with_group_column(values, layout)
         if new.time is None and layout.time in values:
             new.time = moment_in(values[layout.time], layout.time_in_seconds)
+        if layout.formulas:
+            stamp = new.time.isoformat() if new.time else served.clock.written(now)
+            values = new.values = with_formulas(values, layout, {str(layout.time): stamp})
         for name in served.barred:
             values.pop(name, None)
+        if layout.has_events and values.get(str(layout.key)) is None:
+            raise SublanceError(f"Reading {new.id} needs its {layout.key} among its values.")
+        for name in (name for join in layout.joins for name in join.times):
+            if isinstance(cell := values.get(name), float | str) and not moment_in(cell, False):
+                raise SublanceError(f"In reading {new.id}, {name} is not a time in ISO 8601.")
         # A sample's time may fall between two readings of the tags, and then brings none.
-        if served.needed and values.keys().isdisjoint(served.needed) and not new.sample:
+        needs_tags = served.needed and not (new.sample or layout.has_events)
+        if needs_tags and values.keys().isdisjoint(served.needed):
             raise SublanceError(
                 f"Reading {new.id} has none of the tags of {served.name}, which are: "
                 f"{listing(served.needed, 30)}."

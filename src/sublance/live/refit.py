@@ -9,12 +9,15 @@ from sublance.api.fitting import FittedSensor
 from sublance.base.names import match
 from sublance.base.progress import Progress
 from sublance.engine.application import Application
+from sublance.engine.formulas.parser import name_and_formula
+from sublance.engine.intake.formulas import Formulas
 from sublance.io.options import FILE_OPTIONS
 from sublance.plants import folders
 from sublance.training.clocks import arrange
 from sublance.training.condition import within
 from sublance.training.job import prepare, read_for
 from sublance.training.options import FitOptions
+from sublance.training.roles import matching
 from sublance.training.sources import main_table
 
 
@@ -33,10 +36,16 @@ def options_for(application: Application, tables: list[pl.DataFrame]) -> FitOpti
         if all(match(term.partition(" (mean of ")[0], columns) for term in terms)
     }
 
+    formulas = [
+        item
+        for item in options.get("formula") or []
+        if name_and_formula(item)[0] in _formulas_in(application)
+    ]
+
     def sent(items: list[str]) -> list[str]:
-        known = [*columns, *sums]
+        known = [*columns, *sums, *(name_and_formula(item)[0] for item in formulas)]
         names = [n for item in items for n in ([item] if match(item, known) else item.split(","))]
-        return [name for name in names if match(name, known)]
+        return [name for name in names if matching(name, known)]
 
     options |= {
         name: sent(options.get(name) or []) for name in ("inputs", "ignore", "text", "zeros")
@@ -50,6 +59,10 @@ def options_for(application: Application, tables: list[pl.DataFrame]) -> FitOpti
         "group": layout.group,
         "reported": layout.reported,
         "sums": sums or None,
+        "formula": formulas,
+        "events": {
+            n: kind for n, kind in (options.get("events") or {}).items() if match(n, columns)
+        },
         "lab": list(dict.fromkeys([*sent(options.get("lab") or []), *sent(layout.lab[1:])])),
         "missing": [
             m for m in options.get("missing") or [] if "=" not in m or sent([m.rpartition("=")[0]])
@@ -57,6 +70,12 @@ def options_for(application: Application, tables: list[pl.DataFrame]) -> FitOpti
     }
     periods = options.pop("exclude", None) or []
     return FitOptions.of(options | {"exclude": _periods_within(periods, tables, options)})
+
+
+def _formulas_in(application: Application) -> list[str]:
+    """Those that the sensor uses. The columns of the others may never have been sent."""
+    stages = [stage for stage in application.pipeline.stages if isinstance(stage, Formulas)]
+    return [*application.layout.formulas, *(name for stage in stages for name in stage.formulas)]
 
 
 def refit(

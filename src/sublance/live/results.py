@@ -19,12 +19,14 @@ from sublance.live.blocks import (
     key_of,
     respelled,
     under_own_names,
+    with_formulas,
     with_group_column,
 )
 from sublance.live.messages import (
     Estimate,
     NewResult,
     Outcome,
+    Values,
     number_of,
     text_of,
 )
@@ -49,10 +51,21 @@ def check_results(served: Served, results: Sequence[NewResult]) -> None:
     layout = served.layout
     if not layout.lab:
         raise SublanceError(f"{served.name} takes no lab results: it learns from its readings.")
-    names = [*layout.lab, *layout.lab_for_refit, *filter(None, [layout.group])]
+    names = [
+        *layout.lab,
+        *layout.raw_columns(layout.lab),
+        *layout.lab_for_refit,
+        *filter(None, [layout.group]),
+    ]
     for new in results:
         values = respelled(under_own_names(new.values, layout), names)
         new.values = with_group_column(values, layout)
+        if layout.formulas:
+            reading = served.records.reading(new.id) if new.id else None
+            value: Values = {} if new.value is None else {layout.lab[0]: new.value}
+            new.values = with_formulas(
+                new.values | value, layout, reading.values if reading else None
+            )
         own = new.values.pop(layout.lab[0], ...)
         if "value" not in new.model_fields_set:
             if own is ... and not has_further_target(new.values, layout):

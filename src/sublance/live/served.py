@@ -56,7 +56,8 @@ class Served:
         self.layout, self.count = self.application.layout, self.records.position().readings
         self.clock = Clock(self.layout.utc_offset)
         self.start_watching_stamps()
-        self.output_names, self.needed = self.application.output_names, self.layout.needed
+        self.output_names = self.application.output_names
+        self.needed = self.layout.raw_columns(self.layout.needed)
         # A reading never holds a lab column, or a refit would learn from it.
         self.barred = [*self.layout.lab, *filter(None, (self.layout.time, self.layout.reported))]
         self.names = {*tag_names(self.layout), *self.barred}

@@ -52,7 +52,7 @@ def _settled(served: Served, group: str | None, revision: int) -> _Settled:
         "ahead": str(application.ahead) if application.ahead else None,
         "latest": row and served.answer(row),
         "recent": recent_error(records.scores(RECENT)),
-        "tags": [layout.renamed.get(name, name) for name in layout.needed],
+        "tags": [layout.renamed.get(name, name) for name in served.needed],
         "lab_value": lab_value,
         "lab_columns": layout.lab[1:],
         "group_column": layout.group,

@@ -13,7 +13,6 @@ from sublance.models.lssvm import WindowedLSSVM
 from sublance.numerics.linear import cholesky
 from sublance.numerics.unlocked import on_triangle
 
-
 _WARM_START = 0.7
 _PULL_OF_THE_PAST = 1.0
 _MOST_HISTORY = 3000

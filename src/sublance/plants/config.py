@@ -1,7 +1,7 @@
 """The TOML file that maps a plant's own column names and units to roles."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
@@ -9,9 +9,24 @@ from typing import Any, Literal, NamedTuple, Self
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
-from sublance.base.options import Option, Options, checked, json_schema, refuse_unknown, table_of
+from sublance.base.options import (
+    Option,
+    Options,
+    as_names,
+    checked,
+    json_schema,
+    refuse_unknown,
+    table_of,
+)
 from sublance.base.toml import read_toml
 from sublance.io.reading import Table
+
+FORMULAS = Option(
+    Sequence[str],
+    (),
+    'New columns that the roles may name, each as in "Basicity = CaO / SiO2".',
+    before=as_names,
+)
 
 
 class Column(NamedTuple):
@@ -107,6 +122,7 @@ class Schema:
         """What a form for the configuration needs."""
         sections = {
             "plant": Option(Literal[self.plant], self.plant, "The kind of plant."),
+            "formulas": FORMULAS,
             "columns": Option(table_of(self.columns, "Columns"), {}, "Each role's column."),
             "settings": Option(table_of(self.settings, "Settings"), {}, "The plant's figures."),
         }
@@ -128,7 +144,7 @@ class PlantConfig:
     @classmethod
     def of(cls, document: Mapping[str, Any], schema: Schema, source: str) -> Self:
         """Check a document, which a refusal calls `source`."""
-        refuse_unknown(document, ["plant", "columns", "settings"], source, "entry")
+        refuse_unknown(document, ["plant", "formulas", "columns", "settings"], source, "entry")
         if document.get("plant", schema.plant) != schema.plant:
             raise SublanceError(f"{source} is for {document['plant']!r}, not {schema.plant}.")
         mapped, given = document.get("columns", {}), document.get("settings", {})
@@ -143,7 +159,14 @@ class PlantConfig:
             columns[name] = role.columns_in(entries[name])
             if role.required and not columns[name]:
                 raise SublanceError(f"{source} must name the column for {name!r}. {role.text}")
-        return cls(columns, settings, {"columns": mapped, "settings": settings})
+        formulas = list(FORMULAS.checked(document.get("formulas"), f"In {source}, formulas"))
+        return cls(
+            columns, settings, {"formulas": formulas, "columns": mapped, "settings": settings}
+        )
+
+    @property
+    def formulas(self) -> list[str]:
+        return list(self.document.get("formulas", []))
 
     def one(self, role: str) -> Column:
         """The column of a role that is required, or that `name` has shown to be mapped."""

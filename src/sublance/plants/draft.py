@@ -10,7 +10,7 @@ from sublance.base.files import PathLike
 from sublance.base.options import checked
 from sublance.base.toml import comment_on, explained_toml, toml_lines
 from sublance.io.reading import Source, Table, read_tables
-from sublance.plants.config import PlantConfig, Role, Schema
+from sublance.plants.config import FORMULAS, PlantConfig, Role, Schema
 
 
 def draft(schema: Schema, tables: Sequence[Table]) -> dict[str, Any]:
@@ -71,6 +71,7 @@ def as_toml(document: Mapping[str, Any], schema: Schema) -> str:
     others = {name: option for name, option in schema.columns.items() if name not in keyed}
     sections = [
         toml_lines({"plant": schema.plant}),
+        explained_toml({"formulas": FORMULAS}, {"formulas": document.get("formulas") or None}),
         "[columns]\n" + explained_toml(others, entries),
     ]
     for name, option in keyed.items():

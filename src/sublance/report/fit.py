@@ -79,7 +79,7 @@ def _export(tested: Backtest) -> dict[str, str] | None:
     rows = tested.rows()
     for label, part in (
         ("rows", rows),
-        ("rows that have a result", rows.filter(np.isfinite(tested.lab))),
+        ("rows that have a result", rows.filter(np.isfinite(tested.lab[tested.shown]))),
     ):
         if part.height <= _MOST_EXPORTED_ROWS:
             write_csv(part, buffer := io.BytesIO())

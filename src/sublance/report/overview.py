@@ -7,7 +7,7 @@ from typing import Any
 from sublance.base.errors import listing
 from sublance.report import charts
 from sublance.report.page import share_script, write_page
-from sublance.report.summary import aligned, assumption, number, percent
+from sublance.report.summary import aligned, number, percent
 
 Outcome = dict[str, Any]
 """A sensor's summary with its name, target and unit; or the verdict "failed" and the reason."""
@@ -45,15 +45,9 @@ def _failures(outcomes: list[Outcome]) -> dict[str, str]:
     return {each["name"]: each["reason"] for each in outcomes if each["verdict"] == "failed"}
 
 
-def _assumption(outcomes: list[Outcome]) -> str | None:
-    names = dict.fromkeys(name for outcome in outcomes for name in outcome.get("assumed_known", ()))
-    return assumption(list(names))
-
-
 def overview_text(outcomes: list[Outcome], reused: int) -> str:
     table, failures = _table(outcomes), list(_failures(outcomes).items())
-    lines = [f"{opening}\n"] if (opening := _assumption(outcomes)) else []
-    lines += [f"{name} failed: {reason}" for name, reason in failures[:_MOST_LINES]]
+    lines = [f"{name} failed: {reason}" for name, reason in failures[:_MOST_LINES]]
     lines += aligned(table[: _MOST_LINES + 1]) if table[1:] else []
     if max(len(table) - 1, len(failures)) > _MOST_LINES:
         lines.append("These are the worst. The overview lists all.")
@@ -73,7 +67,6 @@ def write_overview(outcomes: list[Outcome], each: str | None, folder: Path) -> N
         folder / "overview.html",
         title=f"Soft sensors for {targets}" + (f", by {each}" if each else ""),
         tally=_tally(outcomes),
-        assumption=_assumption(outcomes),
         failures=_failures(outcomes),
         rows=_table(outcomes),
         gains=scored

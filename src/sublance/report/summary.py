@@ -48,17 +48,6 @@ def verdict_sentence(tested: Backtest) -> str:
     return f"The sensor is not shown to beat {rival}: {evidence}{chance} ({interval})."
 
 
-def assumption(names: list[str]) -> str | None:
-    """What a table without gaps cannot show, and only the user knows."""
-    if not names:
-        return None
-    return (
-        f"Taken as known at their own row: {listing(names, 40)}. If any of these only "
-        "arrives with the lab result, make it a lab column (--lab), or the figures will be too "
-        "good."
-    )
-
-
 def timing_sentence(job: Job) -> str:
     spec = job.spec
     if not spec.ordered:
@@ -89,7 +78,7 @@ def _round(seconds: float) -> float:
 
 def dead_times(job: Job) -> dict[str, str]:
     """For each numeric input."""
-    tags = enumerate(job.spec.input_tags if job.spec.ordered else ())
+    tags = enumerate(job.spec.input_tags if job.spec.ordered and not job.spec.has_events else ())
     return {name: dead_time(job, tag) for tag, name in tags if name not in job.spec.categories}
 
 
@@ -148,7 +137,7 @@ def data_facts(job: Job) -> dict[str, object]:
     return {
         "job": job,
         "timing": timing_sentence(job),
-        "assumption": assumption(job.assumed_known),
+        "late": grouped(job.late),
         "dead_times": grouped(dead_times(job)),
         "left_out": grouped(job.left_out),
     }
@@ -157,15 +146,16 @@ def data_facts(job: Job) -> dict[str, object]:
 def job_lines(job: Job) -> list[str]:
     """What was made of the files."""
     spec, rows = job.spec, len(job.stream.readings)
-    opening = assumption(job.assumed_known)
-    lines = [opening, ""] if opening else []
-    lines += [
+    lines = [
         f"{spec.target} from {job.source}: {job.cut:,} rows to learn, {rows - job.cut:,} to test.",
         timing_sentence(job),
         f"Inputs: {listing(spec.inputs) or 'none'}",
     ]
     if spec.lab_columns:
-        lines.append(f"Lab columns, used only as history: {listing(spec.lab_columns)}")
+        told = [name for name in spec.lab_columns if name not in job.late]
+        parts = [f"{listing(names, 6)} ({why})" for why, names in grouped(job.late).items()]
+        parts = [listing(told), *parts] if told else parts
+        lines.append(f"Lab columns, used only as history: {'; '.join(parts)}")
     if job.left_out:
         parts = [f"{listing(names, 6)} ({why})" for why, names in grouped(job.left_out).items()]
         lines.append(f"Left out: {'; '.join(parts)}")

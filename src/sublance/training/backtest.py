@@ -13,7 +13,7 @@ from sublance.engine.application import Application
 from sublance.engine.events import Estimates
 from sublance.engine.sensor.machine import Sensor
 from sublance.engine.sensor_estimator import SensorEstimator
-from sublance.io.answers import labelled
+from sublance.io.answers import labelled, rows_shown
 from sublance.training.build import build
 from sublance.training.job import Job
 from sublance.training.recipes import Recipe, recipe_of
@@ -78,6 +78,12 @@ class Backtest:
     def verdict(self) -> str:
         return verdict_of(self.gain, int(self.judged.sum()))
 
+    @property
+    def shown(self) -> Bools:
+        """The test rows that are listed."""
+        keys = self.job.stream.keys
+        return rows_shown(keys, self.job.spec)[self.job.cut :]
+
     def rows(self) -> pl.DataFrame:
         issued = self.estimates
         numbers = {
@@ -87,7 +93,8 @@ class Backtest:
             "high": issued.high,
         }
         words = {"status": issued.status, "reason": issued.reason}
-        return labelled(self.job.stream.labels[self.job.cut :], numbers | self.baselines | words)
+        rows = labelled(self.job.stream.labels[self.job.cut :], numbers | self.baselines | words)
+        return rows.filter(self.shown)
 
 
 def backtest(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sensor, Backtest]:

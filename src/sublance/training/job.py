@@ -1,6 +1,6 @@
 """From tables and options to events and a spec. Every guess is made here, on training rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -10,24 +10,35 @@ from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError, listing
 from sublance.engine.application import Application
 from sublance.engine.events import LabResults, Readings
+from sublance.engine.formulas.terms import Term
 from sublance.engine.history.samples import results_of_file
+from sublance.engine.intake.formulas import Formulas
 from sublance.engine.intake.stops import Stops
-from sublance.engine.intake.sums import Sums
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import Rows
 from sublance.engine.sensor.normal.bounds import Bounds
 from sublance.engine.sensor.timing import Timing
 from sublance.io.answers import labels_of
+from sublance.io.formulas import with_formulas
 from sublance.io.order import Ordered, take
-from sublance.io.reading import Source, Table, read_tables
+from sublance.io.reading import Source, Table, missing_codes, parse_missing, read_tables
 from sublance.io.reading.options import settled
 from sublance.io.source import Tables, cell_series, main_rows
+from sublance.io.twins import with_twins_paired
+from sublance.training.additions import find_additions
 from sublance.training.clocks import arrange, set_pace
 from sublance.training.codes import find_codes
 from sublance.training.condition import condition_of, within
-from sublance.training.joining import keep_used_joins, plan_joins, with_joined_columns
+from sublance.training.events import events_note, plan_samples
+from sublance.training.formulas import plan_joined_formulas, with_blanks_as_zero, with_own_formulas
+from sublance.training.joining import (
+    find_joined_codes,
+    keep_used_joins,
+    plan_joins,
+    with_joined_columns,
+)
 from sublance.training.options import FitOptions, bounds_in
-from sublance.training.roles import asked_roles, settle_roles, split_names
+from sublance.training.roles import Asked, Settled, asked_roles, matching, settle_roles, split_names
 from sublance.training.sources import main_table
 from sublance.training.spec import Spec
 from sublance.training.survey import Survey, survey
@@ -44,6 +55,7 @@ class Events:
     results: LabResults
     labels: pl.DataFrame
     """What names each row: its time, key and group, or else its number in the file."""
+    keys: Ints
     source: int | None
     """Which of the sources held the rows, if just one did."""
     places: Ints
@@ -67,8 +79,8 @@ class Job:
     left_out: dict[str, str]
     """Why each column that is no input is not."""
     notes: list[str]
-    assumed_known: list[str]
-    """Inputs that could as well be lab columns, for all that the table shows."""
+    late: dict[str, str]
+    """Why each of these is a lab column, though the user did not say so."""
     named_lab: list[str]
     """The columns that `--lab` names."""
 
@@ -99,11 +111,7 @@ class _Choice:
     excluded: Bools
     usable: Ints
     """The training rows that the choice rests on."""
-    targets: Floats
-    """The target's cells on those rows, as they are written."""
-    own: list[str]
-    """The columns that were tried from the target's own table."""
-    left_out: dict[str, str]
+    settled: Settled
     named_lab: list[str]
     notes: list[str]
 
@@ -131,19 +139,26 @@ def prepare(sources: Sequence[Source], options: FitOptions) -> Job:
 
 def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> Job:
     """Decide on the order of the rows, the joins and the columns, and run all rows through them."""
+    tables, formulas = with_own_formulas(with_twins_paired(tables, options.key), options)
     main, others, table_notes = main_table(tables, options.target, one_file)
-    rows, spec = arrange(main, options)
+    rows, spec = _arranged(main, formulas, options)
     split = _split(rows, spec, options)
-    joined, join_notes = plan_joins(rows, split.readable, others, spec, options, one_file)
-    _name_sums(rows.table, spec, options)
-    if options.bounds:
-        spec.bounds = Bounds(*bounds_in(str(options.bounds)))
+    training = _with_target(split, rows.table, spec, options)
+    sample_notes = plan_samples(training, training.cells[spec.target], spec, options)
+    joined, join_notes = plan_joins(rows, training, others, spec, options, one_file)
+    plan_joined_formulas(rows.table, spec, options)
     if options.when:
-        spec.when = condition_of(options.when, [rows.table, *joined.values()], spec)
+        spec.when = condition_of(options.when, rows.table, spec)
+    find_joined_codes(joined, training, rows.table, spec, options)
     choice = _choose_columns(rows, joined, split, spec, options)
     _settle_layout(spec, [main, *others], tables)
 
-    source, left_out = Tables(rows, joined), choice.left_out
+    # The formulas are worked out again, now that the codes and the zeros are known.
+    rows.table = with_formulas(rows.table, spec.formulas, spec.missing)
+    joined = {
+        name: with_formulas(each, spec.formulas, spec.missing) for name, each in joined.items()
+    }
+    source, left_out = Tables(rows, joined), choice.settled.left_out
     staged = _through_stages(source, split, choice, spec)
     if len(spec.input_tags) > MOST_INPUTS:
         left_out |= _drop_weak_inputs(spec, staged.survey.ranked)
@@ -158,16 +173,38 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
         source=listing(list(dict.fromkeys(each.name.partition(" [")[0] for each in tables))),
         spec=spec,
         timing=split.timing,
-        stream=Events(staged.readings, staged.results, labels, table.source, table.rows - 1),
+        stream=Events(
+            staged.readings, staged.results, labels, split.labels.key, table.source, table.rows - 1
+        ),
         intake=staged.intake,
         correctable_from=max(staged.intake.snapshots[0].position, after_exclusions),
         cut=split.cut,
         survey=staged.survey,
         left_out=left_out,
-        notes=[*choice.notes, *table_notes, *join_notes, *remarks],
-        assumed_known=_assumed_known(spec, choice.own, choice.targets),
+        notes=[*choice.notes, *table_notes, *sample_notes, *join_notes, *remarks],
+        late=choice.settled.late,
         named_lab=choice.named_lab,
     )
+
+
+def _arranged(main: Table, formulas: dict[str, Term], options: FitOptions) -> tuple[Ordered, Spec]:
+    rows, spec = arrange(main, options)
+    # The end of a duration always follows its start, but is not when the result was reported.
+    in_durations = [name for term in formulas.values() for name in term.leaves("time")]
+    if spec.reported in in_durations and not options.reported:
+        ignored = [*options.ignore, str(spec.reported if options.time else spec.time)]
+        rows, spec = arrange(main, replace(options, ignore=ignored))
+    spec.formulas, spec.own_names = formulas, main.frame.columns
+    if options.bounds:
+        spec.bounds = Bounds(*bounds_in(str(options.bounds)))
+    return rows, spec
+
+
+def _with_target(split: _Split, main: Table, spec: Spec, options: FitOptions) -> Rows:
+    """The rows that are read before the test begins, with the results that are in by then."""
+    y = np.where(split.in_time, main.numbers(spec.target)[: split.cut], np.nan)
+    y[np.isin(y, missing_codes(spec.target, y, parse_missing(options.missing)))] = np.nan
+    return replace(split.readable, cells={spec.target: y[: len(split.readable)]})
 
 
 def _split(rows: Ordered, spec: Spec, options: FitOptions) -> _Split:
@@ -187,25 +224,62 @@ def _choose_columns(
     The trial table can be most of the memory, so nothing that is given back refers to it.
     """
     main, cut = rows.table, split.cut
+
+    def find_own_codes(names: list[str]) -> None:
+        for name in dict.fromkeys(names):
+            if name in main.frame.columns and main.frame[name].dtype.is_float():
+                find_codes(name, name, main.numbers(name)[:cut][split.in_time], spec, options)
+
+    find_own_codes([spec.target])
     trial = with_joined_columns(rows, split.labels, joined, spec)
-    sums = [pl.lit(None, pl.Float64).alias(name) for name in spec.sums]
-    trial.table = replace(trial.table, frame=trial.table.frame.with_columns(sums))
-    asked = asked_roles(trial.table, main, spec, options)
-    named = (spec.target, *spec.terms_of(asked.candidates), *spec.terms_of(list(spec.sums)))
-    own = [name for name in dict.fromkeys(named) if name in main.frame.columns]
-    for name in own:
-        if main.frame[name].dtype.is_float():
-            find_codes(name, name, main.numbers(name)[:cut][split.in_time], spec, options)
+    formulas = [pl.lit(None, pl.Float64).alias(name) for name in spec.joined_formulas]
+    trial.table = replace(trial.table, frame=trial.table.frame.with_columns(formulas))
+    asked = asked_roles(trial.table, main, _untimed_totals(joined, spec), spec, options)
+    terms = spec.terms_of([*asked.candidates, *spec.joined_formulas])
+    find_own_codes([*terms, *spec.raw_columns([spec.target, *terms])])
+    _settle_zeros(take(trial.table, np.flatnonzero(split.in_time)), asked, spec, options)
 
     running, excluded = _try_stages(trial, spec), _excluded(rows, spec, options)
     running &= ~excluded
     usable = np.flatnonzero(split.in_time & running[:cut])
-    targets = trial.table.numbers(spec.target)[usable]
-    require_results(targets, main.name, spec.target)
+    require_results(trial.table.numbers(spec.target)[usable], main.name, spec.target)
     training, group = take(trial.table, usable), split.labels.group[usable]
-    left_out = settle_roles(training, split.time[usable], group, asked, spec)
-    named_lab = split_names(options.lab, trial.table)
-    return _Choice(running, excluded, usable, targets, own, left_out, named_lab, trial.notes)
+    settled = settle_roles(training, split.time[usable], group, asked, spec)
+    named_lab = [name for item in options.lab for name in asked.lab if _is_named(name, item, main)]
+    return _Choice(running, excluded, usable, settled, named_lab, trial.notes)
+
+
+def _is_named(name: str, item: str, table: Table) -> bool:
+    return any(
+        matching(part, [name]) or table.find(part) == name for part in (item, *item.split(","))
+    )
+
+
+def _untimed_totals(joined: dict[str, Table], spec: Spec) -> list[str]:
+    """Where a heat has several samples: the numbers that are given for the heat as a whole."""
+    whole = [join for join in spec.joins if join.by_key and not joined[join.table].times]
+    return [name for join in whole for name in join.numbers] if spec.samples else []
+
+
+def _settle_zeros(training: Table, asked: Asked, spec: Spec, options: FitOptions) -> None:
+    """Put in the spec the columns in which a blank means none: as the user says, or as found."""
+    if [name.lower() for name in options.zeros] == ["none"] and not training.find("none"):
+        return
+    spec.zeros = split_names(options.zeros, training)
+    on_own_clock = [name for join in spec.joins if not join.by_key for name in join.made]
+    made = {*asked.lab, *on_own_clock, *spec.formulas, *spec.joined_formulas, *spec.missing}
+    names = [n for n in asked.candidates if n not in made and training.frame[n].dtype.is_float()]
+    y = training.numbers(spec.target)
+    y = np.where(np.isin(y, spec.missing.get(spec.target, [])), np.nan, y)
+    # Between a few samples, blanks may as well be the lab's, or a slow instrument's.
+    if np.isfinite(y).mean() > 0.5:
+        found = find_additions(
+            {name: training.numbers(name)[np.isfinite(y)] for name in names}, y[np.isfinite(y)]
+        )
+        spec.zeros = list(dict.fromkeys([*spec.zeros, *found]))
+    spec.formulas = {
+        name: with_blanks_as_zero(term, spec.zeros) for name, term in spec.formulas.items()
+    }
 
 
 def _excluded(rows: Ordered, spec: Spec, options: FitOptions) -> Bools:
@@ -237,38 +311,27 @@ def _events(tables: Tables, spec: Spec, running: Bools) -> tuple[Application, Re
     return intake, spec.sensor_columns().readings(stream), results
 
 
-def _name_sums(main: Table, spec: Spec, options: FitOptions) -> None:
-    """Put the sums in the spec, with each term under the name that it has there."""
-    joined = [n for j in spec.joins for ours in j.columns for n in (ours, j.mean_of(ours))]
-    known = replace(main, frame=_with_names(main.frame, joined))
-    for name, terms in (options.sums or {}).items():
-        if known.find(name):
-            raise SublanceError(f"The sum {name!r} needs a name that no column has.")
-        spec.sums[name] = {known.column(term): float(weight) for term, weight in terms.items()}
-    spec.zeros = split_names(options.zeros, known)
-
-
-def _with_names(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-    """A frame of no rows that has these columns too."""
-    return pl.DataFrame(schema=dict.fromkeys([*frame.columns, *names], pl.Float64))
-
-
 def _try_stages(rows: Ordered, spec: Spec) -> Bools:
-    """Blank the codes in the table and work out its sums, as the application will.
+    """Blank the codes in the table and work out its formulas, as the application will.
 
     Gives the rows at which the plant runs.
     """
-    table, comparisons = rows.table, spec.when.comparisons if spec.when else []
+    table = rows.table = with_formulas(rows.table, spec.formulas, spec.missing)
+    formulas, comparisons = spec.joined_formulas, spec.when.comparisons if spec.when else []
     texts = [each.column for each in comparisons if isinstance(each.value, str)]
-    numbers = {*spec.missing, *spec.terms_of([*spec.sums, *spec.tested])}.difference(texts)
+    texts += [name for term in formulas.values() for name in term.text_columns]
+    changed = [name for name in (*spec.missing, *spec.zeros) if name in table.frame.columns]
+    numbers = {*changed, *spec.terms_of([*formulas, *spec.tested])}.difference(texts)
     stream = Stream.of(
         spec.without_codes(main_rows(rows, replace(spec, numbers=list(numbers), texts=texts)))
     )
-    Sums(spec.sums, spec.zeros).run(stream)
+    Formulas(formulas, spec.zeros, spec.time).run(stream)
     if spec.when:
         Stops.of(spec.when).run(stream)
-    changed = [cell_series(name, stream.cells[name]) for name in (*spec.missing, *spec.sums)]
-    rows.table = replace(table, frame=table.frame.with_columns(changed))
+    columns = [
+        cell_series(name, stream.cells[name]) for name in dict.fromkeys([*changed, *formulas])
+    ]
+    rows.table = replace(table, frame=table.frame.with_columns(columns))
     return stream.running
 
 
@@ -280,14 +343,6 @@ def _settle_layout(spec: Spec, used: list[Table], tables: list[Table]) -> None:
     spec.slack = spec.step / 2 if spec.group else 0.0
     # Between rows of averaged tags, the nearer row may be one that is yet to come.
     spec.reach = spec.step if spec.window else spec.step / 2
-
-
-def _assumed_known(spec: Spec, own: list[str], targets: Floats) -> list[str]:
-    # Only gaps between samples show which columns the lab fills; a long spell without any does not.
-    gapless = np.median(np.diff(np.flatnonzero(np.isfinite(targets)))) == 1
-    # Nor can a join show it, for a table that comes no faster than the lab's.
-    alongside = [name for join in spec.joins if not join.window for name in join.columns]
-    return [name for name in spec.read_inputs if (name in own and gapless) or name in alongside]
 
 
 def _training_rows(rows: Ordered, test: float) -> int:
@@ -324,7 +379,6 @@ def _drop_weak_inputs(spec: Spec, ranked: Ints) -> dict[str, str]:
     weak = [name for name in spec.inputs if name not in best]
     spec.inputs = [name for name in spec.inputs if name in best]
     spec.categories = {name: spec.categories[name] for name in spec.categories if name in best}
-    spec.sums = {name: spec.sums[name] for name in spec.sums if name in best}
     return dict.fromkeys(weak, f"not among the {MOST_INPUTS} most telling inputs")
 
 
@@ -350,6 +404,9 @@ def _remarks(tables: list[Table], spec: Spec, found: Survey, running: Bools) -> 
         if name in (*spec.results, *spec.inputs):
             values = listing([f"{code:g}" for code in codes])
             notes.append(f"In {name}, {values} stands for no value (--missing overrules this).")
+    notes += [events_note(join, spec) for join in spec.joins if join.events]
+    if zeros := [name for name in spec.zeros if name in spec.raw_columns(spec.read_inputs)]:
+        notes.append(f"A blank means none in {listing(zeros, 8)} (--zeros overrules this).")
     for name, filling in spec.fillings.items():
         how = "interpolated" if filling.interpolated else "copied down"
         notes.append(f"{name} is {how} between samples: only the real samples count.")

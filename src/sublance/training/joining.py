@@ -5,21 +5,21 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from sublance.base.errors import SublanceError
-from sublance.engine.events import Span
-from sublance.engine.intake.joins import Joins
-from sublance.engine.layout import Join
+from sublance.base.errors import SublanceError, listing
+from sublance.base.names import fold
+from sublance.engine.events import LabResults, Span
+from sublance.engine.history.events import as_events
+from sublance.engine.layout import EventTable, Join
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import Rows, is_filled, numbers_in
-from sublance.engine.sensor.timing import steps
 from sublance.io.order import Ordered, texts
-from sublance.io.reading import Table
+from sublance.io.reading import Table, missing_codes
 from sublance.io.source import cell_series, joined_rows
 from sublance.training.codes import find_codes
+from sublance.training.events import refuse_unknown_events, with_events, with_totals
 from sublance.training.options import FitOptions, span
 from sublance.training.spec import Spec
-
-_STALE_STEPS = 3
+from sublance.training.windows import best_window, with_spans
 
 
 def plan_joins(
@@ -32,13 +32,16 @@ def plan_joins(
 ) -> tuple[dict[str, Table], list[str]]:
     """Put a join for each of the `others` in the spec. Gives the joined tables, and notes.
 
-    `training` are the first of `rows`: those that are known before the test begins.
+    `training` are the first of `rows`: those that are known before the test begins. They hold the
+    target, where its result is in by then.
     """
-    max_age, window = span("--max-age", options.max_age or 0), span("--window", options.window or 0)
+    refuse_unknown_events(others, options)
     tables, notes = {}, []
     for other in others:
         try:
-            join = _join_of(other, rows.table, spec)
+            join = with_events(
+                _join_of(other, rows.table, spec, options), other, training, spec, options
+            )
             reached = _reached(
                 joined_rows(other, join, spec, rows.table), training, join, rows.table
             )
@@ -47,13 +50,33 @@ def plan_joins(
                 raise
             notes.append(f"A sheet is not used. {error}")  # Workbooks often carry notes or charts.
             continue
-        if not join.by_key:
-            _set_spans(join, reached, spec.step, max_age.seconds, window.seconds)
-        for ours in join.numbers:
-            find_codes(ours, join.columns[ours], numbers_in(reached.cells[ours]), spec, options)
+        if join.events:
+            join = with_totals(join, reached, spec, options)
+        elif not join.by_key:
+            join = _with_window(join, reached, training, spec, options)
         spec.joins.append(join)
         tables[join.table] = other
     return tables, notes
+
+
+def _with_window(join: Join, table: Rows, training: Rows, spec: Spec, options: FitOptions) -> Join:
+    max_age, window = span("--max-age", options.max_age or 0), span("--window", options.window or 0)
+    join = with_spans(join, table, spec.step, max_age.seconds, window.seconds)
+    # A mean's name holds its window, so one that the user has named is as good as given.
+    if window or "(mean of " in str([options.sums, options.formula, options.when]):
+        return join
+    coded = replace(spec, missing={n: missing_codes(n, table.cells[n], {}) for n in join.averaged})
+    y = training.cells[spec.target]
+    return replace(join, window=best_window(join, coded.without_codes(table), training, y))
+
+
+def find_joined_codes(
+    tables: dict[str, Table], training: Rows, main: Table, spec: Spec, options: FitOptions
+) -> None:
+    for join in spec.joins:
+        reached = _reached(joined_rows(tables[join.table], join, spec, main), training, join, main)
+        for ours in (name for name in join.numbers if name not in join.times):
+            find_codes(ours, join.columns[ours], numbers_in(reached.cells[ours]), spec, options)
 
 
 def with_joined_columns(
@@ -62,15 +85,24 @@ def with_joined_columns(
     """`rows` with every column that the joins could give, and a note on each join."""
     stream = Stream.of(labels)
     for join in spec.joins:
-        stream.tables[join.table] = spec.without_codes(
-            joined_rows(tables[join.table], join, spec, rows.table)
+        table = spec.without_codes(joined_rows(tables[join.table], join, spec, rows.table))
+        stream.tables[join.table] = as_events(join, table) if join.events else table
+    if spec.heat_samples:
+        y = spec.without_codes(
+            replace(labels, cells={spec.target: rows.table.numbers(spec.target)})
         )
-    Joins(spec.joins, spec.when).run(stream)
-    notes = [(_key_note if j.by_key else _time_note)(j, stream, rows.table) for j in spec.joins]
-    names = [n for j in spec.joins for ours in j.columns for n in (ours, j.mean_of(ours))]
-    columns = [cell_series(name, stream.cells[name]) for name in names if name in stream.cells]
-    table = replace(rows.table, frame=rows.table.frame.with_columns(columns))
-    return replace(rows, table=table, notes=[*rows.notes, *notes])
+        sampled = np.flatnonzero(np.isfinite(values := y.cells[spec.target]))
+        stream.results = LabResults.of(
+            sampled, values[sampled, None], labels.time[sampled], spec.delay
+        )
+    for stage in spec.joining_stages():
+        stage.run(stream)
+    lookups = [join for join in spec.joins if not join.events]
+    notes = [(_key_note if j.by_key else _time_note)(j, stream, rows.table) for j in lookups]
+    names = [*spec.rolled_up, *(name for join in lookups for name in join.made)]
+    columns = [cell_series(name, stream.cells[name]) for name in names]
+    joined = replace(rows.table, frame=rows.table.frame.with_columns(columns))
+    return replace(rows, table=joined, notes=[*rows.notes, *notes])
 
 
 def keep_used_joins(spec: Spec) -> None:
@@ -78,6 +110,10 @@ def keep_used_joins(spec: Spec) -> None:
     planned, used = spec.joins, spec.terms_of([*spec.inputs, *spec.tested])
     spec.joins, spec.lab_joins = [], []
     for join in planned:
+        if join.events:
+            if totals := {name: each for name, each in join.events.totals.items() if name in used}:
+                spec.joins.append(_with_only(join, replace(join.events, totals=totals)))
+            continue
         read = [ours for ours in join.columns if ours in used or join.mean_of(ours) in used]
         constants = [ours for ours in join.columns if ours in spec.constants]
         if read:
@@ -88,12 +124,24 @@ def keep_used_joins(spec: Spec) -> None:
             spec.lab_joins.append(replace(_narrowed(join, from_lab), window=0.0))
 
 
+def _with_only(join: Join, events: EventTable) -> Join:
+    """The join with these events, and only the columns that their totals rest on."""
+    needed = {name for total in events.totals.values() for name in events.columns_of(total)}
+    ends = {name: end for name, end in events.ends.items() if name in needed}
+    events = replace(events, ends=ends, start=events.start if events.start in needed else None)
+    return replace(_narrowed(join, [*ends, *ends.values()]), events=events)
+
+
 def _narrowed(join: Join, names: list[str]) -> Join:
+    def kept(some: list[str]) -> list[str]:
+        return [name for name in some if name in names]
+
     columns = {ours: own for ours, own in join.columns.items() if ours in names}
-    return replace(join, columns=columns, texts=[name for name in join.texts if name in names])
+    lists = kept(join.texts), kept(join.times), kept(join.on_change)
+    return replace(join, columns=columns, texts=lists[0], times=lists[1], on_change=lists[2])
 
 
-def _join_of(other: Table, main: Table, spec: Spec) -> Join:
+def _join_of(other: Table, main: Table, spec: Spec, options: FitOptions) -> Join:
     by_key = bool(spec.key and other.find(spec.key))
     if by_key and spec.key:
         on = other.column(spec.key)
@@ -104,14 +152,16 @@ def _join_of(other: Table, main: Table, spec: Spec) -> Join:
             f"{other.name} cannot be joined to {main.name}: both need a time column, or a "
             "shared column named with --key. To read one sheet alone, name it with --sheet."
         )
-    taken = {*main.frame.columns, *(name for join in spec.joins for name in join.columns)}
-    skipped = {on, *other.times, spec.group and other.find(spec.group)}
+    # A time is of use only to a formula.
+    in_formulas = [n for n in other.times if by_key and fold(n) in fold(str(options.formula))]
+    skipped = {on, *other.times, spec.group and other.find(spec.group)}.difference(in_formulas)
     names = [name for name in other.frame.columns if name not in skipped]
-    columns = {f"{name} [{other.name}]" if name in taken else name: name for name in names}
+    columns = {f"{name} [{other.name}]" if spec.is_taken(name) else name: name for name in names}
     worded = [ours for ours, own in columns.items() if other.frame[own].dtype == pl.String]
+    times = [ours for ours, own in columns.items() if own in other.times]
     # Two files in different folders may have one name.
     name = other.name + "'" * sum(join.table.rstrip("'") == other.name for join in spec.joins)
-    return Join(name, on, by_key, columns, texts=worded)
+    return Join(name, on, by_key, columns, texts=worded, times=times)
 
 
 def _reached(table: Rows, training: Rows, join: Join, main: Table) -> Rows:
@@ -124,15 +174,6 @@ def _reached(table: Rows, training: Rows, join: Join, main: Table) -> Rows:
             "joins: check the dates of both, or leave it out."
         )
     return table[:count]
-
-
-def _set_spans(join: Join, table: Rows, step: float, max_age: float, window: float) -> None:
-    # Tags of one export may each have their own pace, and the slowest must not go stale.
-    filled = map(is_filled, table.cells.values())
-    paces = [np.median(s) for f in filled if len(s := steps(table.time[f], table.group[f]))]
-    join.max_age = max_age or _STALE_STEPS * float(max(paces, default=step))
-    if window or min(paces, default=step) <= step / 2:
-        join.window = window or step
 
 
 def _key_note(join: Join, stream: Stream, main: Table) -> str:
@@ -157,6 +198,8 @@ def _time_note(join: Join, stream: Stream, main: Table) -> str:
     found = np.any([is_filled(stream.cells[name]) for name in join.columns], axis=0)
     age = Span(seconds=join.max_age)
     note = f"{join.table} is joined by time, taking the latest value up to {age} old"
+    if join.on_change:
+        note += f" (of any age for {listing(join.on_change)}, logged on change)"
     if join.window:
         note += f" and the mean of the {Span(seconds=join.window)} before"
     note += f": {np.sum(found):,} of {len(stream):,} rows match"

@@ -6,7 +6,8 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError
-from sublance.engine.events import Readings
+from sublance.engine.events import LabResults, Readings
+from sublance.engine.sensor.checks import FirstSamples
 from sublance.engine.sensor.normal.bounds import Bounds
 from sublance.engine.sensor.normal.doubts import LabHabits
 from sublance.engine.sensor.normal.gate import Gate
@@ -34,17 +35,19 @@ _SIGNED = re.compile(
 )
 
 
-def normal_rows(readings: Readings, samples: Ints, inputs: int, ordered: bool) -> Bools:
+def normal_rows(readings: Readings, samples: Ints, spec: Spec) -> Bools:
     """The rows that show the plant as the lab knows it.
 
     Those of a stop do not, whether it shows as zeros or only in that no sample is taken.
     """
+    inputs = len(spec.input_tags)
     fallen = ~(np.abs(readings.values[:, :inputs]) > 0)  # Zeros may have been made blank by now.
+    fallen[:, [name in (*spec.rolled_up, *spec.zeros) for name in spec.input_tags]] = False
     seldom = fallen[readings.running].mean(axis=0) < 0.25
     normal = readings.running & (
         fallen[:, seldom].sum(axis=1) < max(seldom.sum() / 2, inputs / 4, 2)
     )
-    if ordered:
+    if spec.ordered:
         rows_to_sample = np.diff(samples, prepend=-1, append=len(readings) - 1)
         is_silence = rows_to_sample > _SILENT_AFTER_SAMPLES * np.median(np.diff(samples))
         in_silence = is_silence.repeat(rows_to_sample)
@@ -72,7 +75,9 @@ def first_watch(
     step, leap = np.array(paces).reshape(-1, 2).T.copy()
 
     is_number = np.array([name not in spec.categories for name in spec.input_tags], bool)
-    leap[~is_number] = np.inf
+    # What is rolled up leaps with each heat, and is no instrument's reading.
+    is_number &= np.array([name not in spec.rolled_up for name in spec.input_tags], bool)
+    step[~is_number], leap[~is_number] = 0.0, np.inf
     peers = Peers.none()
     if spec.ordered:
         clean = np.where(np.isnan(scaling.standardise(typical)), np.nan, typical)
@@ -127,6 +132,8 @@ def silence_limits(seen: Readings, spec: Spec) -> tuple[Floats, Floats]:
     inputs, order = len(spec.input_tags), seen.group.argsort(kind="stable")
     frozen_after, missing_after = np.full(inputs, np.inf), np.zeros(inputs)
     for tag in range(inputs if spec.ordered else 0):
+        if spec.input_tags[tag] in spec.rolled_up:
+            continue
         column = seen.values[order, tag]
         filled = np.flatnonzero(np.isfinite(column))
         changes = filled[np.flatnonzero(np.diff(column[filled]))]
@@ -156,6 +163,23 @@ def first_gate(results: Floats, groups: Ints, scaling: Scaling, spec: Spec) -> G
         if len(set(negative.tolist())) <= 1 or len(negative) < 0.01 * len(results):
             bounds = Bounds(0.0, assumed=True)
     return Gate(scaling.spread.item(0) / 2, jumps, habits, bounds)
+
+
+def first_samples(readings: Readings, known: LabResults, spec: Spec) -> FirstSamples | None:
+    """How much less is known of a heat's first sample than a straight line knows of the others."""
+    assert spec.heat_samples
+    if spec.heat_samples.names.samples not in spec.input_tags:
+        return None
+    tag, inputs = spec.input_tags.index(spec.heat_samples.names.samples), len(spec.input_tags)
+    X, y = np.nan_to_num(readings.values[known.sample, :inputs]), known.values[:, 0]
+    is_first = X[:, tag] == 0
+    errors = np.abs(y - np.median(y))
+    if np.count_nonzero(~is_first) > 3 * inputs:
+        X = np.column_stack([np.ones(len(y)), X / np.maximum(np.abs(X).max(axis=0), 1e-300)])
+        later = np.abs(y - X @ np.linalg.lstsq(X[~is_first], y[~is_first])[0])[~is_first]
+        rough = np.abs(y - spec.heat_samples.usual)[is_first] if is_first.any() else errors
+        return FirstSamples(tag, max(float(np.median(rough) / (np.median(later) or np.inf)), 1.0))
+    return FirstSamples(tag, 1.0)
 
 
 def is_signed(name: str) -> bool:

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from sublance.base.errors import SublanceError
 from sublance.base.lengths import Length, as_delay, as_duration, as_length, rows_and_seconds
@@ -93,15 +93,29 @@ class FitOptions(FileOptions):
         0, "How far ahead to estimate: rows, or such as 2h.", before=as_length, metavar="H"
     )
     lab: Sequence[str] = _columns("Columns that arrive with the result, so count only as history.")
-    inputs: Sequence[str] = _columns("Use only these inputs.")
-    ignore: Sequence[str] = _columns("Never use these columns.")
+    inputs: Sequence[str] = _columns("Use only these inputs, even if they look like leaks.")
+    ignore: Sequence[str] = _columns("Never use these columns. Lists may hold patterns: *_Final.")
     text: Sequence[str] = _columns("Columns to read as text, such as grades that are numbers.")
     sums: Mapping[str, Mapping[str, float]] | None = option(
         None,
         "New inputs, each a weighted sum: { Carbon = { FeMn = 0.017, Coke = 0.96 } }.",
         after=_weighted_sums,
     )
-    zeros: Sequence[str] = _columns("Columns of a sum in which a blank means 0.")
+    formula: Sequence[str] = option(
+        (),
+        "A new column, such as 'Basicity = CaO / SiO2'.",
+        before=as_names,
+        metavar="NAME=FORMULA",
+    )
+    zeros: Sequence[str] = _columns("Columns in which a blank means 0, or none for no column.")
+    sample: Literal["every", "last"] = option(
+        "every", "Which of a heat's samples to estimate: every one, or the last from the first."
+    )
+    events: Mapping[str, Literal["sum", "rate", "latest", "last"]] | None = option(
+        None,
+        "What to make of a column of events: sum, rate (times the duration) or latest. A table "
+        "that is given last is not rolled up.",
+    )
     bounds: str | tuple[float | None, float | None] | None = option(
         None,
         "What the target can be, such as 0..100, 0.. or none. Default: not below 0, if it never "

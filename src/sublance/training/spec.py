@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, field, fields, replace
 
+from sublance.base.store import fork
 from sublance.engine.events import Span
+from sublance.engine.formulas.terms import Term, columns_behind
 from sublance.engine.intake.clocks import CountedClock, RisingClock
+from sublance.engine.intake.formulas import Formulas
+from sublance.engine.intake.heat_samples import HeatSamples
 from sublance.engine.intake.joins import Joins
+from sublance.engine.intake.roll_ups import RollUps
 from sublance.engine.intake.stops import Condition, Stops
-from sublance.engine.intake.sums import Sums
 from sublance.engine.layout import Layout
 from sublance.engine.pipeline import Stage
 from sublance.engine.sensor.normal.bounds import Bounds
@@ -25,9 +29,13 @@ class Spec(Layout):
     """For each text input, its values and their shares of the training rows."""
     constants: dict[str, float] = field(default_factory=dict)
     """Left out of the model, but watched in case they move."""
-    sums: dict[str, dict[str, float]] = field(default_factory=dict)
-    """Inputs that are weighted sums of columns."""
+    joined_formulas: dict[str, Term] = field(default_factory=dict)
+    """The sums, and the formulas that are worked out after the joins."""
     zeros: list[str] = field(default_factory=list)
+    """Columns in which a blank means none."""
+    heat_samples: HeatSamples | None = None
+    own_names: list[str] = field(default_factory=list)
+    """All the columns of the target's table."""
     when: Condition | None = None
     bounds: Bounds | None = None
     """Those of the target, if the user gave them."""
@@ -56,38 +64,55 @@ class Spec(Layout):
 
     @property
     def read_inputs(self) -> list[str]:
-        """The inputs, with each sum replaced by its columns."""
+        """The inputs, with each sum or joined formula replaced by its columns."""
         return self.terms_of(self.inputs)
 
     def terms_of(self, names: list[str]) -> list[str]:
-        return list(dict.fromkeys(term for name in names for term in self.sums.get(name, [name])))
+        return [name for name in columns_behind(names, self.joined_formulas) if name != self.time]
+
+    @property
+    def rolled_up(self) -> list[str]:
+        """The columns that are made of a heat's events and earlier samples."""
+        totals = [name for join in self.joins if join.events for name in join.made]
+        return totals + (self.heat_samples.made if self.heat_samples else [])
+
+    def is_taken(self, name: str) -> bool:
+        """Whether the target's table or a join already has a column of this name."""
+        return name in self.own_names or any(name in (*j.columns, *j.made) for j in self.joins)
 
     def layout(self) -> Layout:
-        made = {
-            name
-            for join in self.joins
-            for ours in join.columns
-            for name in (ours, join.mean_of(ours))
-        }
+        made = {*self.rolled_up, *(name for join in self.joins for name in join.made)}
         comparisons = self.when.comparisons if self.when else []
         worded = {*self.categories, *(c.column for c in comparisons if isinstance(c.value, str))}
+        worded |= {name for term in self.joined_formulas.values() for name in term.text_columns}
         used = self.terms_of([*self.inputs, *self.tested])
         needed = [name for name in used if name not in made]
         watched = [name for name in self.constants if name not in used]
+        joined = [name for join in self.joins for name in join.columns.values()]
         return replace(
             Layout(**{item.name: getattr(self, item.name) for item in fields(Layout)}),
             numbers=[n for n in (*needed, *watched) if n not in worded and n not in made],
             texts=[name for name in needed if name in worded] + self._key_column(),
             optional=[*watched, *self._key_column()],
             lab=self.results,
+            formulas=_those_behind([*self.results, *used, *watched, *joined], self.formulas),
         )
 
-    def stages(self) -> list[Stage]:
+    def joining_stages(self) -> list[Stage]:
         stages: list[Stage] = []
-        if self.joins:
-            stages.append(Joins(self.joins, self.when))
-        if self.sums:
-            stages.append(Sums(self.sums, self.zeros))
+        if lookups := [join for join in self.joins if not join.events]:
+            stages.append(Joins(lookups, self.when))
+        if self.has_events:
+            events = [join for join in self.joins if join.events]
+            stages.append(RollUps(events, fork(self.heat_samples)))
+        return stages
+
+    def stages(self) -> list[Stage]:
+        stages, used = self.joining_stages(), [*self.inputs, *self.tested]
+        formulas = _those_behind(used, self.joined_formulas)
+        zeros = [name for name in self.zeros if name in self.terms_of(used)]
+        if formulas or zeros:
+            stages.append(Formulas(formulas, zeros, self.time))
         if self.when:
             stages.append(Stops.of(self.when))
         if not self.time:
@@ -105,3 +130,12 @@ class Spec(Layout):
     def _key_column(self) -> list[str]:
         """The keys' own text is needed only where it stands in for a clock."""
         return [self.key] if self.key and not self.time else []
+
+
+def _those_behind(names: list[str], formulas: dict[str, Term]) -> dict[str, Term]:
+    """The formulas that these columns are, or are made of."""
+    needed = set(names)
+    for name, term in reversed(formulas.items()):
+        if name in needed:
+            needed.update(term.columns)
+    return {name: term for name, term in formulas.items() if name in needed}

@@ -16,7 +16,13 @@ from sublance.engine.sensor.normal.tags import TagWatch
 from sublance.engine.sensor.scaling import Ranks, Scaling
 from sublance.engine.sensor.timing import Timing, previous_in_group, steps
 from sublance.training.delays import find_dead_times
-from sublance.training.normal import first_gate, first_watch, normal_rows, silence_limits
+from sublance.training.normal import (
+    first_gate,
+    first_samples,
+    first_watch,
+    normal_rows,
+    silence_limits,
+)
 from sublance.training.spec import Spec
 
 _MOST_CELLS = 5_000_000
@@ -53,7 +59,7 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     inputs = len(spec.input_tags)
     # Of a very long table, ranges come from rows spread over it, and paces from its latest.
     most, end = max(_MOST_CELLS // (inputs + 1), 20_000), int(readable[-1])
-    is_normal = normal_rows(readings, np.unique(known.sample), inputs, spec.ordered)
+    is_normal = normal_rows(readings, np.unique(known.sample), spec)
     thinned, first = slice(None, end, end // most + 1), max(end - most, 0)
     typical = readings.values[thinned][is_normal[thinned], :inputs]
     input_scaling = Scaling.of(typical)
@@ -71,6 +77,8 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     age = sampled - newest.values[:, 0]
     usual_age = _typical(age[np.isfinite(age)], math.inf, 0.9) if spec.ordered else math.inf
 
+    # Rows are then moments of a heat, which may be asked for at any time and so have no pace.
+    has_past = spec.ordered and not spec.has_events
     y = lab_scaling.standardise(known.values)[:, 0]
     clean = np.isfinite(y) & is_normal[known.sample]
     clean &= (known.sample >= first) & (known.sample < end)
@@ -83,7 +91,7 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
         known.sample[clean] - first,
         y[clean],
         previous_in_group(group[clean]),
-        longest if spec.ordered else 0,
+        longest if has_past else 0,
     )
     del standard  # It is large, and so is what follows.
     ranked = np.argsort(-strength.round(6), kind="stable")
@@ -93,7 +101,7 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
         # The lab's other columns are typed by hand and no gate sees them, so less is wild there.
         replace(lab_scaling, wild_at=lab_scaling.clip_at),
         Ranks.of(input_scaling.standardise(typical), ranked[:MOST_SMOOTHED]),
-        ranked if spec.ordered else ranked[:0],
+        ranked if has_past else ranked[:0],
         dead_times - lead,
         clock_zero=float(readings.time[0]),
         lab_interval=_typical(steps(sampled, np.zeros_like(group)), spec.step),
@@ -102,6 +110,8 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     seen = seen[is_normal[first:end]]
     watch = first_watch(seen, typical, input_scaling, interval / spec.step, spec)
     checks = InputChecks(spec.tags, *silence_limits(seen, spec), usual_age, interval)
+    if spec.heat_samples:
+        checks.first_samples = first_samples(readings, known, spec)
     gate = first_gate(
         usual_results.values[:, 0], readings.group[usual_results.sample], lab_scaling, spec
     )

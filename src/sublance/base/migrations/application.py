@@ -129,7 +129,8 @@ def _stages(
     if layout["joins"]:
         stages.append(_node("joins", joins=layout["joins"], condition=condition))
     if spec["sums"]:
-        stages.append(_node("sums", weights=spec["sums"], zeros=spec["zeros"]))
+        sums = {name: _sum(weights, spec["zeros"]) for name, weights in spec["sums"].items()}
+        stages.append(_node("formulas", formulas=sums))
     if condition:
         # Until a cell says otherwise, each comparison stands as the plant did at the last row.
         outcomes = np.full(sum(map(len, alternatives)), float(log["running"][-1]))
@@ -142,6 +143,21 @@ def _stages(
     elif spec["group"]:
         stages.append(_node("rising-clock", last_time=last_time))
     return stages
+
+
+def _sum(weights: dict[str, float], zeros: list[str]) -> Node:
+    """A sum as a formula. A blank among the `zeros` counted as 0 there, and nowhere else."""
+    products = []
+    for name, weight in weights.items():
+        column = _term("column", name=name)
+        if name in zeros:
+            column = _term("fill", parts=[column, _term("number", number=0.0)])
+        products.append(_term("*", parts=[_term("number", number=weight), column]))
+    return _term("+", parts=products)
+
+
+def _term(kind: str, **fields: Any) -> Node:
+    return Node("term", 1, {"kind": kind, **fields})
 
 
 def _last_values(default: Any) -> Node:

@@ -41,9 +41,7 @@ def admit(history: History, layout: Layout, reach: Reach, block: Block) -> Recei
         if not join.summary and (new := block.tables.get(join.table)):
             new = layout.without_codes(new)
             if not (join.by_key or block.live):  # An export may start from the very beginning.
-                new = new[
-                    np.searchsorted(new.time, history.needed_since(reach.floor, join, layout)) :
-                ]
+                new = new[history.still_needed(new, reach.floor, join, layout)]
             changed = enter_table(history, join, new, layout, block.live)
             if changed is not None:
                 history.note_change(max(changed, reach.floor))
@@ -65,7 +63,7 @@ def admit(history: History, layout: Layout, reach: Reach, block: Block) -> Recei
 
 def _enter_rows(history: History, layout: Layout, reach: Reach, block: Block, rows: Rows) -> Placed:
     placing = Placing(history, layout, reach, block.live)
-    if not block.live or all(join.by_key for join in layout.joins):
+    if not block.live or all(join.by_key and not join.events for join in layout.joins):
         return placing.enter(rows)
     due = on_pace(history, layout, rows, block.sampled)
     some = placing.enter(rows[due])

@@ -7,6 +7,7 @@ import numpy as np
 from sublance.base.arrays import Ints
 from sublance.engine.as_of import AsOf
 from sublance.engine.history.clock_change import with_second_pass
+from sublance.engine.history.events import enter_events
 from sublance.engine.history.kept_rows import KeptRows
 from sublance.engine.history.overlap import (
     last_of_each_label,
@@ -23,19 +24,27 @@ def enter_table(history: History, join: Join, new: Rows, layout: Layout, live: b
     """Add the rows that the table lacks. Gives the first estimated row that should have had one."""
     if not len(new):
         return None
+    if join.events:
+        news = enter_events(history.tables[join.table], join, new, layout, live)
+        return _first_of_their_keys(history, news)
     if join.by_key:
         return _enter_by_key(history, join, new, layout)
     return _enter_by_time(history, join, new, layout, live)
 
 
 def _enter_by_key(history: History, join: Join, new: Rows, layout: Layout) -> int | None:
-    table, rows = history.tables[join.table], history.rows
+    table = history.tables[join.table]
     old, new = map(last_of_each_label, (table.rows[np.isin(table.rows.key, new.key)], new))
     new = new[repeats_by_content(new, old, list(join.columns), layout) < 0]
     table.append(new)
+    return _first_of_their_keys(history, new)
+
+
+def _first_of_their_keys(history: History, new: Rows) -> int | None:
+    """The first estimated row that has the key of one of these rows, and is not earlier."""
+    rows = history.rows
     alike = np.flatnonzero(np.isin(rows.key, new.key[new.key != 0]))
-    stamps, now = np.nan_to_num(new.time, nan=-np.inf), np.nan_to_num(rows.time[alike], nan=np.inf)
-    affected = alike[AsOf(new.key, stamps).latest(rows.key[alike], now) >= 0]
+    affected = alike[AsOf(new.key, new.time).last_record(rows.key[alike], rows.time[alike]) >= 0]
     return history.first + int(affected[0]) if len(affected) else None
 
 

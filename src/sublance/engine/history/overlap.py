@@ -59,6 +59,11 @@ def share_labels(rows: Rows) -> bool:
     return bool(np.sum(~unique) > _STRAY_SHARE * len(unique))
 
 
+def have_labels_of(rows: Rows, others: Rows) -> Bools:
+    """Which rows have the time, key and group of one of the others."""
+    return np.isin(_labels(rows), _labels(others))
+
+
 def last_of_each_label(rows: Rows) -> Rows:
     """Without the records that a later one of the same time, key and group has amended."""
     from_end = np.unique(_labels(rows)[::-1], return_index=True)[1]

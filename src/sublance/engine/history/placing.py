@@ -113,7 +113,7 @@ class Placing:
                 live=self.live,
             )
             places[old] = np.append(near, -1)[found]
-        by_key = any(join.by_key for join in layout.joins)
+        by_key = any(join.by_key for join in layout.joins) and not layout.samples
         if by_key and layout.time and not (layout.own_columns or self.live):
             return self._with_restamped(rows, places)
         return places

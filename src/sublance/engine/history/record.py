@@ -10,8 +10,8 @@ from sublance.base.store import stored
 from sublance.engine.history.kept_rows import KeptRows
 from sublance.engine.history.lab_book import LabBook, Reach
 from sublance.engine.intake.joins import CONDITION_HOLDS
-from sublance.engine.layout import Join, Layout
-from sublance.engine.rows import Rows
+from sublance.engine.layout import TWO_WEEKS, Join, Layout
+from sublance.engine.rows import Rows, is_filled
 
 FEWEST_ROWS = 1024
 """However slowly rows come, so many can still take a result."""
@@ -140,8 +140,16 @@ class History:
         most = self._rows_holding(MOST_VALUES, layout)
         return max(self.end - max(min(waiting, most), fewest), self.first)
 
-    def needed_since(self, row: int, join: Join, layout: Layout) -> float:
-        """The earliest time in a joined table that a run from this row on could draw on."""
+    def still_needed(self, table: Rows, row: int, join: Join, layout: Layout) -> Ints:
+        """The rows of a table joined by time that a run from this row on could draw on."""
+        start = int(np.searchsorted(table.time, self._needed_since(row, join, layout)))
+        needed = [np.arange(start, len(table))]
+        for name in join.on_change:  # Its last change in each group holds, however old.
+            newest_first = np.flatnonzero(is_filled(table.cells[name][:start]))[::-1]
+            needed.append(newest_first[np.unique(table.group[newest_first], return_index=True)[1]])
+        return np.unique(np.concatenate(needed)) if join.on_change else needed[0]
+
+    def _needed_since(self, row: int, join: Join, layout: Layout) -> float:
         if not len(self.rows):
             return -np.inf
         # A late row may yet be put in straight after the row before.
@@ -163,6 +171,8 @@ class History:
                 # The rows after the last that has found its key may be waiting for theirs.
                 waiting = max(np.flatnonzero(wanted).max(initial=0), len(table) - SPARE_KEYED_ROWS)
                 wanted[waiting:] = True
+                if join.events:  # They are in no order, and those of heats to come are the latest.
+                    wanted = table.time >= self.rows.time[:1].min(initial=np.inf) - TWO_WEEKS
                 self.tables[join.table].replace(table[wanted])
 
     def forget_tags_before(self, row: int, layout: Layout) -> None:
@@ -170,9 +180,9 @@ class History:
         for join in layout.joins:
             if not join.by_key:
                 table = self.tables[join.table].rows
-                spare = int(np.searchsorted(table.time, self.needed_since(row, join, layout)))
-                if is_worth_dropping(spare, len(table) - spare):
-                    self.tables[join.table].replace(table[np.arange(spare, len(table))])
+                needed = self.still_needed(table, row, join, layout)
+                if is_worth_dropping(len(table) - len(needed), len(needed)):
+                    self.tables[join.table].replace(table[needed])
 
     def lend_ids(self, places: Ints, ids: Ints) -> None:
         """Let lab results name these rows by these ids."""

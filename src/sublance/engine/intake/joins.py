@@ -4,7 +4,7 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
-from sublance.engine.as_of import AsOf
+from sublance.engine.as_of import AsOf, sums_between
 from sublance.engine.intake.stops import Comparison, Condition
 from sublance.engine.layout import Join
 from sublance.engine.pipeline import Stage, Stream
@@ -28,11 +28,17 @@ class Joins(Stage):
             if join.by_key:
                 stream.cells |= _by_key(table, stream.key, stream.time)
                 continue
+            for name in join.on_change:
+                changes = table[is_filled(table.cells[name])]
+                stream.cells |= TimeLookup(changes, stream.time, stream.group).latest(
+                    [name], np.inf
+                )
             table = _during(table, stream.time, max(join.max_age, join.window))
             lookup = TimeLookup(table, stream.time, stream.group)
-            stream.cells |= lookup.latest(list(join.columns), join.max_age)
+            paced = [name for name in join.columns if name not in join.on_change]
+            stream.cells |= lookup.latest(paced, join.max_age)
             if join.window:
-                means = lookup.means(join.numbers, join.window, self._running(table, stream))
+                means = lookup.means(join.averaged, join.window, self._running(table, stream))
                 stream.cells |= {join.mean_of(name): mean for name, mean in means.items()}
 
     def columns_behind(self, names: list[str]) -> list[str]:
@@ -50,7 +56,7 @@ class Joins(Stage):
 
         def outcome_of(comparison: Comparison) -> Bools:
             name, join = comparison.column, holders[comparison.column]
-            max_age = max(join.max_age, CONDITION_HOLDS)
+            max_age = np.inf if name in join.on_change else max(join.max_age, CONDITION_HOLDS)
             table = _during(stream.tables[join.table], fast.time, max_age)
             cells = TimeLookup(table, fast.time, fast.group).latest([name], max_age)[name]
             return comparison.outcomes(cells) != 0
@@ -88,9 +94,7 @@ class TimeLookup:
             column = self._table.cells[name][order]
             filled = np.flatnonzero(is_filled(column) & counted[order])
             first, last = np.searchsorted(filled, start), np.searchsorted(filled, self._end)
-            # Each window is summed by itself, so the rounding does not depend on where we began.
-            edges = np.column_stack([first, last]).ravel()
-            sums = np.add.reduceat(np.append(column[filled], 0), edges)[::2]
+            sums = sums_between(column[filled], first, last)
             found[name] = np.where(last > first, sums / np.maximum(last - first, 1), np.nan)
         return found
 
@@ -98,8 +102,7 @@ class TimeLookup:
 def _by_key(table: Rows, key: Ints, time: Floats) -> Cells:
     """A repeated key is taken for an amended record: the last counts, but not one from later."""
     table = table[np.isin(table.key, key[key != 0])]
-    stamps, now = np.nan_to_num(table.time, nan=-np.inf), np.nan_to_num(time, nan=np.inf)
-    places = AsOf(table.key, stamps).latest(key, now)
+    places = AsOf(table.key, table.time).last_record(key, time)
     return {name: _taken(column, places) for name, column in table.cells.items()}
 
 

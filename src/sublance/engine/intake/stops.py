@@ -1,26 +1,16 @@
 """When the plant counts as running: the `--when` condition."""
 
-import operator
 from collections.abc import Callable
 from typing import Self
 
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats
-from sublance.base.names import fold
 from sublance.base.store import stored
+from sublance.engine.formulas.terms import Term
 from sublance.engine.pipeline import Stage, Stream
-from sublance.engine.rows import Column, is_filled, numbers_in
+from sublance.engine.rows import Column
 from sublance.engine.sensor.lag_buffer import LagBuffer
-
-SIGNS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "=": operator.eq,
-    "!=": operator.ne,
-}
 
 
 @stored("comparison", fixed=True)
@@ -36,10 +26,11 @@ class Comparison:
         array([ 1.,  0., nan])
         """
         if isinstance(self.value, str):
-            holds = SIGNS[self.sign](np.array(list(map(fold, cells)), object), fold(self.value))
-            return np.where(is_filled(cells), holds, np.nan)
-        numbers = numbers_in(cells)
-        return np.where(is_filled(numbers), SIGNS[self.sign](numbers, self.value), np.nan)
+            value = Term("word", name=self.value)
+        else:
+            value = Term("number", number=self.value)
+        test = Term(self.sign, [Term("column", name=self.column), value])
+        return test.values({self.column: cells}, len(cells))
 
 
 @stored("condition", fixed=True)

@@ -90,6 +90,7 @@ def _shared_layout(layouts: list[Layout]) -> Layout:
             name: sorted({code for layout in layouts for code in layout.missing.get(name, [])})
             for name in coded
         },
+        formulas={name: term for layout in layouts for name, term in layout.formulas.items()},
         lab=_union([targets, *(layout.lab for layout in layouts)]),
         target_count=len(targets),
         lab_joins=_shared_joins([join for layout in layouts for join in layout.lab_joins]),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sublance.engine.application import Application
-from sublance.engine.intake.sums import Sums
+from sublance.engine.intake.formulas import Formulas
 from sublance.engine.rows import Block, Cells, Rows
 
 
@@ -58,7 +58,7 @@ def _pass_on(giver: Application, taker: Application, may_correct: bool) -> None:
 
 def _first_whole_row(sensor: Application) -> int:
     """A file of format 1 kept what its joins and sums gave, and not what they were made of."""
-    if sensor.layout.joins or any(isinstance(stage, Sums) for stage in sensor.pipeline.stages):
+    if sensor.layout.joins or any(isinstance(stage, Formulas) for stage in sensor.pipeline.stages):
         return sensor.snapshots[0].position
     return sensor.history.first
 

@@ -29,6 +29,7 @@ CODES = (
     "suspect-lab:stuck",
     "suspect-lab:code",
     "suspect-lab",
+    "no-lab:heat",
     "gap",
     "stale-lab",
     "out-of-range:re-ranged",
@@ -61,7 +62,7 @@ _OF_DOUBTS = dict.fromkeys(list(Doubt)[1:], "suspect-lab") | {
 _FINDING_NUMBERS = np.array([_NUMBERS.get(_OF_FINDINGS.get(f, ""), 0) for f in Finding], np.uint8)
 _DOUBT_NUMBERS = np.array([_NUMBERS.get(_OF_DOUBTS.get(d, ""), 0) for d in Doubt], np.uint8)
 _CAN_FREEZE = (Finding.FINE, Finding.DISAGREES, Finding.CORRECTED, Finding.REALIGNED)
-_ROW_COLUMNS = 3
+_ROW_COLUMNS = 4
 
 
 class Signs(NamedTuple):
@@ -75,8 +76,20 @@ class Signs(NamedTuple):
     """How many lab results each row has missed."""
     gap: Bools
     """The rows that follow a long gap or a stop."""
+    is_first: Bools
+    """The rows of a heat that has no result yet."""
     doubts: Ints
     """The doubt on the lab's last result."""
+
+
+@stored("first-samples", fixed=True)
+class FirstSamples:
+    """The rows of a heat that has no result yet, which can be estimated only roughly."""
+
+    tag: int
+    """The input that counts the heat's results."""
+    widening: float
+    """How many times the error of the other rows to expect."""
 
 
 @stored("input-checks", version=2)
@@ -95,6 +108,7 @@ class InputChecks:
     """The usual time between two samples of a group."""
     stale_after: float = 3.0
     """How many results may be missed before the last one is called stale."""
+    first_samples: FirstSamples | None = None
     absent: list[str] = field(default_factory=list)
     """The inputs that the user has said to do without."""
 
@@ -105,10 +119,11 @@ class InputChecks:
 
     def remarks(self, signs: Signs, levels: Levels) -> Objects:
         """Each row's remarks, the gravest first."""
-        # A row's remarks are laid out as numbers: three for the row itself, and one for each tag.
+        # A row's remarks are laid out as numbers: four for the row itself, and one for each tag.
         table = np.zeros((len(signs.gap), _ROW_COLUMNS + len(self.names)), np.uint8)
         table[signs.gap, 0] = _NUMBERS["gap"]
         table[signs.overdue >= self.stale_after, 1] = _NUMBERS["stale-lab"]
+        table[signs.is_first, 3] = _NUMBERS["no-lab:heat"]
         table[:, 2] = _DOUBT_NUMBERS[signs.doubts]
         tags, inputs = table[:, _ROW_COLUMNS:], len(self.frozen_after)
         if np.count_nonzero(signs.findings):

@@ -172,8 +172,10 @@ class Stretch:
         estimate, uncertainty = self._blend(features, overdue)
         if self._due.screened < len(self._due.places):
             self._end_trial()
-        half_width = self._half_width(uncertainty)
         signs, gate = self._signs(inputs, overdue), self._sensor.gate
+        if first_samples := self._sensor.checks.first_samples:
+            uncertainty.widening[signs.is_first] *= first_samples.widening
+        half_width = self._half_width(uncertainty)
         baseline, remarks = labs.last_result, self._sensor.checks.remarks(signs, gate.levels)
         estimate = gate.bounds.clip(estimate + gate.levels.of(signs.causes))
 
@@ -273,4 +275,7 @@ class Stretch:
             causes = np.where(is_recent[:, None], log.causes[places], 0)
             causes[:, UNIT] = units
         doubts = sensor.gate.doubts_on(causes)
-        return Signs(findings, causes, inputs.unchanged, overdue, gap, doubts)
+        is_first = np.zeros(len(gap), bool)
+        if first_samples := sensor.checks.first_samples:
+            is_first = self._new.values[:, first_samples.tag] == 0
+        return Signs(findings, causes, inputs.unchanged, overdue, gap, is_first, doubts)

@@ -49,12 +49,14 @@ def read_tables(
     earlier: ReadOptions | None = None,
     expected: Sequence[str] = (),
     renamed: Mapping[str, str] | None = None,
+    stand_ins: Sequence[Table] = (),
 ) -> list[Table]:
     """Read each file, sheet or frame, and stack those that have the same columns.
 
     `options` are orders. `earlier` is what was decided for another file, and settles only what
     these leave open. `expected` are names that the caller will look for. `renamed` gives the
-    name by which it knows each of some columns.
+    name by which it knows each of some columns. A source may have no rows if there are `stand_ins`:
+    it then stands for those of them whose columns no other source has.
     """
     options, earlier = options or ReadOptions(), earlier or ReadOptions()
     if not sources:
@@ -80,9 +82,13 @@ def read_tables(
             ambiguous.append(part)
     known = settled([earlier, *(table.decided for table in tables.values() if table)])
     tables |= {part: read(part, known) for part in ambiguous}
-    found = [_with_data(name, [tables[part] for part in parts]) for name, parts in books]
-    for book, (_, parts) in zip(found, books, strict=True):
-        book[0].notes += parts[0].notes
+    found: list[list[Table]] = []
+    for name, parts in books:
+        if stand_ins and any(tables.values()) and not any(map(tables.get, parts)):
+            found.append([])
+        else:
+            found.append(_with_data(name, [tables[part] for part in parts]))
+            found[-1][0].notes += parts[0].notes
     found = [[table.with_names(renamed or {}) for table in book] for book in found]
     for number, book in enumerate(found):
         for table in book:
@@ -92,7 +98,14 @@ def read_tables(
         table.source = None if table.parts else table.source
         # Grade 45 is still a grade in a later file that has no other.
         table.decided.text = tuple(cells.name for cells in table.frame if cells.dtype == pl.String)
+    if not all(found):
+        stacked += [each for each in stand_ins if not any(_is_like(each, t) for t in stacked)]
     return stacked
+
+
+def _is_like(stand_in: Table, table: Table) -> bool:
+    """Whether the table has any of its columns besides the first, which is the key."""
+    return any(map(table.find, stand_in.frame.columns[1:]))
 
 
 def _parts(

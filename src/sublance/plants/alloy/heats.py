@@ -10,6 +10,7 @@ from sublance.base.arrays import Floats, Ints, Texts
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
 from sublance.base.names import match
+from sublance.io.formulas import PlantFormulas
 from sublance.io.frames import Data, sources_of
 from sublance.io.order import put_in_order, texts
 from sublance.io.reading import ReadOptions, Source, Table, missing_codes, read_tables
@@ -79,12 +80,12 @@ def read_heats(data: Data, alloys: Source, config: PathLike | None) -> Heats:
 def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heats:
     time, heat, grade = (config.name(role) for role in ("time", "heat", "grade"))
     steel, as_text = config.one("steel"), [name for name in (heat, grade) if name]
-    table = _heats_table(sources, steel.name, ReadOptions(text=as_text))
+    table = _heats_table(sources, config, ReadOptions(text=as_text))
     found = _addition_columns(table, alloys, config)
     headings = [column.name for column, _ in found]
     written = table
     if any(name in table.rejected for name in headings):  # the reader blanks a word among numbers
-        written = _heats_table(sources, steel.name, ReadOptions(text=[*as_text, *headings]))
+        written = _heats_table(sources, config, ReadOptions(text=[*as_text, *headings]))
     table.frame = table.frame.with_columns(_doses(table, written, name) for name in headings)
     rows = put_in_order(table, time, heat)
     table, count = rows.table, len(rows)
@@ -119,8 +120,9 @@ def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heat
     )
 
 
-def _heats_table(sources: list[Source], steel: str, options: ReadOptions) -> Table:
-    tables = read_tables(sources, options, expected=[steel])
+def _heats_table(sources: list[Source], config: PlantConfig, options: ReadOptions) -> Table:
+    steel = config.one("steel").name
+    tables = PlantFormulas(config.formulas, read_tables(sources, options, expected=[steel])).tables
     holders = [table for table in tables if table.find(steel)] or tables[:1]
     if len(holders) > 1:
         raise SublanceError(

@@ -11,6 +11,7 @@ from sublance.api.fitting import FittedSensor, fit
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError
 from sublance.base.progress import Progress, staged
+from sublance.engine.formulas.parser import name_and_formula
 from sublance.io.reading import missing_codes
 from sublance.numerics.linear import one_blas_thread
 from sublance.plants.alloy.config import analyses
@@ -70,6 +71,8 @@ def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) 
         pl.Series(targets["yield"], usable, nan_to_null=True),
         pl.Series(targets["final"], np.where(final > 0, heats.table.numbers(column.name), np.nan)),
     ).fill_nan(None)
+    # The sensors work the formulas out themselves, so that they can take the plant's own columns.
+    frame = frame.drop(name_and_formula(item)[0] for item in config.formulas)
     sensors, estimates, ten_fold = {}, {}, {}
     for model, method in METHODS.items():
         columns, sums = _inputs(heats, element, model)
@@ -78,6 +81,7 @@ def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) 
             targets[method.target],
             model=model,
             inputs=[*columns, *sums],
+            formula=config.formulas,
             sums=sums,
             zeros=[column.name for column, _ in heats.sources],
             # A lab writes 0 for an element that it did not analyse, in new heats as in these.

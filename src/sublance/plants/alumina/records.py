@@ -11,6 +11,7 @@ from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
 from sublance.engine.layout import Layout
 from sublance.engine.pots.log import POSSIBLE
+from sublance.io.formulas import PlantFormulas
 from sublance.io.order import seconds_of
 from sublance.io.reading import ReadOptions, Source, Table, read_tables
 from sublance.io.source import Tables, log_and_results
@@ -25,12 +26,15 @@ _MEASURED = {"log_current": "current", "log_voltage": "voltage", "log_feed": "fe
 class Records:
     tables: Sequence[Table]
     config: PlantConfig
+    formulas: PlantFormulas
     notes: list[str] = field(default_factory=list)
     used: set[Table] = field(default_factory=set)
 
     @classmethod
     def read(cls, sources: Sequence[Source], config: PlantConfig) -> Self:
-        return cls(read_tables(sources, ReadOptions(text=config.names("pot"))), config)
+        tables = read_tables(sources, ReadOptions(text=config.names("pot")))
+        formulas = PlantFormulas(config.formulas, tables)
+        return cls(formulas.tables, config, formulas)
 
     def log_table(self) -> Table | None:
         if (table := self._holder(LOG, list(filter(self._is_log, self.tables)))) is None:

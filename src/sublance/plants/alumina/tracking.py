@@ -48,7 +48,7 @@ def follow_log(records: Records, progress: Progress) -> Estimated | None:
     if (log := records.log_table()) is None:
         return None
     analyses = records.analyses_table()
-    layout = layout_of(records.config, log, analyses)
+    layout = records.formulas.added_to(layout_of(records.config, log, analyses))
     tables = records.in_order(layout, log, analyses)
     block = tables.block(layout)
     latest = block.rows[-_STEP_FROM_ROWS:]

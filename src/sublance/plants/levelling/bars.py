@@ -10,6 +10,7 @@ from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.engine.intake.curves import ALONG, CurveColumns
 from sublance.engine.layout import Layout
 from sublance.engine.rows import Cells
+from sublance.io.formulas import PlantFormulas
 from sublance.io.order import seconds_of, texts
 from sublance.io.reading import ReadOptions, Source, Table, find_missing_codes, read_tables
 from sublance.io.reading.options import settled
@@ -105,7 +106,9 @@ class Bars:
 def read_bars(sources: Sequence[Source], config: PlantConfig) -> Bars:
     expected = [name for role in config.columns for name in config.names(role)]
     read = read_tables(sources, ReadOptions(text=config.names("coil")), expected=expected)
-    layout = _settled_layout(parts.layout_of(config, list(config.columns["preset"])), read)
+    formulas = PlantFormulas(config.formulas, read)
+    read, layout = formulas.tables, parts.layout_of(config, list(config.columns["preset"]))
+    layout = formulas.added_to(_settled_layout(layout, read))
     tables = in_roles(layout, read)
     coils = tables.main.table
     logged = [] if layout.joins else layout.numbers

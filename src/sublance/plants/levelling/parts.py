@@ -10,10 +10,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sublance.engine.application import Application
+from sublance.engine.formulas.terms import weighted_sum
 from sublance.engine.intake.clocks import CountedClock
 from sublance.engine.intake.curves import CAMBER, HEAD_DEVIATION, CurveColumns, HeadShape
+from sublance.engine.intake.formulas import Formulas
 from sublance.engine.intake.good_coils import GoodCoils, OutcomeColumns, good_preset
-from sublance.engine.intake.sums import Sums
 from sublance.engine.layout import Join, Layout
 from sublance.engine.outputs.applicability import ApplicabilityDomain
 from sublance.engine.outputs.presets import Actuator, Presets, Stand
@@ -85,8 +86,10 @@ def layout_of(config: PlantConfig, stands: Sequence[str]) -> Layout:
 def measuring_stages(config: PlantConfig) -> list[Stage]:
     """What brings ready-made measures of the head to mm, and under the sensors' names."""
     logged = _logged_measures(config)
-    weights = {measure: {column.name: column.factor} for measure, column in logged.items()}
-    return [Sums(weights, zeros=[])] if weights else []
+    weights = {
+        measure: weighted_sum({column.name: column.factor}) for measure, column in logged.items()
+    }
+    return [Formulas(weights)] if weights else []
 
 
 def intake_for(

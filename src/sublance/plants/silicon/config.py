@@ -93,6 +93,7 @@ def fit_keywords(config: PlantConfig) -> dict[str, Any]:
         "target": config.name("silicon"),
         "time": config.name("time"),
         "key": config.name("cast"),
+        "formula": config.formulas,
         "lab": config.names("lab"),
         "ignore": config.names("ignore"),
         "delay": config.settings["delay"],

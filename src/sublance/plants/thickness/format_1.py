@@ -11,6 +11,7 @@ from sublance.base.store import fork
 from sublance.engine.application import Application
 from sublance.engine.history.record import History
 from sublance.engine.intake.clocks import CountedClock
+from sublance.engine.intake.formulas import Formulas
 from sublance.engine.intake.gauge_pairing import (
     ROLL_MARK,
     THICKNESS,
@@ -18,7 +19,6 @@ from sublance.engine.intake.gauge_pairing import (
     GaugePairing,
     StandState,
 )
-from sublance.engine.intake.sums import Sums
 from sublance.engine.layout import Layout
 from sublance.engine.pipeline import Pipeline, Stage
 from sublance.engine.rows import Rows
@@ -57,8 +57,8 @@ def on_the_raw_log(old: Application, config: PlantConfig, name: str) -> Applicat
     setup = setup_of(config, layout.step, sensor.memory, groups_by_coil=bool(old.layout.group))
     stages: list[Stage] = [GaugePairing(setup, _last_state(estimator))]
     for stage in old.pipeline.stages:
-        if isinstance(stage, Sums) and GAUGEMETER in stage.weights:
-            stages.append(Sums({GAUGEMETER: stage.weights[GAUGEMETER]}, zeros=[]))
+        if isinstance(stage, Formulas) and GAUGEMETER in stage.formulas:
+            stages.append(Formulas({GAUGEMETER: stage.formulas[GAUGEMETER]}))
         elif isinstance(stage, CountedClock):
             stages.append(stage)
 

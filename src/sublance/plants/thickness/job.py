@@ -8,9 +8,10 @@ import polars as pl
 from sublance.base.errors import SublanceError
 from sublance.engine.application import Application
 from sublance.engine.events import Span
+from sublance.engine.formulas.terms import weighted_sum
 from sublance.engine.intake.clocks import CountedClock
+from sublance.engine.intake.formulas import Formulas
 from sublance.engine.intake.gauge_pairing import ROLL_MARK, THICKNESS, GaugePairing
-from sublance.engine.intake.sums import Sums
 from sublance.engine.pipeline import Stage, Stream
 from sublance.engine.rows import Block
 from sublance.engine.sensor.timing import Timing, steps
@@ -60,14 +61,14 @@ def make_job(log: StandLog, config: PlantConfig) -> Job:
         source=table.name,
         spec=spec,
         timing=timing,
-        stream=Events(readings, results, log.labels, table.source, table.rows - 1),
+        stream=Events(readings, results, log.labels, log.rows.key, table.source, table.rows - 1),
         intake=intake,
         correctable_from=len(readings),  # A gauge never corrects a reading.
         cut=cut,
         survey=found,
         left_out=roles.left_out,
         notes=log.notes,
-        assumed_known=[],
+        late={},
         named_lab=[],
     )
 
@@ -102,7 +103,8 @@ def _stages(log: StandLog, config: PlantConfig, longest_wait: int) -> list[Stage
     if has_gaugemeter(config):
         gap, force = config.one("gap"), config.one("force")
         stretch = force.factor / config.settings["modulus_mn_mm"]
-        stages.append(Sums({GAUGEMETER: {gap.name: gap.factor, force.name: stretch}}, zeros=[]))
+        gaugemeter = weighted_sum({gap.name: gap.factor, force.name: stretch})
+        stages.append(Formulas({GAUGEMETER: gaugemeter}))
     if not config.name("time"):
         stages.append(CountedClock())
     return stages

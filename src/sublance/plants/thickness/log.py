@@ -12,6 +12,7 @@ from sublance.engine.layout import Layout
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import Rows
 from sublance.io.answers import labels_of
+from sublance.io.formulas import PlantFormulas
 from sublance.io.order import Ordered, put_in_order, seconds_of
 from sublance.io.reading import ReadOptions, Source, Table, find_missing_codes, read_tables
 from sublance.io.source import main_rows
@@ -44,7 +45,9 @@ class StandLog:
 
 def read_log(sources: Sequence[Source], config: PlantConfig) -> StandLog:
     expected, as_text = names_of(config, *config.columns), names_of(config, "coil", "rolls")
-    tables = read_tables(sources, ReadOptions(text=as_text), expected=expected)
+    read = read_tables(sources, ReadOptions(text=as_text), expected=expected)
+    formulas = PlantFormulas(config.formulas, read)
+    tables = formulas.tables
     table = max(tables, key=lambda table: sum(bool(table.find(name)) for name in expected))
     notes = [f"{t.name} has other columns, and is not used." for t in tables if t is not table]
 
@@ -58,7 +61,7 @@ def read_log(sources: Sequence[Source], config: PlantConfig) -> StandLog:
     }
     steps_s = np.empty(0) if ordered.seconds is None else np.diff(ordered.seconds[:cut])
     layout = replace(
-        layout_of(config, codes),
+        formulas.added_to(layout_of(config, codes)),
         time_in_seconds=in_seconds,
         utc_offset=_last_utc_offset(table, time),
         step=pace_of(steps_s[steps_s > 0])[0],
