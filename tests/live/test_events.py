@@ -69,6 +69,23 @@ def test_the_totals_are_those_of_a_hand_calculation():
     assert_allclose(made, expected)
 
 
+@pytest.mark.parametrize(("stamp", "unit"), [("start", 1), ("end", 60)])
+def test_one_time_and_a_duration_say_as_much_as_two_times(stamp, unit, inside):
+    dips, arcs, *others = ladle()
+    # Some heatings are still going on at the next dip.
+    arcs = arcs.with_columns(pl.col("end") + pl.duration(minutes=3 * (pl.col("heat") % 2)))
+    length = (pl.col("end") - pl.col("start")).dt.total_seconds() / unit
+    tables = (
+        [dips, arcs, *others],
+        [dips, arcs.select("heat", stamp, "Power", Duration=length), *others],
+    )
+    new = [heats(each, HISTORY + 1, HEATS) for each in tables]
+    expected, sensor = fitted(tables[0]).predict(new[0]), fitted(tables[1])
+    assert_allclose(numbers(sensor.predict(new[1])), numbers(expected), rtol=1e-6)
+    answers = inside(sensor).play(messages_of(sensor.application.layout, new[1]))
+    assert_same(own_answers([a for a in answers if a["status"] != "collected"]), expected)
+
+
 def test_a_total_with_no_time_is_left_out_unless_it_is_named():
     assert "no time" in job_of(ladle(), key="heat").left_out["Gas"]
     assert {"Gas", "Lime so far"} <= {*job_of(ladle(), key="heat", inputs=["Gas"]).spec.inputs}

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sublance.base.arrays import Floats
 from sublance.base.store import stored
 from sublance.engine.events import Span
 from sublance.engine.formulas.terms import Term, columns_behind
@@ -74,11 +75,24 @@ class EventTable:
     sorted_by: str | None = None
     """The column that names each event's material or kind."""
     totals: dict[str, Total] = field(default_factory=dict)
+    duration: str | None = None
+    """The column that says how long they took, in a table that has only one time."""
+    unit: float = 60.0
+    """The seconds in that column's unit."""
+    stamped_at_start: bool = False
+    """Whether that one time is each event's start, so that it ended its duration later."""
+
+    def minutes(self, events: Rows) -> Floats | None:
+        """How long each took, if the table tells."""
+        if self.duration:
+            return events.cells[self.duration] * self.unit / 60
+        return (events.time - events.cells[self.start]) / 60 if self.start else None
 
     def columns_of(self, total: Total) -> list[str]:
         """The columns that a total rests on. A bare count rests on the times."""
         own = [total.column or next(iter(self.ends.values()))]
-        own += [self.start] if self.start and total.kind == "minutes" else []
+        if total.kind == "minutes" or self.stamped_at_start:
+            own += filter(None, (self.start, self.duration))
         return own + ([self.sorted_by] if self.sorted_by and total.word else [])
 
 

@@ -61,7 +61,7 @@ def _driver_table(drivers: list[Driver], job: Job) -> list[list[str]]:
     rows = [["", "A usual rise", f"moves {spec.target} by", "For each unit", "Dead time"]]
     for tag, name, change, effect, _ in drivers:
         unit = spec.units.get(spec.source_of(name), "")
-        timed = tag < len(spec.input_tags) and change and spec.ordered
+        timed = tag < len(spec.input_tags) and change and spec.ordered and not spec.has_events
         rows.append(
             [
                 name,

@@ -20,12 +20,25 @@ from sublance.io.twins import is_time_of
 from sublance.training.columns import MOST_LEVELS
 from sublance.training.options import FitOptions
 from sublance.training.spec import Spec
-from sublance.training.vocabulary import AMOUNT, LEVEL, PER_TIME, RATE, meaning_of, plain
+from sublance.training.vocabulary import (
+    AMOUNT,
+    DURATION,
+    LEVEL,
+    MINUTES,
+    PER_TIME,
+    RATE,
+    SECONDS,
+    START,
+    meaning_of,
+    plain,
+)
 
 _SEVERAL = 0.2
 """The share of heats that must have several rows. Fewer are amended records, or resamples."""
 _MOST_SAMPLES_A_HEAT = 100
 _FEWEST_EVENTS = 8
+_MOST_USUAL_MINUTES = 30
+"""Longer durations whose unit is not given are taken to be seconds."""
 _WORDS = {"sum": "summed", "minutes": "times its duration, summed", "latest": "the latest value"}
 
 
@@ -83,6 +96,8 @@ def with_events(join: Join, table: Table, training: Rows, spec: Spec, options: F
             [*join.columns, times[end], *([times[start]] if start else [])], times[end]
         )
         events = EventTable(ends, start and times[start])
+        if not start:
+            events = _with_duration(events, join, table, known, end)
     used = {*events.ends, *events.ends.values()}
     columns = join.columns | {ours: own for own, ours in times.items()}
     return replace(
@@ -92,6 +107,26 @@ def with_events(join: Join, table: Table, training: Rows, spec: Spec, options: F
         times=[ours for ours in times.values() if ours in used],
         events=events,
     )
+
+
+def _with_duration(
+    events: EventTable, join: Join, table: Table, rows: Bools, stamp: str
+) -> EventTable:
+    """Find the column that gives the events' lengths as numbers, if there is one."""
+    for ours in join.numbers:
+        own = join.columns[ours]
+        values, words = table.numbers(own)[rows], plain(f"{own} {table.units.get(own, '')}")
+        if DURATION.search(plain(own)) and np.isfinite(values).any():
+            in_seconds = SECONDS.search(words) or (
+                not MINUTES.search(words) and np.nanmedian(values) > _MOST_USUAL_MINUTES
+            )
+            return replace(
+                events,
+                duration=ours,
+                unit=1.0 if in_seconds else 60.0,
+                stamped_at_start=bool(START.search(plain(stamp))),
+            )
+    return events
 
 
 def _start_and_end(table: Table, rows: Bools) -> tuple[str | None, str]:
@@ -110,13 +145,13 @@ def with_totals(join: Join, rows: Rows, spec: Spec, options: FitOptions) -> Join
     assert join.events
     events, table = join.events, as_events(join, rows)
     sorted_by, words = _materials(join, table)
-    minutes = (table.time - table.cells[events.start]) / 60 if events.start else None
+    minutes = events.minutes(table)
     made: dict[str, Total] = {}
     if len(set(events.ends.values())) == 1:
         made[f"events in {join.table}"] = Total("sum")
-    if events.start:
+    if minutes is not None:
         made[f"minutes in {join.table}"] = Total("minutes")
-    for name in (name for name in join.numbers if name not in join.times):
+    for name in (name for name in join.numbers if name not in (*join.times, events.duration)):
         values = table.cells[name]
         if np.count_nonzero(np.nan_to_num(values)) < _FEWEST_EVENTS:
             continue
@@ -159,7 +194,7 @@ def _kinds(
     if told := _told(name, options):
         if told == "rate" and minutes is None:
             raise SublanceError(
-                f"{name} cannot be a rate: its table needs a start and an end time."
+                f"{name} cannot be a rate: its table needs a duration, or a start and an end."
             )
         return ["minutes" if told == "rate" else told]
     words = plain(name)
@@ -207,6 +242,9 @@ def events_note(join: Join, spec: Spec) -> str:
         {"sum": "their count", "minutes": "their minutes"}[kind] for kind in sorted(bare)[::-1]
     ]
     parts += [f"{listing(list(dict.fromkeys(names)), 6)} ({how})" for how, names in made.items()]
+    if join.events.duration:
+        unit = "seconds" if join.events.unit == 1 else "minutes"
+        parts.append(f"{join.columns[join.events.duration]} is their duration, in {unit}")
     since = f"since the {spec.key} began"
     if spec.samples:
         since += f" and since its {'first' if spec.samples == 'last' else 'last'} sample"

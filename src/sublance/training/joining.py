@@ -128,7 +128,8 @@ def _with_only(join: Join, events: EventTable) -> Join:
     """The join with these events, and only the columns that their totals rest on."""
     needed = {name for total in events.totals.values() for name in events.columns_of(total)}
     ends = {name: end for name, end in events.ends.items() if name in needed}
-    events = replace(events, ends=ends, start=events.start if events.start in needed else None)
+    start, duration = (name if name in needed else None for name in (events.start, events.duration))
+    events = replace(events, ends=ends, start=start, duration=duration)
     return replace(_narrowed(join, [*ends, *ends.values()]), events=events)
 
 
@@ -196,13 +197,22 @@ def _key_note(join: Join, stream: Stream, main: Table) -> str:
 
 def _time_note(join: Join, stream: Stream, main: Table) -> str:
     found = np.any([is_filled(stream.cells[name]) for name in join.columns], axis=0)
-    age = Span(seconds=join.max_age)
+    age = _roughly(join.max_age)
     note = f"{join.table} is joined by time, taking the latest value up to {age} old"
     if join.on_change:
         note += f" (of any age for {listing(join.on_change)}, logged on change)"
     if join.window:
-        note += f" and the mean of the {Span(seconds=join.window)} before"
+        note += f" and the mean of the {_roughly(join.window)} before"
     note += f": {np.sum(found):,} of {len(stream):,} rows match"
     if not np.all(found):
         note += f" (the first that does not: {main.place(int(np.argmin(found)))})"
     return note + "."
+
+
+def _roughly(seconds: float) -> str:
+    """
+    >>> _roughly(5400), _roughly(15825)
+    ('90 min', '4.4 h')
+    """
+    is_uneven = seconds > 3600 and seconds % 60
+    return f"{seconds / 3600:.1f} h" if is_uneven else str(Span(seconds=seconds))

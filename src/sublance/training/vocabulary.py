@@ -63,6 +63,10 @@ RATE = _words(
     "power kw mw kva mva k?var mvar current flow rate speed 功率 电流 流量 速度 强度",
     "мощност ток скорост интенсивност",
 )
+DURATION = _words("duration minutes seconds time 时长 时间 用时 длительн продолжительн время")
+SECONDS = _words("s secs? seconds 秒 сек")
+MINUTES = _words("mins? minutes 分 мин")
+START = _words("start started begin began 开始 起始 начал")
 PER_TIME = re.compile(r"/\s*(?:h|hr|min|s|ч|мин)(?![a-zа-я])")
 LEVEL = _words(
     "temp temperature pressure voltage position height level tap step number no id index",

@@ -20,6 +20,9 @@ def as_events(join: Join, rows: Rows) -> Rows:
         time = np.where(np.isnan(rows.cells[end]), rows.time, rows.cells[end])
         cells = Rows.blank(len(rows), join.numbers, join.texts).cells
         cells |= {name: rows.cells[name] for name in own} | {end: time}
+        if join.events.stamped_at_start:
+            seconds = rows.cells[str(join.events.duration)] * join.events.unit
+            time = time + np.where(np.isnan(rows.cells[end]), 0.0, np.nan_to_num(seconds).clip(0))
         happened = np.any([is_filled(rows.cells[name]) for name in (*own, end)], axis=0)
         kept = happened & np.isfinite(time) & (rows.key != 0)
         parts.append(replace(rows, time=time, cells=cells)[kept])

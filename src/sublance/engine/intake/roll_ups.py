@@ -56,9 +56,8 @@ def _roll_up(events: EventTable, table: Rows, sampled: Floats, stream: Stream) -
 
 def _of_each_event(total: Total, events: EventTable, table: Rows) -> Floats:
     values = table.cells[total.column] if total.column else np.ones(len(table))
-    if total.kind == "minutes":
-        assert events.start
-        values = values * np.maximum(table.time - table.cells[events.start], 0.0) / 60
+    if total.kind == "minutes" and (minutes := events.minutes(table)) is not None:
+        values = values * np.maximum(minutes, 0.0)
     if total.word is not None:
         words = table.cells[str(events.sorted_by)]
         values = np.where([fold(word) == fold(total.word) for word in words], values, np.nan)
