@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from made_up import fit, job_of, numbers, run
+from made_up import changed, fit, job_of, numbers, run
 from numpy.testing import assert_allclose
 from test_agreement import assert_same, own_answers
 
@@ -86,6 +86,14 @@ def test_one_time_and_a_duration_say_as_much_as_two_times(stamp, unit, inside):
     assert_same(own_answers([a for a in answers if a["status"] != "collected"]), expected)
 
 
+def test_a_heating_whose_power_is_lost_is_not_taken_for_none():
+    tables = ladle()
+    dips, arcs, *others = heats(tables, HISTORY + 1, HISTORY + 2)
+    rows = fitted(tables).predict([dips, changed(arcs, "Power", 0, np.nan), *others])
+    lost = rows.filter(status="missing-input")
+    assert lost["time"].to_list() == dips.filter(heat=HISTORY + 1)["time"][1:].to_list()
+
+
 def test_a_total_with_no_time_is_left_out_unless_it_is_named():
     assert "no time" in job_of(ladle(), key="heat").left_out["Gas"]
     assert {"Gas", "Lime so far"} <= {*job_of(ladle(), key="heat", inputs=["Gas"]).spec.inputs}
@@ -158,7 +166,9 @@ def test_a_heat_that_has_had_no_event_yet_is_estimated(tmp_path):
     files = [tmp_path / f"{number}.csv" for number in range(5)]
     for file, table in zip(files, [dips[:1], *(table.clear() for table in others)], strict=True):
         table.write_csv(file)
-    assert fitted(tables).predict(files)["status"].to_list() == ["no-lab"]
+    sensor = fitted(tables)
+    assert sensor.predict(files)["status"].to_list() == ["no-lab"]
+    assert any("no events" in note for note in sensor.notes)
 
 
 @pytest.mark.parametrize("sample", ["every", "last"])

@@ -62,6 +62,8 @@ class Total:
     """If given, only the events of this material or kind count."""
     usual: float = 0.0
     """What stands in for a latest value until the heat has one."""
+    always_given: bool = False
+    """Whether every event has a value, so that a blank is a lost one and makes the sum unknown."""
 
 
 @stored("event-table", fixed=True)

@@ -95,6 +95,7 @@ def notes_on(tables: Tables, reply: Reply, layout: Layout) -> list[str]:
     """What had to be done to the tables, and what became of their rows and results."""
     main = tables.main
     notes = [*main.table.notes, *main.notes]
+    notes += [note for each in tables.joined.values() if not len(each.rows) for note in each.notes]
     notes += main.table.rejections([*layout.lab, *layout.numbers])
     if tables.results:
         notes += [*tables.results.notes, *tables.results.rejections(layout.lab)]

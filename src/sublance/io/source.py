@@ -103,7 +103,8 @@ def _without_events(join: Join, layout: Layout) -> Table:
     kinds |= dict.fromkeys(layout.raw_columns([*join.columns.values()]), pl.Float64)
     kinds |= {join.columns[name]: pl.String for name in join.texts}
     kinds |= dict.fromkeys(times, pl.Datetime("us"))
-    return Table(join.table, pl.DataFrame(schema=kinds), np.zeros(0, np.int64), times)
+    note = f"A file has no rows, so these heats are taken to have had no events of {join.table}."
+    return Table(join.table, pl.DataFrame(schema=kinds), np.zeros(0, np.int64), times, notes=[note])
 
 
 def in_roles(layout: Layout, tables: list[Table], *, one_file: bool = False) -> Tables:

@@ -37,6 +37,8 @@ _SEVERAL = 0.2
 """The share of heats that must have several rows. Fewer are amended records, or resamples."""
 _MOST_SAMPLES_A_HEAT = 100
 _FEWEST_EVENTS = 8
+_ALWAYS = 0.95
+"""A column that is filled for this share of the events does not write none as a blank."""
 _MOST_USUAL_MINUTES = 30
 """Longer durations whose unit is not given are taken to be seconds."""
 _WORDS = {"sum": "summed", "minutes": "times its duration, summed", "latest": "the latest value"}
@@ -168,6 +170,9 @@ def with_totals(join: Join, rows: Rows, spec: Spec, options: FitOptions) -> Join
 
     totals, sample = {}, "first" if spec.samples == "last" else "last"
     for name, total in made.items():
+        given = table.cells[total.column] if total.column else minutes
+        if given is not None and np.isfinite(given).mean() >= _ALWAYS:
+            total = replace(total, always_given=True)
         totals[name if total.kind == "latest" else f"{name} so far"] = total
         if spec.samples and total.kind != "latest":
             totals[f"{name} since the {sample} sample"] = replace(total, since_sample=True)

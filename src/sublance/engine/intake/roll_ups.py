@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sublance.base.arrays import Floats
+from sublance.base.arrays import Bools, Floats
 from sublance.base.names import fold
 from sublance.base.store import stored
 from sublance.engine.as_of import AsOf, sums_between
@@ -43,22 +43,30 @@ def _roll_up(events: EventTable, table: Rows, sampled: Floats, stream: Stream) -
     began = lookup.count(stream.key, stream.time - TWO_WEEKS)
     since = np.minimum(lookup.count(stream.key, sampled), end)
     for name, total in events.totals.items():
-        values = _of_each_event(total, events, table)
+        values, counts = _of_each_event(total, events, table), _counts(total, events, table)
         if total.kind == "latest":
-            filled = np.flatnonzero(~np.isnan(values))
+            filled = np.flatnonzero(counts & ~np.isnan(values))
             place = np.append(filled, -1)[filled.searchsorted(end) - 1]
             is_own = (began <= place) & (place < end)
             stream.cells[name] = np.append(values, total.usual)[np.where(is_own, place, -1)]
         else:
             start = since if total.since_sample else began
-            stream.cells[name] = sums_between(np.nan_to_num(values), start, end)
+            sums = sums_between(np.nan_to_num(values) * counts, start, end)
+            if total.always_given and (is_lost := counts & np.isnan(values)).any():
+                sums[sums_between(is_lost.astype(float), start, end) > 0] = np.nan
+            stream.cells[name] = sums
 
 
 def _of_each_event(total: Total, events: EventTable, table: Rows) -> Floats:
     values = table.cells[total.column] if total.column else np.ones(len(table))
     if total.kind == "minutes" and (minutes := events.minutes(table)) is not None:
         values = values * np.maximum(minutes, 0.0)
-    if total.word is not None:
-        words = table.cells[str(events.sorted_by)]
-        values = np.where([fold(word) == fold(total.word) for word in words], values, np.nan)
     return values
+
+
+def _counts(total: Total, events: EventTable, table: Rows) -> Bools:
+    """Which events are of the total's material."""
+    if total.word is None:
+        return np.ones(len(table), bool)
+    words = table.cells[str(events.sorted_by)]
+    return np.array([fold(word) == fold(total.word) for word in words], bool)

@@ -124,6 +124,8 @@ def _parts(
             raise SublanceError(f"{path} is not a file: name the files to read.")
         with path.open("rb") as file:
             start = file.read(4)
+    if not start:
+        raise SublanceError(f"There are no rows of data in {path.name}.")
     if start not in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         load = read_parquet if start == b"PAR1" else read_text
         return path.name, [_Part(path.name, partial(load, path))]
