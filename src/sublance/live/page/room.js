@@ -47,7 +47,7 @@ function show(card, state) {
   const bad = ["stale", "no-link"].includes(state.status) || recent.drift;
   const warned = faults.size || state.status !== "ok" || state.outputs?.warning;
   card.className = bad ? "bad" : warned ? "warn" : "";
-  set(".status", state.status === "ok" && recent.drift ? "drift" : state.status.replace("-", " "));
+  set(".status", state.status === "ok" && recent.drift ? "drift" : state.status.replaceAll("-", " "));
   set(".what", [
     state.target + (state.unit && !state.target.includes(state.unit) ? ` (${state.unit})` : "") + (state.ahead ? `, ${state.ahead} ahead` : ""),
     latest?.group && `${state.group_column} ${latest.group}`,
