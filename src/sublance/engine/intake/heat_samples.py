@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.recent import put_last
 from sublance.base.store import stored
 from sublance.engine.events import Columns, LabResults
 from sublance.engine.layout import TWO_WEEKS
@@ -90,10 +91,8 @@ class HeatSamples:
     def _turns(self, groups: Ints) -> Ints:
         turns = []
         for group in groups.tolist():
-            self.turns_[group] = self.turns_.pop(group, 0) + 1
-            turns.append(self.turns_[group])
-            if len(self.turns_) > MAX_GROUPS:
-                del self.turns_[next(iter(self.turns_))]
+            turns.append(self.turns_.get(group, 0) + 1)
+            put_last(self.turns_, group, turns[-1], MAX_GROUPS)
         return np.array(turns, np.int64)
 
     def _known(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.recent import put_last
 from sublance.base.store import stored
 from sublance.engine.events import Columns
 from sublance.engine.sensor.lag_buffer import MAX_GROUPS
@@ -347,10 +348,7 @@ class Gate:
         self.were_real_ = [*self.were_real_, was_real][-_VERDICTS_KEPT:]
 
     def _put_last(self, by_group: dict[int, Any], group: int, value: object) -> None:
-        by_group.pop(group, None)
-        by_group[group] = value
-        if len(by_group) > self.max_groups:
-            del by_group[next(iter(by_group))]
+        put_last(by_group, group, value, self.max_groups)
 
 
 def _doubt_after(held: Held, doubt: int, value: float, error: float) -> int:

@@ -5,6 +5,7 @@ from dataclasses import field, replace
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.recent import put_last
 from sublance.base.store import stored
 from sublance.engine.sensor.lag_buffer import MAX_GROUPS
 
@@ -113,10 +114,7 @@ class Levels:
         self._put(cause, replace(self[cause], offset=self[cause].offset + size))
 
     def _put(self, cause: int, level: Level) -> None:
-        self.levels_.pop(cause, None)
-        self.levels_[cause] = level
-        if len(self.levels_) > self.max_causes:
-            del self.levels_[next(iter(self.levels_))]
+        put_last(self.levels_, cause, level, self.max_causes)
 
 
 _UNKNOWN = Level()
