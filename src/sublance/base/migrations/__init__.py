@@ -12,21 +12,10 @@ from sublance.base.migrations import application, format_1, levelling, models, s
 from sublance.base.tree import Node, with_children
 
 _STEPS: dict[tuple[str, int], Callable[[Node], Node]] = {
-    ("application", 1): application.application_1,
-    ("asinh-target", 1): models.asinh_target_1,
-    ("drifting-model", 1): models.drifting_model_1,
-    ("levelling-practice", 1): levelling.practice_1,
-    ("local-lssvm", 1): models.local_lssvm_1,
-    ("recursive-ridge", 1): models.recursive_ridge_1,
-    ("regions", 1): models.regions_1,
-    ("band", 1): sensor.band_1,
-    ("blend-weights", 1): sensor.blend_weights_1,
-    ("features", 1): sensor.features_1,
-    ("lab-results", 1): sensor.lab_results_1,
-    ("lag-buffer", 1): sensor.lag_buffer_1,
-    ("scaling", 1): sensor.scaling_1,
-    ("sensor", 1): sensor.sensor_1,
-    ("timing", 1): sensor.timing_1,
+    **application.STEPS,
+    **levelling.STEPS,
+    **models.STEPS,
+    **sensor.STEPS,
 }
 """By the kind and the version that each takes."""
 

@@ -254,3 +254,8 @@ def _options(spec: Node, blend: Node) -> dict[str, Any]:
         "history": not blend_without_history,
         "adapt": blend["adapts"],
     }
+
+
+STEPS = {
+    ("application", 1): application_1,
+}

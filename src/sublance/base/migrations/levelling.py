@@ -19,3 +19,8 @@ def outputs_of_format_1(target: str, method: str) -> list[Node]:
     if target.endswith(" preset of good coils") and method == "svr":
         return [Node("unknown-limits", 1, {})]
     return []
+
+
+STEPS = {
+    ("levelling-practice", 1): practice_1,
+}

@@ -39,3 +39,12 @@ def _version_2(
     new_names = renamed or {}
     fields = {new_names.get(name, name): value for name, value in node.fields.items()}
     return Node(node.kind, 2, fields | (added or {}))
+
+
+STEPS = {
+    ("asinh-target", 1): asinh_target_1,
+    ("drifting-model", 1): drifting_model_1,
+    ("local-lssvm", 1): local_lssvm_1,
+    ("recursive-ridge", 1): recursive_ridge_1,
+    ("regions", 1): regions_1,
+}

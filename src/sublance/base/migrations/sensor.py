@@ -99,3 +99,15 @@ def _second(node: Node, /, *dropped: str, **changed: Any) -> Node:
     """Version 2 of a node, without the `dropped` fields and with the `changed` ones."""
     kept = {name: value for name, value in node.fields.items() if name not in dropped}
     return Node(node.kind, 2, kept | changed)
+
+
+STEPS = {
+    ("band", 1): band_1,
+    ("blend-weights", 1): blend_weights_1,
+    ("features", 1): features_1,
+    ("lab-results", 1): lab_results_1,
+    ("lag-buffer", 1): lag_buffer_1,
+    ("scaling", 1): scaling_1,
+    ("sensor", 1): sensor_1,
+    ("timing", 1): timing_1,
+}

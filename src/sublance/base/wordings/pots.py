@@ -1,0 +1,14 @@
+"""The words for remarks on reduction cells."""
+
+WORDINGS = {
+    # Of an estimate.
+    "anode-effect": "the pot has an anode effect",
+    "gap:log": "the pot's log has a gap before this row",
+    "missing-input:unusual-current": "the current is too far from usual to read the resistance",
+    "no-lab": "no analysis of this pot has come yet",
+    # Of an analysis.
+    "suspect:impossible": "No bath holds that much or that little: the range is {:g} to {:g} %.",
+    "suspect:wild": "It is far from its estimate, and is passed over unless the next one is too.",
+    "unmatched:not-in-log": "The log has no row for that sample, at or just before its time.",
+    "unmatched:no-slot": "Its pot already had {} samples in the lab, which is all that can count.",
+}
