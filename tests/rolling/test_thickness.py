@@ -1,7 +1,9 @@
 """The thickness application, on the simulated stand and on a real mill's forces."""
 
 import copy
+import html
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -43,23 +45,47 @@ def stand():
     return thickness.fit(LOG.filter(~LAST))
 
 
+@pytest.fixture(scope="module")
+def regions(tmp_path_factory):
+    config = configured(tmp_path_factory.mktemp("regions"), LOG, model="regions")
+    return thickness.fit(LOG.filter(~LAST), config)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_online_model_wins_through_wear_a_roll_change_and_a_new_product(seed):
+def test_the_filter_wins_through_wear_a_roll_change_and_a_new_product(seed):
     log = simulate_stand(seed=seed)
     stand = thickness.fit(log)
-    training, test = log[: stand.backtests.job.cut], log[stand.backtests.job.cut :]
+    training, test = log[: stand.backtests.log.cut], log[stand.backtests.log.cut :]
     assert test["Roll set"].n_unique() == 2
     assert set(test["Target thickness (mm)"]) - set(training["Target thickness (mm)"])
 
     found = stand.summary
     rmse = {name: scores["rmse_um"] for name, scores in found["models"].items()}
-    assert rmse["online"] <= 0.5 * rmse["offline"]
-    assert rmse["online"] < min(rmse["gaugemeter"], rmse["global"])
+    assert rmse["online"] < 0.7 * rmse["gaugemeter"]
     assert rmse["online"] > 2  # the gauge's own noise, which only a leak could get under
     assert found["coverage"] == pytest.approx(0.9, abs=0.03)
+    assert found["head_coverage"] > 0.8
     assert found["gauge_distance_m"] == pytest.approx(GAUGE_DISTANCE_M, abs=2)  # half a row
     local_modulus = 0.2 / (stretch_mm(9.1, 1250) - stretch_mm(8.9, 1250))
     assert found["modulus_mn_mm"] == pytest.approx(local_modulus, rel=0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, *range(8, 16)])
+def test_the_online_regions_beat_their_rivals(seed, tmp_path):
+    log = simulate_stand(seed=seed)
+    models = thickness.fit(log, configured(tmp_path, log, model="regions")).summary["models"]
+    rmse = {name: scores["rmse_um"] for name, scores in models.items()}
+    assert 2 < rmse["online"] <= 0.5 * rmse["offline"]
+    assert rmse["online"] < min(rmse["gaugemeter"], rmse["global"])
+
+
+def test_the_nearest_regions_output_can_be_chosen(regions, tmp_path):
+    log = LOG.filter(~LAST)
+    nearest = thickness.fit(log, configured(tmp_path, log, model="nearest-region"))
+    assert nearest.backtests.trials.regions.fitted.blend.members[0].model.part.output == "nearest"
+    rows, weighted = (each.estimate(LOG.filter(LAST))["estimate"] for each in (nearest, regions))
+    assert 0 < (rows - weighted).abs().median() < 0.005
 
 
 def test_paired_readings_are_the_thickness_of_their_own_piece(stand):
@@ -75,14 +101,16 @@ def test_the_modulus_is_found_despite_drift_and_a_roll_change():
     assert fit_modulus(exit, gap, force, rows > 1000) == pytest.approx(6, rel=0.01)
 
 
-def test_no_estimate_uses_a_later_row(stand):
-    log = LOG.filter(~LAST)
-    now, later = stand.backtests.job.cut + 40, pl.int_range(pl.len()) > stand.backtests.job.cut + 40
+@pytest.mark.parametrize("model", ["stand", pytest.param("regions", marks=pytest.mark.slow)])
+def test_no_estimate_uses_a_later_row(model, request, tmp_path):
+    log, stand = LOG.filter(~LAST), request.getfixturevalue(model)
+    now, later = stand.backtests.log.cut + 40, pl.int_range(pl.len()) > stand.backtests.log.cut + 40
     moved = [pl.col(GAUGE) * (1 + 0.01 * later), pl.col("Strip speed (m/s)") * (1 + 0.2 * later)]
-    other = thickness.fit(log.with_columns(moved))
+    config = configured(tmp_path, log, model=stand.config.settings["model"])
+    other = thickness.fit(log.with_columns(moved), config)
     for name, estimates in stand.backtests.estimates_mm.items():
         assert_allclose(
-            other.backtests.estimates_mm[name][: now - stand.backtests.job.cut + 1],
+            other.backtests.estimates_mm[name][: now - stand.backtests.log.cut + 1],
             estimates[:41],
             rtol=1e-9,
         )
@@ -99,7 +127,7 @@ def drifting_samples(rows):
 
 
 @pytest.mark.parametrize("step", [1, 7])
-@pytest.mark.parametrize("part", [None, LocalLSSVMModel(0.5, window=60), GlobalLSSVMModel.of(60)])
+@pytest.mark.parametrize("part", [LocalLSSVMModel(0.5, window=60), GlobalLSSVMModel.of(60)])
 def test_the_drifting_model_ignores_cuts_and_restarts(part, step, tmp_path):
     X, y = drifting_samples(400)
     model = DriftingModel(copy.deepcopy(part), np.array([1]), anchor=0, mark=2).fit(
@@ -180,6 +208,46 @@ def test_init_finds_the_roles_in_the_mills_language(names, tmp_path):
         "inputs": [names[3]],
         **{r: {"column": n, "unit": u} for (r, u), n in zip(units.items(), names[4:], strict=True)},
     }
+
+
+def test_init_reads_a_historians_tags_and_lets_the_values_settle_the_rest(tmp_path):
+    names = {
+        "Coil": "ID1",
+        "Roll set": "ID2",
+        "Target thickness (mm)": "H_SP",
+        "Entry thickness (mm)": "F4_Thk",
+        GAUGE: "F5_Thk_Act",
+        "Roll gap (mm)": "F5_GapPos",
+        "Roll force (kN)": "F5_RollFrc_tf",
+        "Strip speed (m/s)": "F5_Spd_mpm",
+    }
+    order = (pl.col("Coil").rank("dense") // 3).alias("ID3")
+    log = simulate_stand(3, 1).select("Time", *names, order).rename(names)
+    log.write_csv(tmp_path / "log.csv")
+    printed = run(tmp_path, "thickness", "init", "log.csv").stdout
+    assert "Columns with no role: ID3." in printed
+    assert "No column has" not in printed
+    assert tomllib.loads((tmp_path / "thickness.toml").read_text("utf-8"))["columns"] == {
+        "time": "Time",
+        "coil": "ID1",
+        "rolls": "ID2",
+        "aim": {"column": "H_SP", "unit": "mm"},
+        "gauge": {"column": "F5_Thk_Act", "unit": "mm"},
+        "gap": {"column": "F5_GapPos", "unit": "mm"},
+        "force": {"column": "F5_RollFrc_tf", "unit": "t"},
+        "speed": {"column": "F5_Spd_mpm", "unit": "m/min"},
+        "inputs": ["F4_Thk"],
+    }
+
+
+def test_init_and_fit_say_which_roles_are_lacking(tmp_path):
+    LOG.drop("Strip speed (m/s)", "Roll set").write_csv(tmp_path / "log.csv")
+    drafted = run(tmp_path, "thickness", "init", "log.csv").stdout
+    fitted = run(tmp_path, "thickness", "fit", "log.csv", "--config", "thickness.toml").stdout
+    report = (tmp_path / "thickness" / "thickness.html").read_text("utf-8")
+    for text in (drafted, fitted, html.unescape(report)):
+        assert re.findall(r"No column has the role '(\w+)'", text) == ["speed", "rolls"]
+    assert "If each reading stands beside its own piece" in fitted
 
 
 def test_the_commands_agree_with_the_ordinary_sensor(tmp_path):
@@ -356,8 +424,9 @@ def test_on_a_real_mills_forces_the_online_model_beats_the_offline_one(shared, r
     )
 
 
-def test_the_report_draws(stand, open_report, tmp_path):
-    stand.report(tmp_path / "report.html", simulated=True)
+@pytest.mark.parametrize(("model", "charts"), [("stand", 2), ("regions", 3)])
+def test_the_report_draws(model, charts, request, open_report, tmp_path):
+    request.getfixturevalue(model).report(tmp_path / "report.html", simulated=True)
     page = open_report(tmp_path / "report.html")
     assert "Within 10 µm" in page.inner_text("body")
-    assert page.locator(".chart .plot-container").count() == 3
+    assert page.locator(".chart .plot-container").count() == charts

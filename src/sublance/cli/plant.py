@@ -54,16 +54,21 @@ def plant_commands(plant: str, text: str) -> typer.Typer:
     ) -> None:
         """Draft the file that maps your columns and units to roles."""
         from sublance.io.reading import read_tables
-        from sublance.plants.draft import as_toml
+        from sublance.plants.draft import as_toml, unplaced
 
         if out.exists():
             raise SublanceError(f"{out} exists and may hold your edits: remove it, or give --out.")
         config = import_module(f"sublance.plants.{plant}.config")
-        document = config.draft(read_tables(files))
-        write_text(as_toml(document, config.SCHEMA), out)
+        tables, schema = read_tables(files), config.SCHEMA
+        document = config.draft(tables)
+        write_text(as_toml(document, schema), out)
         print(f"Wrote {out}. It is a guess from names and values: check each role and unit.")
-        required = [name for name, role in config.SCHEMA.roles.items() if role.required]
+        if left := unplaced(document, tables):
+            print(f"Columns with no role: {listing(left, 60)}. {schema.unplaced}")
+        required = [name for name, role in schema.roles.items() if role.required]
         if lacking := [name for name in required if not document["columns"].get(name)]:
             print(f"Fill in what was not found: {listing(lacking, 30)}.")
+        for sentence in schema.losses(document):
+            print(sentence)
 
     return group

@@ -15,6 +15,7 @@ import sublance.engine.outputs.presets
 import sublance.engine.parts.part
 import sublance.engine.pots.estimator
 import sublance.engine.sensor_estimator
+import sublance.engine.stand.guard
 import sublance.models  # noqa: F401
 from sublance.base import store
 from sublance.base.files import PathLike

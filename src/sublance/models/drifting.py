@@ -35,8 +35,7 @@ class DriftingModel(Model):
 
     online = True
 
-    part: Model | None
-    """None leaves the anchor with a bias update."""
+    part: Model
     inputs: Ints
     anchor: int | None = None
     """The column that holds a first estimate, in the target's scale."""
@@ -72,9 +71,7 @@ class DriftingModel(Model):
         self.keep_ = self.keep
         if self.keep_ is None:
             self.keep_ = min(_KEEPS, key=lambda keep: self._separate(X, y, keep).mse)
-        if self.part:
-            steady = self._less_anchor(X, y) - self._training_offsets(X, y)
-            self.part.tune(X[:, self.inputs], steady)
+        self.part.tune(X[:, self.inputs], self._less_anchor(X, y) - self._training_offsets(X, y))
         return self
 
     @one_blas_thread()
@@ -82,8 +79,7 @@ class DriftingModel(Model):
         if self.keep_ is None:
             self.tune(X, y)
         offsets = self._training_offsets(X, y)
-        if self.part:
-            self.part.fit(X[:, self.inputs], self._less_anchor(X, y) - offsets)
+        self.part.fit(X[:, self.inputs], self._less_anchor(X, y) - offsets)
         self._reset_offsets(float(offsets[-1]))
         self.last_mark_ = float(self._marks(X)[-1])
         self.starting_offsets_ = offsets[self._tool_starts(X)[1:]][-self.changes_kept :]
@@ -119,15 +115,14 @@ class DriftingModel(Model):
     ) -> tuple[Floats, Floats]:
         """Learn one block. For each row of X, give the part's estimate and the offset."""
         count = len(targets)
-        steady = np.zeros(count + len(X))
-        if self.part:
-            # Each sample is also estimated just before it is learned, for its honest error.
-            asked = np.concatenate([X_new, X]).take(self.inputs, axis=1)
-            asked_knows = np.concatenate([np.arange(count), known])
-            order = asked_knows.argsort(kind="stable")
-            steady[order] = self.part.replay(
-                asked[:count], targets - self.held_offset_, asked[order], asked_knows[order]
-            )
+        steady = np.empty(count + len(X))
+        # Each sample is also estimated just before it is learned, for its honest error.
+        asked = np.concatenate([X_new, X]).take(self.inputs, axis=1)
+        asked_knows = np.concatenate([np.arange(count), known])
+        order = asked_knows.argsort(kind="stable")
+        steady[order] = self.part.replay(
+            asked[:count], targets - self.held_offset_, asked[order], asked_knows[order]
+        )
         keep = self.keep_ or 0.0
         slow_keep = max(keep, self.slow_keep)
         offsets = [self.offset_]
@@ -151,7 +146,7 @@ class DriftingModel(Model):
         self.held_for_ = 0
 
     def _steady_part(self, X: Floats) -> Floats:
-        return self.part.predict(X.take(self.inputs, axis=1)) if self.part else np.zeros(len(X))
+        return self.part.predict(X.take(self.inputs, axis=1))
 
     def _anchor_and_offset(
         self, X: Floats, offsets: Floats | float, last_marks: Floats | float
@@ -193,11 +188,9 @@ class DriftingModel(Model):
         Taking a running mean off both sides removes the drift, so a fit to the rest cannot mistake
         it for the effect of an input. A ridge regression on some Gaussians stands in for `part`.
         """
-        targets, basis = self._less_anchor(X, y), np.empty((len(y), 0))
-        if self.part:
-            Z = X[:, self.inputs]
-            kernel = Gaussian(0.5 / (Z.var(axis=0).sum() or 1.0))
-            basis = np.hstack([Z, kernel(Z, Z[evenly_spaced(len(Z), _STAND_IN_CENTRES)])])
+        targets, Z = self._less_anchor(X, y), X[:, self.inputs]
+        kernel = Gaussian(0.5 / (Z.var(axis=0).sum() or 1.0))
+        basis = np.hstack([Z, kernel(Z, Z[evenly_spaced(len(Z), _STAND_IN_CENTRES)])])
         rows, starts = np.arange(len(y)), self._tool_starts(X)
         own_start = starts[starts.searchsorted(rows, "right") - 1]
         last_known = np.maximum(rows - self.lag, own_start)

@@ -55,6 +55,12 @@ class Role:
     """What one of each unit is in the application's own, which comes first."""
     usual: tuple[float, float] | None = None
     """Where its median lies in the application's own unit, so that `init` can tell the unit."""
+    ties_tables: bool = False
+    """Whether it is what every table has, so that `init` can find it under any name."""
+    without: str = ""
+    """What a fit loses without it, as a clause, if it should be told so."""
+    instead_of: str = ""
+    """Another role, which is not missed if this one is given."""
 
     @cached_property
     def option(self) -> Option:
@@ -113,10 +119,25 @@ class Schema:
     plant: str
     roles: Mapping[str, Role]
     settings: Options
+    unplaced: str = "They are not used."
+    """What becomes of the columns that have no role."""
 
     @property
     def columns(self) -> Options:
         return {name: role.option for name, role in self.roles.items()}
+
+    def lacking(self, document: Mapping[str, Any]) -> list[str]:
+        """The roles that a good fit needs, and that the document has no column for."""
+        given = {name for name, entry in document["columns"].items() if entry}
+        given |= {self.roles[name].instead_of for name in given}
+        return [name for name, role in self.roles.items() if role.without and name not in given]
+
+    def losses(self, document: Mapping[str, Any]) -> list[str]:
+        """A sentence for each of those."""
+        return [
+            f"No column has the role {name!r}, so {self.roles[name].without}."
+            for name in self.lacking(document)
+        ]
 
     def json_schema(self) -> dict[str, Any]:
         """What a form for the configuration needs."""

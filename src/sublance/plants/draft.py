@@ -11,6 +11,7 @@ from sublance.base.options import checked
 from sublance.base.toml import comment_on, explained_toml, toml_lines
 from sublance.io.reading import Source, Table, read_tables
 from sublance.plants.config import FORMULAS, PlantConfig, Role, Schema
+from sublance.plants.headings import spelled_out, unit_in
 
 
 def draft(schema: Schema, tables: Sequence[Table]) -> dict[str, Any]:
@@ -23,9 +24,19 @@ def draft(schema: Schema, tables: Sequence[Table]) -> dict[str, Any]:
         if name == "time" and clock:
             columns[name] = clock
             free.pop(clock, None)
+        elif role.ties_tables and (shared := _shared_by(tables)) in free:
+            columns[name] = [shared] if role.shape == "list" else shared
+            del free[shared]
         elif role.hint and (entry := _take_matching(role, free)):
             columns[name] = entry
     return {"plant": schema.plant, "columns": columns, "settings": checked(schema.settings, {})}
+
+
+def _shared_by(tables: Sequence[Table]) -> str:
+    """The one column that tables of several kinds all have, times apart; or else ""."""
+    kinds = {frozenset(table.frame.columns) - set(table.times) for table in tables}
+    shared = frozenset.intersection(*kinds) if len(kinds) > 1 else frozenset()
+    return next(iter(shared)) if len(shared) == 1 else ""
 
 
 def _take_matching(role: Role, free: dict[str, Table]) -> Any:
@@ -33,9 +44,12 @@ def _take_matching(role: Role, free: dict[str, Table]) -> Any:
 
     def take(column: str) -> str | dict[str, str]:
         table = free.pop(column)
-        return {"column": column, "unit": _unit(column, role, table)} if role.units else column
+        return {"column": column, "unit": unit_of(column, role, table)} if role.units else column
 
-    matches = {name: found for name in free if (found := re.search(role.hint, name, re.I))}
+    def match(name: str) -> re.Match[str] | None:
+        return re.search(role.hint, name, re.I) or re.search(role.hint, spelled_out(name), re.I)
+
+    matches = {name: found for name in free if (found := match(name))}
     if not matches:
         return None
     if role.shape == "one":
@@ -48,12 +62,12 @@ def _take_matching(role: Role, free: dict[str, Table]) -> Any:
     return {key: take(column) for key, column in by_key.items()}
 
 
-def _unit(column: str, role: Role, table: Table) -> str:
+def unit_of(column: str, role: Role, table: Table) -> str:
     """The unit that the heading gives, or that makes its values usual, or else the role's own."""
-    bracketed = re.findall(r"[(\[（]\s*(.*?)\s*[)\]）]", column)
-    for unit in role.units:
-        if unit == table.units.get(column) or unit in bracketed:
-            return unit
+    if table.units.get(column) in role.units:
+        return table.units[column]
+    if unit := unit_in(column, role.units):
+        return unit
     if role.usual and column not in table.times:
         sizes = np.abs(table.numbers(column))
         median = np.median(sizes[sizes > 0]) if (sizes > 0).any() else 0
@@ -62,6 +76,23 @@ def _unit(column: str, role: Role, table: Table) -> str:
             if lowest <= median * factor <= highest:
                 return unit
     return next(iter(role.units))
+
+
+def names_in(entry: Any) -> list[str]:
+    """Every column that an entry of a document names, at any depth."""
+    if isinstance(entry, str):
+        return [entry]
+    if isinstance(entry, dict) and "column" in entry:
+        return [entry["column"]]
+    items = entry.values() if isinstance(entry, dict) else entry or []
+    return [name for item in items for name in names_in(item)]
+
+
+def unplaced(document: Mapping[str, Any], tables: Sequence[Table]) -> list[str]:
+    """The tables' columns that have no role."""
+    placed = set(names_in(document["columns"]))
+    names = (name for table in tables for name in table.frame.columns)
+    return [name for name in dict.fromkeys(names) if name not in placed]
 
 
 def as_toml(document: Mapping[str, Any], schema: Schema) -> str:

@@ -134,15 +134,21 @@ def silence_limits(seen: Readings, spec: Spec) -> tuple[Floats, Floats]:
     for tag in range(inputs if spec.ordered else 0):
         if spec.input_tags[tag] in spec.rolled_up:
             continue
-        column = seen.values[order, tag]
-        filled = np.flatnonzero(np.isfinite(column))
-        changes = filled[np.flatnonzero(np.diff(column[filled]))]
-        if len(changes) > max(len(column) / 5, 2):
-            frozen_after[tag] = max(8, 3 * np.quantile(np.diff(changes), 0.999))
-        # A tag that is logged at its own slower pace is blank on most rows, and briefly each time.
-        blank_runs = np.diff(filled)[np.diff(filled) > 1] - 1
-        if len(blank_runs) >= 8 and len(filled) < 0.8 * len(column) and len(changes) > 2:
-            missing_after[tag] = 2 * np.quantile(np.diff(changes), 0.9)
+        frozen_after[tag], missing_after[tag] = silence_limits_of(seen.values[order, tag])
+    return frozen_after, missing_after
+
+
+def silence_limits_of(column: Floats) -> tuple[float, float]:
+    """The same for one instrument's readings, in their order."""
+    frozen_after, missing_after = np.inf, 0.0
+    filled = np.flatnonzero(np.isfinite(column))
+    changes = filled[np.flatnonzero(np.diff(column[filled]))]
+    if len(changes) > max(len(column) / 5, 2):
+        frozen_after = max(8, 3 * np.quantile(np.diff(changes), 0.999))
+    # A tag that is logged at its own slower pace is blank on most rows, and briefly each time.
+    blank_runs = np.diff(filled)[np.diff(filled) > 1] - 1
+    if len(blank_runs) >= 8 and len(filled) < 0.8 * len(column) and len(changes) > 2:
+        missing_after = 2 * np.quantile(np.diff(changes), 0.9)
     return frozen_after, missing_after
 
 

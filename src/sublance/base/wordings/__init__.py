@@ -1,5 +1,5 @@
 """The words for each code of a remark."""
 
-from sublance.base.wordings import general, levelling, pots
+from sublance.base.wordings import general, levelling, pots, stand
 
-WORDINGS = general.WORDINGS | levelling.WORDINGS | pots.WORDINGS
+WORDINGS = general.WORDINGS | levelling.WORDINGS | pots.WORDINGS | stand.WORDINGS

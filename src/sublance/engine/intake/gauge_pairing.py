@@ -19,6 +19,8 @@ TIME_IN_COIL = "time in coil (s)"
 """The rolls swell from the head of a coil on, and shrink again in the pause after it."""
 ROLL_MARK = "roll mark"
 """The rolls' age, or a number that stands for their name and is the same in every file."""
+RUN, LENGTH, CAMPAIGN = "run of strip", "length of strip (m)", "roll changes so far"
+"""The first two are as in `StripTrack`."""
 
 _ROLL_MARKS = 100_000
 _FASTEST_STRIP_M_S = 200.0  # A higher speed is a fault, and would swamp every later length.
@@ -45,6 +47,29 @@ class StandSetup:
     """A piece that takes more rows than this to reach the gauge is not paired."""
     groups_by_coil: bool
 
+    @property
+    def has_runs(self) -> bool:
+        """Whether one row's piece follows on from the last, as opposed to a row for each coil."""
+        return "speed" in self.columns or self.groups_by_coil
+
+    def numbers(self, stream: Stream, role: str) -> Floats:
+        """A role's column in mm, MN or m/s. It is blank if the log has none."""
+        if role not in self.columns:
+            return np.full(len(stream), np.nan)
+        return stream.cells[self.columns[role]] * self.factors[role]
+
+    def gauge_mm(self, stream: Stream) -> Floats:
+        """A gauge with no strip under it reads nothing, or zero."""
+        gauge_mm = self.numbers(stream, "gauge")
+        if self.reads_deviation:
+            gauge_mm = gauge_mm + self.numbers(stream, "aim")
+        return np.where(gauge_mm > 0, gauge_mm, np.nan)
+
+    def on_the_way(self, run: Ints, length_m: Floats) -> slice:
+        """Those of these pieces that may yet get a reading, which are the last few."""
+        short = StripTrack(run, length_m, length_m).on_the_way(self.gauge_distance_m)
+        return slice(len(run) - min(len(short), self.longest_wait), None)
+
 
 @stored("stand-state", fixed=True)
 class StandState:
@@ -61,6 +86,7 @@ class StandState:
     rolling: bool = False
     run: int = 0
     length_m: float = 0.0
+    campaign: int = 0
 
 
 class Followed(NamedTuple):
@@ -75,8 +101,8 @@ class Followed(NamedTuple):
 class GaugePairing(Stage):
     """The gauge stands downstream, so its reading in one row is the result of an earlier row.
 
-    The stage also marks the stops, makes the coil the group, and adds the columns `TIME_IN_COIL`
-    and `ROLL_MARK`.
+    The stage also marks the stops, makes the coil the group, and adds the columns `TIME_IN_COIL`,
+    `ROLL_MARK`, `RUN`, `LENGTH` and `CAMPAIGN`.
     """
 
     setup: StandSetup
@@ -90,7 +116,7 @@ class GaugePairing(Stage):
         distance_m, longest_wait = self.setup.gauge_distance_m, self.setup.longest_wait
         first = stream.first - len(self.on_the_way)
         track = self.on_the_way.then(self.follow(stream).track)
-        self.on_the_way = track.on_the_way(distance_m)[-longest_wait:]
+        self.on_the_way = track[self.setup.on_the_way(track.run, track.length_m)]
 
         rolled, read, thickness_mm = track.pair(distance_m)
         results = LabResults(
@@ -110,8 +136,8 @@ class GaugePairing(Stage):
         named_coils = self._coils(stream)
         coil = _held(last.coil, named_coils, is_given=named_coils != 0)
         roll_mark = _held_numbers(last.roll_mark, self._roll_marks(stream))
-        speed_m_s = _held_numbers(last.speed_m_s, self._numbers(stream, "speed"))
-        force_mn = _held_numbers(last.force_mn, self._numbers(stream, "force"))
+        speed_m_s = _held_numbers(last.speed_m_s, setup.numbers(stream, "speed"))
+        force_mn = _held_numbers(last.force_mn, setup.numbers(stream, "force"))
         rolling = ~((speed_m_s <= 0) | (force_mn <= setup.least_force_mn))
         rolling[0] = last.rolling
 
@@ -121,12 +147,16 @@ class GaugePairing(Stage):
         coil_began = _held(last.coil_began, stream.time, is_given=begins)
 
         step_s, mean_speed_m_s = time[1:] - time[:-1], (speed_m_s[1:] + speed_m_s[:-1]) / 2
-        goes_on = rolling[1:] & ~(begins | new_rolls) & (mean_speed_m_s <= _FASTEST_STRIP_M_S)
-        goes_on &= (setup.shortest_step_s <= step_s) & (step_s <= setup.longest_step_s)
+        goes_on = rolling[1:] & ~(begins | new_rolls) & setup.has_runs
+        # Any length will do between two runs, or with no speed, so long as the track keeps rising.
+        moved_m = np.ones(len(stream))
+        if "speed" in setup.columns:
+            goes_on &= (setup.shortest_step_s <= step_s) & (step_s <= setup.longest_step_s)
+            goes_on &= mean_speed_m_s <= _FASTEST_STRIP_M_S
+            moved_m[goes_on] = (step_s * mean_speed_m_s)[goes_on]
         run = np.append(last.run, ~goes_on).cumsum()
-        # Any length will do between two runs, so long as the track keeps rising.
-        moved_m = np.where(goes_on, step_s * mean_speed_m_s, 1.0)
         length_m = np.append(last.length_m, moved_m).cumsum()
+        campaign = np.append(last.campaign, new_rolls).cumsum()
 
         self.last = StandState(
             time=time.item(-1),
@@ -138,13 +168,16 @@ class GaugePairing(Stage):
             rolling=rolling.item(-1),
             run=run.item(-1),
             length_m=length_m.item(-1),
+            campaign=campaign.item(-1),
         )
         stream.running = stream.running & rolling[1:]
         stream.cells[TIME_IN_COIL] = (stream.time - coil_began[1:]).round(3)
         stream.cells[ROLL_MARK] = roll_mark[1:]
+        stream.cells |= {RUN: run[1:], LENGTH: length_m[1:], CAMPAIGN: campaign[1:]}
         if setup.groups_by_coil:
             stream.group = coil[1:]
-        track = StripTrack(run[1:], length_m[1:], self._gauge_mm(stream))
+        gauge_mm = np.where(stream.running, setup.gauge_mm(stream), np.nan)
+        track = StripTrack(run[1:], length_m[1:], gauge_mm)
         return Followed(self._without_spikes(track), new_coil, new_rolls)
 
     def columns_behind(self, names: list[str]) -> list[str]:
@@ -153,11 +186,6 @@ class GaugePairing(Stage):
         made_of = {TIME_IN_COIL: columns.get("coil"), ROLL_MARK: rolls}
         return [made_of.get(name) or name for name in names]
 
-    def _numbers(self, stream: Stream, role: str) -> Floats:
-        if role not in self.setup.columns:
-            return np.full(len(stream), np.nan)
-        return stream.cells[self.setup.columns[role]] * self.setup.factors[role]
-
     def _coils(self, stream: Stream) -> Ints:
         if "coil" not in self.setup.columns:
             return np.zeros(len(stream), np.int64)
@@ -165,16 +193,9 @@ class GaugePairing(Stage):
 
     def _roll_marks(self, stream: Stream) -> Floats:
         if "rolls" not in self.setup.columns:
-            return self._numbers(stream, "roll_age")
+            return self.setup.numbers(stream, "roll_age")
         names = stream.cells[self.setup.columns["rolls"]]
         return np.where(names != "", text_checksums(names) % _ROLL_MARKS, np.nan)
-
-    def _gauge_mm(self, stream: Stream) -> Floats:
-        """A gauge with no strip under it reads nothing, or zero."""
-        gauge_mm = self._numbers(stream, "gauge")
-        if self.setup.reads_deviation:
-            gauge_mm = gauge_mm + self._numbers(stream, "aim")
-        return np.where((gauge_mm > 0) & stream.running, gauge_mm, np.nan)
 
     def _without_spikes(self, track: StripTrack) -> StripTrack:
         """Blank the readings that jump away from both of the two before them in their run.

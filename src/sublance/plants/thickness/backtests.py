@@ -4,37 +4,45 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import median_filter
 
-from sublance.api.fitting import FittedSensor
-from sublance.base.arrays import Bools, Floats
-from sublance.plants.config import PlantConfig
-from sublance.plants.thickness.config import model_inputs
-from sublance.plants.thickness.log import StandLog
+from sublance.base.arrays import Bools, Floats, Ints
+from sublance.plants.thickness.config import SCHEMA, model_inputs, uses_filter
+from sublance.plants.thickness.paired import Paired
+from sublance.plants.thickness.plain_rules import plain_rules
+from sublance.plants.thickness.trials import Trials
 from sublance.training.verdict import gain, verdict_of
+
+_NEIGHBOURS = 5
 
 
 class Backtests:
     """Its arrays have an entry for each test row."""
 
-    def __init__(
-        self,
-        log: StandLog,
-        config: PlantConfig,
-        fitted_constants: list[str],
-        sensors: dict[str, FittedSensor],
-    ) -> None:
-        self.log, self.config, self.fitted_constants = log, config, fitted_constants
-        self.online = sensors["online"]
-        self.job = self.online.tested.job
-        tests = {name: sensor.tested for name, sensor in sensors.items()}
-        self.gauge_mm = tests["online"].lab
-        self.spikes: Bools = np.all([tested.suspect for tested in tests.values()], axis=0)
-        """Readings that every model held as suspect. No model is scored on them."""
+    def __init__(self, paired: Paired, trials: Trials, fitted_constants: list[str]) -> None:
+        self.paired, self.trials, self.fitted_constants = paired, trials, fitted_constants
+        self.log, self.config = paired.log, paired.config
+        self.issued = trials.estimates["online"]
+        results, rows, cut = paired.stream.results, len(paired.stream), paired.log.cut
+        unsound = np.union1d(trials.faulty, self._spikes())
+
+        gauge_mm = np.full(rows, np.nan)
+        gauge_mm[results.sample] = results.values[:, 0]
+        self.gauge_mm = gauge_mm[cut:]
+        self.spikes: Bools = np.isin(np.arange(cut, rows), unsound)
+        """Readings that were the gauge's fault. No model is scored on them."""
         self.scored = np.isfinite(self.gauge_mm) & ~self.spikes
-        self.estimates_mm = {name: tested.estimates.estimate for name, tested in tests.items()}
-        self.estimates_mm["last"] = tests["online"].baselines["last_lab"]
-        if config.name("aim"):
-            self.estimates_mm["aim"] = log.numbers(config, "aim")[log.cut :]
+        rules = plain_rules(paired, results[~np.isin(results.sample, unsound)])
+        self.estimates_mm = {name: each.estimate for name, each in trials.estimates.items()}
+        self.estimates_mm |= {name: each[cut:] for name, each in rules.items()}
+
+    def _spikes(self) -> Ints:
+        """The held readings that stand out from those around them. The others began a real step."""
+        results = self.paired.stream.results
+        gauge_mm = results.values[:, 0]
+        apart_mm = np.abs(gauge_mm - median_filter(gauge_mm, _NEIGHBOURS, mode="mirror"))
+        stands_out = apart_mm > np.quantile(apart_mm, 0.95)
+        return np.intersect1d(self.trials.held, results.sample[stands_out])
 
     def errors_um(self, name: str) -> Floats:
         """One model's errors, with NaN where a row is not scored."""
@@ -45,22 +53,26 @@ class Backtests:
         """The rows that were rolled before the gauge had read any of their coil."""
         if not (self.config.name("speed") and self.config.name("coil")):
             return np.zeros(len(self.gauge_mm), bool)
-        coil, results = np.cumsum(self.log.strip.new_coil), self.job.stream.results
+        coil, results = np.cumsum(self.log.strip.new_coil), self.paired.stream.results
         first_read = np.full(coil[-1] + 1, len(coil))
         np.minimum.at(first_read, coil[results.sample], results.arrived)
         return (np.arange(len(coil)) < first_read[coil])[self.log.cut :]
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        settings, issued = self.config.settings, self.online.tested.estimates
+        settings, issued = self.config.settings, self.issued
         inside = (issued.low <= self.gauge_mm) & (self.gauge_mm <= issued.high)
         return {
             "rows": len(self.log.rows),
             "inputs": model_inputs(self.config),
             "gauge_distance_m": settings["gauge_distance_m"] or None,
             "modulus_mn_mm": settings["modulus_mn_mm"] or None,
+            "model": "filter" if uses_filter(self.config) else "regions",
+            "lacks": SCHEMA.lacking(self.config.document),
+            "ripple_period_m": self.trials.filter and self.trials.filter.terms.ripple_period_m,
             "fitted": self.fitted_constants,
             "spikes": int(self.spikes.sum()),
+            "faults": self.trials.faults,
             "coverage": _share(inside[self.scored]),
             "head_coverage": _share(inside[self.scored & self.heads]),
             "models": {name: self._scores(name) for name in self.estimates_mm},
@@ -74,7 +86,7 @@ class Backtests:
         within = np.abs(errors).round(6) <= self.config.settings["tolerance_um"]
         online_gain, online_is = None, None
         if name != "online":
-            online_gain = gain(online_errors, errors, self.job.survey.lag)
+            online_gain = gain(online_errors, errors, self.paired.lag)
             online_is = verdict_of(online_gain, len(errors))
         return {
             "n": len(errors),

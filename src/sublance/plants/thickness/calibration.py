@@ -1,6 +1,7 @@
 """The two constants that a mill may not have to hand: its modulus, and the gauge's distance."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
@@ -11,6 +12,8 @@ from sublance.plants.thickness.log import StandLog
 
 _SAMPLES_APART = 20
 _PIECES_APART_M, _FURTHEST_GAUGE_M = 30.0, 40.0
+_SMOOTHING_M = 2.5
+"""Eccentricity makes the strip thin as it raises the force, and would mimic a shorter delay."""
 _FEWEST_ROWS, _MOST_ROWS = 100, 20_000
 _CLEAR_MINIMUM = 0.8  # The least error, as a share of that at a usual wrong distance.
 
@@ -70,6 +73,7 @@ def fit_distance(track: StripTrack, gap_mm: Floats, loads: Floats) -> float:
     later = later.clip(max=len(track) - 1)
     load_changes = loads[later] - loads
     comparable = (track.run[later] == track.run) & np.isfinite(load_changes).all(axis=1)
+    smoothing_rows = _SMOOTHING_M / np.median(np.diff(track.length_m, prepend=-1.0))
 
     def unexplained_share(distance_m: float) -> float:
         stretch = track.pair(distance_m).by_row(len(track)) - gap_mm
@@ -78,9 +82,11 @@ def fit_distance(track: StripTrack, gap_mm: Floats, loads: Floats) -> float:
         if rows.sum() < _FEWEST_ROWS:
             return np.inf
         rows &= np.abs(change) <= 2 * np.quantile(np.abs(change[rows]), 0.98)  # Not the outliers.
-        weights = np.linalg.lstsq(load_changes[rows], change[rows])[0]
-        errors = change[rows] - load_changes[rows] @ weights
-        return float(errors @ errors / (change[rows] @ change[rows] or 1.0))
+        by_loads, to_explain = (
+            gaussian_filter1d(each[rows], smoothing_rows, axis=0) for each in (load_changes, change)
+        )
+        errors = to_explain - by_loads @ np.linalg.lstsq(by_loads, to_explain)[0]
+        return float(errors @ errors / (to_explain @ to_explain or 1.0))
 
     distances = np.arange(0, _FURTHEST_GAUGE_M, 0.5)
     shares = np.array([unexplained_share(distance) for distance in distances])

@@ -1,14 +1,14 @@
 """The roles and settings of a rolling stand."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from sublance.base.errors import SublanceError, listing
 from sublance.base.options import Option
 from sublance.engine.intake.gauge_pairing import ROLL_MARK, THICKNESS, TIME_IN_COIL
 from sublance.io.reading import Table
-from sublance.plants import draft as drafting
 from sublance.plants.config import PlantConfig, Role, Schema
+from sublance.plants.thickness.guessing import guessed
 
 GAUGEMETER, ROLLING, READ_AT = "gaugemeter (mm)", "rolling", "gauge read at"
 _MADE_COLUMNS = (THICKNESS, READ_AT, ROLLING, ROLL_MARK, TIME_IN_COIL, GAUGEMETER)
@@ -16,6 +16,7 @@ _MADE_COLUMNS = (THICKNESS, READ_AT, ROLLING, ROLL_MARK, TIME_IN_COIL, GAUGEMETE
 _MM = {"mm": 1.0, "мм": 1.0, "um": 0.001, "µm": 0.001, "μm": 0.001, "мкм": 0.001}
 _THICK, _ENTRY = r"(?=.*(thick|厚|толщ))", r"entry|incoming|入口|来料|вход|подкат"
 _AIM = r"target|\baim|nominal|set|目标|设定|задан|уставк|номин"
+_NO_GAUGEMETER = "there is no gaugemeter, and nothing checks the gauge"
 
 SCHEMA = Schema(
     "thickness",
@@ -26,8 +27,15 @@ SCHEMA = Schema(
         "coil": Role(
             "The coil's number. No reading is paired across a change of it.",
             r"^(coil|strip)[\W_]*(no|number|id)?\W*$|卷号|^(номер |№ ?)?(рулон|полос).?$",
+            without="one coil is told from the next only where the stand is empty",
         ),
-        "aim": Role("The thickness ordered.", rf"^{_THICK}.*({_AIM})", units=_MM, usual=(0.05, 49)),
+        "aim": Role(
+            "The thickness ordered.",
+            rf"^(?!.*(dev|偏差|отклон)){_THICK}.*({_AIM})",
+            units=_MM,
+            usual=(0.05, 49),
+            without="nothing shows which instrument is wrong if they part at a coil's head",
+        ),
         "gauge": Role(
             "What the exit gauge reads at the row's time.",
             rf"^(?!.*({_ENTRY}))({_THICK}|.*x.?ray)",
@@ -37,29 +45,38 @@ SCHEMA = Schema(
         ),
         "gap": Role(
             "The roll gap, larger when more open.",
-            r"^(?!.*(diff|差|разн)).*(gap|辊缝|зазор|раствор)",
+            r"^(?!.*(diff|差|разн)).*(gap|screw|辊缝|зазор|раствор)",
             units=_MM,
             usual=(0.05, 49),
+            without=_NO_GAUGEMETER,
         ),
         "force": Role(
             "The rolling force, both sides together.",
             r"^(?!.*(bend|diff|弯|差|изгиб|разн)).*(force|轧制力|усилие)",
             units={"MN": 1.0, "МН": 1.0, "kN": 1e-3, "кН": 1e-3, "t": 0.00980665, "тс": 0.00980665},
             usual=(1, 60),
+            without=_NO_GAUGEMETER,
         ),
         "speed": Role(
             "The strip's speed out of the stand. Without it, rows are taken as already paired.",
             r"speed|速度|скорость",
             units={"m/s": 1.0, "м/с": 1.0, "m/min": 1 / 60, "м/мин": 1 / 60},
             usual=(0.3, 30),
+            without=(
+                "each reading is taken for its own row's. If the gauge stands behind the mill, "
+                "the real errors are larger than any that the fit shows"
+            ),
         ),
         "rolls": Role(
             "The name or number of the work rolls, which differs after a roll change.",
-            r"^(work.)?rolls?.?(set|id|no|number)|campaign|辊号|辊期|номер валк|комплект|кампани",
+            r"^(F\d.)?(work.)?rolls?.?(set|id|no|number)|campaign|"
+            r"辊号|辊期|номер валк|комплект|кампани",
+            without="a roll change shows only as a long pause, and wear is followed only as drift",
         ),
         "roll_age": Role(
             "Or else a count since the roll change, such as kilometres or tonnes.",
             r"since.*change|roll.age|换辊后|轧制公里|после перевалки",
+            instead_of="rolls",
         ),
         "inputs": Role(
             "Other numbers that bear on the piece in the roll bite.",
@@ -72,10 +89,16 @@ SCHEMA = Schema(
             float, 0.0, "From the roll bite to the gauge. 0 fits it.", low=0, high=200
         ),
         "modulus_mn_mm": Option(float, 0.0, "The mill modulus. 0 fits it.", low=0, high=1000),
+        "model": Option(
+            Literal["auto", "regions", "nearest-region"],
+            "auto",
+            "auto is the gaugemeter filter, given gap and force, and else regions. Those two are "
+            "the paper's LS-SVMs, with their weighted output or with the nearest region's alone.",
+        ),
         "residual": Option(
             bool,
             True,
-            "Model the gaugemeter's error, given gap and force. false models thickness itself.",
+            "Model the gaugemeter's error. false has regions model the thickness itself.",
         ),
         "reads_deviation": Option(bool, False, "Whether the gauge gives the deviation from aim."),
         "least_force_mn": Option(
@@ -93,7 +116,7 @@ SCHEMA = Schema(
 
 
 def draft(tables: Sequence[Table]) -> dict[str, Any]:
-    return drafting.draft(SCHEMA, tables)
+    return guessed(SCHEMA, tables)
 
 
 def check(config: PlantConfig) -> PlantConfig:
@@ -138,3 +161,9 @@ def names_of(config: PlantConfig, *roles: str) -> list[str]:
 
 def has_gaugemeter(config: PlantConfig) -> bool:
     return bool(config.name("gap") and config.name("force"))
+
+
+def uses_filter(config: PlantConfig) -> bool:
+    """Whether the model that is saved is the gaugemeter filter, and not the regions."""
+    settings = config.settings
+    return has_gaugemeter(config) and settings["residual"] and settings["model"] == "auto"

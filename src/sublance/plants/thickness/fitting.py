@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sublance.api.sensor import SoftSensor
 from sublance.base.files import PathLike
-from sublance.base.progress import Progress, silent, staged
+from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data, sources_of
 from sublance.io.reading import Source
 from sublance.plants.config import PlantConfig
@@ -12,11 +13,11 @@ from sublance.plants.draft import settle
 from sublance.plants.thickness.backtests import Backtests
 from sublance.plants.thickness.calibration import calibrated
 from sublance.plants.thickness.config import SCHEMA, check, draft
-from sublance.plants.thickness.job import make_job
 from sublance.plants.thickness.log import read_log
+from sublance.plants.thickness.paired import Paired
 from sublance.plants.thickness.report import write_report
-from sublance.plants.thickness.sensors import KINDS, fit_kind
 from sublance.plants.thickness.stand import Stand
+from sublance.plants.thickness.trials import run_trials
 from sublance.plants.thickness.wording import summary_text
 
 
@@ -30,13 +31,10 @@ class FittedStand(Stand):
         progress("Pairing the readings", 0.0)
         config = calibrated(given, log)
         fitted = [name for name, value in config.settings.items() if value != given.settings[name]]
-        job = make_job(log, config)
-        sensors = {
-            name: fit_kind(job, kind, config, staged(progress, kind.title))
-            for name, kind in KINDS.items()
-        }
-        super().__init__(sensors["online"], config)
-        self.backtests = Backtests(log, config, fitted, sensors)
+        paired = Paired.of(log, config)
+        trials = run_trials(paired, progress)
+        super().__init__(SoftSensor(trials.application), config)
+        self.backtests = Backtests(paired, trials, fitted)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -60,7 +58,7 @@ def fit(data: Data, config: PathLike | None = None, *, progress: Progress = sile
         The log: a file's path, a pandas or polars frame, or a list of these.
     config
         The TOML file that `sublance thickness init` drafts. Without one, the columns' roles are
-        guessed from their names.
+        guessed from their names and values.
     progress
         Called now and then with the stage's name and the share of it that is done.
     """

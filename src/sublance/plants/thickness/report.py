@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sublance.api.fitting import FittedSensor
 from sublance.base.arrays import Ints
 from sublance.base.files import PathLike
 from sublance.models import DriftingModel, LocalLSSVMModel
@@ -27,10 +28,11 @@ def write_report(tests: Backtests, path: PathLike, simulated: bool) -> None:
         verdict=wording.verdict(tests),
         facts=wording.facts(tests),
         scores=wording.score_table(tests),
-        summary=tests.summary,
+        coverage=wording.coverage(tests),
+        losses=wording.losses(tests),
         errors=_errors(tests) if scored else None,
         latest=_latest(tests) if scored else None,
-        regions=_regions(tests),
+        regions=tests.trials.regions and _regions(tests.trials.regions, tests),
     )
 
 
@@ -44,12 +46,14 @@ def _roll_changes(tests: Backtests, first: int) -> list[dict[str, Any]]:
 
 
 def _errors(tests: Backtests) -> Figure:
-    rows, cut = np.flatnonzero(tests.scored), tests.job.cut
+    rows, cut = np.flatnonzero(tests.scored), tests.log.cut
     stretches = np.array_split(rows, min(_STRETCHES, len(rows)))
     x, traces = [cut + int(stretch.mean()) for stretch in stretches], []
     for name, colour in _COLOURS.items():
+        if name not in tests.estimates_mm:
+            continue
         errors = tests.errors_um(name)
-        sizes = [float(np.sqrt(np.mean(errors[stretch] ** 2))) for stretch in stretches]
+        sizes = [float(np.sqrt(np.nanmean(errors[stretch] ** 2))) for stretch in stretches]
         traces.append(charts.line(x, sizes, wording.title(tests, name), colour))
     log = {"type": "log", "tickformat": "~g", "dtick": "D2"}
     return _figure(traces, "RMSE (µm)", yaxis=log, shapes=_roll_changes(tests, cut))
@@ -58,28 +62,28 @@ def _errors(tests: Backtests) -> Figure:
 def _latest(tests: Backtests) -> Figure:
     """About the thickness ordered, since a change of product would flatten everything else."""
     rows = np.arange(np.flatnonzero(tests.scored)[-1] + 1)[-_LATEST_ROWS:]
-    issued, x = tests.online.tested.estimates[rows], tests.job.cut + rows
+    issued, x = tests.issued[rows], tests.log.cut + rows
     aim = tests.estimates_mm["aim"][rows] if "aim" in tests.estimates_mm else 0.0
     gauge = np.where(tests.scored, tests.gauge_mm, np.nan)[rows]
     traces = [
         *charts.band(x, 1000 * (issued.low - aim), 1000 * (issued.high - aim)),
-        charts.line(x, 1000 * (issued.estimate - aim), "Online regions", BLUE),
+        charts.line(x, 1000 * (issued.estimate - aim), wording.title(tests, "online"), BLUE),
         charts.dots(x, 1000 * (gauge - aim), "Gauge, for the same piece", ORANGE),
     ]
     name = "Over the thickness ordered" if "aim" in tests.estimates_mm else "Thickness"
     return _figure(traces, f"{name} (µm)", hovermode="x unified")
 
 
-def _regions(tests: Backtests) -> Figure:
-    sensor, readings = tests.online.fitted, tests.job.stream.readings
+def _regions(online: FittedSensor, tests: Backtests) -> Figure:
+    sensor, job = online.fitted, online.tested.job
     model = sensor.blend.members[0].model
     assert isinstance(model, DriftingModel)
     assert isinstance(model.part, LocalLSSVMModel)
-    regions, learned = model.part.regions_, _learned_rows(tests)
+    regions, learned = model.part.regions_, _learned_rows(online)
     visits = regions.visits_[-len(learned) :]
     # The record of visits is short, so earlier pieces are placed among the regions as they are now.
     earlier = learned[: -len(visits)][:: len(learned) // charts.MOST_MARKERS + 1]
-    inputs = readings.values[earlier, : len(tests.job.spec.inputs)]
+    inputs = job.stream.readings.values[earlier, : len(job.spec.inputs)]
     scaled = np.nan_to_num(sensor.features.input_scaling.standardise(inputs))
     nearest = regions.ids_[regions.nearest(scaled[:, model.inputs])]
     traces = [
@@ -94,8 +98,8 @@ def _regions(tests: Backtests) -> Figure:
     return _figure(traces, "Region", yaxis=ticks, shapes=_roll_changes(tests, learned[0]))
 
 
-def _learned_rows(tests: Backtests) -> Ints:
+def _learned_rows(online: FittedSensor) -> Ints:
     """The row of each sample that the regions have counted: all but the pending and the suspect."""
-    job, online = tests.job, tests.online
+    job = online.tested.job
     unlearned = [*online.fitted.pending.sample, *(job.cut + np.flatnonzero(online.tested.suspect))]
     return np.setdiff1d(job.stream.results.sample, unlearned).astype(np.int64)

@@ -1,4 +1,4 @@
-"""The thickness models, each as an ordinary sensor behind the stand's intake."""
+"""The regions and their rivals, each as an ordinary sensor behind the stand's intake."""
 
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,7 @@ from sublance.engine.sensor.scaling import Scaling
 from sublance.models import DriftingModel, GlobalLSSVMModel, LocalLSSVMModel, Model
 from sublance.models.local_lssvm import spread
 from sublance.plants.config import PlantConfig
-from sublance.plants.thickness.config import GAUGEMETER, SCHEMA
+from sublance.plants.thickness.config import GAUGEMETER
 from sublance.training.job import Job
 
 WINDOW = 1000
@@ -26,8 +26,8 @@ _MARK_SPREAD = 1e5
 
 class Kind(NamedTuple):
     title: str
-    lssvm: Literal["regions", "global"] | None
-    """Whether there is one for each region, one for all, or none."""
+    lssvm: Literal["regions", "global"]
+    """Whether there is one for each region, or one for all."""
     has_offset: bool = True
     adapts: bool = True
 
@@ -37,15 +37,12 @@ KINDS = {
     "paper": Kind("Online regions, no shared offset", "regions", has_offset=False),
     "offline": Kind("Offline regions", "regions", has_offset=False, adapts=False),
     "global": Kind("One global online LS-SVM", "global"),
-    "gaugemeter": Kind("Gaugemeter with a bias update", None),
 }
 
 
 def fit_kind(job: Job, kind: Kind, config: PlantConfig, progress: Progress) -> FittedSensor:
     job = replace(job, options=replace(job.options, adapt=kind.adapts))
-    sensor = FittedSensor(job, progress, partial(_recipe, kind, config))
-    sensor.application.plant, sensor.application.options = SCHEMA.plant, config.document
-    return sensor
+    return FittedSensor(job, progress, partial(_recipe, kind, config))
 
 
 def _recipe(kind: Kind, config: PlantConfig, job: Job) -> tuple[Features, list[Member]]:
@@ -55,18 +52,19 @@ def _recipe(kind: Kind, config: PlantConfig, job: Job) -> tuple[Features, list[M
     features.input_scaling = _input_scaling(features, gaugemeter, mark)
 
     inputs = np.array([place for place in range(len(names)) if place not in (gaugemeter, mark)])
-    lssvm: Model | None = None
+    lssvm: Model
     if kind.lssvm == "global":
         lssvm = GlobalLSSVMModel.of(WINDOW)
-    elif kind.lssvm == "regions":
+    else:
         # A trial of radii on the latest samples would see one product, and so say little.
         training = job.stream.readings[job.survey.known.sample].values[:, : len(names)]
         seen = np.nan_to_num(features.input_scaling.standardise(training))[:, inputs]
-        lssvm = LocalLSSVMModel(radius=spread(seen), window=WINDOW)
+        output = "nearest" if config.settings["model"] == "nearest-region" else "weighted"
+        lssvm = LocalLSSVMModel(radius=spread(seen), window=WINDOW, output=output)
     model = DriftingModel(
         lssvm,
         inputs,
-        anchor=gaugemeter if config.settings["residual"] or lssvm is None else None,
+        anchor=gaugemeter if config.settings["residual"] else None,
         mark=mark,
         counts=not config.name("rolls"),
         keep=None if kind.has_offset else 1.0,

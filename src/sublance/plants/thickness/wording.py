@@ -2,56 +2,72 @@
 
 from sublance.base.errors import listing
 from sublance.plants.thickness.backtests import Backtests
-from sublance.plants.thickness.config import has_gaugemeter
+from sublance.plants.thickness.config import SCHEMA, has_gaugemeter, uses_filter
 from sublance.plants.thickness.sensors import KINDS
 from sublance.report.summary import aligned, number, percent
 
-_RIVALS = {"last": "The gauge's last reading", "aim": "The thickness ordered"}
+_PLAIN_RULES = {
+    "gaugemeter": "Gaugemeter with a bias update",
+    "last": "The gauge's last reading",
+    "aim": "The thickness ordered",
+}
+_FILTER = "Gaugemeter filter"
 
 
 def title(tests: Backtests, name: str) -> str:
     if name == "gaugemeter" and not has_gaugemeter(tests.config):
         return "A running mean of the gauge"
-    return KINDS[name].title if name in KINDS else _RIVALS[name]
+    if name == "filter" or (name == "online" and uses_filter(tests.config)):
+        return _FILTER
+    return KINDS[name].title if name in KINDS else _PLAIN_RULES[name]
 
 
 def facts(tests: Backtests) -> list[str]:
-    config, cut, found = tests.config, tests.job.cut, tests.summary
+    config, log, found = tests.config, tests.log, tests.summary
 
     def constant(name: str, unit: str) -> str:
         return f"{found[name]:g} {unit} ({'fitted' if name in found['fitted'] else 'given'})"
 
     lines = [
-        f"{tests.job.source}: {cut:,} rows to learn, and {len(tests.scored):,} to test, "
+        f"{log.ordered.table.name}: {log.cut:,} rows to learn, and {len(tests.scored):,} to test, "
         f"of which {tests.scored.sum():,} have a reading.",
         f"Inputs: {listing(found['inputs'])}.",
-        f"Each piece is paired with its reading {constant('gauge_distance_m', 'm')} downstream."
-        if config.name("speed")
-        else "With no speed, each reading is taken for its own row's, and known by the next.",
     ]
+    if config.name("speed"):
+        distance = constant("gauge_distance_m", "m")
+        lines.append(f"Each piece is paired with its reading {distance} downstream.")
     if has_gaugemeter(config):
         basis = "its error" if config.settings["residual"] else "the thickness itself"
         lines.append(
             f"The gaugemeter's modulus is {constant('modulus_mn_mm', 'MN/mm')}. "
-            f"The models learn {basis}."
+            f"The model learns {basis}."
         )
-    if config.name("rolls") or config.name("roll_age"):
-        changes = tests.log.strip.new_rolls
+    if period_m := found["ripple_period_m"]:
         lines.append(
-            f"Roll changes: {changes[:cut].sum()} in training, {changes[cut:].sum()} in the test."
+            f"Eccentric rolls print a ripple on the force every {period_m:.1f} m of strip."
         )
-    else:
-        lines.append("No column shows roll changes, so the offset follows them only as drift.")
+    if "rolls" not in found["lacks"]:
+        changes = log.strip.new_rolls
+        lines.append(
+            f"Roll changes: {changes[1 : log.cut].sum()} in training, "
+            f"{changes[log.cut :].sum()} in the test."
+        )
     if found["spikes"]:
         lines.append(
-            f"Readings that every model held as suspect, and not scored: {found['spikes']}."
+            f"Readings that were the gauge's fault, and are not scored: {found['spikes']}."
         )
-    return [*lines, *tests.log.notes]
+    for reason, rows in found["faults"].items():
+        lines.append(f"On {rows:,} rows of the log: {reason}.")
+    return [*lines, *log.notes]
+
+
+def losses(tests: Backtests) -> list[str]:
+    return SCHEMA.losses(tests.config.document)
 
 
 def score_table(tests: Backtests) -> list[list[str]]:
     within = f"Within {tests.config.settings['tolerance_um']:g} µm"
-    rows = [["", "RMSE (µm)", "At coil heads", within, "Online is lower by (95 %)"]]
+    rows = [["", "RMSE (µm)", "At coil heads", within, "The first is lower by (95 %)"]]
     for name, found in tests.summary["models"].items():
         gain = ""
         if found["online_gain"]:
@@ -64,27 +80,37 @@ def score_table(tests: Backtests) -> list[list[str]]:
 def verdict(tests: Backtests) -> tuple[str, str]:
     """Against what a mill has without a model: as a word, and as a sentence."""
     models = tests.summary["models"]
-    plain = [name for name in ("gaugemeter", *_RIVALS) if name in models]
+    plain = [name for name in _PLAIN_RULES if name in models]
     rival = min(plain, key=lambda name: models[name]["rmse_um"] or 0.0)
     word, ours, theirs = models[rival]["online_is"], models["online"], models[rival]
     if word == "too-little-data":
         return word, f"Too little data to judge: the test rows hold {ours['n']} readings."
+    if "speed" in tests.summary["lacks"]:
+        premise = "If each reading stands beside its own piece, the"
+    else:
+        premise = "The"
     return word, (
-        f"The online model {'beats' if word == 'better' else 'is not shown to beat'} the best "
-        f"plain rule ({title(tests, rival).lower()}): its RMSE is {number(ours['rmse_um'], 3)} µm "
-        f"against {number(theirs['rmse_um'], 3)}."
+        f"{premise} online model {'beats' if word == 'better' else 'is not shown to beat'} the "
+        f"best plain rule ({title(tests, rival).lower()}): its RMSE is "
+        f"{number(ours['rmse_um'], 3)} µm against {number(theirs['rmse_um'], 3)}."
     )
 
 
+def coverage(tests: Backtests) -> str:
+    held = f"The 90 % band held {percent(tests.summary['coverage'])} of the test readings"
+    at_heads = tests.summary["head_coverage"]
+    return held + ("." if at_heads is None else f", and {percent(at_heads)} at coil heads.")
+
+
 def summary_text(tests: Backtests) -> str:
-    band = f"The 90 % band held {percent(tests.summary['coverage'])} of the test readings."
     word, sentence = verdict(tests)
     lines = [
         *facts(tests),
         "",
         *aligned(score_table(tests)),
-        band,
+        coverage(tests),
         "",
         f"Verdict: {word}. {sentence}",
+        *losses(tests),
     ]
     return "\n".join(line.rstrip() for line in lines)

@@ -1,0 +1,147 @@
+"""Makes a stand's filter from its training rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sublance.base.arrays import Floats
+from sublance.base.store import fork
+from sublance.engine.pipeline import Stream
+from sublance.engine.stand.cross_check import CrossCheck
+from sublance.engine.stand.eccentricity import Eccentricity
+from sublance.engine.stand.estimator import StandFilter, StandLimits
+from sublance.engine.stand.inputs import StandInputs
+from sublance.engine.stand.kalman import Noise, StandKalman
+from sublance.engine.stand.pieces import Pieces
+from sublance.engine.stand.silence import Silence
+from sublance.engine.stand.terms import GAP, SPEED, STRETCH, StandTerms
+from sublance.plants.thickness.config import model_inputs
+from sublance.plants.thickness.paired import Paired
+from sublance.plants.thickness.ripple import ripple_period_m
+from sublance.training.normal import silence_limits_of
+
+# These are shares of the stand's usual stretch, which sets the size of all the gaugemeter's errors.
+_NEW_ROLLS, _REACH_IN_RUN, _REACH_BETWEEN_RUNS = 0.03, 0.015, 0.05
+_LEAST_READ_LEAP, _LEAST_UNREAD_LEAP = 0.03, 0.1
+_LEAST_NOISE = 1e-5
+# These are shares of a reading's own noise.
+_DRIFT, _COIL, _LOCAL = 0.4, 1.0, 0.3
+_LEAST_SPREAD = 0.1
+"""Of an input's size. The products to come will differ by more than the few that were seen."""
+_WILD_SIZES = 6.0
+_UNREAD_ROWS = 5
+
+
+def new_filter(paired: Paired) -> StandFilter:
+    """It has seen no row yet. All its constants come from the training rows."""
+    training, config = paired.between(0, paired.log.cut), paired.config
+    pieces, watch = Pieces.of(training), _watch(paired, training)
+    inputs = fork(watch).follow(training).values
+    terms = _terms(pieces, inputs, paired)
+
+    places, gauge_mm = pieces.number.searchsorted(training.results.sample), _readings(training)
+    errors_mm = gauge_mm - inputs[places, GAP] - inputs[places, STRETCH]
+    stretch_mm = terms.centre.item(STRETCH)
+    reading_mm = max(_usual_size(np.diff(errors_mm)) / 2**0.5, _LEAST_NOISE * stretch_mm)
+    drift_mm, coil_mm, local_mm = (share * reading_mm for share in (_DRIFT, _COIL, _LOCAL))
+    noise = Noise(reading_mm, drift_mm, coil_mm, local_mm, _NEW_ROLLS * stretch_mm)
+    row_m = np.quantile(np.diff(pieces.length_m), 0.99).item()
+    unread_after_m = 2 * config.settings["gauge_distance_m"] + _UNREAD_ROWS * row_m
+    over_aim_mm = gauge_mm - paired.setup.numbers(training, "aim")[training.results.sample]
+    untried = StandFilter(
+        paired.setup,
+        watch,
+        terms,
+        StandKalman.of(noise, terms.expected_mm, np.median(errors_mm[:50]).item()),
+        CrossCheck(
+            _REACH_IN_RUN * stretch_mm,
+            _REACH_BETWEEN_RUNS * stretch_mm,
+            has_aim=config.name("aim") in watch.names,
+        ),
+        Silence.of(np.array([silence_limits_of(gauge_mm)[0]])),
+        StandLimits(unread_after_m, np.inf, np.inf, reading_mm, _quantile(over_aim_mm, 0.5)),
+    )
+    return _with_limits(untried, training)
+
+
+def _readings(stream: Stream) -> Floats:
+    return stream.results.values[:, 0]
+
+
+def _watch(paired: Paired, training: Stream) -> StandInputs:
+    """An input that has been constant so far is kept, as the filter can learn it later."""
+    config, roles = paired.config, paired.roles
+    factors = {config.one("gap").name: config.one("gap").factor}
+    factors[config.one("force").name] = (
+        config.one("force").factor / config.settings["modulus_mn_mm"]
+    )
+    units = {column.name: column for role in config.columns.values() for column in role.values()}
+    for name in model_inputs(config)[SPEED:]:
+        if name in roles.inputs or name in roles.constants:
+            factors[name] = units[name].factor
+
+    columns = [training.cells[name][training.running] * factor for name, factor in factors.items()]
+    usual = [column[np.isfinite(column)] for column in columns]
+    sizes = np.array([np.quantile(np.abs(column), 0.99) for column in usual])
+    sizes[GAP] += sizes[STRETCH] + np.median(_readings(training))  # A gap may be near zero.
+    never_zero = np.array([np.mean(column > 0) > 0.99 for column in usual])
+    never_zero[GAP] = False
+    frozen_after, missing_after = np.array([*map(silence_limits_of, columns)]).T.copy()
+    silence = replace(Silence.of(frozen_after), last=np.array([*map(np.median, usual)]))
+    return StandInputs(
+        list(factors),
+        np.array(list(factors.values())),
+        np.where(sizes > 0, _WILD_SIZES * sizes, np.inf),
+        never_zero,
+        missing_after,
+        silence,
+    )
+
+
+def _terms(pieces: Pieces, inputs: Floats, paired: Paired) -> StandTerms:
+    centre = inputs.mean(axis=0)
+    spread = np.maximum(inputs.std(axis=0), _LEAST_SPREAD * np.abs(centre))
+    spread[spread == 0] = 1.0
+    run = np.unique(pieces.run, return_inverse=True)[1]
+    run_means = np.array([np.bincount(run, column) for column in inputs.T]) / np.bincount(run)
+    swing = np.array([*map(_usual_size, inputs.T - run_means[:, run])])
+    # An input that is set for the coil has no swings, but for rounding.
+    swing = np.where(swing > 1e-6 * spread, swing, spread)
+
+    has_speed = paired.config.name("speed") in [*paired.roles.inputs, *paired.roles.constants]
+    eccentricity = None
+    if has_speed and (period_m := ripple_period_m(pieces, inputs)):
+        eccentricity = Eccentricity.of(period_m, signals=SPEED)
+
+    wear_scale = np.inf
+    if "rolls" in paired.setup.columns or "roll_age" in paired.setup.columns:
+        work = np.diff(pieces.length_m, prepend=pieces.length_m[0]) * inputs[:, STRETCH]
+        wear_scale = np.bincount(pieces.campaign, work).max().item()
+    return StandTerms(centre, spread, swing, wear_scale, has_speed, eccentricity, centre)
+
+
+def _usual_size(departures: Floats) -> float:
+    """Their standard deviation but for outliers. A median would be 0 for a coarse instrument."""
+    sizes = np.abs(departures)
+    return 1.3 * np.minimum(sizes, np.quantile(sizes, 0.95)).mean().item()
+
+
+def _with_limits(untried: StandFilter, training: Stream) -> StandFilter:
+    """A leap is well beyond what the training rows show of real strip."""
+    answers = fork(untried).issue(training).answers
+    status, stretch_mm = answers.status, untried.terms.centre.item(STRETCH)
+    read = np.abs(answers.estimate - answers.baseline)[status == "ok"]
+    unread = np.abs(answers.estimate - untried.setup.numbers(training, "aim"))[
+        status == "stale-lab"
+    ]
+    limits = replace(
+        untried.limits,
+        read_leap_mm=max(2 * _quantile(read, 0.999), _LEAST_READ_LEAP * stretch_mm),
+        unread_leap_mm=max(3 * _quantile(unread, 0.95), _LEAST_UNREAD_LEAP * stretch_mm),
+    )
+    return replace(untried, limits=limits)
+
+
+def _quantile(values: Floats, share: float) -> float:
+    values = values[np.isfinite(values)]
+    return np.quantile(values, share).item() if len(values) else 0.0
