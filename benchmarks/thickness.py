@@ -1,6 +1,6 @@
-"""The online thickness model: one estimate with its update, beside refitting KernelRidge.
+"""The thickness models: their errors, and one estimate with its update beside KernelRidge.
 
-    python benchmarks/thickness.py [--samples 1000000] [--rows speed endurance row force]
+    python benchmarks/thickness.py [--samples 1000000] [--rows accuracy speed endurance row force]
 
 `force` is measured on a real mill's coils, and the others on the simulated stand.
 """
@@ -26,12 +26,18 @@ from sublance.numerics.linear import one_blas_thread
 from sublance.plants import thickness
 from sublance.plants.config import PlantConfig
 from sublance.plants.thickness import wording
-from sublance.plants.thickness.config import SCHEMA
+from sublance.plants.thickness.config import SCHEMA, draft
 from sublance.plants.thickness.simulator import simulate_stand
 
 WINDOWS = (500, 1000, 1500, 2000)
 GOAL, EQUAL, REFITS = 20, 1.05, 10
 LIVE_ROWS = 1000
+
+
+def fitted(log, model):
+    document = draft(read_tables([log]))
+    document["settings"]["model"] = model
+    return thickness.FittedStand([log], PlantConfig.of(document, SCHEMA, ""))
 
 
 class Refitted(Model):
@@ -62,8 +68,8 @@ class Stream:
     """The simulated stand's pieces, as its sensor shows them to its model."""
 
     def __init__(self) -> None:
-        stand = thickness.fit(simulate_stand())
-        self.job, sensor = stand.backtests.job, stand.backtests.online.fitted
+        online = fitted(simulate_stand(), "regions").backtests.trials.regions
+        self.job, sensor = online.tested.job, online.fitted
         readings, results = self.job.stream.readings, self.job.stream.results
         features, self.blank = sensor.features, sensor.blend.members[0].model
         values = readings.values[results.sample, : len(self.job.spec.inputs)]
@@ -91,6 +97,16 @@ class Stream:
         start = clock()
         estimates = [model.replay(X[[i]], y[[i]], X[[i]], now)[0] for i in range(len(y))]
         return (clock() - start) / len(y), self.um * np.array(estimates)
+
+
+def accuracy() -> None:
+    tests = [fitted(simulate_stand(seed=seed), "regions").backtests for seed in range(8, 16)]
+    print("| Simulated, seeds 8 to 15 | RMSE (µm) | At coil heads |\n|---|--:|--:|")
+    for name in tests[0].summary["models"]:
+        scores = [each.summary["models"][name] for each in tests]
+        sizes = [[each[key] for each in scores] for key in ("rmse_um", "head_rmse_um")]
+        cells = " | ".join(f"{min(each):.1f} to {max(each):.1f}" for each in sizes)
+        print(f"| {wording.title(tests[0], name)} | {cells} |")
 
 
 def speed(stream: Stream) -> None:
@@ -149,12 +165,18 @@ def endurance(stream: Stream, samples: int) -> None:
 def row() -> None:
     """The whole path of a live reading, from the raw log to its answer, and the pairing's part."""
     log = simulate_stand()
-    application = thickness.fit(log[:-LIVE_ROWS]).sensor.application
+    application, regions = (
+        fitted(log[:-LIVE_ROWS], model).sensor.application for model in ("auto", "regions")
+    )
     layout = application.layout
     rows = read_for(layout, [log[-LIVE_ROWS:]], ReadOptions()).block(layout).rows
     pairing_alone = Application.of(layout, store.fork(application.pipeline.stages))
     print("\n| One row of the log at a time | CPU a row |\n|---|--:|")
-    for title, each in (("Pairing, estimate and update", application), ("Pairing", pairing_alone)):
+    for title, each in {
+        "Filter": application,
+        "Regions": regions,
+        "Pairing": pairing_alone,
+    }.items():
         start = time.process_time()
         for place in range(LIVE_ROWS):
             each.run(Block(rows[place : place + 1], live=True))
@@ -174,11 +196,13 @@ def force() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    names = ["speed", "endurance", "row", "force"]
+    names = ["accuracy", "speed", "endurance", "row", "force"]
     parser.add_argument("--rows", nargs="+", choices=names, default=names)
     parser.add_argument("--samples", type=int, default=25_000)
     chosen = parser.parse_args()
-    pieces = Stream() if set(chosen.rows) - {"row", "force"} else None
+    pieces = Stream() if set(chosen.rows) - {"accuracy", "row", "force"} else None
+    if "accuracy" in chosen.rows:
+        accuracy()
     if "speed" in chosen.rows:
         speed(pieces)
     if "endurance" in chosen.rows:

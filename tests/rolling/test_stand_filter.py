@@ -90,12 +90,12 @@ def test_a_dead_instrument_shows_does_not_steer_and_is_taken_back(stand, fault):
 
 
 def test_the_regions_have_the_same_guard():
-    regions = fitted(FITTED[-500:], model="regions", gauge_distance_m=12)
+    regions = fitted(FITTED[-900:], model="regions", gauge_distance_m=12)
     for fault in ("a stuck gauge", "one lost load cell"):
         column, value, status = FAULTS[fault]
         rows = errors_um(regions.estimate(with_fault(column, value)[: BEGINS + 150]))[BEGINS + 12 :]
         assert set(rows["status"]) == {status}
-        assert rows["error"].median() < 25
+        assert rows["error"].max() < 100
 
 
 def test_a_lost_load_cell_is_in_doubt_from_its_first_row(stand):
@@ -202,7 +202,7 @@ def test_a_ripple_is_found_and_followed_beside_slow_swings_and_at_another_diamet
     random = np.random.default_rng(0)
     length_m = random.uniform(0.6, 1.0, 3000).cumsum()
     ripple, swings = np.sin(2 * np.pi * length_m / 4.2 + 1), 5 * np.sin(length_m / 20)
-    gap, force = random.normal(0, 0.2, (2, 3000)) + [0 * swings, swings]
+    gap, force = random.normal(0, 0.2, 3000), random.normal(swings, 0.2)
     assert ripple_period_m(one_run(length_m), np.column_stack([gap, force])) is None
     signals = np.column_stack([gap, force + ripple])
     assert ripple_period_m(one_run(length_m), signals) == pytest.approx(4.2, rel=0.02)

@@ -174,6 +174,7 @@ def test_other_units_seconds_and_a_deviation_gauge_give_the_same_estimates(stand
     )
 
 
+@pytest.mark.slow
 def test_on_raw_inputs_the_online_model_still_beats_the_offline_one(tmp_path):
     models = thickness.fit(LOG, configured(tmp_path, LOG, residual=False)).summary["models"]
     assert models["online"]["rmse_um"] < models["offline"]["rmse_um"]

@@ -77,6 +77,8 @@ class StandLimits:
     read_leap_mm: float
     """How far an estimate can be from the level of the strip that the gauge is reading."""
     unread_leap_mm: float
+    head_sd_mm: float
+    """How far a coil's head usually is from the aim."""
     plain_sd_mm: float
     """How far a reading usually is from that level."""
     usual_over_aim_mm: float
@@ -218,16 +220,21 @@ class StandFilter(Estimator):
 
         level_at_head_mm = 0.0 if self.check.has_aim else np.nan
         plain_mm = now.aim_mm + np.where(seen.level_run == new.run, seen.level_mm, level_at_head_mm)
-        filtered_mm = now.gaugemeter_mm + filtered.error_mm
+        filtered_mm, sd_mm = now.gaugemeter_mm + filtered.error_mm, filtered.sd_mm
         is_plain = now.gaugemeter_is_dead | (seen.doubt == Doubt.GAUGEMETER)
         leap_mm = np.where(is_blind, limits.unread_leap_mm, limits.read_leap_mm)
         has_leapt = (np.abs(filtered_mm - plain_mm) > leap_mm) & ~is_plain
+        if self.check.has_aim:
+            # The mill's set-up is a second opinion, which counts where the filter is unsure.
+            own_share = 1 / (1 + is_head * (sd_mm / limits.head_sd_mm) ** 2)
+            filtered_mm = plain_mm + own_share * (filtered_mm - plain_mm)
+            sd_mm = sd_mm * own_share**0.5
 
         # A reading that is only held may be the start of a real step, which a band must allow for.
         is_fault = standing.is_frozen | (standing.doubt == Doubt.GAUGE)
         scored = readings.places, np.where(is_fault[1:], np.nan, readings.gauge_mm), readings.known
         sound_mm = np.where(is_plain | has_leapt, np.nan, filtered_mm)
-        half_mm = self.band.follow(sound_mm, filtered.sd_mm, is_stale, *scored, waiting)
+        half_mm = self.band.follow(sound_mm, sd_mm, is_stale, *scored, waiting)
         plain_sd_mm = np.full(len(new), limits.plain_sd_mm)
         plain_half_mm = self.plain_band.follow(plain_mm, plain_sd_mm, is_blind, *scored, waiting)
 

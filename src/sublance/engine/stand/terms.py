@@ -19,8 +19,8 @@ GAP, STRETCH, SPEED = 0, 1, 2
 """The places of the first inputs. The stretch is force over modulus, in mm."""
 
 # How large each kind of effect is expected to be before any reading, as a share of the stretch.
-_OFFSET, _MODULUS, _CURVATURE, _OIL_FILM, _INPUT = 1.0, 0.3, 0.1, 0.1, 0.02
-_SWELLING, _WEAR, _SWING = 0.12, 0.06, 0.004
+_OFFSET, _MODULUS, _CURVATURE, _OIL_FILM, _INPUT = 1.0, 0.15, 0.1, 0.1, 0.012
+_SWELLING, _WEAR, _SWING = 0.12, 0.06, 0.007
 _SWINGS_TO_CLIP = 8.0
 
 

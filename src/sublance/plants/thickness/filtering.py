@@ -22,14 +22,14 @@ from sublance.training.normal import silence_limits_of
 
 # These are shares of the stand's usual stretch, which sets the size of all the gaugemeter's errors.
 _NEW_ROLLS, _REACH_IN_RUN, _REACH_BETWEEN_RUNS = 0.03, 0.015, 0.05
-_LEAST_READ_LEAP, _LEAST_UNREAD_LEAP = 0.03, 0.1
-_LEAST_NOISE = 1e-5
+_LEAST_READ_LEAP, _LEAST_UNREAD_LEAP = 0.03, 0.15
+_LEAST_NOISE, _LEAST_HEAD = 1e-5, 0.015
 # These are shares of a reading's own noise.
 _DRIFT, _COIL, _LOCAL = 0.4, 1.0, 0.3
 _LEAST_SPREAD = 0.1
 """Of an input's size. The products to come will differ by more than the few that were seen."""
 _WILD_SIZES = 6.0
-_UNREAD_ROWS = 5
+_UNREAD_ROWS, _HEADS_TO_LEAP, _FEWEST_REPEATS = 5, 4.0, 8
 
 
 def new_filter(paired: Paired) -> StandFilter:
@@ -48,6 +48,12 @@ def new_filter(paired: Paired) -> StandFilter:
     row_m = np.quantile(np.diff(pieces.length_m), 0.99).item()
     unread_after_m = 2 * config.settings["gauge_distance_m"] + _UNREAD_ROWS * row_m
     over_aim_mm = gauge_mm - paired.setup.numbers(training, "aim")[training.results.sample]
+    usual_mm = _quantile(over_aim_mm, 0.5)
+    is_head = np.diff(pieces.run[places], prepend=-1) != 0
+    head_sd_mm = max(
+        _quantile(np.abs(over_aim_mm - usual_mm)[is_head], 0.8), _LEAST_HEAD * stretch_mm
+    )
+    head_leap_mm = max(_HEADS_TO_LEAP * head_sd_mm, _LEAST_UNREAD_LEAP * stretch_mm)
     untried = StandFilter(
         paired.setup,
         watch,
@@ -58,10 +64,10 @@ def new_filter(paired: Paired) -> StandFilter:
             _REACH_BETWEEN_RUNS * stretch_mm,
             has_aim=config.name("aim") in watch.names,
         ),
-        Silence.of(np.array([silence_limits_of(gauge_mm)[0]])),
-        StandLimits(unread_after_m, np.inf, np.inf, reading_mm, _quantile(over_aim_mm, 0.5)),
+        Silence.of(np.array([_frozen_after(gauge_mm)])),
+        StandLimits(unread_after_m, np.inf, head_leap_mm, head_sd_mm, reading_mm, usual_mm),
     )
-    return _with_limits(untried, training)
+    return _with_read_leap(untried, training)
 
 
 def _readings(stream: Stream) -> Floats:
@@ -126,20 +132,17 @@ def _usual_size(departures: Floats) -> float:
     return 1.3 * np.minimum(sizes, np.quantile(sizes, 0.95)).mean().item()
 
 
-def _with_limits(untried: StandFilter, training: Stream) -> StandFilter:
+def _frozen_after(gauge_mm: Floats) -> float:
+    """A gauge is never still for long, so even a spell in the training rows must not count."""
+    return max(4 * _quantile(np.diff(np.flatnonzero(np.diff(gauge_mm))), 0.99), _FEWEST_REPEATS)
+
+
+def _with_read_leap(untried: StandFilter, training: Stream) -> StandFilter:
     """A leap is well beyond what the training rows show of real strip."""
     answers = fork(untried).issue(training).answers
-    status, stretch_mm = answers.status, untried.terms.centre.item(STRETCH)
-    read = np.abs(answers.estimate - answers.baseline)[status == "ok"]
-    unread = np.abs(answers.estimate - untried.setup.numbers(training, "aim"))[
-        status == "stale-lab"
-    ]
-    limits = replace(
-        untried.limits,
-        read_leap_mm=max(2 * _quantile(read, 0.999), _LEAST_READ_LEAP * stretch_mm),
-        unread_leap_mm=max(3 * _quantile(unread, 0.95), _LEAST_UNREAD_LEAP * stretch_mm),
-    )
-    return replace(untried, limits=limits)
+    moves_mm = np.abs(answers.estimate - answers.baseline)[answers.status == "ok"]
+    leap_mm = max(2 * _quantile(moves_mm, 0.999), _LEAST_READ_LEAP * untried.terms.centre[STRETCH])
+    return replace(untried, limits=replace(untried.limits, read_leap_mm=leap_mm))
 
 
 def _quantile(values: Floats, share: float) -> float:
