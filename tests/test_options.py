@@ -19,7 +19,7 @@ from sublance.base.toml import toml_lines
 from sublance.cli import app
 from sublance.cli.fit_options import Request, write_config
 from sublance.io.reading import ReadOptions
-from sublance.live.links import Links
+from sublance.live.links.file import Links
 from sublance.plants import alloy
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml

@@ -8,8 +8,8 @@ from made_up import changed, fit, numbers, plant
 from numpy.testing import assert_allclose
 
 import sublance
-from sublance.live.links import read_links
-from sublance.live.opcua import OpcUaLink
+from sublance.live.links.file import read_links
+from sublance.live.links.opcua import OpcUaLink
 
 FRAME = plant(210)
 TAGS = 'tags = { a = "ns=2;s=a", b = "ns=2;s=b", c = "ns=2;s=c" }'

@@ -18,7 +18,8 @@ import uvicorn
 from sublance.base.errors import SublanceError
 from sublance.live import orders, state_folder
 from sublance.live.guard import is_loopback
-from sublance.live.links import Links, read_links, seconds_in
+from sublance.live.links.file import Links, read_links
+from sublance.live.links.settings import seconds_in
 from sublance.live.service import Service
 from sublance.live.web import application
 from sublance.numerics.linear import one_blas_thread
@@ -100,11 +101,11 @@ def _token(settings: Settings) -> str | None:
 def _link_tasks(service: Service, links: Links) -> list[Task]:
     tasks: list[Task] = []
     if links.mqtt:
-        from sublance.live.mqtt import MqttLink
+        from sublance.live.links.mqtt import MqttLink
 
         tasks.append(MqttLink(service, links.mqtt).run)
     for server in links.opcua:
-        from sublance.live.opcua import OpcUaLink
+        from sublance.live.links.opcua import OpcUaLink
 
         tasks.append(OpcUaLink(service, server).run)
     return tasks

@@ -19,7 +19,7 @@ from pydantic_core import to_json
 from sublance.base.errors import SublanceError
 from sublance.live import views
 from sublance.live.journal import JournalError
-from sublance.live.links import Mqtt
+from sublance.live.links.mqtt_settings import Mqtt
 from sublance.live.messages import NewReading, NewResult, parse
 from sublance.live.service import Service
 

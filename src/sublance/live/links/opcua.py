@@ -21,7 +21,7 @@ from sublance.base.messages import Remark
 from sublance.base.options import refuse_unknown
 from sublance.live import views
 from sublance.live.blocks import respelled, tag_names, under_own_names
-from sublance.live.links import Feed, OpcUa, Writes
+from sublance.live.links.opcua_settings import Feed, OpcUa, Writes
 from sublance.live.messages import Cell, NewReading, Values, cell_of, text_of
 from sublance.live.service import Service
 from sublance.live.statuses import STATUSES

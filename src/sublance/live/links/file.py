@@ -1,0 +1,30 @@
+"""The TOML file of plant links. `Links.model_json_schema()` describes it for a form."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import (
+    BeforeValidator,
+    ValidationError,
+)
+
+from sublance.base.errors import SublanceError
+from sublance.base.options import fault_of
+from sublance.base.toml import read_toml
+from sublance.live.links.mqtt_settings import Mqtt
+from sublance.live.links.opcua_settings import OpcUa
+from sublance.live.links.settings import Section, one_or_many
+
+
+class Links(Section):
+    mqtt: Mqtt | None = None
+    """The MQTT broker."""
+    opcua: Annotated[list[OpcUa], BeforeValidator(one_or_many)] = Field([])
+    """An entry for each OPC UA server."""
+
+
+def read_links(path: Path) -> Links:
+    try:
+        return Links.model_validate(read_toml(path), context=path.parent)
+    except ValidationError as error:
+        raise SublanceError(f"{path}: {fault_of(error)}") from None

@@ -1,0 +1,66 @@
+"""What the sections of the links file share."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationInfo,
+)
+
+from sublance.base.errors import SublanceError
+from sublance.base.lengths import seconds_of
+
+
+def seconds_in(name: str, text: str) -> float:
+    """The duration that was typed for the option `name`."""
+    try:
+        return seconds_of(text)
+    except ValueError as error:
+        raise SublanceError(f"{name} cannot be {text!r}: {error}.") from None
+
+
+def _beside_the_links_file(path: Path, info: ValidationInfo) -> Path:
+    path = (info.context or Path()) / path
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+def _set_in_the_environment(variable: str) -> str:
+    if not os.environ.get(variable):  # not named, in case the password itself was written here
+        raise ValueError("the environment variable that it names is not set")
+    return variable
+
+
+def one_or_many(given: object) -> object:
+    return [given] if isinstance(given, dict) else given
+
+
+File = Annotated[Path, AfterValidator(_beside_the_links_file)]
+Seconds = Annotated[float, BeforeValidator(seconds_of, json_schema_input_type=str)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class Login(Section):
+    username: str | None = None
+    """The user to log in as."""
+    password_env: Annotated[str, AfterValidator(_set_in_the_environment)] | None = None
+    """The environment variable that holds the password."""
+    certificate: File | None = None
+    """The file of our own certificate."""
+    private_key: File | None = None
+    """The file of that certificate's key."""
+    insecure: bool = False
+    """Do without encryption, so that anyone on the network can read and forge the link."""
+
+    @property
+    def password(self) -> str | None:
+        return os.environ[self.password_env] if self.password_env else None
