@@ -23,6 +23,30 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    from databases import Postgres
+
+    if not Postgres.programs():
+        unavailable("no PostgreSQL server is installed")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path, monkeypatch):
+    """An empty one of each kind. Its password is in the environment."""
+    from databases import PASSWORD, Plant
+
+    monkeypatch.setenv("SUBLANCE_DB_PASSWORD", PASSWORD)
+    if request.param == "sqlite":
+        plant = Plant(f"sqlite:///{(tmp_path / 'l2.db').as_posix()}")
+    else:
+        plant = Plant(request.getfixturevalue("postgres").emptied())
+    yield plant
+    plant.engine.dispose()
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright

@@ -2,9 +2,13 @@
 
 import asyncio
 import json
+import os
+import socket
 import ssl
+import struct
 import subprocess
 import sys
+from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
@@ -177,3 +181,24 @@ def test_without_the_extras_the_command_says_what_to_install():
         [sys.executable, "-c", script, "serve", "x"], capture_output=True, text=True
     )
     assert done.stderr.startswith("Error: This needs uvicorn") and '".[live]"' in done.stderr
+
+
+@pytest.mark.parametrize("waits", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_idle_half_sent_and_reset_connections_crowd_out_nobody(waits, serve, sensor_file):
+    server = serve(sensor_file)
+    head = b"POST /v1/sensors/si/labs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n"
+    starts = [b"", b"GET /hea", head + b"Content-Type: application/json\r\n\r\n{"]
+    with ExitStack() as held:
+        clients = []
+        for number in range(600):
+            client = socket.create_connection(("127.0.0.1", server.http.base_url.port), timeout=30)
+            clients.append(held.enter_context(client))
+            client.sendall(starts[number % 3])
+            if number % 50 == 0:  # With no time to linger, closing resets the connection.
+                linger = struct.pack("hh" if os.name == "nt" else "ii", 1, 0)
+                client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+                clients.pop().close()
+        assert server.get()["name"] == "si"
+        for client in clients[-3:] if waits else clients[:3]:
+            with suppress(ConnectionError):
+                assert client.recv(1) == b""

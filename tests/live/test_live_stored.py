@@ -52,7 +52,9 @@ def assert_as_before_the_kill(server, answers):
 def assert_state_agrees(state, recorded, name):
     if held := state["recent"]["held"]:  # 0.1.0 left those out of its figures.
         recorded = recorded | {"recent": {"n": recorded["recent"]["n"] + held}}
-    assert_agrees(state, recorded, name)
+    # Format 1 went on counting a result as unmatched after it had been sent again and learned.
+    assert 0 <= recorded["unmatched_results"] - state["unmatched_results"] <= 1
+    assert_agrees(state | {"unmatched_results": recorded["unmatched_results"]}, recorded, name)
 
 
 def test_history_and_state_are_unchanged_and_repeats_get_their_first_answers(answers, restart):

@@ -221,8 +221,12 @@ def file_stem(name: str) -> str:
 
     >>> file_stem("../指标A (index A)")
     '指标A-index-A'
+    >>> file_stem("Aux")
+    'Aux_'
     """
-    return re.sub(r"[\W_]+", "-", name).strip("-")[:60] or "target"
+    stem = re.sub(r"[\W_]+", "-", name).strip("-")[:60] or "target"
+    is_device_on_windows = re.fullmatch(r"con|prn|aux|nul|(com|lpt)[\d¹²³]", stem, re.I)
+    return f"{stem}_" if is_device_on_windows else stem
 
 
 def _record(out: Path, name: str) -> Path:

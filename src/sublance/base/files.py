@@ -23,25 +23,42 @@ class LockedError(SublanceError):
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is complete."""
     target = Path(path)
+    with _writing(target):
+        is_device = target.is_char_device() or target.is_fifo()
+    if is_device:  # Such as /dev/null, which is not ours to replace.
+        with _writing(target), target.open("wb") as file:
+            yield file
+        return
+    with replacing(target) as draft, draft.open("xb") as file:
+        yield file
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A name under which to make a file, which then takes the place of `target`."""
     draft = target.parent / f".sublance-{secrets.token_hex(6)}.tmp"
-    try:
-        if target.is_char_device() or target.is_fifo():  # such as /dev/null: not ours to replace
-            with target.open("wb") as file:
-                yield file
-            return
+    with _writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("xb") as file:
-                yield file
-                file.flush()
+            yield draft
+            with draft.open("r+b") as file:
                 os.fsync(file.fileno())
             if target.is_file():
                 draft.chmod(target.stat().st_mode)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(target: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise SublanceError(f"Cannot write {target}: {error.strerror or error}.") from error
+        # Windows lets no file be replaced that another program has open.
+        may_be_open = isinstance(error, PermissionError) and os.path.isfile(target)  # noqa: PTH113
+        advice = " If it is open in Excel or another program, close it." if may_be_open else ""
+        raise SublanceError(f"Cannot write {target}: {error.strerror or error}.{advice}") from error
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import typer
 
 from sublance.base.errors import SublanceError
 from sublance.base.release import RELEASE
-from sublance.cli import alloy, alumina, levelling, serve, silicon, thickness
+from sublance.cli import alloy, alumina, databases, levelling, serve, silicon, thickness
 from sublance.cli.compare import compare
 from sublance.cli.demo import demo
 from sublance.cli.fit import fit
@@ -32,6 +32,7 @@ for command in (fit, predict, compare, inspect, demo):
 serve.register(app)
 for plant in (silicon, alloy, levelling, thickness, alumina):
     app.add_typer(plant.commands)
+databases.add_to_commands(app)
 
 
 def _show_version(asked: bool) -> None:

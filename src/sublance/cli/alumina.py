@@ -56,7 +56,7 @@ def estimate(folder: Fitted, files: Files, out: Rows = None, update: Update = Fa
 
 
 def _run(
-    files: list[Path], config: Path | None, report: Path, as_json: bool, daily_models: bool
+    files: Files, config: Path | None, report: Path, as_json: bool, daily_models: bool
 ) -> None:
     from sublance.plants.alumina import line
 

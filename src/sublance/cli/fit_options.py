@@ -11,17 +11,24 @@ import typer
 from sublance.base.errors import SublanceError
 from sublance.base.files import write_text
 from sublance.base.options import Option, Options, as_names
+from sublance.io.database_url import beside, file_of, with_file
 from sublance.training.options import FIT_OPTIONS, FitOptions
 
 Files = Annotated[
-    list[Path] | None, typer.Argument(metavar="FILE...", help="CSV, text, Excel or Parquet tables.")
+    list[str | Path] | None,
+    typer.Argument(metavar="FILE...", help="CSV, text, Excel or Parquet tables, or a database."),
 ]
 Config = Annotated[
     Path | None,
     typer.Option(metavar="TOML", help="Take the options from this file. Those typed win."),
 ]
 
-_FILES = Option(Sequence[str], (), "The tables, relative to this file.", before=as_names)
+_FILES = Option(
+    Sequence[str],
+    (),
+    "The tables, relative to this file, or as a database's URL#TABLE or URL#QUERY.",
+    before=as_names,
+)
 
 
 def fit_options_without(*names: str) -> Options:
@@ -33,16 +40,14 @@ def fit_options_without(*names: str) -> Options:
 class Request:
     """The files to learn from, and the options as given, before they are checked."""
 
-    def __init__(
-        self, files: list[Path] | None, config: Path | None, typed: dict[str, Any]
-    ) -> None:
+    def __init__(self, files: Files, config: Path | None, typed: dict[str, Any]) -> None:
         from sublance.base.toml import read_toml
 
         self.config, self.files, self.given = config, files or [], typed
         if config:
             written = read_toml(config)
             listed = _FILES.checked(written.pop("files", None), f"In {config}, files")
-            self.files = files or [config.parent / name for name in listed]
+            self.files = files or [beside(config.parent, name) for name in listed]
             self.given = written | typed
         if not self.files:
             raise SublanceError(
@@ -50,7 +55,7 @@ class Request:
             )
 
     @property
-    def paths(self) -> list[Path]:
+    def paths(self) -> list[str | Path]:
         """All that is read."""
         return [*self.files, self.config] if self.config else self.files
 
@@ -60,19 +65,22 @@ class Request:
         self.given["settings"] = (written or {}) | pairs("--set", typed)
 
 
-def write_config(options: FitOptions, files: list[Path], path: Path) -> None:
+def write_config(options: FitOptions, files: Sequence[str | Path], path: Path) -> None:
     """Write every option with its meaning, for --config."""
     from sublance.base.toml import explained_toml
 
-    names = [_name_from(path.parent.resolve(), file.resolve()) for file in files]
+    names = [_name_from(path.parent.resolve(), file) for file in files]
     text = explained_toml({"files": _FILES, **FIT_OPTIONS}, {"files": names, **options.plain()})
     write_text(text, path)
 
 
-def _name_from(folder: Path, file: Path) -> str:
-    if file.drive != folder.drive:  # Windows has no relative path from one drive to another
-        return file.as_posix()
-    return Path(os.path.relpath(file, folder)).as_posix()
+def _name_from(folder: Path, source: str | Path) -> str:
+    if (file := file_of(source)) is None:
+        return str(source)
+    file = file.resolve()
+    if file.drive == folder.drive:  # Windows has no relative path from one drive to another.
+        file = Path(os.path.relpath(file, folder))
+    return with_file(source, file)
 
 
 def pairs(option: str, typed: list[str]) -> dict[str, Any]:

@@ -24,7 +24,9 @@ _WIDEST_CELL = 26  # only a column's name may be wider
 @takes_options({"missing": FIT_OPTIONS["missing"], **FILE_OPTIONS})
 def inspect(
     reading: dict[str, Any],
-    files: Annotated[list[Path], typer.Argument(help="CSV, text, Excel or Parquet files.")],
+    files: Annotated[
+        list[str | Path], typer.Argument(help="CSV, text, Excel or Parquet files, or a database.")
+    ],
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the table as it was read.")] = False,
     as_json: AsJson = False,
 ) -> None:

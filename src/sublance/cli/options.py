@@ -37,11 +37,16 @@ def takes_options(options: Options) -> Callable[[Command], Command]:
             *(parameter.replace(kind=by_name) for parameter in own),
             *(added[name] for name in options if not options[name].required),
         ]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return run
+        return with_parameters(run, parameters)
 
     return add
+
+
+def with_parameters(command: Command, parameters: list[inspect.Parameter]) -> Command:
+    """Typer makes a command's arguments and options from these."""
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
 
 
 def _typed_as(name: str, option: Option) -> Any:

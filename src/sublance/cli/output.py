@@ -14,6 +14,7 @@ import typer
 
 from sublance.base.errors import SublanceError
 from sublance.base.progress import Progress
+from sublance.io.database_url import file_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -52,9 +53,9 @@ def progress_shown() -> Iterator[Progress]:
             print(f"\r{'':60}\r", end="", file=sys.stderr, flush=True)
 
 
-def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:
+def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path]) -> None:
     """Refuse, before any work, to write over a folder, an input or another output."""
-    taken = {path.resolve() for path in inputs}
+    taken = {file.resolve() for file in map(file_of, inputs) if file}
     for path in filter(None, outputs):
         if path.is_dir():
             raise SublanceError(f"{path} is a folder: name a file to write.")

@@ -11,7 +11,7 @@ from sublance.base.errors import SublanceError, listing
 from sublance.base.files import write_text
 from sublance.cli.output import check_outputs, print_json, progress_shown
 
-Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The plant's tables.")]
+Files = Annotated[list[str | Path], typer.Argument(metavar="FILE...", help="The plant's tables.")]
 Config = Annotated[
     Path | None,
     typer.Option(metavar="TOML", help="What init drafted. Default: guess from the column names."),
@@ -24,13 +24,13 @@ Update = Annotated[bool, typer.Option("--update", help="Keep these rows in the s
 _SAVED_SUFFIXES = (".sensor", ".toml", ".practice")
 
 
-def check_rows(out: Path | None, folder: Path, files: list[Path]) -> None:
+def check_rows(out: Path | None, folder: Path, files: Files) -> None:
     """Refuse to write the rows over an input, or over what fit saved."""
     saved = [path for path in folder.glob("*") if path.suffix in _SAVED_SUFFIXES]
     check_outputs([out], [*files, *saved])
 
 
-def fit_into(report: Path, files: list[Path], as_json: bool, fit: Callable[..., Any]) -> None:
+def fit_into(report: Path, files: Files, as_json: bool, fit: Callable[..., Any]) -> None:
     """Call `fit(progress=)`, save what it gives beside its report, and print its summary."""
     check_outputs([report], files)
     with progress_shown() as progress:

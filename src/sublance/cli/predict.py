@@ -20,7 +20,7 @@ def predict(
     sensor: Annotated[
         Path, typer.Argument(metavar="SENSOR", help="A file that fit wrote, or a plant's folder.")
     ],
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The new rows.")],
+    files: Annotated[list[str | Path], typer.Argument(metavar="FILE...", help="The new rows.")],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="CSV or .xlsx. Default: print them.")
     ] = None,

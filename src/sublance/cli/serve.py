@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sublance.base.errors import SublanceError
+from sublance.base.extras import extras_installed
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
 
 if TYPE_CHECKING:
@@ -27,29 +27,18 @@ NewFile = Annotated[
 def register(app: typer.Typer) -> None:
     app.command()(serve)
     journal = typer.Typer(
-        help="Add, refit, swap and remove live sensors, while the service runs.",
+        help="Add, refit and swap live sensors, and keep their journal safe, as they run.",
         no_args_is_help=True,
     )
-    for command in (add, remove, export, refit, compare, swap, rollback):
+    for command in (add, remove, export, refit, compare, swap, rollback, backup, restore, trim):
         journal.command()(command)
     app.add_typer(journal, name="journal")
 
 
 @contextmanager
-def _extras() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        extra = "opcua" if error.name == "asyncua" else "live"
-        raise SublanceError(
-            f'This needs {error.name}, so install sublance with its extra: pip install ".[{extra}]"'
-        ) from error
-
-
-@contextmanager
 def _records(state: Path, name: str) -> Iterator["Records"]:
     """A sensor's journal as it stands now, whatever the service adds meanwhile."""
-    with _extras():
+    with extras_installed():
         from sublance.live import state_folder
         from sublance.live.records import Records
 
@@ -69,7 +58,9 @@ def serve(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Any but loopback needs SUBLANCE_TOKEN set.")
     ] = "127.0.0.1",
-    links: Annotated[Path | None, typer.Option(metavar="TOML", help="OPC UA and MQTT.")] = None,
+    links: Annotated[
+        Path | None, typer.Option(metavar="TOML", help="Databases, folders, MQTT and OPC UA.")
+    ] = None,
     certificate: Annotated[Path | None, typer.Option(metavar="PEM", help="Serve HTTPS.")] = None,
     private_key: Annotated[Path | None, typer.Option(metavar="PEM", help="Its key.")] = None,
     stale_after: Annotated[
@@ -78,7 +69,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run sensors live, with a page for the control room."""
-    with _extras():
+    with extras_installed():
         from sublance.live import server
 
         settings = server.Settings(state, port, host, links, certificate, private_key, stale_after)
@@ -86,7 +77,7 @@ def serve(
 
 
 def demo_live(plant: str | None, out: Path, seed: int, port: int) -> None:
-    with _extras():
+    with extras_installed():
         from sublance.live.demo import demo
 
     demo(plant, out, seed, port)
@@ -153,7 +144,7 @@ def _as_typed(command: list[str]) -> str:
 
 def add(sensor: NewFile, state: State = _STATE) -> None:
     """Serve one more sensor, from now on and after every restart."""
-    with _extras():
+    with extras_installed():
         from sublance.live import orders, versions
 
     orders.give(state, "add", name := versions.name_of(sensor), sensor)
@@ -162,7 +153,7 @@ def add(sensor: NewFile, state: State = _STATE) -> None:
 
 def remove(name: Name, state: State = _STATE) -> None:
     """Stop serving a sensor. Its journal stays, so it goes on if it is added again."""
-    with _extras():
+    with extras_installed():
         from sublance.live import orders
 
     orders.give(state, "remove", name)
@@ -190,7 +181,7 @@ def compare(name: Name, sensor: NewFile, state: State = _STATE, as_json: AsJson 
 
 def swap(name: Name, sensor: NewFile, state: State = _STATE) -> None:
     """Put a new sensor in, with no gap. The service may be running."""
-    with _extras():
+    with extras_installed():
         from sublance.live import orders
 
     orders.give(state, "swap", name, sensor)
@@ -199,8 +190,47 @@ def swap(name: Name, sensor: NewFile, state: State = _STATE) -> None:
 
 def rollback(name: Name, state: State = _STATE) -> None:
     """Go back to the sensor that ran before the last swap."""
-    with _extras():
+    with extras_installed():
         from sublance.live import orders
 
     orders.give(state, "rollback", name)
     print(f"{name} is back at its earlier version, caught up with the journal.")
+
+
+def backup(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The copy. An older one is replaced.")],
+    state: State = _STATE,
+) -> None:
+    """Copy the journal into one file, and check the copy."""
+    from sublance.live import backups, journal
+
+    check_outputs([out], [])
+    print(f"Wrote {out}, and checked it: {backups.back_up(state, out)}.")
+    if (archive := state / journal.ARCHIVE).exists():
+        print(f"The events that were trimmed off are in {archive}: copy that after each trim.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="What backup wrote.")],
+    state: State = _STATE,
+) -> None:
+    """Check a backup, and make it the state folder's journal. The former one is kept."""
+    with extras_installed():
+        from sublance.live import orders
+
+    contents, former = orders.restore(file, state)
+    print(f"Restored {contents} to {state}.")
+    for folder in former:
+        print(f"The journal that was there is now in {folder}.")
+
+
+def trim(
+    keep: Annotated[str, typer.Option(metavar="TIME", help="What came since then stays.")] = "90d",
+    state: State = _STATE,
+) -> None:
+    """Move old events to an archive in the state folder. Export and refit still read them."""
+    from sublance.live import archive, journal
+    from sublance.live.links.settings import seconds_in
+
+    for name, moved in archive.trim(state, seconds_in("--keep", keep)):
+        print(f"{name}: {moved:,} readings moved to {state / journal.ARCHIVE}.")

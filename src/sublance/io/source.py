@@ -81,6 +81,11 @@ class Tables:
 
 def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) -> Tables:
     """Read new files, and give each table the role that one like it had in the fit."""
+    return in_roles(layout, read_as_fitted(layout, sources, options), one_file=len(sources) == 1)
+
+
+def read_as_fitted(layout: Layout, sources: Sequence[Source], options: ReadOptions) -> list[Table]:
+    """What the fit's files settled, such as the order in dates, holds where these leave it open."""
     joined = [own for join in layout.joins for own in join.columns.values()]
     labels = (layout.key, layout.evident_key, layout.group, *layout.labels, *layout.only)
     as_text = [*filter(None, labels), *layout.group_aliases, *layout.texts]
@@ -90,10 +95,9 @@ def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) ->
     earlier = ReadOptions(**layout.reading)
     renamed = {new: layout.source_of(name) for name, new in layout.renamed.items()}
     as_text += [new for new, old in renamed.items() if old in as_text]
-    options = replace(options, text=as_text)
+    options = replace(options, text=[*options.text, *as_text])
     stand_ins = [_without_events(join, layout) for join in layout.joins if join.events]
-    tables = read_tables(sources, options, earlier, [*expected, *renamed], renamed, stand_ins)
-    return in_roles(layout, tables, one_file=len(sources) == 1)
+    return read_tables(sources, options, earlier, [*expected, *renamed], renamed, stand_ins)
 
 
 def _without_events(join: Join, layout: Layout) -> Table:

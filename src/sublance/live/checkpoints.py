@@ -12,7 +12,7 @@ from pathlib import Path
 from sublance.base import store
 from sublance.base.errors import SublanceError
 from sublance.engine.application import Application
-from sublance.engine.loading import load_application
+from sublance.engine.loading import application_in, load_application
 from sublance.live import replay
 from sublance.live.records import Checkpoint, Position, Records, Version
 
@@ -59,11 +59,16 @@ class Checkpoints:
             self._list_written()
 
     def _newest(self) -> tuple[Application, Position]:
+        base = self._records.base(self._version.number)
         for checkpoint in self._listed():
+            if base and checkpoint.position < base[0]:
+                break
             path = self._path(checkpoint.version, checkpoint.position)
             if path.is_file() and _digest(path) == checkpoint.digest:
                 return load_application(path), checkpoint.position
             _log.warning("%s is damaged or missing: going on from an earlier checkpoint.", path)
+        if base:
+            return application_in(base[1], f"A sensor in {self._records.journal.path}"), base[0]
         return replay.as_put_in(self._records, self._version), Position(self._version.start, 0)
 
     def _begin(self, application: Application) -> None:

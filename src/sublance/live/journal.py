@@ -3,13 +3,15 @@
 import secrets
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from sublance.base.errors import SublanceError
+from sublance.base.files import replacing
 
 FORMAT = 2
+FILE, ARCHIVE = "journal.sqlite", "archive.sqlite"
 _SCHEMA = """
 CREATE TABLE journal (name TEXT);
 CREATE TABLE sensors (
@@ -34,33 +36,66 @@ CREATE INDEX results_by_reading ON results (sensor, reading, named);
 CREATE INDEX results_by_arrival ON results (sensor, arrived);
 CREATE INDEX results_declined ON results (sensor) WHERE declined;
 """
+ADDED_IN_FORMAT_2 = """
+CREATE TABLE marks (link TEXT, name TEXT, value TEXT, PRIMARY KEY (link, name)) WITHOUT ROWID;
+CREATE TABLE handed (
+    sensor INTEGER, link TEXT, sample TEXT, origin TEXT, cells TEXT, at REAL,
+    PRIMARY KEY (sensor, link, sample)) WITHOUT ROWID;
+CREATE INDEX handed_by_age ON handed (at);
+CREATE TABLE bases (version INTEGER PRIMARY KEY, readings INTEGER, results INTEGER, file BLOB);
+"""
+# A trim that was cut off leaves some events in both files.
+_WITH_ARCHIVE = """
+CREATE TEMP VIEW readings AS SELECT * FROM main.readings UNION ALL SELECT * FROM archive.readings a
+    WHERE NOT EXISTS (SELECT 1 FROM main.readings WHERE sensor = a.sensor AND number = a.number);
+CREATE TEMP VIEW results AS SELECT rowid AS rowid, * FROM main.results UNION ALL
+    SELECT * FROM archive.results WHERE result NOT IN (SELECT rowid FROM main.results);
+"""
 
 
 class JournalError(SublanceError):
     """The journal cannot be used just now. Nothing was taken, and the sender should try again."""
 
 
+def new_name() -> str:
+    return secrets.token_hex(6)
+
+
+def refuse_newer(path: Path, format: int) -> None:
+    if format > FORMAT:
+        raise SublanceError(
+            f"{path} was written by a newer sublance (format {format}, and this one reads up to "
+            f"{FORMAT}): upgrade sublance to open it."
+        )
+
+
+def make_journal(folder: Path) -> None:
+    """It appears whole, so a journal that is found empty has been damaged."""
+    settings = f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA user_version = {FORMAT}"
+    named = f"INSERT INTO journal VALUES ('{new_name()}')"
+    try:
+        with replacing(folder / FILE) as draft, closing(sqlite3.connect(draft)) as db:
+            db.executescript(f"{settings}; BEGIN; {_SCHEMA} {ADDED_IN_FORMAT_2} {named}; COMMIT")
+    except sqlite3.Error as error:
+        raise SublanceError(f"Cannot make a journal in {folder}: {error}.") from error
+
+
 class Journal:
     """Opening it changes nothing. One of an older format must be upgraded before it is used."""
 
-    def __init__(self, folder: Path, create: bool = False) -> None:
-        self.folder, self.path = folder, folder / "journal.sqlite"
-        if not (create or self.path.is_file()):
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.path = folder, folder / FILE
+        if not self.path.is_file():
             raise SublanceError(f"{folder} holds no journal: give the --state of `sublance serve`.")
-        with self.failing_clearly():
+        with self.failing_clearly(), ExitStack() as opened:
             self.db = sqlite3.connect(self.path, isolation_level=None)
-            if self.format > FORMAT:
-                raise SublanceError(
-                    f"{self.path} was written by a newer sublance (format {self.format}, and this "
-                    f"one reads up to {FORMAT}): upgrade sublance to open it."
-                )
+            opened.callback(self.db.close)
+            refuse_newer(self.path, self.format)
+            if not self.format:
+                raise self._fault(sqlite3.DatabaseError("it is empty"))
             self.db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
-            if create and not self.format:
-                named = f"INSERT INTO journal VALUES ('{secrets.token_hex(6)}')"
-                self.db.executescript(
-                    f"BEGIN; {_SCHEMA} {named}; PRAGMA user_version = {FORMAT}; COMMIT"
-                )
             self.name: str = self.one("SELECT name FROM journal")
+            opened.pop_all()
 
     @property
     def format(self) -> int:
@@ -81,19 +116,31 @@ class Journal:
         except sqlite3.Error as error:
             raise self._fault(error) from error
 
+    def transaction(self) -> AbstractContextManager[None]:
+        """For writing. It takes its turn at the start, since `journal trim` may be writing too."""
+        return self._begun("BEGIN IMMEDIATE")
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """For reading the journal as it stands now, whatever a service adds meanwhile."""
+        return self._begun("BEGIN")
+
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        try:
-            with self.db:
-                self.db.execute("BEGIN")
-                yield
-        except sqlite3.Error as error:
-            raise self._fault(error) from error
+    def _begun(self, begin: str) -> Iterator[None]:
+        with self.failing_clearly(), self.db:
+            self.db.execute(begin)
+            yield
+
+    def include_archive(self) -> None:
+        """From now on, read the events that were trimmed off too. Nothing can then be written."""
+        if (self.folder / ARCHIVE).is_file():
+            with self.failing_clearly():
+                self.db.execute("ATTACH ? AS archive", [str(self.folder / ARCHIVE)])
+                self.db.executescript(_WITH_ARCHIVE)
 
     def _fault(self, error: sqlite3.Error) -> JournalError:
         return JournalError(
             f"Cannot use the journal {self.path}: {error}. Nothing was changed. Check that the "
-            "disk has room; if the file is damaged, restore a copy."
+            "disk has room; if the file is damaged, restore a copy with `sublance journal restore`."
         )
 
     def names(self, *, only_added: bool = False) -> list[str]:

@@ -1,7 +1,7 @@
-"""Adding, removing, swapping and rolling back sensors, which only the journal's writer may do.
+"""Adding, removing, swapping and rolling back sensors, and restoring a backup.
 
-An order goes to a running service as a file. So whoever may write to the state folder may give
-one, and it needs no address or token.
+Only the journal's writer may do these, so an order goes to a running service as a file. Whoever
+may write to the state folder may give one, and it needs no address or token.
 """
 
 import asyncio
@@ -9,6 +9,7 @@ import json
 import logging
 import secrets
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -17,13 +18,13 @@ from sublance.base import store
 from sublance.base.errors import SublanceError
 from sublance.base.files import LockedError, write_text
 from sublance.engine.loading import load_application
-from sublance.live import state_folder, versions
+from sublance.live import backups, state_folder, versions
 from sublance.live.records import Records
 from sublance.live.served import Served
 from sublance.live.service import Service
 from sublance.live.versions import Fitted
 
-Action = Literal["add", "remove", "swap", "rollback"]
+Action = Literal["add", "remove", "swap", "rollback", "restore"]
 _POLL_SECONDS, _PATIENCE_SECONDS = 0.25, 600
 _log = logging.getLogger(__name__)
 
@@ -36,6 +37,37 @@ def give(folder: Path, action: Action, name: str, path: Path | None = None) -> N
         _carry_out(service, action, name, offered)
         service.close()
         return
+    _to_the_service(folder, action, name, offered)
+
+
+def restore(backup: Path, folder: Path) -> tuple[backups.Contents, list[Path]]:
+    """Gives what the backup holds, and where the former journal now is, if there was one."""
+    state_folder.make(folder)
+    earlier = set(folder.glob("replaced-*"))
+    copy, staged = folder / f"{secrets.token_hex(8)}.sqlite", folder / backups.STAGED
+    try:
+        contents = backups.copy_in(backup, copy)
+        try:
+            with state_folder.held(folder):
+                copy.replace(staged)
+                backups.put_in_place(folder)
+        except LockedError:
+            _to_the_service(folder, "restore", copy.name, None)
+            _wait_until(lambda: not staged.exists())
+    finally:
+        copy.unlink(missing_ok=True)
+    return contents, list(set(folder.glob("replaced-*")) - earlier)
+
+
+def _wait_until(is_done: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not is_done():
+        if time.monotonic() > deadline:
+            raise SublanceError("The service did not answer: look at its log and its version.")
+        time.sleep(_POLL_SECONDS)
+
+
+def _to_the_service(folder: Path, action: Action, name: str, offered: Fitted | None) -> None:
     with state_folder.reading(folder):  # It refuses if the service is of an older release.
         order = folder / "orders" / f"{secrets.token_hex(8)}.order"
     copy, reply = order.with_suffix(".sensor"), order.with_suffix(".reply")
@@ -45,11 +77,7 @@ def give(folder: Path, action: Action, name: str, path: Path | None = None) -> N
         write_text(
             json.dumps([action, name, offered and [offered.origin, str(offered.path)]]), order
         )
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not reply.exists():
-            if time.monotonic() > deadline:
-                raise SublanceError("The service did not answer: look at its log and its version.")
-            time.sleep(_POLL_SECONDS)
+        _wait_until(reply.exists)
         if refusal := reply.read_text("utf-8"):
             raise SublanceError(refusal)
     finally:
@@ -58,8 +86,9 @@ def give(folder: Path, action: Action, name: str, path: Path | None = None) -> N
 
 
 async def obey(service: Service) -> None:
+    """It ends when the service must start again, on a journal that has been restored."""
     folder = service.journal.folder / "orders"
-    while True:
+    while not service.is_replaced:
         await asyncio.sleep(_POLL_SECONDS)
         for order in folder.glob("*.order"):
             try:
@@ -87,7 +116,22 @@ async def _refusal_of(service: Service, order: Path) -> str:
     return ""
 
 
+def _accept_backup(service: Service, copy: Path) -> None:
+    origins = backups.origins_in(copy)
+    for name, origin in service.named_origins.items():
+        if origin not in origins.get(name, [origin]):
+            raise SublanceError(
+                f"The backup has run another sensor as {name} than the service was started with: "
+                "stop the service first."
+            )
+    copy.replace(copy.with_name(backups.STAGED))
+    service.is_replaced = True
+
+
 def _carry_out(service: Service, action: Action, name: str, offered: Fitted | None) -> None:
+    if action == "restore":
+        _accept_backup(service, service.journal.folder / Path(name).name)
+        return
     if action == "add":
         assert offered is not None
         if name in service.sensors:

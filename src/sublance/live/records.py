@@ -125,10 +125,21 @@ class Records:
         return self.journal.one(query, self.sensor, *arguments)
 
     def position(self) -> Position:
-        readings = self._one("SELECT max(number) + 1 FROM readings WHERE sensor = ?")
-        return Position(readings or 0, self.journal.one("SELECT max(rowid) FROM results") or 0)
+        # Only the journal itself is asked, since the newest events are never in its archive.
+        readings = self._one("SELECT max(number) + 1 FROM main.readings WHERE sensor = ?")
+        results = self.journal.one("SELECT max(rowid) FROM main.results")
+        return Position(readings or 0, results or 0)
 
     # Readings.
+
+    def first_number(self) -> int:
+        """That of the oldest reading that has not been trimmed off."""
+        return self._one("SELECT min(number) FROM readings WHERE sensor = ?") or 0
+
+    def first_received_since(self, time: float) -> int:
+        query = "SELECT number FROM readings WHERE sensor = ? AND received >= ? ORDER BY 1 LIMIT 1"
+        number = self._one(query, time)
+        return _END if number is None else number
 
     def add_readings(self, readings: Sequence[Reading]) -> None:
         rows = [
@@ -207,6 +218,9 @@ class Records:
         if r.used and r.reading is not None:
             superseded = "UPDATE results SET latest = 0, declined = 0"
             self._run(f"{superseded} WHERE sensor = ? AND reading = ?", r.reading)
+        if r.used:  # It may have come before its reading did, and been sent again.
+            matched = "UPDATE results SET declined = 0 WHERE sensor = ? AND reading IS NULL"
+            self._run(f"{matched} AND named = ? AND NOT used", r.named)
         self._run(
             f"INSERT INTO results (sensor, {_RESULT}, latest) VALUES ({'?, ' * 13}?)",
             *(r.named, r.arrived, r.received, r.value, _json(r.values), r.reading),
@@ -245,9 +259,8 @@ class Records:
         )
 
     def count_unmatched(self) -> int:
-        return self._one(
-            "SELECT count(*) FROM results WHERE sensor = ? AND reading IS NULL AND NOT used"
-        )
+        where = "sensor = ? AND reading IS NULL AND NOT used AND declined"
+        return self._one(f"SELECT count(*) FROM results WHERE {where}")
 
     def count_declined(self) -> int:
         return self._one("SELECT count(*) FROM results WHERE sensor = ? AND declined")
@@ -304,6 +317,17 @@ class Records:
 
     def set_added(self, added: bool) -> None:
         self._run("UPDATE sensors SET added = ?2 WHERE sensor = ?1", added)
+
+    def base(self, version: int) -> tuple[Position, bytes] | None:
+        """A version's state at the last trim, which the remaining events could not give again."""
+        query = "SELECT readings, results, file FROM bases WHERE version = ?"
+        row = self.journal.db.execute(query, [version]).fetchone()
+        return row and (Position(*row[:2]), row[2])
+
+    def set_base(self, version: int, position: Position, file: bytes) -> None:
+        self.journal.db.execute(
+            "REPLACE INTO bases VALUES (?, ?, ?, ?)", (version, *position, file)
+        )
 
     def checkpoints(self) -> list[Checkpoint]:
         """Of all its versions, newest first."""

@@ -17,8 +17,10 @@ import uvicorn
 
 from sublance.base.errors import SublanceError
 from sublance.live import orders, state_folder
+from sublance.live.connections import Connection
 from sublance.live.guard import is_loopback
 from sublance.live.links.file import Links, read_links
+from sublance.live.links.folder import FolderLink
 from sublance.live.links.settings import seconds_in
 from sublance.live.service import Service
 from sublance.live.web import application
@@ -26,7 +28,6 @@ from sublance.numerics.linear import one_blas_thread
 
 TOKEN_VARIABLE = "SUBLANCE_TOKEN"
 _SHORTEST_TOKEN = 16
-_MOST_CONNECTIONS = 500
 
 Task = Callable[[], Coroutine[Any, Any, None]]
 
@@ -54,32 +55,45 @@ def serve(
     stale_after = (
         seconds_in("--stale-after", settings.stale_after) if settings.stale_after else None
     )
-    with state_folder.writing(settings.state, create=True) as journal, one_blas_thread():
-        service = Service(journal, paths)
-        service.stale_after = stale_after
-        for served in service.sensors.values():
-            served.stale_after = stale_after
-        tasks = [lambda: orders.obey(service), *_link_tasks(service, links)]
-        if player:
-            tasks.append(partial(player, service))
-        config = _configure(service, token, settings)
-        with _listen(settings) as listener:
-            host = f"[{settings.host}]" if ":" in settings.host else settings.host
-            url = f"http{'s' * config.is_ssl}://{host}:{listener.getsockname()[1]}/"
-            count = len(service.sensors)
-            print(f"Serving {count} {'sensor' if count == 1 else 'sensors'} at {url}", flush=True)
-            # uvicorn raises the signal again once it has stopped, and the links must yet close.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
-            loop = config.get_loop_factory()
-            with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=loop) as runner:
-                runner.run(_run(uvicorn.Server(config), listener, tasks))
-        service.close()
+    state_folder.make(settings.state)
+    # uvicorn raises the signal again once it has stopped, and the links must yet close.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with state_folder.held(settings.state), _listen(settings) as listener, one_blas_thread():
+        is_replaced = True
+        while is_replaced:
+            with state_folder.opened(settings.state, create=True) as journal:
+                service = Service(journal, paths)
+                service.stale_after = stale_after
+                for served in service.sensors.values():
+                    served.stale_after = stale_after
+                tasks = _link_tasks(service, links) + ([partial(player, service)] if player else [])
+                config = _configure(service, token, settings)
+                _announce(service, settings, listener)
+                # On Windows the default loop stops listening for good when a client resets.
+                loop = asyncio.SelectorEventLoop if os.name == "nt" else config.get_loop_factory()
+                with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=loop) as runner:
+                    runner.run(_run(uvicorn.Server(config), listener.dup(), service, tasks))
+                service.close()
+                is_replaced = service.is_replaced
 
 
-async def _run(server: uvicorn.Server, listener: socket.socket, tasks: list[Task]) -> None:
+def _announce(service: Service, settings: Settings, listener: socket.socket) -> None:
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    url = f"{'https' if settings.certificate else 'http'}://{host}:{listener.getsockname()[1]}/"
+    count = len(service.sensors)
+    print(f"Serving {count} {'sensor' if count == 1 else 'sensors'} at {url}", flush=True)
+
+
+async def _run(
+    server: uvicorn.Server, listener: socket.socket, service: Service, tasks: list[Task]
+) -> None:
+    async def obey() -> None:
+        await orders.obey(service)
+        server.should_exit = True
+
     # If a link ever died, so would the service, to be restarted: never alive and deaf.
     async with asyncio.TaskGroup() as group:
-        running = [group.create_task(task()) for task in tasks]
+        running = [group.create_task(task()) for task in (obey, *tasks)]
         with suppress(KeyboardInterrupt):
             await server.serve([listener])
         for task in running:
@@ -108,7 +122,17 @@ def _link_tasks(service: Service, links: Links) -> list[Task]:
         from sublance.live.links.opcua import OpcUaLink
 
         tasks.append(OpcUaLink(service, server).run)
+    for number, database in enumerate(links.sql, 1):
+        from sublance.live.links.sql import SqlLink
+
+        tasks.append(SqlLink(service, database, _link_name("sql", number)).run)
+    for number, folder in enumerate(links.folder, 1):
+        tasks.append(FolderLink(service, folder, _link_name("folder", number)).run)
     return tasks
+
+
+def _link_name(kind: str, number: int) -> str:
+    return kind if number == 1 else f"{kind}{number}"
 
 
 def _configure(service: Service, token: str | None, settings: Settings) -> uvicorn.Config:
@@ -122,7 +146,7 @@ def _configure(service: Service, token: str | None, settings: Settings) -> uvico
         ws="none",
         proxy_headers=False,
         server_header=False,
-        limit_concurrency=_MOST_CONNECTIONS,
+        http=Connection,
         timeout_graceful_shutdown=5,
         ssl_certfile=settings.certificate,
         ssl_keyfile=settings.private_key,

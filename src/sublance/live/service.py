@@ -85,6 +85,8 @@ class Service:
         self.stale_after: float | None = None
         self.fault = ""
         """Why the journal last refused a write, until one succeeds."""
+        self.is_replaced = False
+        """Whether a backup lies ready to take the journal's place."""
         self.taken: Counter[tuple[str, str]] = Counter()
         self._waiting: dict[Served, list[_Request]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -92,8 +94,11 @@ class Service:
         names = [versions.name_of(path) for path in paths]
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise SublanceError(f"Two sensors are called {twice[0]}: rename one.")
+        self.named_origins: dict[str, str] = {}
+        """The digests of the files that it was started with."""
         for name, path in zip(names, paths, strict=True):
-            self.add(name, Fitted.at(path))
+            self.add(name, fitted := Fitted.at(path))
+            self.named_origins[name] = fitted.origin
         for name in journal.names(only_added=True) if with_added else ():
             if name not in self.sensors:
                 self._start(name, Records.of(journal, name), None)

@@ -3,13 +3,15 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from sublance.base.errors import SublanceError
 from sublance.base.files import LockedError, locked
 from sublance.engine.loading import application_in
-from sublance.live.journal import FORMAT, Journal
+from sublance.live.backups import STAGED, put_in_place
+from sublance.live.journal import ADDED_IN_FORMAT_2, FILE, FORMAT, Journal, make_journal
+from sublance.live.soundness import DamagedError, check_structure
 
 # Its checkpoints hold no raw rows, so they are dropped, and the first start runs all the events.
 _FROM_FORMAT_1 = """
@@ -35,22 +37,49 @@ ALTER TABLE results ADD sample_key INTEGER;
 ALTER TABLE results ADD sample_group INTEGER;
 UPDATE results SET declined = NOT used OR (latest AND suspect), sample_key = 0, sample_group = 0;
 CREATE INDEX results_by_arrival ON results (sensor, arrived);
-CREATE INDEX results_declined ON results (sensor) WHERE declined
+CREATE INDEX results_declined ON results (sensor) WHERE declined;
 """
+
+
+def make(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise SublanceError(f"Cannot keep the state in {folder}: {error}.") from error
+
+
+def held(folder: Path) -> AbstractContextManager[None]:
+    """Raises `LockedError` if the folder has its writer already."""
+    busy = f"Another sublance is using {folder}: stop it, or choose another --state."
+    return locked(folder / "lock", 0, busy)
 
 
 @contextmanager
 def writing(folder: Path, create: bool = False) -> Iterator[Journal]:
     """The journal, for its only writer. Raises `LockedError` if the folder has one already."""
     if create:
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise SublanceError(f"Cannot keep the state in {folder}: {error}.") from error
+        make(folder)
     elif not folder.is_dir():
         raise SublanceError(f"{folder} holds no journal: give the --state of `sublance serve`.")
-    busy = f"Another sublance is using {folder}: stop it, or choose another --state."
-    with locked(folder / "lock", 0, busy), closing(Journal(folder, create)) as journal:
+    with held(folder), opened(folder, create) as journal:
+        yield journal
+
+
+@contextmanager
+def opened(folder: Path, create: bool) -> Iterator[Journal]:
+    """The same, for one who holds the folder. A damaged journal is refused."""
+    if (folder / STAGED).exists():
+        put_in_place(folder)
+    log = folder / f"{FILE}-wal"
+    if create and not (folder / FILE).exists():
+        if log.exists() or (folder / "checkpoints").exists():
+            raise DamagedError(folder / FILE, "it is gone, though the rest of its state is there")
+        make_journal(folder)
+    # Its log outlasts only a crash, and is then not sure to be the log of this very file.
+    had_log = log.exists()
+    with closing(Journal(folder)) as journal:
+        with journal.failing_clearly():
+            check_structure(journal.db, journal.path, with_indexes=had_log)
         if journal.format < FORMAT:
             with journal.transaction():
                 _from_format_1(journal)
@@ -59,7 +88,7 @@ def writing(folder: Path, create: bool = False) -> Iterator[Journal]:
 
 @contextmanager
 def reading(folder: Path) -> Iterator[Journal]:
-    """The journal as it stands now, whatever a service adds meanwhile."""
+    """The journal and its archive as they stand now, whatever a service adds meanwhile."""
     with closing(Journal(folder)) as journal:
         if journal.format < FORMAT:
             try:
@@ -69,14 +98,16 @@ def reading(folder: Path) -> Iterator[Journal]:
                 raise SublanceError(
                     f"An older sublance is serving {folder}: start the service anew with this one."
                 ) from None
-        with journal.transaction():
+        journal.include_archive()
+        with journal.snapshot():
             yield journal
 
 
 def _from_format_1(journal: Journal) -> None:
     db = journal.db
     db.create_function("sha256", 1, lambda file: hashlib.sha256(file).hexdigest())
-    for statement in _FROM_FORMAT_1.split(";"):  # `executescript` would end the transaction.
+    # `executescript` would end the transaction.
+    for statement in (_FROM_FORMAT_1 + ADDED_IN_FORMAT_2).split(";"):
         db.execute(statement)
     _name_training_rows(db)
     db.execute("PRAGMA user_version = 2")

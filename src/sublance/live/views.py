@@ -16,6 +16,7 @@ from sublance.live.served import Served
 from sublance.live.statuses import BY_GRAVITY
 
 _STALE_STEPS = 3
+_FEEDING_LINKS = ["opcua", "mqtt", "sql", "folder"]
 _LOOK_BACK = 5000  # readings
 _CHART_POINTS, _CHART_RESULTS = 120, 12
 
@@ -78,7 +79,7 @@ def state(served: Served, group: str | None = None) -> dict[str, Any]:
             age = max(age, served.clock.now() - row.time)
         if age > limit:
             now = served.no_estimate(Remark("stale", (_duration(age),)))
-    links, feeding = dict(served.links), [served.source] if served.source else ["opcua", "mqtt"]
+    links, feeding = dict(served.links), [served.source] if served.source else _FEEDING_LINKS
     for link in feeding:
         if fault := links.get(link) or links.get(f"{link} {group or (row and row.group)}"):
             now = served.no_estimate(Remark("no-link", (fault,)))

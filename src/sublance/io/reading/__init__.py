@@ -2,10 +2,11 @@
 
 from sublance.io.reading.missing import find_missing_codes, missing_codes, parse_missing
 from sublance.io.reading.options import ReadOptions
-from sublance.io.reading.read import Source, read_tables
+from sublance.io.reading.read import NamedFrame, Source, read_tables
 from sublance.io.reading.table import Table
 
 __all__ = [
+    "NamedFrame",
     "ReadOptions",
     "Source",
     "Table",

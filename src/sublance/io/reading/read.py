@@ -11,7 +11,9 @@ from typing import Any, Protocol
 import polars as pl
 
 from sublance.base.errors import SublanceError
+from sublance.base.extras import extras_installed
 from sublance.base.files import PathLike
+from sublance.io.database_url import Selection, is_database
 from sublance.io.reading import limits
 from sublance.io.reading.assemble import understand
 from sublance.io.reading.delimited import read_text
@@ -30,7 +32,15 @@ class PandasFrame(Protocol):
     def iloc(self) -> Any: ...
 
 
-Source = PathLike | pl.DataFrame | PandasFrame
+@dataclass
+class NamedFrame:
+    name: str
+    """What messages call it."""
+    frame: pl.DataFrame
+
+
+Source = PathLike | pl.DataFrame | PandasFrame | NamedFrame
+"""Text may also be a database's URL, with a table or a query after a #."""
 
 
 @dataclass(eq=False)
@@ -70,7 +80,7 @@ def read_tables(
         return table if table and table.frame.height else None
 
     books = [
-        _parts(source, f"frame {number}" if sources[1:] else "the frame", options, earlier)
+        _parts(source, number if sources[1:] else None, options, earlier)
         for number, source in enumerate(sources, 1)
     ]
     tables: dict[_Part, Table | None] = {}
@@ -109,9 +119,17 @@ def _is_like(stand_in: Table, table: Table) -> bool:
 
 
 def _parts(
-    source: Source, name: str, options: ReadOptions, earlier: ReadOptions
+    source: Source, number: int | None, options: ReadOptions, earlier: ReadOptions
 ) -> tuple[str, list[_Part]]:
+    """`number` is the source's place among several."""
+    if isinstance(source, NamedFrame):
+        return source.name, [_Part(source.name, partial(read_frame, source.frame))]
+    if is_database(source):
+        rows = Selection.of(str(source))
+        name = rows.table or (f"query {number}" if number else "the query")
+        return _parts(NamedFrame(name, _fetched(rows, name)), number, options, earlier)
     if isinstance(source, pl.DataFrame) or (hasattr(source, "iloc") and hasattr(source, "columns")):
+        name = f"frame {number}" if number else "the frame"
         return name, [_Part(name, partial(read_frame, source))]
     if not isinstance(source, str | os.PathLike):
         raise SublanceError(
@@ -141,6 +159,13 @@ def _parts(
         )
         for sheet in sheets
     ]
+
+
+def _fetched(rows: Selection, name: str) -> pl.DataFrame:
+    with extras_installed():
+        from sublance.io.reading.database import frame_of
+
+    return frame_of(rows, name)
 
 
 @contextmanager

@@ -42,6 +42,7 @@ def one_or_many(given: object) -> object:
 
 
 File = Annotated[Path, AfterValidator(_beside_the_links_file)]
+PasswordVariable = Annotated[str, AfterValidator(_set_in_the_environment)]
 Seconds = Annotated[float, BeforeValidator(seconds_of, json_schema_input_type=str)]
 
 
@@ -52,7 +53,7 @@ class Section(BaseModel):
 class Login(Section):
     username: str | None = None
     """The user to log in as."""
-    password_env: Annotated[str, AfterValidator(_set_in_the_environment)] | None = None
+    password_env: PasswordVariable | None = None
     """The environment variable that holds the password."""
     certificate: File | None = None
     """The file of our own certificate."""

@@ -1,0 +1,144 @@
+"""Reads the new and changed files of a folder, as a lab saves them."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from sublance.base.errors import SublanceError, listing
+from sublance.engine.layout import TWO_WEEKS, Layout
+from sublance.live.link_marks import LinkMarks
+from sublance.live.links.feeder import Feeder
+from sublance.live.links.folder_files import Stamp, files_in, offers_of, seems_cut_short
+from sublance.live.links.health import Health, waited_for
+from sublance.live.links.offers import Offers
+from sublance.live.links.table_settings import Folder
+from sublance.live.service import Service
+
+_SLOW_SECONDS = 60
+_FILES_AT_ONCE = 200
+
+
+@dataclass
+class _File:
+    """One that has yet to be taken whole."""
+
+    stamp: Stamp
+    since: float
+    """When it was first seen with this stamp, or last failed, by `time.monotonic`."""
+    offers: dict[str, Offers] | None = None
+    fault: str = ""
+
+
+class _Look(NamedTuple):
+    present: dict[str, Stamp]
+    open: dict[str, _File]
+
+
+class FolderLink:
+    def __init__(self, service: Service, settings: Folder, link: str) -> None:
+        """`link` is its name in the sensors' states."""
+        self.service, self.settings, self.link = service, settings, link
+        self.health = Health(service, "Folder")
+        entry = (
+            f"{settings.path.absolute().as_posix()}/{settings.pattern} {sorted(settings.sensor)}"
+        )
+        self.marks = LinkMarks(service.journal, entry)
+        self.feeders = {
+            service.sensor(name).name: Feeder(service, name, self.marks, link, settings.wait)
+            for name in settings.sensor
+        }
+        self._done = {name: Stamp(*stamp) for name, stamp in self.marks.marks().items()}
+        self._open: dict[str, _File] = {}
+
+    async def run(self) -> None:
+        while True:
+            await self.poll()
+            await asyncio.sleep(self.settings.poll)
+
+    async def poll(self) -> None:
+        sensors, served = self.settings.sensor, self.service.sensors
+        layouts = {name: served[name].layout for name in sensors if name in served}
+        slow = partial(self.health.show, self.link, sensors, "it has been busy for a minute")
+        try:
+            if layouts:
+                present, self._open = await waited_for(
+                    partial(self._look, layouts), _SLOW_SECONDS, slow
+                )
+                await self._feed(list(layouts), present)
+            self.health.show(self.link, sensors, "")
+        except SublanceError as error:
+            self.health.show(self.link, sensors, str(error))
+
+        bad = [name for name, file in self._open.items() if file.fault]
+        fault = bad and f"cannot take {listing(bad)}. {self._open[bad[-1]].fault}"
+        self.health.show(f"{self.link}-read", sensors, fault or "")
+
+    def _look(self, layouts: dict[str, Layout]) -> _Look:
+        """Read each file that has not changed since the last look."""
+        present, now, files, read = files_in(self.settings), time.monotonic(), {}, 0
+        for name, stamp in present.items():
+            if self._done.get(name) == stamp:
+                continue
+            file = self._open.get(name)
+            if file is None or file.stamp != stamp:
+                file = _File(stamp, now)
+            elif file.offers is None and read < _FILES_AT_ONCE:
+                read += self._read(name, file, layouts, now - file.since >= self.settings.wait)
+            files[name] = file
+        # One that changed while it was read is read again.
+        after = files_in(self.settings) if read else present
+        changed = {n: _File(after[n], now) for n in files if after.get(n, present[n]) != present[n]}
+        # What was read of a file that has been moved away is still handed on.
+        gone = {
+            n: file
+            for n, file in self._open.items()
+            if n not in present and file.offers and not file.fault
+        }
+        return _Look(present, gone | files | changed)
+
+    def _read(self, name: str, file: _File, layouts: dict[str, Layout], has_waited: bool) -> bool:
+        """Gives whether it was tried. One that failed may have been locked, and is tried again."""
+        if not has_waited and (file.fault or seems_cut_short(self.settings.path / name)):
+            return False
+        try:
+            file.offers, file.fault = offers_of(self.settings, name, layouts), ""
+        except SublanceError as error:
+            if has_waited:
+                file.fault, file.since = str(error), time.monotonic()
+        return True
+
+    async def _feed(self, sensors: list[str], present: dict[str, Stamp]) -> None:
+        ready = {name: file for name, file in self._open.items() if file.offers is not None}
+        unfinished = set[str]()
+        for sensor in sensors if ready else ():
+            offers = {
+                name: f.offers[sensor]
+                for name, f in ready.items()
+                if f.offers and sensor in f.offers
+            }
+            fed = await self.feeders[sensor].take(list(offers.values()))
+            for name, each in offers.items():
+                is_recent = time.time() - ready[name].stamp.modified_ns / 1e9 < TWO_WEEKS
+                if why := next(filter(None, map(fed.refusals.get, each.origins)), None):
+                    ready[name].fault = why
+                    unfinished.add(name)
+                elif not fed.unfinished.isdisjoint(each.origins) and (is_recent or fed.is_waiting):
+                    unfinished.add(name)
+
+        finished = {name: file.stamp for name, file in ready.items() if name not in unfinished}
+        # What is joined by key is held only in memory, so a restart reads those files again.
+        lasting = {
+            n: stamp
+            for n, stamp in finished.items()
+            if not any(o.by_key for o in (ready[n].offers or {}).values())
+        }
+        dropped = dict.fromkeys(self._done.keys() - present.keys())
+        if lasting or dropped:
+            with self.service.changing():
+                self.marks.set_marks({**lasting, **dropped})
+        self._done = {
+            name: stamp for name, stamp in (self._done | finished).items() if name in present
+        }
+        self._open = {name: file for name, file in self._open.items() if name not in finished}

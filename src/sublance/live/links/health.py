@@ -1,0 +1,50 @@
+"""Shows a link's faults in its sensors' states, and logs each change once."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from sublance.live.service import Service
+
+_log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Health:
+    def __init__(self, service: Service, title: str) -> None:
+        self.service, self.title = service, title
+        self._logged: dict[tuple[str, str], str] = {}
+
+    def show(self, link: str, sensors: Iterable[str], fault: str, quietly: bool = False) -> None:
+        """With no `fault`, that part of the link works."""
+        text = fault and f"{self.title}: {fault.rstrip('.')}"
+        for name in sensors:
+            if name in self.service.sensors:
+                self.service.sensors[name].links[link] = text
+            if not quietly and self._logged.get((link, name), "") != text:
+                self._logged[link, name] = text
+                _log.warning("%s: %s.", name, text or f"the link {link} works")
+
+
+async def waited_for(work: Callable[[], T], seconds: float, when_slow: Callable[[], None]) -> T:
+    """Do `work` in a thread, and call `when_slow` if it takes long.
+
+    A dead server or share can block a thread for hours, so the exit does not wait for it.
+    """
+    done = Future[T]()
+
+    def run() -> None:
+        try:
+            done.set_result(work())
+        except BaseException as error:
+            done.set_exception(error)
+
+    done.set_running_or_notify_cancel()
+    threading.Thread(target=run, daemon=True).start()
+    waiting = asyncio.wrap_future(done)
+    if not (await asyncio.wait([waiting], timeout=seconds))[0]:
+        when_slow()
+    return await waiting

@@ -1,0 +1,255 @@
+"""The `[[sql]]` link, on SQLite and on a PostgreSQL server."""
+
+import time
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+import tomlkit
+from databases import PASSWORD
+from generated import NEW as NEW_SAMPLES
+from generated import TRAINING, generate
+from live_plant import HISTORY, NEW, until
+from made_up import fit
+from polled import Polled, assert_as_predicted
+from test_events import fitted, heats, ladle
+
+import sublance
+
+ONLY_SQLITE = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+ONLY_POSTGRESQL = pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+CASTS = {"sensor": "si", "table": "casts"}
+TAGS, LAB = {"sensor": "si", "table": "tags"}, {"sensor": "si", "table": "lab"}
+
+
+@pytest.fixture(scope="module")
+def sensor():
+    return fit(HISTORY, "ridge")
+
+
+@pytest.fixture
+def link(database, inside, sensor):
+    def start(*reads, sensor=sensor, **settings):
+        return Polled(inside(sensor), sql=[{"url": database.url, "read": list(reads), **settings}])
+
+    return start
+
+
+def at_row(row):
+    return f"a = {NEW['a'][row]!r}"
+
+
+@ONLY_SQLITE
+@pytest.mark.parametrize(
+    "seed", [*range(9), *(pytest.param(n, marks=pytest.mark.slow) for n in range(9, 200))]
+)
+def test_a_backlog_of_any_tables_is_answered_as_predict_does(seed, database, link):
+    case = generate(seed)
+    sensor = fit(case.history, "ridge", test=0, **case.options)
+    for number, table in enumerate(case.new):
+        database.add(f"t{number}", table.with_row_index("id"))
+    reads = [{"sensor": "si", "table": f"t{number}"} for number in range(len(case.new))]
+    polled = link(*reads, sensor=sensor, wait="0.001s").poll(2)
+    polled.restart()
+    assert not polled.poll().faults
+    given = case.new[0]["y"].drop_nulls().to_list()
+    if case.traits & {"fast", "two", "slow"}:
+        # The service keeps the pace itself, as it cannot know when the next sample is taken.
+        share = 0.5 if "slow" in case.traits else 1
+        assert abs(len(polled.rows) - share * NEW_SAMPLES) <= 2
+        assert set(polled.results) <= set(given)
+        assert len(polled.results) == len(set(polled.results)) >= 0.8 * share * len(given)
+    else:
+        assert_as_predicted(polled.rows, sensor.predict(case.between(TRAINING, 999))[:NEW_SAMPLES])
+        assert sorted(polled.results) == sorted(given)
+
+
+@ONLY_SQLITE
+@pytest.mark.parametrize("sample", ["every", "last"])
+def test_a_heats_events_are_taken_as_they_end(database, link, sample):
+    dips, arcs, amounts, added, _ = ladle()
+    lime = amounts.join(added.rename({"Lime": "Added"}), on="heat")
+    names, tables = ("dips", "arcs", "lime"), [dips, arcs, lime]
+    sensor, new = fitted(tables, sample=sample), heats(tables, 111, 118)
+    for name, table in zip(names, heats(tables, 111, 113), strict=True):
+        database.add(name, table)
+    # A heating that has only begun is in the table too.
+    database.add("arcs", heats([arcs], 114, 114)[0][:1].with_columns(end=pl.lit(None, pl.Datetime)))
+    reads = [{"sensor": "si", "table": name} for name in names]
+    polled = link(*reads, sensor=sensor, wait="0.001s").poll(2)
+    database.run('delete from arcs where "end" is null')
+    for name, table in zip(names, heats(tables, 114, 118), strict=True):
+        database.add(name, table)
+    polled.poll(2).restart()
+    assert not polled.poll().faults
+    rows, expected = polled.rows, sensor.predict(new)
+    if sample == "last":
+        rows = list({row["id"].split()[0]: row for row in rows}.values())
+    assert_as_predicted(rows, expected)
+
+
+def test_rows_in_any_batches_are_taken_once_through_restarts(database, link, sensor):
+    database.add("casts", HISTORY)
+    polled = link(CASTS).poll()
+    for start in range(0, 60, 7):
+        database.add("casts", NEW[start : start + 7].reverse())
+        polled.poll(2)
+        if start % 3 == 0:
+            polled.restart()
+    assert_as_predicted(polled.rows, sensor.predict(NEW[:63]))
+    assert polled.results == NEW["y"][:63].to_list()
+
+
+@ONLY_POSTGRESQL
+def test_a_row_that_is_committed_after_later_ones_is_put_in_its_place(database, link):
+    casts = NEW.with_row_index("number")
+    database.add("casts", casts[:5])
+    polled = link(CASTS | {"watermark": "number", "look_back": 10})
+    with database.engine.begin() as slow:
+        database.add("casts", casts[5:6], slow)
+        database.add("casts", casts[6:9])
+        assert len(polled.poll().history) == 8
+    database.add("casts", casts[9:12])
+    assert len(polled.poll(2).history) == len(polled.results) == 12
+    assert polled.history[8]["status"] == "already-seen"
+    assert polled.history[8]["lab"] == NEW["y"][5]
+    rows = polled.service.served.application.history.rows
+    assert rows.cells["a"][-12:].tolist() == NEW["a"][:12].to_list()
+
+
+def test_results_that_come_early_late_edited_or_withdrawn_each_count_once(database, link):
+    database.add("tags", NEW[:10].drop("y"))
+    database.add("lab", NEW.select("time", "y")[[3, 12]])
+    polled = link(TAGS, LAB).poll(2)
+    assert (polled.results, polled.service.state["unmatched_results"]) == ([NEW["y"][3]], 1)
+
+    database.add("tags", NEW[10:20].drop("y"))
+    database.add("lab", NEW.select("time", "y")[[1]])
+    database.run("update lab set y = 0.5 where y = :old", old=NEW["y"][3])
+    polled.poll(2).restart()
+    assert sorted(polled.poll().results[1:]) == sorted([NEW["y"][12], NEW["y"][1], 0.5])
+    assert polled.service.state["results_not_learned"] == 0
+
+    # What is mended on the page stays so, until the plant's own row changes again.
+    polled.service.lab(id=polled.history[3]["id"], value=0.51)
+    polled.restart()
+    assert polled.poll().history[3]["lab"] == 0.51
+    database.run("update lab set y = null where y = 0.5")
+    assert polled.poll(2).results[4:] == [0.51, None]
+
+
+@ONLY_SQLITE
+def test_only_the_look_back_is_read_and_a_mistyped_year_does_not_blind_it(database, link):
+    database.add("casts", NEW[:400])
+    polled = link(CASTS | {"look_back": "2h"}).poll()
+    database.run(f"update casts set y = 0.5 where {at_row(5)} or {at_row(395)}")
+    database.add("casts", NEW[400:401].with_columns(time=datetime(2062, 1, 1)))
+    assert polled.poll(2).results[400:] == [0.5]
+    assert "in the future" in polled.faults
+    database.add("casts", NEW[401:403])
+    assert len(polled.poll().rows) == 402
+
+
+@ONLY_SQLITE
+def test_a_table_whose_numbers_start_afresh_is_followed(database, link):
+    database.add("casts", NEW[:5].with_row_index("number", 90_000))
+    polled = link(CASTS | {"watermark": "number"}).poll()
+    database.run("delete from casts")
+    database.add("casts", NEW[5:9].with_row_index("number"))
+    assert len(polled.poll().rows) == 9
+
+
+@ONLY_SQLITE
+def test_a_row_that_is_filled_in_steps_is_waited_for_but_not_for_ever(database, link):
+    database.add("casts", NEW[:2].with_columns(pl.when(pl.int_range(2) < 1).then(pl.col("b"))))
+    polled = link(CASTS, wait="1h").poll(2)
+    assert len(polled.rows) == 1
+    database.run("update casts set b = 900 where b is null")
+    assert polled.poll().rows[1]["status"] != "missing-input"
+    database.add("casts", NEW[2:3].with_columns(b=pl.lit(None, pl.Float64)))
+    polled.link.feeders["si"].wait_s = 0.01
+    until(lambda: len(polled.poll().rows) == 3)
+    assert polled.rows[-1]["status"] == "missing-input"
+
+
+@ONLY_SQLITE
+def test_a_long_table_of_tags_is_read_as_a_historians_export_is(database, link, sensor):
+    database.add("tags", NEW[:1].drop("y").unpivot(index="time", variable_name="tag"))
+    database.add("lab", NEW[:20].select("time", "y"))
+    polled = link(TAGS, LAB).poll()
+    database.add("tags", NEW[1:20].drop("y").unpivot(index="time", variable_name="tag"))
+    assert_as_predicted(polled.poll().rows, sensor.predict(NEW[:20]))
+
+
+def test_a_bad_query_is_named_and_holds_up_no_other(database, link):
+    database.add("tags", NEW[:5].drop("y"))
+    database.add("other", pl.DataFrame({"x": [1.0]}))
+    for read, fault in (
+        ({"query": "select si from lims"}, "lims"),
+        ({"table": "other"}, "neither the tags nor the results"),
+        ({"query": "select time, a, c from tags"}, "no column b"),
+        ({"table": "tags", "watermark": "stamp"}, "no column 'stamp'"),
+    ):
+        polled = link(TAGS, {"sensor": "si", **read}).poll()
+        assert fault in polled.faults
+        assert len(polled.rows) == 5
+
+
+def test_estimates_are_written_once_and_text_stays_text(database, link):
+    heats = pl.format("H'); drop table casts; --{}", pl.int_range(pl.len()))
+    casts = pl.concat([HISTORY, NEW[:9]]).with_columns(heat=heats)
+    database.add("casts", casts[200:205])
+    write = [{"sensor": "si", "table": "Si estimates"}]
+    polled = link(CASTS, sensor=fit(casts[:200], "ridge", key="heat"), write=write).poll()
+    # As after a crash between the database's commit and the journal's.
+    polled.service.service.journal.db.execute("update marks set value = 2 where name like 'wri%'")
+    polled.restart()
+    database.add("casts", casts[205:])
+    written = polled.poll() and database.run('select id, estimate, status from "Si estimates"')
+    assert sorted(written) == [(row["id"], row["estimate"], row["status"]) for row in polled.rows]
+    assert [row[0] for row in sorted(written)] == casts["heat"][200:].to_list()
+
+
+@ONLY_SQLITE
+def test_some_other_table_is_never_written_to(database, link):
+    database.add("casts", NEW[:3])
+    polled = link(CASTS, write=[CASTS]).poll()
+    assert "needs the columns sensor, id and status" in polled.faults
+    assert database.run("select count(*) from casts") == [(3,)]
+
+
+@ONLY_POSTGRESQL
+def test_nothing_is_lost_or_doubled_when_either_side_is_killed(database, postgres, serve, tmp_path):
+    shift = datetime.now().replace(microsecond=0) - timedelta(minutes=5) - NEW["time"][59]
+    history, new = (frame.with_columns(pl.col("time") + shift) for frame in (HISTORY, NEW[:60]))
+    fit(history, "ridge").save(tmp_path / "si.sensor")
+    sql = {"url": database.url, "poll": "0.1s", "read": [CASTS], "write": [CASTS | {"table": "si"}]}
+    (tmp_path / "links.toml").write_text(tomlkit.dumps({"sql": [sql]}))
+    database.add("casts", new[:20])
+    server = serve("si.sensor", "--links", "links.toml")
+    until(lambda: server.get()["readings"] == 20)
+
+    postgres.stop()
+    try:
+        until(lambda: server.get()["status"] == "no-link")
+    finally:
+        postgres.start()
+    for row in range(20, 40):
+        database.add("casts", new[row : row + 1])
+        time.sleep(0.02)
+    until(lambda: server.get()["readings"] > 20)
+    server.kill()
+    database.add("casts", new[40:])
+    log, server = server.log, serve("si.sensor", "--links", "links.toml")
+    until(lambda: database.run("select count(*) from si") == [(60,)])
+    until(lambda: server.get()["status"] == "ok")
+
+    rows = server.get("/history")
+    assert_as_predicted(rows, sublance.load(tmp_path / "si.sensor").predict(new))
+    assert [row["lab"] for row in rows] == new["y"].to_list()
+    written = database.run("select estimate from si order by time")
+    assert np.ravel(written).tolist() == [row["estimate"] for row in rows]
+    kept = b"".join(path.read_bytes() for path in (tmp_path / "state").glob("journal*"))
+    assert PASSWORD not in log.read_text() + server.log.read_text() + str(server.get())
+    assert PASSWORD.encode() not in kept
