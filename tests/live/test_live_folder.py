@@ -63,6 +63,17 @@ def test_a_labs_files_give_results_for_readings_that_come_another_way(folder, li
     assert polled.poll(2).results[2:] == [0.5, 0.4]
 
 
+def test_a_result_may_name_its_cast_though_the_sensor_goes_by_time(folder, link):
+    casts = pl.concat([HISTORY, NEW[:5]]).with_row_index("Cast", 7000)
+    polled = link(fit(casts[:200], "ridge"), id="cast")
+    casts[200:].drop("y").write_csv(folder / "tags.csv")
+    casts[202].select("Cast", y=0.45).write_csv(folder / "lims.csv")
+    assert [(row["id"], row["lab"]) for row in polled.poll(2).history][1:3] == [
+        ("7201", None),
+        ("7202", 0.45),
+    ]
+
+
 def test_a_file_that_is_half_written_is_waited_for(folder, link):
     whole, polled = NEW[:4].write_csv().encode(), link()
     (folder / "casts.csv").write_bytes(whole[:-15])

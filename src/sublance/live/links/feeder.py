@@ -241,10 +241,13 @@ class Feeder:
 
     def _id_of_result(self, sample: Sample) -> str | None:
         """For a result with no reading beside it. The service also knows a sample by its key."""
-        with_group = _joined(sample.group, sample.key)
-        if sample.key and self.served.records.reading(with_group):
-            return with_group
-        return sample.key or _joined(sample.mark and sample.group, sample.mark) or None
+        if not sample.key:
+            return None
+        served, by_key = self.served, _joined(sample.group, sample.key)
+        ids = [by_key]
+        if np.isfinite(sample.seconds):
+            ids.insert(0, _joined(by_key, served.clock.written(sample.seconds)))
+        return next(filter(served.records.reading, ids), sample.key)
 
 
 def _joined(*parts: str) -> str:
@@ -257,11 +260,11 @@ def _handed(result: OfferedResult) -> Handed:
 
 def _refusal(error: BaseException) -> str:
     """Why a row cannot be taken. An error that is not the row's own fault is raised."""
+    if isinstance(error, JournalError | UnknownSensorError) or not isinstance(error, Exception):
+        raise error
     if isinstance(error, ValidationError):
         return fault_of(error)
-    if isinstance(error, JournalError | UnknownSensorError) or not isinstance(error, SublanceError):
-        raise error
-    return str(error)
+    return str(error) if isinstance(error, SublanceError) else repr(error)
 
 
 def _in_turns(every: list[Offered]) -> Iterator[list[Offered]]:

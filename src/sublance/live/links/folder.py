@@ -11,7 +11,7 @@ from sublance.engine.layout import TWO_WEEKS, Layout
 from sublance.live.link_marks import LinkMarks
 from sublance.live.links.feeder import Feeder
 from sublance.live.links.folder_files import Stamp, files_in, offers_of, seems_cut_short
-from sublance.live.links.health import Health, waited_for
+from sublance.live.links.health import Health, as_a_fault, waited_for
 from sublance.live.links.offers import Offers
 from sublance.live.links.table_settings import Folder
 from sublance.live.service import Service
@@ -66,7 +66,8 @@ class FolderLink:
                 present, self._open = await waited_for(
                     partial(self._look, layouts), _SLOW_SECONDS, slow
                 )
-                await self._feed(list(layouts), present)
+                with self.service.journal.failing_clearly():
+                    await self._feed(list(layouts), present)
             self.health.show(self.link, sensors, "")
         except SublanceError as error:
             self.health.show(self.link, sensors, str(error))
@@ -103,7 +104,8 @@ class FolderLink:
         if not has_waited and (file.fault or seems_cut_short(self.settings.path / name)):
             return False
         try:
-            file.offers, file.fault = offers_of(self.settings, name, layouts), ""
+            with as_a_fault("reading it"):
+                file.offers, file.fault = offers_of(self.settings, name, layouts), ""
         except SublanceError as error:
             if has_waited:
                 file.fault, file.since = str(error), time.monotonic()

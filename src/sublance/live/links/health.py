@@ -3,10 +3,12 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import TypeVar
 
+from sublance.base.errors import SublanceError
 from sublance.live.service import Service
 
 _log = logging.getLogger(__name__)
@@ -27,6 +29,19 @@ class Health:
             if not quietly and self._logged.get((link, name), "") != text:
                 self._logged[link, name] = text
                 _log.warning("%s: %s.", name, text or f"the link {link} works")
+
+
+@contextmanager
+def as_a_fault(doing: str) -> Iterator[None]:
+    """One odd table must not end the service, since it would do so again after each restart."""
+    try:
+        yield
+    except SublanceError:
+        raise
+    except Exception as error:
+        raise SublanceError(
+            f"sublance failed while {doing} ({error!r}): please report it."
+        ) from error
 
 
 async def waited_for(work: Callable[[], T], seconds: float, when_slow: Callable[[], None]) -> T:

@@ -4,6 +4,7 @@ A table is known by its columns, as in `predict`, but each is taken by itself, s
 a live plant do not come together.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -33,6 +34,10 @@ class Sample(NamedTuple):
     seconds: float
     mark: str = ""
     """Whatever else tells it from other rows."""
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self.key) or not math.isnan(self.seconds)
 
     @property
     def name(self) -> str:
@@ -191,8 +196,15 @@ def _is_sample(layout: Layout, has_rows: bool, timed: list[Join]) -> bool | None
 
 
 def _as_written(sheet: Sheet) -> Iterator[Sample]:
-    marks = [""] * len(sheet) if sheet.layout.time or sheet.layout.key else sheet.ids
-    return map(Sample, sheet.groups, sheet.keys, sheet.seconds.tolist(), marks)
+    if not (sheet.has_key or np.isfinite(sheet.seconds).all()):
+        layout = sheet.layout
+        wanted = [*filter(None, (layout.key, layout.sampled or layout.time))]
+        wanted += [] if layout.key else ["a column that the links file names as id"]
+        raise SublanceError(
+            f"Nothing says which sample each row of {sheet.name} is of: it needs "
+            f"{', or '.join(wanted)}."
+        )
+    return map(Sample, sheet.groups, sheet.keys, sheet.seconds.tolist())
 
 
 def _samples(sheet: Sheet, timed: list[Join]) -> list[Sample]:
@@ -226,7 +238,7 @@ def _readings(
     has_tags = np.any([sheet.is_filled(name) for name in names], axis=0)
     needs_tags = bool(names) and not layout.has_events
     for row, sample in enumerate(samples):
-        if (not needs_tags or has_tags[row]) and (sample.key or not (is_sample and layout.key)):
+        if (not needs_tags or has_tags[row]) and sample.is_named:
             may_grow = bool(sample.key) or not sample.seconds < samples[-1].seconds
             yield OfferedReading(sample, sheet, row, names, is_sample, may_grow)
 
@@ -274,11 +286,8 @@ def _results(sheet: Sheet, samples: list[Sample], outcomes: list[str]) -> Iterat
             reported, np.where(np.isnan(given), sheet.seconds + layout.lateness, given)
         )
     for row, sample in enumerate(samples):
-        if not (sample.key or sample.mark or np.isfinite(sample.seconds)):
-            raise SublanceError(
-                f"Nothing in {sheet.table.place(row)} says which sample its result is of: it "
-                f"needs {' or '.join(filter(None, (layout.key, layout.sampled or layout.time)))}."
-            )
+        if not sample.is_named:
+            continue
         values = {} if is_blank[row] else sheet.values(row, names)
         yield OfferedResult(
             sample, has_reading, sheet.name, values, is_blank.item(row), reported.item(row)

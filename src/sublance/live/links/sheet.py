@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Bools, Floats
-from sublance.base.errors import SublanceError
 from sublance.engine.layout import Layout
 from sublance.io.order import on_clock, put_in_order, seconds_of, split_by, texts
 from sublance.io.reading import Table
@@ -17,13 +16,15 @@ from sublance.live.messages import Cell, Values
 
 class Sheet:
     def __init__(self, table: Table, layout: Layout, id_column: str | None) -> None:
-        self.layout, self.name, self._id_column = layout, table.name, id_column
+        self.layout, self.name = layout, table.name
         table = on_clock(table, layout.utc_offset)
         for column, unit in layout.only.items():
             table = split_by(table, column).rows_of(unit, layout.only_case_matters)
         self.table = table
         self._cells: dict[str, list[Cell]] = {}
-        self._key = self._found(layout.key, *(join.on for join in layout.joins if join.by_key))
+        keys = [layout.key, *(join.on for join in layout.joins if join.by_key)]
+        keys += [id_column, layout.evident_key]
+        self._key = self._found(*keys, None if layout.time else "id")
         self._group = self._found(layout.group, *layout.group_aliases)
         self.seconds = np.full(len(self), np.nan)
         """Each row's time on the sensor's clock, once the rows are in order."""
@@ -55,6 +56,7 @@ class Sheet:
 
     @property
     def has_key(self) -> bool:
+        """Whether a column names the rows, even if the sensor does not go by it."""
         return self._key is not None
 
     @cached_property
@@ -65,18 +67,6 @@ class Sheet:
     def groups(self) -> list[str]:
         written = texts(self.table, self._group) if self._group else [""] * len(self)
         return list(map(self.layout.group_name, written))
-
-    @cached_property
-    def ids(self) -> list[str]:
-        """What tells the rows apart, for a sensor that has neither a key nor a clock."""
-        if self._id_column:
-            return texts(self.table, self._id_column)
-        if column := self._found(self.layout.evident_key, "id"):
-            return texts(self.table, column)
-        raise SublanceError(
-            f"Nothing tells the rows of {self.name} apart, since the sensor has no key and no "
-            "time: name a column as id in the links file."
-        )
 
     def known_at(self) -> Floats:
         """For a table that is joined by key: each row's own time, if it has one."""

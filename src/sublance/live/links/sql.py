@@ -11,7 +11,7 @@ from sublance.engine.application import Application
 from sublance.io.reading.database import Database, UnreachableError
 from sublance.live.link_marks import LinkMarks
 from sublance.live.links.feeder import Feeder
-from sublance.live.links.health import Health, waited_for
+from sublance.live.links.health import Health, as_a_fault, waited_for
 from sublance.live.links.sql_estimates import write_estimates
 from sublance.live.links.sql_reading import Answered, answer_to, names_of
 from sublance.live.links.sql_window import Watermark
@@ -69,7 +69,8 @@ class SqlLink:
                 read = partial(self._read, sensors, self.marks.marks())
                 answers = await waited_for(read, _SLOW_SECONDS, slow)
                 read_seconds = time.monotonic() - started
-                await self._feed(answers)
+                with self.service.journal.failing_clearly():
+                    await self._feed(answers)
             self.health.show(self.link, self.readers, "")
         except SublanceError as error:
             self.health.show(self.link, self.readers, str(error))
@@ -88,7 +89,7 @@ class SqlLink:
         answers = list[Answered | SublanceError]()
         for read, name in zip(self.settings.read, names_of(self.settings), strict=True):
             try:
-                with self.database.reading() as connection:
+                with as_a_fault(f"reading {name}"), self.database.reading() as connection:
                     answers.append(
                         answer_to(connection, read, name, sensors, marks.get(_read(read)))
                     )
@@ -145,7 +146,7 @@ class SqlLink:
                 self.marks.set_marks({_written(name, table): readings[-1].number + 1})
 
     def _insert(self, table: str, name: str, answers: list[Answer]) -> None:
-        with self.database.writing() as connection:
+        with as_a_fault("writing"), self.database.writing() as connection:
             write_estimates(connection, table, name, answers)
 
 

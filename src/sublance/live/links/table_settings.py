@@ -34,14 +34,14 @@ def _read_options(given: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-class Source(Section):
+class ForSensors(Section):
     sensor: Annotated[list[str], BeforeValidator(_one_or_more), Field(min_length=1)]
     """The sensor that gets the rows, or a list of them."""
     id: str | None = None
-    """The column that tells rows apart, for a sensor that has no key and no time."""
+    """A column that names the rows, such as the cast number, for a sensor that has no key."""
 
 
-class Read(Source):
+class Read(ForSensors):
     """A table or a query, whose columns show whether it holds readings, events or lab results."""
 
     table: str | None = None
@@ -92,7 +92,7 @@ class Sql(Section):
         return self
 
 
-class Folder(Source):
+class Folder(ForSensors):
     """A folder into which the plant saves files."""
 
     path: Annotated[Path, AfterValidator(_beside)]
