@@ -4,10 +4,14 @@ import sys
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from sublance.base.files import sole_update
 from sublance.cli.output import (
     AsJson,
+    print_json,
     write_estimates,
     write_rows,
 )
@@ -30,7 +34,7 @@ commands = plant_commands("levelling", "Hot-strip mill: the levelling preset of 
 def fit(
     files: Files, config: Config = None, out: Folder = Path("levelling"), as_json: AsJson = False
 ) -> None:
-    """Select the good coils, rate the stands, screen the variables and fit the presets."""
+    """Learn what the presets do and those of the good coils, and test both against the crews."""
     from sublance.plants import levelling
 
     fit_into(out / "levelling.html", files, as_json, partial(levelling.fit, files, config))
@@ -51,6 +55,29 @@ def preset(folder: Fitted, files: Files, out: Rows = None, update: Update = Fals
             save_folder(mill.application, folder)
     for note in mill.notes:
         print(note, file=sys.stderr)
+
+
+@commands.command()
+def shadow(
+    folder: Fitted,
+    files: Files,
+    out: Annotated[Path, typer.Option(metavar="HTML", help="The report.")] = Path("shadow.html"),
+    rows: Annotated[Path | None, typer.Option(metavar="CSV", help="Also write each bar.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set the presets beside what the crews did to rolled bars, and say if they would help."""
+    from sublance.plants import levelling
+
+    check_rows(out, folder, files)
+    check_rows(rows, folder, [*files, out])
+    trial = levelling.load(folder).shadow(files)
+    trial.report(out)
+    if rows:
+        write_rows(trial.rows, rows)
+    if as_json:
+        print_json(trial.summary)
+    else:
+        print(f"{trial}\nReport: {out}")
 
 
 @commands.command()

@@ -8,6 +8,8 @@ import sublance.engine.intake.good_coils
 import sublance.engine.intake.joins
 import sublance.engine.intake.roll_ups
 import sublance.engine.intake.stops
+import sublance.engine.levelling.bar_checks
+import sublance.engine.levelling.gauges
 import sublance.engine.outputs.casts
 import sublance.engine.outputs.contents
 import sublance.engine.outputs.lean_warning

@@ -9,6 +9,7 @@ import numpy as np
 from sublance.base.messages import Remark
 from sublance.base.names import sort_key
 from sublance.engine.history.record import FEWEST_ROWS
+from sublance.engine.outputs.presets import ALARM
 from sublance.live.drift import RECENT, recent_error
 from sublance.live.messages import Estimate
 from sublance.live.records import Reading
@@ -43,7 +44,10 @@ def _settled(served: Served, group: str | None, revision: int) -> _Settled:
     else:  # Its pace is known only from how the readings have come.
         between = np.diff(records.arrivals(served.count - 50))
         limit = max(_STALE_STEPS * float(np.quantile(between, 0.9)), 60) if len(between) else 3600
-    lab_value = next(iter(layout.lab), None)
+    lab_value, recent = next(iter(layout.lab), None), recent_error(records.scores(RECENT))
+    if ALARM in (outputs := estimate.get("outputs", {})):
+        # A mill's presets are meant to differ from the crews', so it goes by how its bars run.
+        recent["drift"] = estimate["reason"].removeprefix("alarm: ") if outputs[ALARM] else None
     facts = {
         "name": served.name,
         "plant": application.plant,
@@ -52,7 +56,7 @@ def _settled(served: Served, group: str | None, revision: int) -> _Settled:
         "simulated": served.name.startswith("simulated"),
         "ahead": str(application.ahead) if application.ahead else None,
         "latest": row and served.answer(row),
-        "recent": recent_error(records.scores(RECENT)),
+        "recent": recent,
         "tags": [layout.renamed.get(name, name) for name in served.needed],
         "lab_value": lab_value,
         "lab_columns": layout.lab[1:],

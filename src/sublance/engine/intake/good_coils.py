@@ -25,6 +25,10 @@ class OutcomeColumns:
     off_centre: str
     off_centre_to_mm: float
 
+    @property
+    def names(self) -> list[str]:
+        return [self.wedge, self.off_centre]
+
     def measured(self, cells: Cells) -> Floats:
         """Two rows: the wedge in µm, and the off-centre in mm."""
         wedge_um = cells[self.wedge] * (1000 * self.wedge_to_mm)
@@ -59,7 +63,8 @@ class GoodCoils(Stage):
         measured, withdrawn = self.outcomes.measured(cells), np.isnan(used).all(axis=1)
         good = self.ran_well(measured) & ~withdrawn
         for place in np.flatnonzero(~good & ~withdrawn):
-            stream.declined[results.sample.item(place)] = self._why_not(measured[:, place])
+            why_not = self._why_not(measured[:, place])
+            stream.declined.setdefault(results.sample.item(place), why_not)
 
         # A result that comes after its bar may be a correction. Its blank withdraws the first one.
         handed_on = good | (results.arrived > results.sample)

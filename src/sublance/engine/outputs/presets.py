@@ -1,19 +1,24 @@
 """Levelling presets that a mill may apply: in whole steps, within its limits, or withheld."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sublance.base.arrays import Bools, Floats, Texts
+from sublance.base.arrays import Bools, Floats, Objects, Texts
 from sublance.base.messages import Remark
 from sublance.base.store import stored
-from sublance.engine.events import Estimates, repeated
+from sublance.engine.events import Estimates
+from sublance.engine.levelling.steering import steered
+from sublance.engine.levelling.turns import ALARMS, DOUBTS, FAULTS, NOTES, remarks_in
 from sublance.engine.outputs.applicability import ApplicabilityDomain
 from sublance.engine.pipeline import Output
 from sublance.engine.rows import Cells
 
 STAND_OUTPUTS = ("preset", "low", "high", "opens", "status")
+ALARM = "alarm"
+"""The output that is true while the bars have gone bad."""
 LIMITED = Remark("limited")
 _OTHER_SIDE = {"drive": "operator", "operator": "drive", "": ""}
 
@@ -60,7 +65,7 @@ class Stand:
     to_mm: float
     """One of the mill's own units of this stand's preset, in mm."""
     inputs: list[str]
-    """The columns that its sensor cannot do without."""
+    """The columns that its preset cannot do without."""
     domain: ApplicabilityDomain
 
     def objections(self, cells: Cells, count: int) -> list[Remark | None]:
@@ -108,31 +113,53 @@ class Presets(Output):
     stands: list[Stand]
     """One for each estimator, in rolling order."""
     actuator: Actuator
+    steers: bool = False
+    """Whether the presets are those of the steering. Otherwise they are the estimators' own."""
+    in_shadow: bool = False
+    """Nobody will apply them, so they are given under an alarm, and before they are proven."""
 
     @property
     def names(self) -> list[str]:
-        return [output_name(stand.name, part) for stand in self.stands for part in STAND_OUTPUTS]
+        own = [output_name(stand.name, part) for stand in self.stands for part in STAND_OUTPUTS]
+        return [*own, ALARM]
 
     def applied(self, answer: Estimates, estimates: list[Estimates], cells: Cells) -> Estimates:
         count = len(answer)
-        remarks, withheld = repeated((), count), np.zeros(count, bool)
-        # The stands steer together, so one alone would not do what the good coils' presets did.
-        for stand in self.stands:
-            for bar, objection in enumerate(stand.objections(cells, count)):
-                if objection and not withheld[bar]:
-                    remarks[bar], withheld[bar] = (objection,), True
-
+        remarks = self._objections(cells, count)
+        withheld, limited = remarks.astype(bool), np.zeros(count, bool)
         allowed, outputs = list[Allowed](), dict[str, NDArray[Any]]()
         for stand, wanted in zip(self.stands, estimates, strict=True):
+            if self.steers:
+                wanted = replace(wanted, estimate=cells[steered(stand.name)])
             allowed.append(own := stand.allowed(wanted, withheld, self.actuator))
             status = np.full(count, "ok", object)
             status[own.limited], status[withheld] = "limited", "withheld"
-            remarks[own.limited] = repeated((LIMITED,), 1)
+            limited |= own.limited
             parts = own.preset, own.low, own.high, self.actuator.side_opened(own.preset), status
             for part, values in zip(STAND_OUTPUTS, parts, strict=True):
                 outputs[output_name(stand.name, part)] = values
+        outputs[ALARM], notes = (
+            remarks_in(cells, ALARMS, count).astype(bool),
+            remarks_in(cells, NOTES, count),
+        )
+        for bar in np.flatnonzero(~withheld):
+            remarks[bar] = (LIMITED, *notes[bar]) if limited[bar] else notes[bar]
         first = allowed[0]
         return Estimates(first.preset, first.low, first.high, first.baseline, remarks, outputs)
+
+    def _objections(self, cells: Cells, count: int) -> Objects:
+        """Each bar's reasons for getting no presets. The stands steer together, or not at all."""
+        found = remarks_in(cells, FAULTS, count).copy()
+        for stand in self.stands:
+            for bar, objection in enumerate(stand.objections(cells, count)):
+                if objection and not found[bar]:
+                    found[bar] = (objection,)
+        if self.in_shadow:
+            return found
+        found = remarks_in(cells, ALARMS, count) + found
+        if self.steers:
+            found = np.where(found.astype(bool), found, remarks_in(cells, DOUBTS, count))
+        return found
 
 
 @stored("unknown-limits", fixed=True)

@@ -7,12 +7,11 @@ import numpy as np
 from sublance.base.arrays import Floats
 from sublance.engine.intake.curves import mean_head_deviation
 from sublance.plants.levelling.bars import Bars
+from sublance.plants.levelling.regression import is_usual
 from sublance.plants.levelling.screening import FEWEST_COILS, standardised
 
-_OUTLIER_AT = 5.0
-"""An error of so many standard deviations is left out of the second pass."""
-_MEDIAN_TO_DEVIATION = 1.48
-"""The standard deviation of a normal error over its median size."""
+_WEAK = 0.2
+"""A stand cannot steer the head if it has less than this share of the strongest one's authority."""
 
 
 class Authority(NamedTuple):
@@ -68,8 +67,7 @@ def _rate(preset: Floats, incoming: Floats, curves: Floats, head: float) -> Auth
             return None
         curve = preset_moves[usual] @ curve_moves[usual] / sum_of_squares
         errors = mean_head_deviation(curve_moves - np.outer(preset_moves, curve), head)
-        deviation = _MEDIAN_TO_DEVIATION * np.median(np.abs(errors))
-        used, usual = usual, np.abs(errors) <= _OUTLIER_AT * deviation
+        used, usual = usual, is_usual(errors)
     # Neighbouring differences share a bar, which makes the variance half as large again.
     freedom = max(used.sum() - others.shape[1] - 1, 1)
     error = np.sqrt(1.5 * np.sum(errors[used] ** 2) / freedom / sum_of_squares)
@@ -81,6 +79,15 @@ def choose_stands(bars: Bars, rated: dict[str, Authority]) -> tuple[list[str], s
     stands = list(bars.config.columns["preset"])
     if named := [str(stand) for stand in bars.config.settings["stands"]]:
         return [s for s in stands if s in named], "the configuration names them"
-    if strongest := [stand for stand, found in rated.items() if found.significant][:2]:
-        return [s for s in stands if s in strongest], "they have the most authority"
-    return stands[:2], "they come first, and no inter-stand curves show another to be stronger"
+    strongest = max((abs(found.head) for found in rated.values() if found.significant), default=0)
+    if not strongest:
+        return stands[:2], "they come first, and no inter-stand curves show what each can do"
+
+    def can_steer(stand: str) -> bool:
+        if found := rated.get(stand):
+            return found.significant and abs(found.head) >= _WEAK * strongest
+        # A stand is not passed over because the camera behind it is lacking or dead.
+        return bool(np.ptp(standardised(bars.preset(stand)[:, None])) > 0)
+
+    # A head that has gone astray early has been bent by the time that a later stand has it.
+    return [*filter(can_steer, stands)][:2], "they are the earliest that can steer the head"

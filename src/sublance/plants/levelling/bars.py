@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing, unknown_column
-from sublance.engine.intake.curves import ALONG, CurveColumns
 from sublance.engine.layout import Layout
+from sublance.engine.pipeline import Stream
 from sublance.engine.rows import Cells
 from sublance.io.formulas import PlantFormulas
-from sublance.io.order import seconds_of, texts
+from sublance.io.order import seconds_of
 from sublance.io.reading import ReadOptions, Source, Table, find_missing_codes, read_tables
 from sublance.io.reading.options import settled
-from sublance.io.source import Tables, in_roles, name_column
+from sublance.io.source import Tables, in_roles
 from sublance.plants.config import PlantConfig
 from sublance.plants.levelling import parts
-from sublance.plants.levelling.prepared import staged_bars
+from sublance.plants.levelling.checks import Checks
+from sublance.plants.levelling.prepared import after, results_by_bar, staged_bars, stretch
 
-_NEEDED_ROLES = ("preset", "wedge", "off_centre", "roughing", "setup", "finishing")
+_NEEDED_ROLES = ("preset", "wedge", "off_centre", "roughing", "setup", "finishing", "roll_change")
 
 
 @dataclass
@@ -29,9 +31,13 @@ class Bars:
     """With every stand among its lab columns, and with how the files were read."""
     tables: Tables
     sources: list[Table]
-    """Every table that was read, the inter-stand curves too."""
-    measures: Cells
-    """Of each bar's head."""
+    """Every table that was read, the curves too."""
+    training: int
+    """How many of the bars choose limits, variables and settings. The others are the test."""
+    checks: Checks
+    """As they stand after the last bar."""
+    stream: Stream
+    """The bars as those checks leave them: what a dead instrument read is blank."""
 
     def __len__(self) -> int:
         return len(self.tables.main)
@@ -42,65 +48,36 @@ class Bars:
         return self.tables.main.table
 
     @property
+    def measures(self) -> list[str]:
+        """Of each bar's head."""
+        return parts.measures_of(self.config)
+
+    @property
     def before_threading(self) -> list[str]:
         return parts.before_threading(self.config)
 
-    @property
-    def notes(self) -> list[str]:
-        notes = list(self.tables.main.notes)
-        shapeless = int(np.isnan(self.values(list(self.measures))).all(axis=1).sum())
-        if shapeless and self.layout.joins:
-            notes.append(f"{shapeless:,} of the {len(self):,} bars have no usable centre line.")
-        return notes
+    @cached_property
+    def results(self) -> Cells:
+        return results_by_bar(self.stream)
 
     def values(self, names: Sequence[str]) -> Floats:
         """(bars, names), of the head's measures or the table's own columns."""
-        columns = [self.measures[n] if n in self.measures else self.table.numbers(n) for n in names]
+        cells = self.stream.cells
+        columns = [cells[name] if name in cells else self.table.numbers(name) for name in names]
         return np.array(columns).reshape(len(names), len(self)).T
 
     def outcomes(self) -> Floats:
         """Two rows: the wedge in µm, and the off-centre in mm."""
-        columns = parts.outcome_columns(self.config)
-        names = (columns.wedge, columns.off_centre)
-        return columns.measured({name: self.table.numbers(name) for name in names})
+        return parts.outcome_columns(self.config).measured(self.results)
 
     def preset(self, stand: str) -> Floats:
         """In the mill's own unit and sign."""
-        return self.table.numbers(self.config.columns["preset"][stand].name)
+        return self.results[self.config.columns["preset"][stand].name]
 
-    def between_stands(self) -> dict[str, Floats]:
-        """For each stand with a gauge behind it, the bars' aligned curves (bars, along) in mm."""
-        config = self.config
-        if not config.name("deviation"):
-            return {}
-        deviation = config.one("deviation")
-        table = _holder(self.sources, deviation.name, lacking=config.names("preset")[0])
-        gauges = [_stand_number(text) for text in texts(table, config.one("stand").name)]
-        stands = [stand for stand in config.columns["preset"] if _stand_number(stand) in gauges]
-        if not stands:
-            raise SublanceError(
-                f"The stands of {table.name} ({listing(sorted(set(gauges)))}) are not those under "
-                "[columns.preset]."
-            )
-
-        position = config.name("strip_position") or config.name("position")
-        columns = CurveColumns(deviation.name, deviation.factor, position)
-        points = {name: table.numbers(name) for name in columns.names}
-        offsets = points[deviation.name]
-        points[deviation.name] = np.where(
-            np.isin(offsets, find_missing_codes(offsets)), np.nan, offsets
-        )
-        coil = config.one("coil").name
-        rows_of: dict[tuple[int, str], list[int]] = {}
-        for row, strip in enumerate(zip(name_column(table, coil).tolist(), gauges, strict=True)):
-            rows_of.setdefault(strip, []).append(row)
-        curves = {stand: np.full((len(self), len(ALONG)), np.nan) for stand in stands}
-        for bar, key in enumerate(name_column(self.table, coil).tolist()):
-            for stand in stands:
-                if key and (rows := rows_of.get((key, _stand_number(stand)))):
-                    curve = columns.aligned({name: cells[rows] for name, cells in points.items()})
-                    curves[stand][bar] = np.nan if curve is None else curve
-        return curves
+    def presets_mm(self, stands: Sequence[str]) -> Floats:
+        """(bars, stands)."""
+        columns = [self.preset(s) * self.config.columns["preset"][s].factor for s in stands]
+        return np.array(columns).reshape(len(stands), len(self)).T
 
 
 def read_bars(sources: Sequence[Source], config: PlantConfig) -> Bars:
@@ -108,26 +85,43 @@ def read_bars(sources: Sequence[Source], config: PlantConfig) -> Bars:
     read = read_tables(sources, ReadOptions(text=config.names("coil")), expected=expected)
     formulas = PlantFormulas(config.formulas, read)
     read, layout = formulas.tables, parts.layout_of(config, list(config.columns["preset"]))
-    layout = formulas.added_to(_settled_layout(layout, read))
+    layout = formulas.added_to(_settled_layout(config, layout, read))
     tables = in_roles(layout, read)
     coils = tables.main.table
     logged = [] if layout.joins else layout.numbers
     for name in (*(n for role in _NEEDED_ROLES for n in config.names(role)), *logged):
         coils.column(name)
 
-    cells = staged_bars(tables, layout, parts.measuring_stages(config)).cells
-    measures = {name: cells[name] for name in parts.measures_of(config)}
-    if np.isnan(list(measures.values())).all():
+    stream = staged_bars(tables, layout, parts.measuring_stages(config))
+    if np.isnan([stream.cells[name] for name in parts.measures_of(config)]).all():
         raise SublanceError(
             f"No bar of {coils.name} has a usable centre line: check that the tables name their "
             "coils alike, and that a curve has at least 8 points."
         )
-    return Bars(config, layout, tables, read, measures)
+    training = len(stream) - round(config.settings["test"] * len(stream))
+    checks = Checks.of(config, stretch(stream, 0, training))
+    bars = Bars(config, layout, tables, read, training, checks, after(checks, stream))
+    _refuse_dead_instruments(bars)
+    return bars
 
 
-def _settled_layout(layout: Layout, tables: list[Table]) -> Layout:
+def _refuse_dead_instruments(bars: Bars) -> None:
+    """One that was dead throughout has no healthy bars to stand out against."""
+    columns = dict(zip(bars.measures, bars.values(bars.measures).T, strict=True))
+    if np.isnan([*columns.values()]).all():
+        raise SublanceError("The camera was dead on every bar: see what it logs as a centre line.")
+    columns |= {name: bars.results[name] for name in parts.outcome_columns(bars.config).names}
+    for name, values in columns.items():
+        if len(bars) > 1 and len(np.unique(values[np.isfinite(values)])) == 1:
+            raise SublanceError(
+                f"{name} has one and the same value throughout {bars.table.name}, so its "
+                "instrument was dead, or it is not the column that its role needs."
+            )
+
+
+def _settled_layout(config: PlantConfig, layout: Layout, tables: list[Table]) -> Layout:
     """With what only the files can show: how they are read, their clock, and the camera's codes."""
-    coils, offset, codes = _holder(tables, layout.lab[0]), None, {}
+    coils, offset, codes = holder(tables, layout.lab[0]), None, {}
     if layout.time and (offsets := coils.offsets.get(coils.column(layout.time))) is not None:
         offset = int(offsets[np.nanargmax(seconds_of(coils, layout.time))])
     for join in layout.joins:
@@ -135,16 +129,20 @@ def _settled_layout(layout: Layout, tables: list[Table]) -> Layout:
         lines = [table for table in tables if table.find(offset_column)]
         if lines and (found := find_missing_codes(lines[0].numbers(offset_column))):
             codes[offset_column] = found
+    if (name := config.name("roll_change")) and not coils.frame[
+        coils.column(name)
+    ].dtype.is_float():
+        layout = replace(layout, numbers=[n for n in layout.numbers if n != name], texts=[name])
+    # The curves behind the last stand may name their positions as either other table does.
+    curves = [t for t in tables if t is not coils and any(map(t.find, layout.lab[-2:]))]
+    for role in ("position", "strip_position", "exit_position"):
+        if (name := config.name(role)) and any(table.find(name) for table in curves):
+            layout = replace(layout, lab_curves=parts.exit_curves(config, name))
     reading = asdict(settled([coils.decided, *(table.decided for table in tables)]))
     return replace(layout, reading=reading, utc_offset=offset, missing=codes, units=coils.units)
 
 
-def _stand_number(stand: str) -> str:
-    """F2, f2, 2 and F2-F3 all mean the gauge behind the second stand."""
-    return stand.casefold().lstrip("f ").partition("-")[0].strip()
-
-
-def _holder(tables: Sequence[Table], name: str, lacking: str = "") -> Table:
+def holder(tables: Sequence[Table], name: str, lacking: str = "") -> Table:
     """The table with this column."""
     for table in tables:
         if table.find(name) and not (lacking and table.find(lacking)):

@@ -38,14 +38,14 @@ SCHEMA = Schema(
             "Each stand's levelling during the bar.", rf"^{_LEVELLING}{_STAND}", shape="keyed"
         ),
         "wedge": Role(
-            "The head's wedge after the last stand.",
+            "The wedge after the last stand: the head's, or its curve in a table of points.",
             r"^(?!R\d).*(wedge|楔形|клин)",
             required=True,
             units=_MM,
             usual=(0.001, 0.5),
         ),
         "off_centre": Role(
-            "How far the head is off centre after the last stand.",
+            "How far the strip is off centre after the last stand: likewise.",
             r"^(?!R\d).*off.?cent|(F[5-8]|精轧出口).*(跑偏|deviation|смещ|увод)",
             required=True,
             units=_MM,
@@ -82,6 +82,16 @@ SCHEMA = Schema(
             "In that table: the distance from the head end, if not named as position is.",
             r"^(strip.(length|position)|带钢长度|длина полосы)",
         ),
+        "exit_position": Role(
+            "In a table of wedge or off-centre curves: likewise.",
+            r"^(exit|F[5-8])[\W_]*(position|distance)|^(精轧)?出口(位置|距离)|^позиция на выходе",
+        ),
+        "roll_change": Role(
+            "What shows a work-roll change: a flag on the next bar, a count that starts afresh, or "
+            "the rolls' or campaign's name. Without it, pauses and jumps in the outcomes count.",
+            r"roll.?change|campaign|^(work.?)?rolls?[\W_]*(set|id|no|number)\b|换辊|辊期|辊号|"
+            r"перевалк|кампани|номер валк",
+        ),
         "roughing": Role(
             "The roughing mill's variables, all known before threading.",
             r"^(R\d|E\d|slab|rough)|粗轧|板坯|中间坯|出炉|чернов|сляб|подкат",
@@ -94,6 +104,27 @@ SCHEMA = Schema(
         ),
     },
     {
+        "method": Option(
+            Literal["steer", "imitate"],
+            "steer",
+            "'steer' goes by what presets do to the outcomes. 'imitate' is the paper's SVR of the "
+            "good coils' presets, which are given whether or not they are shown to help.",
+        ),
+        "least_gain": Option(
+            float,
+            0.1,
+            "Presets are withheld unless shown to lessen the off-centre by this share.",
+            low=0,
+            high=0.9,
+        ),
+        "between_stands_weight": Option(
+            float,
+            0.7,
+            "How much the head's deviation between the stands counts, against 1 for the "
+            "off-centre after the last.",
+            low=0,
+            high=100,
+        ),
         "head": Option(
             float, 0.2, "The share of a curve's length that is the head.", low=0.02, high=0.5
         ),
@@ -104,7 +135,7 @@ SCHEMA = Schema(
             float, 0.0, "Its off-centre must also be within this. 0 takes the median.", low=0
         ),
         "stands": Option(
-            list[str | int], [], "The stands to preset. None takes the two with most authority."
+            list[str | int], [], "The stands to preset. None takes the earliest two that can steer."
         ),
         "limits_mm": Option(
             tuple[float, float],
@@ -122,7 +153,7 @@ SCHEMA = Schema(
             int, 8, "The most variables that screening may keep.", low=1, high=50
         ),
         "follow": Option(
-            bool, True, "Follow drift by a bias update. false is the paper's plain SVR."
+            bool, True, "Let the SVR follow drift by a bias update. The paper's does not."
         ),
         "test": Option(float, 0.2, "The last share of the bars, to test on.", low=0.05, high=0.5),
     },
@@ -166,7 +197,7 @@ def steps_allowed(config: PlantConfig) -> tuple[float, float]:
 def check(config: PlantConfig) -> PlantConfig:
     """Refuse what the schema alone cannot see, above all an outcome among the inputs."""
     roles = ("preset", "applied", "wedge", "off_centre", "roughing", "setup", "finishing")
-    config.refuse_shared_columns([*roles, "camber", "head_deviation"])
+    config.refuse_shared_columns([*roles, "camber", "head_deviation", "roll_change"])
     if not any(map(config.name, ("centre_line", "camber", "head_deviation"))):
         raise SublanceError(
             "A preset needs the bar's shape: give the table of centre lines, and name its "

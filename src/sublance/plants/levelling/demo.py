@@ -22,7 +22,7 @@ def split(
 ) -> tuple[dict[str, pl.DataFrame], dict[str, pl.DataFrame]]:
     """The tables of the first bars, and what is known of the others before they are threaded."""
     tables, old = simulated.tables(), pl.col("Coil").is_in(simulated.names[:known].tolist())
-    early = pl.col("^(Time|Coil|R\\d.*|Slab.*|Target.*|.*setup.*)$")
+    early = pl.col("^(Time|Coil|Campaign|R\\d.*|Slab.*|Target.*|.*setup.*)$")
     new = {
         "new-bars": tables["coils"].filter(~old).select(early),
         "new-centre-lines": tables["centre-lines"].filter(~old),

@@ -5,13 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from sublance.base.arrays import Bools, Floats
+from sublance.base.arrays import Bools
 from sublance.engine.intake.curves import CAMBER
+from sublance.engine.levelling.roll_changes import ROLL_CHANGE
 from sublance.models import SVRModel
 from sublance.plants.levelling.authority import Authority
+from sublance.plants.levelling.backtest import Tested
 from sublance.plants.levelling.bars import Bars
+from sublance.plants.levelling.caveats import dead_instruments, lacking_roles
 from sublance.plants.levelling.parts import Limits
 from sublance.plants.levelling.screening import Screen, Screening
+from sublance.plants.levelling.strips import Between
 from sublance.training.backtest import Backtest
 
 
@@ -56,35 +60,61 @@ class Strategy:
         }
 
 
+def best_strategies(strategies: list[Strategy]) -> list[Strategy]:
+    """For each stand, by cross-validation: a choice by the test would flatter its figures."""
+    return [
+        min((s for s in strategies if s.stand == stand), key=lambda s: s.svr.best_mse_)
+        for stand in dict.fromkeys(each.stand for each in strategies)
+    ]
+
+
 @dataclass
 class Findings:
     bars: Bars
-    training: int
-    """How many of the bars were learned from. The others are the test."""
     limits: Limits
     good: Bools
     """Which coils ran well."""
-    between: dict[str, Floats]
-    """The bars' aligned curves behind each stand that has a gauge."""
+    between: Between
     authority: dict[str, Authority]
     stands: list[str]
     why_these_stands: str
     screening: dict[str, Screening]
     strategies: list[Strategy]
+    tested: Tested
+
+    @property
+    def training(self) -> int:
+        return self.bars.training
 
     @property
     def in_use(self) -> list[Strategy]:
-        """For each stand, by cross-validation: a choice by the test would flatter its figures."""
-        return [
-            min((s for s in self.strategies if s.stand == stand), key=lambda s: s.svr.best_mse_)
-            for stand in self.stands
-        ]
+        return best_strategies(self.strategies)
+
+    @property
+    def method(self) -> str:
+        return str(self.bars.config.settings["method"])
 
     @property
     def summary(self) -> dict[str, Any]:
-        presets = self.bars.config.columns["preset"]
+        presets, rule = self.bars.config.columns["preset"], self.tested.steering.rule
+        wedge, off_centre = rule.effect.slopes.tolist()
         return {
             "bars": len(self.bars),
+            "method": self.method,
+            "verdict": self.tested.methods[self.method].verdict,
+            "against_the_crews": {name: each.summary for name, each in self.tested.methods.items()},
+            "lacking": lacking_roles(self.bars),
+            "dead_instruments": dead_instruments(self.bars, self.between),
+            "roll_changes": int(self.bars.stream.cells[ROLL_CHANGE].sum()),
+            "steering": {
+                "inputs": rule.inputs,
+                "wedge_um_per_mm": dict(zip(self.stands, wedge, strict=True)),
+                "off_centre_mm_per_mm": dict(zip(self.stands, off_centre, strict=True)),
+                "head_rms_mm": {
+                    stand: {"crews": crews, "steered": steered}
+                    for stand, (crews, steered) in self.tested.heads.items()
+                },
+            },
             "limits": self.limits._asdict(),
             "good": {
                 "training": int(self.good[: self.training].sum()),

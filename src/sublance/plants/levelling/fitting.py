@@ -1,4 +1,4 @@
-"""The whole procedure: select the good coils, rate the stands, screen, and fit the strategies."""
+"""The whole procedure: select the good coils, rate the stands, screen, imitate, and steer."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,18 +13,24 @@ from sublance.base.progress import Progress, silent, staged
 from sublance.engine.application import Application
 from sublance.engine.intake.good_coils import GoodCoils, good_preset
 from sublance.engine.layout import Layout
+from sublance.engine.levelling.alarm import Alarm
+from sublance.engine.levelling.steering import Steering
 from sublance.engine.outputs.applicability import ApplicabilityDomain
+from sublance.engine.pipeline import Stream
 from sublance.io.frames import Data, sources_of
 from sublance.models import SVRModel
 from sublance.plants.draft import settle
 from sublance.plants.levelling import parts
 from sublance.plants.levelling.authority import choose_stands, rate_stands
+from sublance.plants.levelling.backtest import backtest_steering
 from sublance.plants.levelling.bars import Bars, read_bars
 from sublance.plants.levelling.config import SCHEMA, check, draft
-from sublance.plants.levelling.findings import Findings, Strategy
+from sublance.plants.levelling.findings import Findings, Strategy, best_strategies
 from sublance.plants.levelling.mill import Mill
-from sublance.plants.levelling.prepared import prepared_table, staged_bars
+from sublance.plants.levelling.prepared import after, prepared_table
+from sublance.plants.levelling.response import typical_size
 from sublance.plants.levelling.screening import FEWEST_COILS, screen_stand
+from sublance.plants.levelling.strips import between_stands
 from sublance.plants.levelling.wording import summary_text
 from sublance.training.backtest import backtest
 from sublance.training.job import prepare
@@ -35,16 +41,17 @@ class FittedMill(Mill):
     """A new mill, which also knows how it was arrived at. Printing it gives the summary."""
 
     def __init__(self, bars: Bars, progress: Progress = silent) -> None:
-        config = bars.config
-        training = len(bars) - round(config.settings["test"] * len(bars))
-        limits = _limits(bars, training)
+        config, training = bars.config, bars.training
+        limits = _limits(bars)
         progress("Aligning the curves", 0.0)
-        between = bars.between_stands()
-        authority = rate_stands(bars, between)
+        between = between_stands(bars)
+        authority = rate_stands(bars, between.curves)
         stands, why = choose_stands(bars, authority)
 
         selection = parts.good_coils(config, stands, limits)
-        table = _training_table(bars, selection)
+        alarm = Alarm.of(selection, bars.outcomes().T, typical_size(bars.outcomes().T))
+        stream = after([alarm], bars.stream)
+        table = _training_table(bars, after([selection], stream))
         screening, strategies = {}, []
         for stand in stands:
             screening[stand] = screen_stand(bars, stand, _good_rows(table, stand, training))
@@ -54,11 +61,15 @@ class FittedMill(Mill):
                 shown = staged(progress, f"{stand} from {measure}")
                 strategies.append(_fit_strategy(table, stand, measure, options, shown))
 
+        progress("Learning what the presets do", 0.0)
+        in_use = best_strategies(strategies)
+        imitated = np.column_stack([each.tested.estimates.estimate for each in in_use])
+        tested = backtest_steering(bars, stream, selection, between.curves, imitated)
         good = selection.ran_well(bars.outcomes())
         self.findings = Findings(
-            bars, training, limits, good, between, authority, stands, why, screening, strategies
+            bars, limits, good, between, authority, stands, why, screening, strategies, tested
         )
-        super().__init__(_application(bars, selection, table, self.findings.in_use))
+        super().__init__(_application(bars, table, in_use, alarm, tested.steering))
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -76,12 +87,12 @@ class FittedMill(Mill):
 
 
 def fit(data: Data, config: PathLike | None = None, *, progress: Progress = silent) -> FittedMill:
-    """Learn the presets of the coils that ran well, and test on the last of them.
+    """Learn what presets do, and those of the coils that ran well. Test on the last bars.
 
     Parameters
     ----------
     data
-        The tables of coils, of centre lines and, if there is one, of inter-stand deviations: as
+        The tables of coils, of centre lines, and any of curves between and behind the stands: as
         paths, or as pandas or polars frames.
     config
         The TOML file that `sublance levelling init` drafts. Without it, names suggest the roles.
@@ -93,9 +104,9 @@ def fit(data: Data, config: PathLike | None = None, *, progress: Progress = sile
     return FittedMill(read_bars(sources_of(data), settled), progress)
 
 
-def _limits(bars: Bars, training: int) -> parts.Limits:
+def _limits(bars: Bars) -> parts.Limits:
     """Those given, or else the medians of the training bars, which keep about one in three."""
-    sizes = np.abs(bars.outcomes())[:, :training]
+    sizes = np.abs(bars.outcomes())[:, : bars.training]
     sizes = sizes[:, np.isfinite(sizes).all(axis=0)]
     if not sizes.size:
         raise SublanceError(f"No training bar of {bars.table.name} has both wedge and off-centre.")
@@ -113,10 +124,8 @@ def _layout_for(bars: Bars, selection: GoodCoils) -> Layout:
     return replace(bars.layout, lab=chosen.lab, target_count=chosen.target_count)
 
 
-def _training_table(bars: Bars, selection: GoodCoils) -> pl.DataFrame:
+def _training_table(bars: Bars, stream: Stream) -> pl.DataFrame:
     """The bars as the application's stages will hand them to its sensors, on its own clock."""
-    stages = [*parts.measuring_stages(bars.config), selection]
-    stream = staged_bars(bars.tables, _layout_for(bars, selection), stages)
     clock = {}
     if bars.layout.time:
         clock[bars.layout.time] = (stream.time * 1e6).round().astype("datetime64[us]")
@@ -160,15 +169,21 @@ def _fit_strategy(
 
 
 def _application(
-    bars: Bars, selection: GoodCoils, table: pl.DataFrame, in_use: list[Strategy]
+    bars: Bars, table: pl.DataFrame, in_use: list[Strategy], alarm: Alarm, steering: Steering
 ) -> Application:
     """The mill after its last bar, with the sensors of the strategies in use."""
-    config, layout = bars.config, _layout_for(bars, selection)
-    sensors = [strategy.tested.application() for strategy in in_use]
-    intake = parts.intake_for(config, layout, selection, sensors)
+    config, selection = bars.config, alarm.selection
+    layout, sensors = _layout_for(bars, selection), [each.tested.application() for each in in_use]
+    needed = [*steering.rule.inputs, *config.names("roll_change")]
+    intake = parts.intake_for(config, layout, selection, sensors, needed)
     intake.run(bars.tables.block(layout))
     mill = intake.with_estimators({len(bars): [s.pipeline.estimators[0] for s in sensors]})
     mill.plant, mill.options = parts.PLANT, config.document
+
+    checks, used = bars.checks, [*selection.presets.values()]
+    needed += [name for strategy in in_use for name in strategy.inputs]
+    watching = replace(checks.gauges, used=used), replace(checks.bars, used=used, needed=needed)
+    parts.put_before_selection(mill, [checks.roll_changes, *watching, alarm, steering])
 
     variables, domains = bars.before_threading, {}
     for strategy in in_use:

@@ -16,7 +16,7 @@ from sublance.engine.outputs.applicability import ApplicabilityDomain
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import Rows
 from sublance.plants.config import PlantConfig
-from sublance.plants.levelling import parts
+from sublance.plants.levelling import checks, parts
 
 PRACTICE = "levelling.practice"
 
@@ -68,6 +68,7 @@ def whole_mill(folder: Path, practice: Practice, config: PlantConfig) -> Applica
     )
     mill.snapshots = [store.fork(mill.pipeline)]
     mill.plant, mill.options = parts.PLANT, config.document
+    parts.put_before_selection(mill, checks.without_history(config, selection))
     parts.set_presets(mill, config, practice.domains)
     return mill
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -10,7 +10,9 @@ from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike, write_text
 from sublance.base.messages import worded
 from sublance.engine.application import Application
-from sublance.engine.outputs.presets import LIMITED, output_name
+from sublance.engine.levelling.bar_checks import BarChecks
+from sublance.engine.levelling.gauges import Gauges
+from sublance.engine.outputs.presets import ALARM, LIMITED, output_name
 from sublance.io.answers import labels_of
 from sublance.io.frames import Data, like, sources_of
 from sublance.io.prediction import predict
@@ -22,6 +24,9 @@ from sublance.plants.levelling import parts
 from sublance.plants.levelling.config import SCHEMA
 from sublance.plants.levelling.folder import CONFIG, open_folder, save_folder
 from sublance.plants.levelling.prepared import prepared_table, staged_bars
+
+if TYPE_CHECKING:
+    from sublance.plants.levelling.shadow import Shadow
 
 
 class Mill:
@@ -59,14 +64,30 @@ class Mill:
         if undated := done.rows.filter(status="no-time").height:
             raise SublanceError(f"{undated} bars have no time: fill it in.")
         self.notes = done.notes
+        if alarmed := done.rows[ALARM].cast(pl.Boolean).sum():
+            self.notes.append(f"Alarm: the bars have gone bad, so {alarmed:,} got no presets.")
         if update:
             self.application = done.after
         bars = done.rows.with_row_index("\0bar")
         rows = pl.concat([self._rows_of(stand, bars) for stand in self.stands])
         return like(data, rows.sort("\0bar", maintain_order=True).drop("\0bar"))
 
+    def shadow(self, data: Data) -> "Shadow":
+        """Set the presets beside what the crews did, and how those bars ran. Nothing changes.
+
+        Parameters
+        ----------
+        data
+            Rolled bars that came after the fit, with their presets, outcomes and centre lines.
+        """
+        from sublance.plants.levelling.shadow import Shadow  # It needs the training code.
+
+        return Shadow(self.application, self.config, sources_of(data))
+
     def prepare(self, data: Data) -> Any:
         """A row for each bar, with its head's measures and, if it ran well, its presets.
+
+        What a dead instrument read is blank.
 
         Parameters
         ----------
@@ -74,11 +95,17 @@ class Mill:
             As for `preset`.
         """
         own, config = self.application.layout, self.config
-        layout = replace(own, optional=[*own.numbers, *own.lab])
+        layout = replace(own, optional=[*own.numbers, *own.texts, *own.lab])
         tables = read_for(layout, sources_of(data), ReadOptions())
-        stages = [*parts.measuring_stages(config), parts.selection_of(self.application)]
+        checks = [
+            stage.afresh()
+            for stage in self.application.pipeline.stages
+            if isinstance(stage, Gauges | BarChecks)
+        ]
+        stages = [*parts.measuring_stages(config), *checks, parts.selection_of(self.application)]
         table, measures = tables.main.table, parts.measures_of(config)
         variables = parts.presets_of(self.application).stands[0].domain.variables
+        variables = [*variables, *(n for n in config.names("roll_change") if n in own.columns)]
         given = [name for name in variables if name in measures or table.find(name)]
         labels = labels_of(table, tables.main.places, layout)
         return like(data, prepared_table(labels, staged_bars(tables, layout, stages), given))
@@ -96,7 +123,8 @@ class Mill:
 
         # A bar that is already in the history has no outputs, and its own status says so.
         status = own("status").cast(pl.String).fill_null(pl.col("status"))
-        reasons = {"ok": "", "limited": worded([LIMITED])}
+        # Only the other stand may have been limited.
+        unlimited = pl.col("reason").str.strip_prefix(worded([LIMITED])).str.strip_prefix("; ")
         return bars.select(
             *bars.columns[: bars.columns.index("estimate")],
             pl.lit(stand).alias("stand"),
@@ -104,7 +132,7 @@ class Mill:
             pl.lit(self.config.columns["preset"][stand].unit).alias("unit"),
             own("opens").cast(pl.String).fill_null(""),
             status,
-            status.replace_strict(reasons, default=pl.col("reason")).alias("reason"),
+            pl.when(status == "ok").then(unlimited).otherwise("reason").alias("reason"),
         )
 
 

@@ -1,21 +1,23 @@
 """The parts of a finishing mill's application, as its configuration gives them.
 
-centre line ──> HeadShape ──┐
-the bar's variables ────────┴──> a sensor for each stand ──> Presets
-presets used, and outcomes ──> GoodCoils ──┘
+centre line ──> HeadShape ──┐                ┌──> Steering ─────────────────────────────┐
+the bar's variables ────────┼──> the checks ─┤                                          ├──> Presets
+presets used, and outcomes ─┘    and Alarm   └──> GoodCoils ──> a sensor for each stand ┘
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from sublance.base.store import fork
 from sublance.engine.application import Application
 from sublance.engine.formulas.terms import weighted_sum
 from sublance.engine.intake.clocks import CountedClock
-from sublance.engine.intake.curves import CAMBER, HEAD_DEVIATION, CurveColumns, HeadShape
+from sublance.engine.intake.curves import CAMBER, HEAD_DEVIATION, CurveColumns, HeadMean, HeadShape
 from sublance.engine.intake.formulas import Formulas
 from sublance.engine.intake.good_coils import GoodCoils, OutcomeColumns, good_preset
 from sublance.engine.layout import Join, Layout
+from sublance.engine.levelling.steering import Steering
 from sublance.engine.outputs.applicability import ApplicabilityDomain
 from sublance.engine.outputs.presets import Actuator, Presets, Stand
 from sublance.engine.pipeline import Stage
@@ -26,6 +28,8 @@ PLANT = "levelling"
 CENTRE_LINES = "centre lines"
 _MEASURES = {CAMBER: "camber", HEAD_DEVIATION: "head_deviation"}
 """Each measure of the head, and its role where the mill logs it ready-made."""
+
+S = TypeVar("S", bound=Stage)
 
 
 class Limits(NamedTuple):
@@ -61,6 +65,7 @@ def layout_of(config: PlantConfig, stands: Sequence[str]) -> Layout:
     """
     logged = _logged_measures(config)
     numbers = [logged[name].name if name in logged else name for name in before_threading(config)]
+    numbers += config.names("roll_change")
     presets = [config.columns["preset"][stand].name for stand in stands]
     lab = [*presets, config.one("wedge").name, config.one("off_centre").name]
     time, coil = config.name("time"), config.name("coil")
@@ -71,16 +76,28 @@ def layout_of(config: PlantConfig, stands: Sequence[str]) -> Layout:
         shape = HeadShape(line, config.settings["head"])
         columns = {name: name for name in line.names}
         joins.append(Join(CENTRE_LINES, str(coil), by_key=True, columns=columns, summary=shape))
+        numbers += [name for name in shape.names if name not in numbers]
     return Layout(
         numbers=numbers,
         optional=[*numbers, *lab],
         joins=joins,
         lab=lab,
+        lab_curves=exit_curves(config, config.name("exit_position") or config.name("position")),
         target_count=len(presets),
         time=time,
         key=coil,
         evident_key=None if time else coil,
     )
+
+
+def exit_curves(config: PlantConfig, position: str | None) -> list[Join]:
+    """The wedge and the off-centre, for whenever they come as curves."""
+    joins, coil = [], config.name("coil")
+    for column in map(config.one, ("wedge", "off_centre")) if coil else ():
+        curve = CurveColumns(column.name, column.factor, position)
+        columns, mean = {n: n for n in curve.names}, HeadMean(curve, config.settings["head"])
+        joins.append(Join(column.name, str(coil), by_key=True, columns=columns, summary=mean))
+    return joins
 
 
 def measuring_stages(config: PlantConfig) -> list[Stage]:
@@ -93,13 +110,17 @@ def measuring_stages(config: PlantConfig) -> list[Stage]:
 
 
 def intake_for(
-    config: PlantConfig, layout: Layout, selection: GoodCoils, sensors: Sequence[Application]
+    config: PlantConfig,
+    layout: Layout,
+    selection: GoodCoils,
+    sensors: Sequence[Application],
+    also_needed: Sequence[str] = (),
 ) -> Application:
     """The mill's application with no row and no estimator yet, made ready for these sensors.
 
     They are one for each stand, fitted on the prepared table, and have settled its pace and codes.
     """
-    needed, codes = set[str](), dict(layout.missing)
+    needed, codes = set(also_needed), dict(layout.missing)
     for sensor, (stand, used) in zip(sensors, selection.presets.items(), strict=True):
         needed.update(sensor.inputs)
         for name, found in sensor.layout.missing.items():
@@ -119,17 +140,32 @@ def intake_for(
     return Application.of(layout, [*measuring_stages(config), *clock, selection])
 
 
+def put_before_selection(application: Application, stages: Sequence[Stage]) -> None:
+    """Add stages that stand where the application does, which has no earlier snapshot."""
+    for pipeline in (application.pipeline, *application.snapshots):
+        pipeline.stages = [*pipeline.stages[:-1], *fork(list(stages)), pipeline.stages[-1]]
+
+
 def set_presets(
     application: Application, config: PlantConfig, domains: dict[str, ApplicabilityDomain]
 ) -> None:
     """Give each estimator's stand its domain, and the limits that the configuration has now."""
     estimators = application.pipeline.estimators
+    # A mill of format 1 kept no outcomes to steer by, and goes on imitating.
+    steering = stage_of(application, Steering) if config.settings["method"] == "steer" else None
+    more = steering.rule.inputs if steering else []
     stands = [
-        Stand(name, config.columns["preset"][name].factor, estimator.inputs, domain)
+        Stand(
+            name,
+            config.columns["preset"][name].factor,
+            [*dict.fromkeys([*estimator.inputs, *more])],
+            domain,
+        )
         for (name, domain), estimator in zip(domains.items(), estimators, strict=True)
     ]
     step_mm, side = config.settings["step_mm"], config.settings["positive_opens"]
-    application.outputs = [Presets(stands, Actuator(step_mm, *steps_allowed(config), side))]
+    actuator = Actuator(step_mm, *steps_allowed(config), side)
+    application.outputs = [Presets(stands, actuator, steers=steering is not None)]
 
 
 def presets_of(application: Application) -> Presets:
@@ -138,6 +174,10 @@ def presets_of(application: Application) -> Presets:
 
 def selection_of(application: Application) -> GoodCoils:
     return next(stage for stage in application.pipeline.stages if isinstance(stage, GoodCoils))
+
+
+def stage_of(application: Application, kind: type[S]) -> S | None:
+    return next((stage for stage in application.pipeline.stages if isinstance(stage, kind)), None)
 
 
 def _logged_measures(config: PlantConfig) -> dict[str, Column]:

@@ -35,6 +35,8 @@ def _config_for(mill: Mill, coils: Table) -> PlantConfig:
         columns.pop(role, None)
     for role in ("roughing", "setup", "finishing"):
         columns[role] = [name for name in config.names(role) if coils.find(name)]
+    if not all(map(coils.find, config.names("roll_change"))):
+        del columns["roll_change"]
     for role in ("preset", "applied"):
         columns[role] = {
             stand: columns[role][stand]

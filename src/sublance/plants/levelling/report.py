@@ -4,8 +4,11 @@ import numpy as np
 
 from sublance.base.files import PathLike
 from sublance.engine.intake.curves import ALONG
+from sublance.engine.levelling.benefit import WEDGE
 from sublance.plants.levelling import wording
 from sublance.plants.levelling.findings import Findings, Strategy
+from sublance.plants.levelling.shadow_report import OUTCOME_TITLES, outcome_charts
+from sublance.plants.levelling.strips import behind_last_stand
 from sublance.report import charts, methods
 from sublance.report.charts import BLUE, GREY, ORANGE, RED, Figure
 from sublance.report.page import write_page
@@ -22,7 +25,7 @@ def write_report(findings: Findings, path: PathLike, simulated: bool) -> None:
         ):
             if screen:
                 traces[f"{stand} {title}"] = methods.ridge_trace(screen.trace, screen.names)
-    in_use = findings.in_use
+    in_use, tested = findings.in_use, findings.tested.methods[findings.method]
     write_page(
         "levelling.html",
         path,
@@ -30,7 +33,9 @@ def write_report(findings: Findings, path: PathLike, simulated: bool) -> None:
         title="Levelling presets of the finishing mill",
         findings=findings,
         wording=wording,
-        verdict="better" if all(s.tested.verdict == "better" for s in in_use) else "no-better",
+        verdict=tested.verdict,
+        outcomes=outcome_charts(tested),
+        exit_curves=_exit_curves(findings),
         selection=_selection(findings),
         curves=_curves(findings),
         traces=traces,
@@ -49,25 +54,49 @@ def _selection(findings: Findings) -> Figure:
             (findings.good, "Ran well", BLUE),
         )
     ]
-    box = {"type": "rect", "x0": -most_off, "x1": most_off, "y0": -most_wedge, "y1": most_wedge}
+    if every > 1:
+        for trace in traces:
+            trace["name"] += f" (one in {every})"
+    across, up = np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]])
+    traces.append(charts.line(most_off * across, most_wedge * up, "Limits", RED))
     # A logger's code for no value would flatten the chart.
     x, y = (1.3 * np.nanquantile(np.abs(v), 0.98) * np.array([-1, 1]) for v in (off_centre, wedge))
+    beyond = np.sum((np.abs(off_centre) > x[1]) | (np.abs(wedge) > y[1]))
     return charts.figure(
         traces,
-        "Off-centre after the last stand (mm)",
+        "Off-centre after the last stand (mm)"
+        + f". Coils beyond the axes: {beyond:,}" * bool(beyond),
         "Wedge after the last stand (µm)",
         height=440,
-        shapes=[box | {"line": {"color": RED, "width": 1.5}}],
         xaxis={"range": x.tolist()},
         yaxis={"range": y.tolist()},
     )
+
+
+def _exit_curves(findings: Findings) -> dict[str, Figure]:
+    figures, head = {}, [charts.rule("x", 100 * findings.bars.config.settings["head"])]
+    for outcome, curves in behind_last_stand(findings.bars).items():
+        (title, unit), good = OUTCOME_TITLES[outcome], findings.good[-len(curves) :]
+        sizes, seen = np.abs(curves) * (1000 if outcome == WEDGE else 1), np.isfinite(curves[:, 0])
+        traces = [
+            charts.line(100 * ALONG, np.median(sizes[rows], axis=0), name, colour)
+            for rows, name, colour in (
+                (seen & ~good, "Others", GREY),
+                (seen & good, "Ran well", BLUE),
+            )
+            if rows.any()
+        ]
+        figures[f"{title} along the latest {seen.sum():,} strips"] = charts.figure(
+            traces, f"{_ALONG}. Dotted: the head's end", f"Median size ({unit})", shapes=head
+        )
+    return figures
 
 
 def _curves(findings: Findings) -> dict[str, Figure]:
     if not findings.authority:
         return {}
     between, head = (
-        findings.between,
+        findings.between.curves,
         [charts.rule("x", 100 * findings.bars.config.settings["head"])],
     )
     rated = [stand for stand in between if stand in findings.authority]

@@ -224,4 +224,6 @@ class SimulatedMill:
         seconds = np.cumsum(self._random.integers(110, 170, self.bars)).astype("timedelta64[s]")
         times = np.datetime64(datetime(2026, 3, 2), "us") + seconds
         numbers = {name: values.round(2) for name, values in (columns | outcomes).items()}
-        return pl.DataFrame({"Time": times, "Coil": self.names} | numbers, nan_to_null=True)
+        campaign = 1 + np.arange(self.bars) // _CAMPAIGN_BARS
+        labels = {"Time": times, "Coil": self.names, "Campaign": campaign}
+        return pl.DataFrame(labels | numbers, nan_to_null=True)

@@ -5,13 +5,127 @@ from typing import Any
 import numpy as np
 
 from sublance.base.errors import listing
+from sublance.engine.levelling.benefit import FEWEST_BARS, OFF_CENTRE, WEDGE, Effect, Ratio
+from sublance.plants.levelling.caveats import unused_tables
+from sublance.plants.levelling.comparison import Comparison
 from sublance.plants.levelling.findings import Findings
 from sublance.report.summary import aligned, number, percent
 
 CAVEAT = (
-    "The presets imitate those of the coils that ran well. These figures show how closely, and "
-    "only a trial on the mill can show that wedge and off-centre improve."
+    "The figures for other presets than the crews' are worked out from what presets were seen to "
+    "do. They cannot allow for what the crews saw and no column holds, nor for how they will trim "
+    "once these presets are in use. Only running on the presets proves the gain."
 )
+METHODS = {"steer": "Steering", "imitate": "Imitating the good coils"}
+
+
+def change(ratio: Ratio) -> str:
+    """
+    >>> change(Ratio(0.8, 0.7, 1.02))
+    '-20 % (-30 to +2)'
+    """
+    value, low, high = (f"{round(100 * (each - 1)):+,}" for each in ratio)
+    return f"{value} % ({low} to {high})"
+
+
+def verdict_sentence(found: Comparison, bars: str) -> str:
+    """`bars` says which they are, such as "test bars"."""
+    count = f"{len(found.bars):,} {bars}"
+    if found.benefit is None:
+        return (
+            f"Too little data to judge: there are {count} to compare, and it takes {FEWEST_BARS}."
+        )
+    opening = {
+        "better": "Better than the crews",
+        "worse": "Worse than the crews",
+        "no-better": f"Not shown to be {percent(found.least_gain)} better than the crews",
+    }[found.verdict]
+    return (
+        f"{opening}: on {count}, these presets would have changed the RMS off-centre by "
+        f"{change(found.benefit.off_centre)}, and the wedge by {change(found.benefit.wedge)}. "
+        "The brackets hold 95 % intervals."
+    )
+
+
+def fit_verdict(findings: Findings) -> str:
+    found = findings.tested.methods[findings.method]
+    sentence = verdict_sentence(found, "test bars")
+    if found.verdict == "better":
+        return sentence
+    if findings.method == "steer":
+        return f"{sentence} So the presets are withheld, until further rolled coils show a gain."
+    return f"{sentence} The method 'imitate' gives its presets all the same."
+
+
+def comparison_table(methods: dict[str, Comparison]) -> list[list[str]]:
+    """The first row is how the bars really ran."""
+    rows = [["Presets", "RMS off-centre (mm)", "Change", "RMS wedge (µm)", "Change", "Verdict"]]
+    for name, found in methods.items():
+        if not found.benefit:
+            continue
+        wedge, off_centre = found.measured_rms.tolist()
+        if len(rows) == 1:
+            rows.append(["As rolled", number(off_centre, 3), "", number(wedge, 3), "", ""])
+        our_wedge, our_off_centre = (number(rms, 3) for rms in found.expected_rms.tolist())
+        changes = change(found.benefit.off_centre), change(found.benefit.wedge)
+        rows.append([name, our_off_centre, changes[0], our_wedge, changes[1], found.verdict])
+    return rows if len(rows) > 1 else []
+
+
+def methods_table(findings: Findings) -> list[list[str]]:
+    return comparison_table(
+        {
+            METHODS[method] + " (in use)" * (method == findings.method): found
+            for method, found in findings.tested.methods.items()
+        }
+    )
+
+
+def effect_table(stands: list[str], effect: Effect) -> list[list[str]]:
+    rows = [["1 mm of", "Off-centre (mm)", "95 % interval", "Wedge (µm)", "95 % interval"]]
+    for place, stand in enumerate(stands):
+        rows.append([stand])
+        for outcome in (OFF_CENTRE, WEDGE):
+            error = np.sqrt(effect.covariance[outcome, place, place])
+            rows[-1] += _with_interval(effect.slopes[outcome, place], error)
+    return rows
+
+
+def heads_sentence(findings: Findings) -> str:
+    heads = findings.tested.heads
+    if not heads:
+        return ""
+    each = (
+        f"{crews:.1f} to {ours:.1f} mm behind {stand}" for stand, (crews, ours) in heads.items()
+    )
+    sentence = f"Steering would take the head's RMS deviation from {', '.join(each)}."
+    if any(ours > 1.1 * crews for crews, ours in heads.values()):
+        sentence += (
+            " Where it grows, it is the price of centring the head at the exit: raise "
+            "between_stands_weight if your side guides cannot take it."
+        )
+    return sentence
+
+
+def roll_changes_sentence(findings: Findings) -> str:
+    changes, column = findings.summary["roll_changes"], findings.bars.config.name("roll_change")
+    found = f"Roll changes by {column}" if column else "Pauses taken for roll changes"
+    return f"{found}: {changes:,}. Jumps of the level in the test bars: {findings.tested.jumps:,}."
+
+
+def caveats(findings: Findings) -> list[str]:
+    """What the fit had to do without."""
+    bars, summary = findings.bars, findings.summary
+    lines = [
+        f"No column has the role {role}, so {cost}." for role, cost in summary["lacking"].items()
+    ]
+    lines += [
+        f"{name} is not used: none of its columns has a role." for name in unused_tables(bars)
+    ]
+    if dead := summary["dead_instruments"]:
+        counts = "; ".join(f"{fault} ({count:,})" for fault, count in dead.items())
+        lines.append(f"Bars with readings that were not learned from: {counts}.")
+    return [*lines, *bars.tables.main.notes]
 
 
 def selection_sentence(findings: Findings) -> str:
@@ -34,9 +148,12 @@ def stands_sentence(findings: Findings) -> str:
 def authority_table(findings: Findings) -> list[list[str]]:
     rows = [["Stand", "Head moves (mm for 1 mm)", "95 % interval", "Bars"]]
     for stand, found in findings.authority.items():
-        interval = f"{found.head - 2 * found.error:.1f} to {found.head + 2 * found.error:.1f}"
-        rows.append([stand, f"{found.head:.1f}", interval, f"{found.bars:,}"])
+        rows.append([stand, *_with_interval(found.head, found.error), f"{found.bars:,}"])
     return rows
+
+
+def _with_interval(value: float, error: float) -> list[str]:
+    return [f"{value:.1f}", f"{value - 2 * error:.1f} to {value + 2 * error:.1f}"]
 
 
 def drivers(findings: Findings) -> dict[str, str]:
@@ -66,9 +183,15 @@ def strategy_table(strategies: dict[str, dict[str, Any]]) -> list[list[str]]:
 
 
 def summary_text(findings: Findings) -> str:
-    lines = [selection_sentence(findings), *findings.bars.notes, ""]
-    if findings.authority:
-        lines += aligned(authority_table(findings))
-    lines += [stands_sentence(findings), "", "Ridge-trace weights:"]
-    lines += [f"  {title}: {text}" for title, text in drivers(findings).items()]
-    return "\n".join([*lines, "", *aligned(strategy_table(findings.summary["strategies"])), CAVEAT])
+    drivers_lines = [f"  {title}: {text}" for title, text in drivers(findings).items()]
+    authority = aligned(authority_table(findings)) if findings.authority else []
+    effects = effect_table(findings.stands, findings.tested.steering.rule.effect)
+    paragraphs = [
+        [fit_verdict(findings), *caveats(findings)],
+        [*aligned(methods_table(findings)), heads_sentence(findings), CAVEAT],
+        [*authority, stands_sentence(findings)],
+        [*aligned(effects), roll_changes_sentence(findings)],
+        [selection_sentence(findings), "Ridge-trace weights:", *drivers_lines],
+        aligned(strategy_table(findings.summary["strategies"])),
+    ]
+    return "\n\n".join("\n".join(filter(None, lines)) for lines in paragraphs)
