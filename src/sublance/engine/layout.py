@@ -174,6 +174,8 @@ class Layout:
     """Further columns of a live result, which no estimator uses but a new fit would."""
     lab_joins: list[Join] = field(default_factory=list)
     """Where a file has some of those columns in other tables than the target's."""
+    lab_curves: list[Join] = field(default_factory=list)
+    """Those columns that may come as a curve for each key, which is summarised as it is read."""
     sampled: str | None = None
     """Where the rows are a log, and the results a table of their own: its column of sample times.
 

@@ -16,6 +16,7 @@ from sublance.engine.layout import Join, Layout
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import NO_ID, Block, Column, Rows
 from sublance.io.formulas import with_formulas
+from sublance.io.lab_curves import with_curves_summarised
 from sublance.io.order import (
     Ordered,
     from_texts,
@@ -118,6 +119,7 @@ def in_roles(layout: Layout, tables: list[Table], *, one_file: bool = False) -> 
         tables = [reduce(with_blank_times, layout.joins, table) for table in tables]
     tables = [_rows_of_unit(on_clock(table, layout.utc_offset), layout) for table in tables]
     tables = [with_formulas(table, layout.formulas, layout.missing) for table in tables]
+    tables = with_curves_summarised(tables, layout)
     _require_terms(tables, layout)
     if layout.sampled:
         log, lab = _log_and_lab(tables, layout)

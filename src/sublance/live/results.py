@@ -22,6 +22,7 @@ from sublance.live.blocks import (
     with_formulas,
     with_group_column,
 )
+from sublance.live.lab_curves import with_curves_summarised
 from sublance.live.messages import (
     Estimate,
     NewResult,
@@ -59,7 +60,7 @@ def check_results(served: Served, results: Sequence[NewResult]) -> None:
     ]
     for new in results:
         values = respelled(under_own_names(new.values, layout), names)
-        new.values = with_group_column(values, layout)
+        new.values = with_curves_summarised(with_group_column(values, layout), layout)
         if layout.formulas:
             reading = served.records.reading(new.id) if new.id else None
             value: Values = {} if new.value is None else {layout.lab[0]: new.value}

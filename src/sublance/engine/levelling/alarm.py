@@ -16,12 +16,12 @@ from sublance.numerics.runs import run_lengths
 ALARMED = "\0alarmed"
 """A further column of the results: 1 where the alarm was on after that coil."""
 _SHORT_RUN, LONG_RUN = 10, 60
-_LARGEST_SQUARE = 9.0
-"""A bar counts as at most three times the usual RMS, so that one cobble raises no alarm."""
-_LOWEST_BOUNDS, _HIGHEST_BOUNDS = np.array([[4.5], [2.25]]), np.array([[7.5], [4.5]])
+_LARGEST_SQUARE = 12.0
+"""A bar counts as at most 3.5 times the usual RMS, so that one cobble raises no alarm."""
+_LOWEST_BOUNDS, _HIGHEST_BOUNDS = np.array([[7.0], [2.25]]), np.array([[10.5], [4.5]])
 """On the mean square of a short and of a long run, as a share of the usual one."""
-_HEADROOM = 1.25
-"""How far beyond the worst spells of its history a mill's bars must go."""
+_HEADROOM = np.array([[1.6], [1.25]])
+"""How far beyond its history's worst a run must go. Short bad runs follow many a roll change."""
 _CHANCE = 1e-5
 _CALM_BARS, _MOST_CALM_BARS = 20, 320
 _CALM_SHARE = 0.7
@@ -60,7 +60,7 @@ class Alarm(Stage):
         bounds = (_HEADROOM * worst).clip(_LOWEST_BOUNDS, _HIGHEST_BOUNDS)
         bad = ~selection.ran_well(outcomes.T)
         by_chance = np.log(_CHANCE) / np.log(np.clip(bad.mean(), 0.1, 0.99))
-        longest = max(by_chance, _HEADROOM * run_lengths(bad).max())
+        longest = max(by_chance, _HEADROOM.item(1) * run_lengths(bad).max())
         return cls(selection, usual_rms, bounds, int(longest))
 
     @classmethod
