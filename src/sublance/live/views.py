@@ -47,7 +47,7 @@ def _settled(served: Served, group: str | None, revision: int) -> _Settled:
     lab_value, recent = next(iter(layout.lab), None), recent_error(records.scores(RECENT))
     if ALARM in (outputs := estimate.get("outputs", {})):
         # A mill's presets are meant to differ from the crews', so it goes by how its bars run.
-        recent["drift"] = estimate["reason"].removeprefix("alarm: ") if outputs[ALARM] else None
+        recent["drift"] = "the bars have gone bad" if outputs[ALARM] else None
     facts = {
         "name": served.name,
         "plant": application.plant,

@@ -10,6 +10,9 @@ from sublance.base.store import stored
 from sublance.engine.pipeline import Stage, Stream
 from sublance.engine.rows import Cells
 
+WEDGE, OFF_CENTRE = 0, 1
+"""The places of the outcomes, wherever both are held."""
+
 
 def good_preset(stand: str) -> str:
     """The column that a sensor learns: the stand's preset, blank unless the coil ran well."""
@@ -47,10 +50,14 @@ class GoodCoils(Stage):
     presets: dict[str, str]
     """For each stand, the column of the preset that was used."""
 
-    def ran_well(self, measured: Floats) -> Bools:
+    def within_limits(self, measured: Floats) -> Bools:
+        """For (outcomes, coils)."""
+        limits = np.array([[self.wedge_limit_um], [self.off_centre_limit_mm]])
         # A change of unit must not take a value that is on its limit over it.
-        wedge_um, off_centre_mm = np.abs(measured).round(9)
-        return (wedge_um <= self.wedge_limit_um) & (off_centre_mm <= self.off_centre_limit_mm)
+        return np.asarray(np.abs(measured).round(9) <= limits)
+
+    def ran_well(self, measured: Floats) -> Bools:
+        return np.asarray(self.within_limits(measured).all(axis=0))
 
     def run(self, stream: Stream) -> None:
         results, lab = stream.results, stream.lab

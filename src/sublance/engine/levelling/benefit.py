@@ -1,5 +1,6 @@
 """How bars would have run under other presets, and whether that is better than the crews did."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ from sublance.base.store import stored
 from sublance.engine.events import Columns
 from sublance.engine.levelling.alarm import LONG_RUN
 
-WEDGE, OFF_CENTRE = 0, 1
 FEWEST_BARS = 30
 _BATCH = 5
 """Neighbouring bars are alike, so the spread is taken between batches of so many."""
@@ -130,30 +130,33 @@ class Evidence:
     ratio: float = 1.0
     """The off-centre under our presets over the crews', when it was last judged."""
     since_judged: int = 0
-    alarmed: bool = False
+    stopped: bool = False
 
     def add(self, bar: Compared) -> None:
-        if not self.alarmed:
+        if not self.stopped:
             self.compared = self.compared.then(bar)[-COMPARED_BARS:]
             self.since_judged += 1
             if self.since_judged >= _JUDGED_EVERY:
                 self.judge()
 
-    def note_alarm(self, alarmed: bool) -> None:
+    def note_alarm(self, stopped: bool) -> None:
         """A bad spell is the alarm's to deal with. Here it would outweigh all else, long after."""
-        if alarmed and not self.alarmed:
+        if stopped and not self.stopped:
             self.compared = self.compared[:-LONG_RUN]
             self.judge()
-        self.alarmed = alarmed
+        self.stopped = stopped
 
     def judge(self) -> None:
         """It takes proof to start giving presets, and only the balance of the evidence to stop."""
         self.since_judged = 0
-        whole, latest = (
-            benefit_of(bars, self.effect, self.crews_rms)
-            for bars in (self.compared, self.compared[-LONG_RUN:])
-        )
+        whole, latest = self._benefit(self.compared), self._benefit(self.compared[-LONG_RUN:])
         if whole and latest:
             self.ratio = whole.off_centre.value
             goes_on = self.helps and self.ratio < 1 - self.least_gain / 2 and not whole.harms
             self.helps = (goes_on or whole.is_shown(self.least_gain)) and latest.off_centre.low <= 1
+
+    def _benefit(self, bars: Compared) -> Benefit | None:
+        """The wedge wanders with the last stands, so only what our moves add to it is our doing."""
+        paired = replace(bars, followed=np.zeros(len(bars), bool))
+        found, of_moves = (benefit_of(each, self.effect, self.crews_rms) for each in (bars, paired))
+        return Benefit(of_moves.wedge, found.off_centre) if found and of_moves else None

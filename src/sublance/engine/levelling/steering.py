@@ -11,10 +11,9 @@ from sublance.base.arrays import Floats, Ints
 from sublance.base.messages import Remark
 from sublance.base.store import stored
 from sublance.engine.events import Columns
-from sublance.engine.intake.good_coils import OutcomeColumns
-from sublance.engine.levelling.alarm import ALARMED
+from sublance.engine.intake.good_coils import OFF_CENTRE, OutcomeColumns
+from sublance.engine.levelling.alarm import STOPPED
 from sublance.engine.levelling.benefit import (
-    OFF_CENTRE,
     Compared,
     Effect,
     Evidence,
@@ -37,10 +36,17 @@ from sublance.engine.pipeline import Stage, Stream
 JUMP = Remark("ok:jump")
 _UNTRIMMED = 0.5
 """The crews go on trimming the other stands, so only about this share of an unseen level stays."""
+_BEYOND = 0.1
+"""How far a preset may go beyond those that have centred a head, as a share of the fit's range."""
+
+
+def wanted(stand: str) -> str:
+    """The column of the presets that would centre the head, in the mill's own unit."""
+    return f"\0{stand} wanted"
 
 
 def steered(stand: str) -> str:
-    """The column of a stand's presets by this method, in the mill's own unit."""
+    """The column of those presets, held near to ones that have been seen to work."""
     return f"\0{stand} steered"
 
 
@@ -61,7 +67,9 @@ class Rule:
     """(terms, stands): the move that spares the wedge, and the head between the stands."""
     lowest: Floats
     highest: Floats
-    """Of the good coils' presets, within the limits that the mill had in the fit."""
+    """Of the good coils' presets."""
+    limits: tuple[float, float]
+    """Those that the mill had in the fit. Its presets are judged as these leave them."""
     tolerance: Floats
     """A preset that was used counts as ours if it was so near."""
     crews_rms: Floats
@@ -97,6 +105,9 @@ class Steering(Stage):
     evidence: Evidence
     level: Level
     bars: SteeredBars
+    lowest: Floats
+    highest: Floats
+    """Of the presets that have centred a head. The stands' zeros drift, so this range must grow."""
     jump_to_tell: bool = False
 
     @classmethod
@@ -114,7 +125,7 @@ class Steering(Stage):
         bars = SteeredBars(np.empty((0, 1 + stands)), np.empty((0, stands)), np.empty(0, np.int64))
         compared = Compared(np.empty((0, 2)), np.empty((0, stands)), np.empty(0, bool))
         evidence = Evidence(rule.effect, rule.crews_rms, least_gain, compared)
-        return cls(rule, columns, used, to_mm, evidence, level, bars)
+        return cls(rule, columns, used, to_mm, evidence, level, bars, rule.lowest, rule.highest)
 
     def run(self, stream: Stream) -> None:
         rule, count, before = self.rule, len(stream), len(self.bars)
@@ -124,23 +135,25 @@ class Steering(Stage):
         expected, moves = (terms * rule.expected).sum(axis=1), (terms * rule.by_terms).sum(axis=1)
         changes = stream.cells[ROLL_CHANGE]
         campaign = self.bars.campaign[-1:].sum() + np.cumsum(changes)
-        presets = np.full(moves.shape, np.nan)
-        bars = self.bars.then(SteeredBars(expected, presets, campaign))
+        presets, held = np.full((2, *moves.shape), np.nan)
+        bars = self.bars.then(SteeredBars(expected, held, campaign))
+        beyond = _BEYOND * (rule.highest - rule.lowest)
 
         cells, (order, known) = result_columns(stream), turns_of(stream)
-        outcomes, alarmed = self.columns.measured(cells).T, cells[ALARMED] > 0
+        outcomes, stopped = self.columns.measured(cells).T, cells[STOPPED] > 0
         used = side_by_side(cells, [*self.used.values()]) * self.to_mm
         doubts, notes = list[Remark | None](), list[Remark | None]()
         for row, results in enumerate(np.split(order, known)):
             for result in results.tolist():
-                self.evidence.note_alarm(alarmed.item(result))
+                self.evidence.note_alarm(stopped.item(result))
                 number = stream.results.sample.item(result)
                 if (place := number - stream.first + before) >= 0:
                     self._learn(number, bars[place], outcomes[result], used[result])
             if row < count:
                 level = self.level.at(stream.first + row, campaign.item(row))
                 presets[row] = rule.presets(expected[row] + level.mean, moves[row])
-                bars.presets[before + row] = presets[row].clip(rule.lowest, rule.highest)
+                held[row] = presets[row].clip(self.lowest - beyond, self.highest + beyond)
+                bars.presets[before + row] = held[row].clip(*rule.limits)
                 doubts.append(self._doubt(level))
                 jump, self.jump_to_tell = JUMP if self.jump_to_tell else None, False
                 notes.append(Remark("ok:roll-change") if changes[row] else jump)
@@ -148,13 +161,18 @@ class Steering(Stage):
         self.bars = bars[-MEMORY:]
         add_remarks(stream, DOUBTS, doubts)
         add_remarks(stream, NOTES, notes)
-        stream.cells |= dict(zip(map(steered, self.used), (presets / self.to_mm).T, strict=True))
+        for column, values in ((wanted, presets), (steered, held)):
+            stream.cells |= dict(zip(map(column, self.used), (values / self.to_mm).T, strict=True))
 
     def _learn(self, number: int, bar: SteeredBars, outcomes: Floats, used: Floats) -> None:
         rule, moves = self.rule, bar.presets - used
         if not is_sound(moves):
             return
         followed = is_followed(moves, rule.tolerance)
+        # A preset that is far from ours could be a slip of the keys, whatever the outcome.
+        near = np.abs(moves) <= rule.highest - rule.lowest
+        if near.all() and abs(outcomes[OFF_CENTRE]) <= rule.crews_rms[OFF_CENTRE]:
+            self.lowest, self.highest = np.fmin(self.lowest, used), np.fmax(self.highest, used)
         if number > self.level.bar and np.isfinite(outcomes[OFF_CENTRE]):
             # Our own presets say nothing of the crews' practice. To follow them is to go adrift.
             practice = np.where(followed, np.nan, used)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sublance.base.arrays import Bools, Floats, Objects, Texts
-from sublance.base.messages import Remark
+from sublance.base.messages import Remark, status_of
 from sublance.base.store import stored
 from sublance.engine.events import Estimates
-from sublance.engine.levelling.steering import steered
+from sublance.engine.levelling.steering import steered, wanted
 from sublance.engine.levelling.turns import ALARMS, DOUBTS, FAULTS, NOTES, remarks_in
 from sublance.engine.outputs.applicability import ApplicabilityDomain
 from sublance.engine.pipeline import Output
@@ -18,7 +18,7 @@ from sublance.engine.rows import Cells
 
 STAND_OUTPUTS = ("preset", "low", "high", "opens", "status")
 ALARM = "alarm"
-"""The output that is true while the bars have gone bad."""
+"""The output that is true while the bars have gone bad, and the status of a preset given then."""
 LIMITED = Remark("limited")
 _OTHER_SIDE = {"drive": "operator", "operator": "drive", "": ""}
 
@@ -84,17 +84,17 @@ class Stand:
                 found[bar] = Remark("withheld:unlike")
         return found
 
-    def allowed(self, wanted: Estimates, withheld: Bools, actuator: Actuator) -> Allowed:
-        """In whole steps, inside the mill's limits, and no further out than good coils have been.
+    def allowed(self, own: Estimates, held: Floats, withheld: Bools, actuator: Actuator) -> Allowed:
+        """In whole steps and inside the mill's limits. `held` is the estimate, kept to what works.
 
         The band and the baseline could be taken for presets, so they keep to the limits too.
         """
         step = actuator.step_mm / self.to_mm
         lowest = round(actuator.lowest_step * step, 9)
         highest = round(actuator.highest_step * step, 9)
-        columns = [wanted.estimate, wanted.low, wanted.high, wanted.baseline]
-        estimate, low, high, baseline = np.where(withheld, np.nan, columns)
-        steps = np.round(estimate.clip(self.domain.lowest, self.domain.highest) / step)
+        columns = [own.estimate, held, own.low, own.high, own.baseline]
+        estimate, held, low, high, baseline = np.where(withheld, np.nan, columns)
+        steps = np.round(held / step)
         # Adding zero turns -0.0 into 0.0.
         preset = (steps * step).round(9).clip(lowest, highest) + 0.0
         return Allowed(
@@ -128,22 +128,25 @@ class Presets(Output):
         remarks = self._objections(cells, count)
         withheld, limited = remarks.astype(bool), np.zeros(count, bool)
         allowed, outputs = list[Allowed](), dict[str, NDArray[Any]]()
-        for stand, wanted in zip(self.stands, estimates, strict=True):
+        alarms = remarks_in(cells, ALARMS, count)
+        warned = alarms.astype(bool) & (not self.in_shadow)
+        for stand, found in zip(self.stands, estimates, strict=True):
+            held = found.estimate.clip(stand.domain.lowest, stand.domain.highest)
             if self.steers:
-                wanted = replace(wanted, estimate=cells[steered(stand.name)])
-            allowed.append(own := stand.allowed(wanted, withheld, self.actuator))
+                found = replace(found, estimate=cells[wanted(stand.name)])
+                held = cells[steered(stand.name)]
+            allowed.append(own := stand.allowed(found, held, withheld, self.actuator))
             status = np.full(count, "ok", object)
-            status[own.limited], status[withheld] = "limited", "withheld"
+            status[own.limited], status[warned], status[withheld] = "limited", ALARM, "withheld"
             limited |= own.limited
             parts = own.preset, own.low, own.high, self.actuator.side_opened(own.preset), status
             for part, values in zip(STAND_OUTPUTS, parts, strict=True):
                 outputs[output_name(stand.name, part)] = values
-        outputs[ALARM], notes = (
-            remarks_in(cells, ALARMS, count).astype(bool),
-            remarks_in(cells, NOTES, count),
-        )
+        outputs[ALARM], notes = alarms.astype(bool), remarks_in(cells, NOTES, count)
         for bar in np.flatnonzero(~withheld):
             remarks[bar] = (LIMITED, *notes[bar]) if limited[bar] else notes[bar]
+            if warned[bar]:
+                remarks[bar] = (*alarms[bar], *remarks[bar])
         first = allowed[0]
         return Estimates(first.preset, first.low, first.high, first.baseline, remarks, outputs)
 
@@ -156,9 +159,12 @@ class Presets(Output):
                     found[bar] = (objection,)
         if self.in_shadow:
             return found
-        found = remarks_in(cells, ALARMS, count) + found
-        if self.steers:
-            found = np.where(found.astype(bool), found, remarks_in(cells, DOUBTS, count))
+        alarms, doubts = remarks_in(cells, ALARMS, count), remarks_in(cells, DOUBTS, count)
+        for bar in range(count):
+            if status_of(alarms[bar]) == "withheld":
+                found[bar] = (*alarms[bar], *found[bar])
+            elif own := found[bar] or (doubts[bar] if self.steers else ()):
+                found[bar] = (*own, *alarms[bar])
         return found
 
 

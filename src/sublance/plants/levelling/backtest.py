@@ -1,16 +1,15 @@
 """Learns to steer, and sets both methods beside the crews on the test bars."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from sublance.base.arrays import Floats
 from sublance.engine.intake.curves import BODY, mean_head_deviation
-from sublance.engine.intake.good_coils import GoodCoils
-from sublance.engine.levelling.benefit import COMPARED_BARS, OFF_CENTRE
+from sublance.engine.intake.good_coils import OFF_CENTRE, GoodCoils
+from sublance.engine.levelling.benefit import COMPARED_BARS
 from sublance.engine.levelling.roll_changes import ROLL_CHANGE
-from sublance.engine.levelling.steering import JUMP, Rule, Steering, steered
+from sublance.engine.levelling.steering import JUMP, Steering, steered
 from sublance.engine.levelling.turns import NOTES, remarks_in, side_by_side
 from sublance.engine.pipeline import Stream
 from sublance.plants.levelling.bars import Bars
@@ -45,19 +44,19 @@ def backtest_steering(
     to_mm = np.array([bars.config.columns["preset"][stand].factor for stand in stands])
 
     def run(learned: int) -> tuple[Steering, Stream]:
-        rule = _rule(record[max(learned - _MOST_BARS, 0) : learned], settings)
+        rule = learn_rule(record[max(learned - _MOST_BARS, 0) : learned], settings)
         start = max(learned - _WARMING_BARS, 0)
         steering = Steering.of(
             rule, selection.outcomes, selection.presets, to_mm, settings["least_gain"], start
         )
         return steering, after([steering], stretch(stream, start, len(bars)))
 
-    (early, issued), (steering, _) = run(bars.training), run(len(bars))
+    (_, issued), (steering, _) = run(bars.training), run(len(bars))
     issued, rule = stretch(issued, bars.training, len(bars)), steering.rule
     own = side_by_side(issued.cells, [*map(steered, stands)])
     methods = {
         name: Comparison(
-            (presets * to_mm).clip(early.rule.lowest, early.rule.highest),
+            (presets * to_mm).clip(*rule.limits),
             record.presets[test],
             record.outcomes[test],
             rule.effect,
@@ -74,13 +73,6 @@ def backtest_steering(
     evidence.ratio = found.benefit[OFF_CENTRE].value if found.benefit else 1.0
     jumps = sum(JUMP in notes for notes in remarks_in(issued.cells, NOTES, len(issued)))
     return Tested(steering, methods, _heads(record, test, gauged, found), jumps)
-
-
-def _rule(record: Record, settings: dict[str, Any]) -> Rule:
-    """Its presets are judged as the mill's limits leave them."""
-    weight, limits = settings["between_stands_weight"], settings["limits_mm"]
-    rule = learn_rule(record, settings["most_inputs"], settings["step_mm"], weight)
-    return replace(rule, lowest=rule.lowest.clip(*limits), highest=rule.highest.clip(*limits))
 
 
 def _gauged(bars: Bars, first: str, between: dict[str, Floats]) -> list[str]:

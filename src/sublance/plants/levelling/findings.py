@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sublance.base.arrays import Bools
+from sublance.base.messages import Remark, worded
 from sublance.engine.intake.curves import CAMBER
 from sublance.engine.levelling.roll_changes import ROLL_CHANGE
 from sublance.models import SVRModel
@@ -81,6 +82,8 @@ class Findings:
     screening: dict[str, Screening]
     strategies: list[Strategy]
     tested: Tested
+    alarm: Remark | None
+    """The one that is on after the last bar."""
 
     @property
     def training(self) -> int:
@@ -105,6 +108,7 @@ class Findings:
             "against_the_crews": {name: each.summary for name, each in self.tested.methods.items()},
             "lacking": lacking_roles(self.bars),
             "dead_instruments": dead_instruments(self.bars, self.between),
+            "alarm": worded([self.alarm]) if self.alarm else None,
             "roll_changes": int(self.bars.stream.cells[ROLL_CHANGE].sum()),
             "steering": {
                 "inputs": rule.inputs,

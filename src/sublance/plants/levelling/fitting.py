@@ -67,7 +67,17 @@ class FittedMill(Mill):
         tested = backtest_steering(bars, stream, selection, between.curves, imitated)
         good = selection.ran_well(bars.outcomes())
         self.findings = Findings(
-            bars, limits, good, between, authority, stands, why, screening, strategies, tested
+            bars,
+            limits,
+            good,
+            between,
+            authority,
+            stands,
+            why,
+            screening,
+            strategies,
+            tested,
+            alarm.remark,
         )
         super().__init__(_application(bars, table, in_use, alarm, tested.steering))
 

@@ -65,7 +65,7 @@ class Mill:
             raise SublanceError(f"{undated} bars have no time: fill it in.")
         self.notes = done.notes
         if alarmed := done.rows[ALARM].cast(pl.Boolean).sum():
-            self.notes.append(f"Alarm: the bars have gone bad, so {alarmed:,} got no presets.")
+            self.notes.append(f"The alarm that the bars have gone bad was on for {alarmed:,} bars.")
         if update:
             self.application = done.after
         bars = done.rows.with_row_index("\0bar")

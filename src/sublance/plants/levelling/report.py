@@ -4,7 +4,7 @@ import numpy as np
 
 from sublance.base.files import PathLike
 from sublance.engine.intake.curves import ALONG
-from sublance.engine.levelling.benefit import WEDGE
+from sublance.engine.intake.good_coils import WEDGE
 from sublance.plants.levelling import wording
 from sublance.plants.levelling.findings import Findings, Strategy
 from sublance.plants.levelling.shadow_report import OUTCOME_TITLES, outcome_charts

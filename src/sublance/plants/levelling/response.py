@@ -1,11 +1,13 @@
 """Learns how the outcomes answer to a bar and its presets, and from that a rule to steer by."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats
-from sublance.engine.levelling.benefit import OFF_CENTRE, WEDGE, Effect
+from sublance.engine.intake.good_coils import OFF_CENTRE, WEDGE
+from sublance.engine.levelling.benefit import Effect
 from sublance.engine.levelling.level import Level, LevelLaw
 from sublance.engine.levelling.steering import Rule
 from sublance.engine.sensor.scaling import Scaling
@@ -67,14 +69,14 @@ def effect_on(targets: Floats, record: Record) -> Effect:
     return Effect(np.reshape(slopes, (-1, stands)), np.reshape(covariances, (-1, stands, stands)))
 
 
-def learn_rule(record: Record, most_inputs: int, step_mm: float, heads_weight: float) -> Rule:
-    """`heads_weight` is that of the head's deviations between the stands, all together."""
+def learn_rule(record: Record, settings: dict[str, Any]) -> Rule:
+    """`settings` are those of the mill's configuration."""
     presets, (terms, scaling), names = _sound(record.presets), _terms(record), [*record.variables]
     effect = effect_on(record.outcomes, record)
     unlevelled = record.outcomes[:, OFF_CENTRE] - presets @ effect.slopes[OFF_CENTRE]
     regressions = [regress(target, terms, record.changes) for target in (unlevelled, *presets.T)]
     first = [0, *(1 + names.index(name) for name in record.measures)]
-    chosen = _chosen_terms(regressions, first, most_inputs)
+    chosen = _chosen_terms(regressions, first, settings["most_inputs"])
     fits = [found.on(chosen) for found in regressions]
     weights, noise = (
         np.array([fit.weights for fit in fits]).T,
@@ -85,7 +87,8 @@ def learn_rule(record: Record, most_inputs: int, step_mm: float, heads_weight: f
 
     heads, gauges = centred(record.heads), record.heads.shape[1]
     aims = np.column_stack([record.outcomes, heads])
-    importance = np.append([_WEDGE_WEIGHT, 1.0], np.full(gauges, heads_weight / max(gauges, 1)))
+    head_weight = settings["between_stands_weight"] / max(gauges, 1)
+    importance = np.append([_WEDGE_WEIGHT, 1.0], np.full(gauges, head_weight))
     effects, sizes = (effect, effect_on(heads, record)), typical_size(aims)
     moves = _best_moves(effects, importance / sizes**2, Scaling.of(presets).spread)
     # Only the off-centre's level is steered. The wedge's is mostly the later stands' doing: to
@@ -105,7 +108,8 @@ def learn_rule(record: Record, most_inputs: int, step_mm: float, heads_weight: f
         by_terms=by_terms / spread,
         lowest=good.low,
         highest=good.high,
-        tolerance=np.maximum(_NEAR * np.sqrt(noise[1:]), step_mm),
+        limits=tuple(settings["limits_mm"]),
+        tolerance=np.maximum(_NEAR * np.sqrt(noise[1:]), settings["step_mm"]),
         crews_rms=sizes[:2],
         usual_variance=_settled_variance(law),
     )

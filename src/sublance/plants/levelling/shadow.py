@@ -141,9 +141,7 @@ class Shadow:
                 f"Bars that the mill had learned from for good, and are left out: {self.too_old:,}."
             )
         if self.alarmed:
-            notes.append(
-                f"The alarm was on for {self.alarmed:,} bars, which would have got no presets."
-            )
+            notes.append(f"The alarm that the bars have gone bad was on for {self.alarmed:,} bars.")
         if (followed := found.bars.followed.sum()) > len(found.bars) / 4:
             notes.append(
                 f"{followed:,} bars were rolled on these very presets, so they stand against the "

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from sublance.base.files import PathLike
-from sublance.engine.levelling.benefit import FEWEST_BARS, OFF_CENTRE, WEDGE, tamed
+from sublance.engine.intake.good_coils import OFF_CENTRE, WEDGE
+from sublance.engine.levelling.benefit import FEWEST_BARS, tamed
 from sublance.engine.sensor.scaling import Scaling
 from sublance.io.writing import write_csv
 from sublance.plants.levelling import wording

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from sublance.base.errors import listing
-from sublance.engine.levelling.benefit import FEWEST_BARS, OFF_CENTRE, WEDGE, Effect, Ratio
+from sublance.base.messages import worded
+from sublance.engine.intake.good_coils import OFF_CENTRE, WEDGE
+from sublance.engine.levelling.benefit import FEWEST_BARS, Effect, Ratio
 from sublance.plants.levelling.caveats import unused_tables
 from sublance.plants.levelling.comparison import Comparison
 from sublance.plants.levelling.findings import Findings
@@ -125,6 +127,8 @@ def caveats(findings: Findings) -> list[str]:
     if dead := summary["dead_instruments"]:
         counts = "; ".join(f"{fault} ({count:,})" for fault, count in dead.items())
         lines.append(f"Bars with readings that were not learned from: {counts}.")
+    if findings.alarm:
+        lines.append(f"The history ends under an {worded([findings.alarm])}.")
     return [*lines, *bars.tables.main.notes]
 
 
