@@ -20,6 +20,7 @@ WORDINGS = {
     "withheld:camera-stuck": "the camera stood still over part of the bar",
     "withheld:camera-repeat": "the camera repeats an earlier bar",
     "withheld:camera-head": "the camera missed the head",
+    "withheld:camera-still": "the camera's heads have long been alike: it may start late, or be stuck",
     "withheld:camera-short": "the camera saw only part of the bar",
     "withheld:frozen": "frozen: {}",
     "withheld:dead-gauge": "no preset can be checked, since a gauge is stuck, zero or blank: {}",

@@ -29,6 +29,7 @@ _FINGERPRINT_POINTS = 16
 _SHORTEST_STUCK, _STUCK_BELOW = 0.04, 1e-6
 """A stretch is stuck from this share of the points on, if its chance is so small."""
 _LONGEST_HOLE = 0.15
+_LEAP_STEPS = 5.0
 _IMPOSSIBLE_OFFSET_MM = 999.0
 """No roller table is wide enough for this, so it is a logger's code for no value."""
 
@@ -84,7 +85,7 @@ class Curve(NamedTuple):
             flaw = "flat"
         elif _is_stuck(self.offset, steps):
             flaw = "stuck"
-        elif _has_hole_in_head(self.along, head):
+        elif _has_hole_in_head(self.along, head) or _leaps_from_zero(self.offset, steps):
             flaw = "head"
         # Only noise makes it impossible for two bars to begin alike.
         elif _is_noisy(steps[:_FINGERPRINT_POINTS]):
@@ -195,6 +196,14 @@ def _is_stuck(offset: Floats, steps: Floats) -> bool:
     )
     # A run could have begun anywhere, but one that begins with the head has only that place.
     return bool(chance * (1 if end == repeats else len(steps)) < _STUCK_BELOW)
+
+
+def _leaps_from_zero(offset: Floats, steps: Floats) -> bool:
+    """Whether the camera logged zeros until it found the bar, and the curve then leaps to it."""
+    zeros = int(np.argmax(offset != 0))
+    if zeros < 2 or not _is_noisy(steps[zeros:]):
+        return False
+    return bool(abs(offset[zeros]) > _LEAP_STEPS * np.median(np.abs(steps[zeros:])))
 
 
 def _has_hole_in_head(along: Floats, head: float) -> bool:

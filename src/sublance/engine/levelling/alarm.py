@@ -20,10 +20,10 @@ from sublance.numerics.runs import run_lengths
 
 STOPPED = "\0stopped by the alarm"
 """A further column of the results: 1 where the alarm withheld the presets after that coil."""
-SHORT_RUN, LONG_RUN = 10, 60
+SHORT_RUN, LONG_RUN = 10, 40
 _LARGEST_SQUARE = 12.0
 """A bar counts as at most 3.5 times the usual RMS, so that one cobble raises no alarm."""
-_SHORT_BOUNDS, _LONG_BOUNDS = (7.0, 10.5), (2.25, 4.5)
+_SHORT_BOUNDS, _LONG_BOUNDS = (7.0, 10.5), (2.5, 4.5)
 """The least and the most for the mean square of such a run, as a share of the usual one."""
 _SHORT_HEADROOM, _HEADROOM = 1.6, 1.25
 """How far beyond its history's worst a run must go. Short bad runs follow many a roll change."""
@@ -33,7 +33,7 @@ _CALM_SHARE = 0.7
 """Of its bound, which the bars must keep within for an alarm to end."""
 _RELAPSE_BARS = 100
 _MEDIAN_TO_RMS = 1.48
-_USUAL_LONGEST_RUNS = (39, 25)
+_USUAL_LONGEST_RUNS = (35, 25)
 
 
 @stored("levelling-alarm")
@@ -129,8 +129,9 @@ class Alarm(Stage):
         return bool((self._mean(self.calm_bars) < _CALM_SHARE * bounds).all())
 
     def _cause_to_warn(self) -> str:
-        share = _CALM_SHARE if self.warning == "alarm:wedge" else 1.0
-        if self._mean(LONG_RUN)[WEDGE] > share * self.long_bounds[WEDGE]:
+        bound = self.long_bounds[WEDGE]
+        begun = self.warning == "alarm:wedge" or self._mean(LONG_RUN)[WEDGE] > bound
+        if begun and self._mean(_CALM_BARS)[WEDGE] > _CALM_SHARE * bound:
             return "alarm:wedge"
         return "alarm:none-good" if self.runs[0] > self.longest_runs[0] else ""
 

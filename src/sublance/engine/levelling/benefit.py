@@ -8,13 +8,13 @@ import numpy as np
 from sublance.base.arrays import Bools, Floats
 from sublance.base.store import stored
 from sublance.engine.events import Columns
-from sublance.engine.levelling.alarm import LONG_RUN
+from sublance.engine.intake.good_coils import OFF_CENTRE
 
 FEWEST_BARS = 30
 _BATCH = 5
 """Neighbouring bars are alike, so the spread is taken between batches of so many."""
 _WEDGE_ALLOWANCE = 1.05
-COMPARED_BARS, _JUDGED_EVERY = 300, 10
+COMPARED_BARS, _LATEST_BARS, _JUDGED_EVERY = 300, 60, 10
 _WILD_MOVE_MM = 5.0
 """No finishing stand is tilted so much further than it should be."""
 _WILD = 6.0
@@ -142,16 +142,22 @@ class Evidence:
     def note_alarm(self, stopped: bool) -> None:
         """A bad spell is the alarm's to deal with. Here it would outweigh all else, long after."""
         if stopped and not self.stopped:
-            self.compared = self.compared[:-LONG_RUN]
+            self.compared = self.compared[:-_LATEST_BARS]
             self.judge()
         self.stopped = stopped
 
     def judge(self) -> None:
         """It takes proof to start giving presets, and only the balance of the evidence to stop."""
         self.since_judged = 0
-        whole, latest = self._benefit(self.compared), self._benefit(self.compared[-LONG_RUN:])
+        whole, latest = self._benefit(self.compared), self._benefit(self.compared[-_LATEST_BARS:])
         if whole and latest:
             self.ratio = whole.off_centre.value
+            if self.helps:
+                # Presets that were issued before the last outcomes came, or that a crew touched up,
+                # pass for the crews' own. Ours gain little on those, but keep their lead of old.
+                ours = under_ours(self.compared, self.effect, self.crews_rms)[:, OFF_CENTRE]
+                of_old = np.sqrt(np.mean(ours**2)) / self.crews_rms[OFF_CENTRE]
+                self.ratio = min(self.ratio, float(of_old))
             goes_on = self.helps and self.ratio < 1 - self.least_gain / 2 and not whole.harms
             self.helps = (goes_on or whole.is_shown(self.least_gain)) and latest.off_centre.low <= 1
 

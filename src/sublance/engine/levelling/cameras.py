@@ -17,6 +17,7 @@ from sublance.engine.intake.curves import (
     START,
 )
 from sublance.engine.levelling.repeats import Repeats, are_dead
+from sublance.engine.levelling.stillness import Stillness
 from sublance.engine.levelling.turns import side_by_side
 from sublance.engine.rows import Cells
 from sublance.engine.sensor.scaling import Scaling
@@ -49,6 +50,7 @@ class Camera:
     """For how many bars running that can be chance."""
     quiet: int = 0
     fingerprints: Floats = field(default_factory=empty)
+    stillness: Stillness | None = None
 
     @classmethod
     def unseen(cls, measures: list[str], head: float) -> Self:
@@ -59,7 +61,9 @@ class Camera:
     @classmethod
     def of(cls, measures: list[str], head: float, history: Cells) -> Self:
         values = side_by_side(history, measures)
-        camera = cls(measures, head, Repeats.of(values, _USUAL_FROM))
+        camera = cls(
+            measures, head, Repeats.of(values, _USUAL_FROM), stillness=Stillness.of(values)
+        )
         if START in history and (starts := history[START][np.isfinite(history[START])]).size:
             usual = np.median(starts)
             camera.latest_start = float(usual + 5 * np.median(np.abs(starts - usual)))
@@ -77,7 +81,7 @@ class Camera:
         return camera
 
     def faults(self, cells: Cells) -> Texts:
-        """For each of the next bars: `flat`, `stuck`, `head`, `short`, `repeat`, `zero`, or ""."""
+        """For each of the next bars: the end of its fault's code, such as `repeat`, or ""."""
         values = side_by_side(cells, self.measures)
         faults = np.full(len(values), "", object)
         quiet = run_lengths(self._are_quiet(cells), self.quiet)
@@ -89,11 +93,16 @@ class Camera:
             for bar in np.flatnonzero(np.isfinite(cells[FLAW])).tolist():
                 signs = (cells[name].item(bar) for name in (FLAW, FINGERPRINT, START, LENGTH))
                 faults[bar] = self._fault_of_curve(*signs) or faults[bar]
+        if self.stillness:
+            # A bar with a plainer fault says nothing, so that it leaves no doubt on the next ones.
+            still = self.stillness.after(np.where(faults[:, None] == "", values, np.nan))
+            faults[still.any(axis=1)] = "still"
         return faults
 
     def afresh(self) -> Self:
         """A copy that remembers no bar, for bars that need not follow the last."""
-        return replace(self, repeats=self.repeats.afresh(), quiet=0, fingerprints=empty())
+        repeats, stillness = self.repeats.afresh(), self.stillness and self.stillness.afresh()
+        return replace(self, repeats=repeats, quiet=0, fingerprints=empty(), stillness=stillness)
 
     def _are_quiet(self, cells: Cells) -> Bools:
         quiet = np.full(len(cells[self.measures[0]]), bool(self.quiet_within))
