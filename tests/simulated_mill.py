@@ -1,12 +1,16 @@
 """A small simulated finishing mill: its history, and the 80 coils that were rolled next."""
 
 import re
+from functools import cache
 
 import polars as pl
 
+from sublance.plants import levelling
 from sublance.plants.levelling.simulator import SimulatedMill
 
-_TABLES = SimulatedMill(480, seed=1).tables()
+SIMULATED = SimulatedMill(480, seed=1)
+_TABLES = SIMULATED.tables()
+PRESETS = ["F1 levelling preset (mm)", "F2 levelling preset (mm)"]
 OUTCOMES = ["F7 wedge (um)", "F7 off-centre (mm)"]
 
 
@@ -17,6 +21,20 @@ def lines_of(coils):
 HISTORY = [_TABLES["coils"][:400], lines_of(_TABLES["coils"][:400])]
 COILS = _TABLES["coils"][400:]
 LINES = lines_of(COILS)
+
+
+@cache
+def fitted_mill():
+    """It is shared, so no test may update it."""
+    return levelling.fit(HISTORY)
+
+
+def changed(coils, bars, values):
+    """The coils, with these columns' values in the bars of a range."""
+    chosen = pl.int_range(pl.len()).is_in(bars)
+    return coils.with_columns(
+        pl.when(chosen).then(value).otherwise(name).alias(name) for name, value in values.items()
+    )
 
 
 def files_of(folder, tables):

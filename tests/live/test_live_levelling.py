@@ -9,22 +9,32 @@ import pytest
 from asyncua import ua
 from live_plant import until
 from made_up import run
-from simulated_mill import COILS, HISTORY, LINES, OUTCOMES, limit, lines_of
+from simulated_mill import (
+    COILS,
+    HISTORY,
+    LINES,
+    OUTCOMES,
+    PRESETS,
+    changed,
+    fitted_mill,
+    limit,
+    lines_of,
+)
 from stored.recorded import unpack
 
 import sublance
-from sublance.live import orders
+from sublance.live import orders, views
 from sublance.live.messages import NewReading
 from sublance.live.playback import messages_of
 from sublance.plants import levelling
 
-PRESETS = ["F1 levelling preset (mm)", "F2 levelling preset (mm)"]
+OFFSET = "Centre-line offset (mm)"
 PARTS = ("preset", "low", "high", "opens", "status")
 
 
 @pytest.fixture(scope="module")
 def fitted():
-    return levelling.fit(HISTORY)
+    return fitted_mill()
 
 
 def messages(coils):
@@ -127,12 +137,7 @@ def test_a_corrected_outcome_takes_back_what_the_coil_taught(fitted, inside, tmp
     for _, result in sent[61:80:2]:
         wedged = result["values"] | {OUTCOMES[0]: 90.0}
         assert service.lab(id=result["id"], values=wedged)["outcome"] == "not-selected"
-    corrected = COILS.with_columns(
-        pl.when(pl.int_range(80).is_between(30, 39))
-        .then(90.0)
-        .otherwise(OUTCOMES[0])
-        .alias(OUTCOMES[0])
-    )
+    corrected = changed(COILS, range(30, 40), {OUTCOMES[0]: 90.0})
     expected = fitted.preset([corrected, LINES])[80:]
     assert not expected.equals(fitted.preset([COILS, LINES])[80:])
     assert presets_in(service.play(sent[80:])) == expected.select(PARTS).rows()
@@ -141,7 +146,7 @@ def test_a_corrected_outcome_takes_back_what_the_coil_taught(fitted, inside, tmp
 def test_one_offset_is_not_taken_for_a_straight_centre_line(fitted, inside, tmp_path):
     fitted.save(tmp_path / "mill")
     _, bar = next(messages(COILS))
-    bar["values"]["Centre-line offset (mm)"] = 3.0
+    bar["values"][OFFSET] = 3.0
     with pytest.raises(sublance.SublanceError, match="differ in length"):
         inside(tmp_path / "mill").read(**bar)
 
@@ -150,7 +155,7 @@ def test_a_folder_of_format_1_serves_its_presets_from_raw_tables(serve, tmp_path
     answers = unpack("plant-levelling", tmp_path)
     layout, server = sublance.load(tmp_path / "fitted").application.layout, serve("fitted")
     sent = messages_of(layout, sorted((tmp_path / "next").iterdir()))
-    assert len(sent[0].body["values"]["Centre-line offset (mm)"]) > 30
+    assert len(sent[0].body["values"][OFFSET]) > 30
     found = presets_in(server.post(*message, name="fitted") for message in sent)
     assert found == [tuple(row[part] for part in PARTS) for row in answers["next"]]
 
@@ -164,18 +169,46 @@ def test_a_served_strategy_sensor_keeps_to_its_folders_limits(inside, tmp_path):
     assert (answer["estimate"], answer["low"], answer["status"]) == (-0.2, -0.2, "limited")
 
 
-def test_a_refit_on_the_journal_is_the_fit_on_the_same_bars(inside, tmp_path):
+def test_the_state_shows_the_alarm_and_a_dead_camera(fitted, inside, tmp_path):
+    fitted.save(tmp_path / "mill")
+    astray = COILS[:16].with_columns(pl.col(OUTCOMES[1]) + 60)
+    service, sent = inside(tmp_path / "mill"), list(messages(astray))
+    sent[2][1]["values"][OFFSET] = [0.0] * len(sent[2][1]["values"][OFFSET])
+    first, dead, *_, last = service.play(sent)[::2]
+    assert (first["status"], first["outputs"]["alarm"]) == ("ok", False)
+    assert (dead["estimate"], dead["reason"][:21]) == (None, "the camera reads zero")
+    assert (last["status"], last["outputs"]["alarm"]) == ("withheld", True)
+    assert views.state(service.service.sensors["mill"])["recent"]["drift"]
+
+
+def test_curves_behind_the_last_stand_teach_what_their_heads_means_do(fitted, inside, tmp_path):
+    fitted.save(tmp_path / "mill")
+    service, sent = inside(tmp_path / "mill"), list(messages(COILS[:12]))
+    for _, result in sent[1::2]:
+        for name in OUTCOMES:  # Straight, and at the logged figure in the middle of the head.
+            figure = result["values"][name]
+            result["values"][name] = [figure + 3 * (point - 2) for point in range(21)]
+        result["values"]["Position (m)"] = [30.0 * point for point in range(21)]
+    expected = fitted.preset([COILS[:12], LINES])
+    assert presets_in(service.play(sent)) == expected.select(PARTS).rows()
+    sent[1][1]["values"]["Position (m)"].pop()
+    with pytest.raises(sublance.SublanceError, match="differ in length"):
+        service.lab(**sent[1][1])
+
+
+@pytest.mark.parametrize("count", [200, pytest.param(400, marks=pytest.mark.slow)])
+def test_a_refit_on_the_journal_is_the_fit_on_the_same_bars(count, inside, tmp_path):
     old = pl.col("Time") - pl.duration(days=2), "old-" + pl.col("Coil")
     history = [HISTORY[0].with_columns(old[0], old[1].alias("Coil"))]
     history.append(HISTORY[1].with_columns(old[1].alias("Coil")))
     levelling.fit(history).save(tmp_path / "mill")
-    limit(tmp_path / "mill", 0.3)
-    service = inside(tmp_path / "mill")
-    service.play(list(messages(HISTORY[0])), together=True)
+    limit(tmp_path / "mill", 0.8)
+    service, coils = inside(tmp_path / "mill"), HISTORY[0][-count:]
+    service.play(list(messages(coils)), together=True)
     service.stack.close()
     run(tmp_path, "journal", "refit", "mill", "--state", service.folder, "--out", "new")
 
-    direct = levelling.fit(HISTORY, tmp_path / "mill/finishing-mill.toml")
+    direct = levelling.fit([coils, lines_of(coils)], tmp_path / "mill/finishing-mill.toml")
     found = levelling.load(tmp_path / "new").preset([COILS, LINES])
     assert found.equals(direct.preset([COILS, LINES]))
-    assert found["preset"].abs().max() == 0.3
+    assert found["preset"].abs().max() == 0.8

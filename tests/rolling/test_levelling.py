@@ -75,11 +75,15 @@ def test_it_finds_the_drivers_and_the_stands_and_its_presets_steer_better(seed):
         assert ours < 0.9 * operators
 
 
-def test_another_order_of_the_stands_is_found_too():
-    simulated = SimulatedMill(600, freedom=(0.1, 0.03, 0.15, *FREEDOM[3:]))
+@pytest.mark.parametrize(
+    ("second", "stands"),
+    [(0.01, ["F1", "F3"]), pytest.param(0.06, ["F1", "F2"], marks=pytest.mark.slow)],
+)
+def test_the_earliest_stands_that_can_steer_are_preset_and_not_the_strongest(second, stands):
+    simulated = SimulatedMill(400, freedom=(0.1, second, 0.15, *FREEDOM[3:]))
     mill, truth = levelling.fit(list(simulated.tables().values())), true_authority(simulated)
     assert list(mill.findings.authority)[:2] == sorted(truth, key=truth.get)[:1:-1] == ["F3", "F1"]
-    assert mill.stands == ["F1", "F3"]
+    assert mill.stands == stands
 
 
 def test_a_hook_is_measured_alike_on_a_skewed_bar_and_on_the_longer_strip():
@@ -89,7 +93,7 @@ def test_a_hook_is_measured_alike_on_a_skewed_bar_and_on_the_longer_strip():
     offset[100:104] = -9999  # a logger's code
     shape = HeadShape(CurveColumns("y", 1.0, "x"), head=0.2)
     for points in ({"x": 60 * along, "y": offset}, {"x": 7 + 240 * along[::-1], "y": offset[::-1]}):
-        camber, deviation = shape.of(points)
+        camber, deviation = shape.of(points)[:2]
         assert camber == pytest.approx(-30, abs=0.01)
         assert deviation == pytest.approx(-10 + 6, abs=0.3)
     assert shape.of({"x": along[:7], "y": offset[:7]}) is None
@@ -159,14 +163,14 @@ def test_presets_keep_the_mills_unit_sign_limits_and_step(mill, tmp_path):
     coils = coils.rename({n: n.replace("preset (mm)", "preset (um)") for n in coils.columns})
     tables = [coils, HISTORY[1]]
     config = configured(
-        tmp_path, tables, limits_mm=[-0.22, 0.3], step_mm=0.05, positive_opens="operator"
+        tmp_path, tables, limits_mm=[-0.62, 0.7], step_mm=0.05, positive_opens="operator"
     )
     presets = levelling.fit(tables, config).preset(BARS)
     theirs = presets["preset"].to_numpy()
-    assert_allclose(theirs, np.clip(-1000 * ours, -200, 300), atol=35)
+    assert_allclose(theirs, np.clip(-1000 * ours, -600, 700), atol=35)
     assert set(theirs[np.isfinite(theirs)] % 50) == {0}
     assert set(presets.filter(pl.col("preset") < 0)["opens"]) == {"drive"}
-    assert set(presets.filter(status="limited")["preset"]) == {-200, 300}
+    assert set(presets.filter(status="limited")["preset"]) == {-600, 700}
 
 
 @pytest.mark.parametrize(
@@ -183,17 +187,20 @@ def test_presets_keep_the_mills_unit_sign_limits_and_step(mill, tmp_path):
             "位置",
             "中心线偏移",
         ],
-        [
-            "Рулон",
-            "Уставка перекоса F1",
-            "Уставка перекоса F2",
-            "Клин F7",
-            "F7 смещение",
-            "R2 разность усилий",
-            "F1 разность усилий",
-            "Позиция",
-            "Осевая линия",
-        ],
+        pytest.param(
+            [
+                "Рулон",
+                "Уставка перекоса F1",
+                "Уставка перекоса F2",
+                "Клин F7",
+                "F7 смещение",
+                "R2 разность усилий",
+                "F1 разность усилий",
+                "Позиция",
+                "Осевая линия",
+            ],
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_mill_in_its_own_language_from_init_to_predict(names, tmp_path):
@@ -247,8 +254,9 @@ def test_tables_that_do_not_fit_are_explained(mill):
 def test_the_report_draws(mill, open_report, tmp_path):
     mill.report(tmp_path / "report.html", simulated=True)
     page = open_report(tmp_path / "report.html")
-    assert "Simulated data." in page.inner_text("body")
-    assert page.locator(".chart .plot-container").count() == 13
+    for words in ("Simulated data.", "Better than the crews", "As rolled", "On simulated mills"):
+        assert words in page.inner_text("body")
+    assert page.locator(".chart .plot-container").count() == 15
 
 
 def test_two_bars_with_the_same_time_each_get_their_own_presets(mill):

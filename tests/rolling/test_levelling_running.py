@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 from made_up import run
 from polars.testing import assert_frame_equal
-from simulated_mill import COILS, HISTORY, LINES, OUTCOMES, files_of, limit, lines_of
+from simulated_mill import COILS, HISTORY, LINES, OUTCOMES, files_of, fitted_mill, limit, lines_of
 from stored.recorded import unpack
 
 import sublance
@@ -25,7 +25,7 @@ POSITION = "Position (m)"
 
 @pytest.fixture(scope="module")
 def fitted():
-    return levelling.fit(HISTORY)
+    return fitted_mill()
 
 
 @pytest.fixture
@@ -158,7 +158,7 @@ def test_limits_that_are_edited_after_the_fit_hold_on_every_route(folder, tmp_pa
 
 
 def test_the_answer_is_the_first_stands_preset_with_the_gravest_status(folder):
-    limit(folder, 0.3)
+    limit(folder, 0.2)
     rows = sublance.load(folder).predict([COILS, lines_of(COILS[1:])])
     assert rows["estimate"].equals(rows["F1_preset"], check_names=False)
     combinations = set(rows.select("F1_status", "F2_status", "status").rows())

@@ -45,9 +45,10 @@ def _settled(served: Served, group: str | None, revision: int) -> _Settled:
         between = np.diff(records.arrivals(served.count - 50))
         limit = max(_STALE_STEPS * float(np.quantile(between, 0.9)), 60) if len(between) else 3600
     lab_value, recent = next(iter(layout.lab), None), recent_error(records.scores(RECENT))
-    if ALARM in (outputs := estimate.get("outputs", {})):
+    if application.plant == "levelling":
         # A mill's presets are meant to differ from the crews', so it goes by how its bars run.
-        recent["drift"] = "the bars have gone bad" if outputs[ALARM] else None
+        alarmed = estimate.get("outputs", {}).get(ALARM)
+        recent["drift"] = "the bars have gone bad" if alarmed else None
     facts = {
         "name": served.name,
         "plant": application.plant,

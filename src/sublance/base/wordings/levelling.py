@@ -1,5 +1,7 @@
 """The words for remarks on levelling."""
 
+_COUNTS = " Its outcomes count, but its presets are not imitated."
+
 WORDINGS = {
     # Of a preset.
     "limited": "held at the mill's or the good coils' limit",
@@ -20,7 +22,7 @@ WORDINGS = {
     "withheld:camera-stuck": "the camera stood still over part of the bar",
     "withheld:camera-repeat": "the camera repeats an earlier bar",
     "withheld:camera-head": "the camera missed the head",
-    "withheld:camera-still": "the camera's heads have long been alike: it may start late, or be stuck",
+    "withheld:camera-still": "the camera shows all heads alike: it may start late, or be stuck",
     "withheld:camera-short": "the camera saw only part of the bar",
     "withheld:frozen": "frozen: {}",
     "withheld:dead-gauge": "no preset can be checked, since a gauge is stuck, zero or blank: {}",
@@ -29,7 +31,8 @@ WORDINGS = {
     # Of a rolled coil.
     "not-selected:dead-gauge": "A gauge is taken for dead: {}.",
     "not-selected:dead-input": "The bar's camera, or another input, is taken for dead.",
-    "not-selected:wedge": "The coil did not run well: its wedge is over {:g} µm.",
-    "not-selected:off-centre": "The coil did not run well: it is over {:g} mm off centre.",
+    "not-selected:wedge": "The coil did not run well: its wedge is over {:g} µm." + _COUNTS,
+    "not-selected:off-centre": "The coil did not run well: it is over {:g} mm off centre."
+    + _COUNTS,
     "not-selected:unmeasured": "The coil's wedge or off-centre was not measured.",
 }

@@ -12,6 +12,8 @@ from sublance.engine.rows import Cells
 
 WEDGE, OFF_CENTRE = 0, 1
 """The places of the outcomes, wherever both are held."""
+_IMPOSSIBLE = 999.0
+"""No strip has so many µm of wedge or mm of off-centre, so this is a logger's code for no value."""
 
 
 def good_preset(stand: str) -> str:
@@ -37,7 +39,8 @@ class OutcomeColumns:
         wedge_um = cells[self.wedge] * (1000 * self.wedge_to_mm)
         outcomes = np.array([wedge_um, cells[self.off_centre] * self.off_centre_to_mm])
         # A gauge that measured nothing logs two zeros, which would pass for a perfect coil.
-        return np.where((outcomes == 0).all(axis=0), np.nan, outcomes)
+        unmeasured = (outcomes == 0).all(axis=0) | (np.abs(outcomes) >= _IMPOSSIBLE)
+        return np.where(unmeasured, np.nan, outcomes)
 
 
 @stored("good-coils", fixed=True)

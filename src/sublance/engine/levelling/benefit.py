@@ -17,7 +17,7 @@ _WEDGE_ALLOWANCE = 1.05
 COMPARED_BARS, _LATEST_BARS, _JUDGED_EVERY = 300, 60, 10
 _WILD_MOVE_MM = 5.0
 """No finishing stand is tilted so much further than it should be."""
-_WILD = 6.0
+_WILD = 4.0
 """An outcome counts as at most so many times the crews' RMS, so that one cobble decides nothing."""
 
 

@@ -41,10 +41,8 @@ class Repeats:
         for bar, seen in enumerate(values):
             known = np.isfinite(seen)
             runs = np.where((seen == self.last) | (seen == 0), self.runs + 1, 0)
-            self.runs, self.last = (
-                np.where(known, runs, self.runs),
-                np.where(known, seen, self.last),
-            )
+            self.runs = np.where(known, runs, self.runs)
+            self.last = np.where(known, seen, self.last)
             surprises[bar] = runs * self.surprise
         return surprises
 

@@ -80,6 +80,8 @@ def choose_stands(bars: Bars, rated: dict[str, Authority]) -> tuple[list[str], s
     if named := [str(stand) for stand in bars.config.settings["stands"]]:
         return [s for s in stands if s in named], "the configuration names them"
     strongest = max((abs(found.head) for found in rated.values() if found.significant), default=0)
+    # Nothing can be learned of a stand whose preset the crews never moved.
+    stands = [s for s in stands if np.ptp(standardised(bars.preset(s)[:, None])) > 0] or stands
     if not strongest:
         return stands[:2], "they come first, and no inter-stand curves show what each can do"
 
@@ -87,7 +89,7 @@ def choose_stands(bars: Bars, rated: dict[str, Authority]) -> tuple[list[str], s
         if found := rated.get(stand):
             return found.significant and abs(found.head) >= _WEAK * strongest
         # A stand is not passed over because the camera behind it is lacking or dead.
-        return bool(np.ptp(standardised(bars.preset(stand)[:, None])) > 0)
+        return True
 
     # A head that has gone astray early has been bent by the time that a later stand has it.
     return [*filter(can_steer, stands)][:2], "they are the earliest that can steer the head"

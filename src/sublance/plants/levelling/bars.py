@@ -129,9 +129,8 @@ def _settled_layout(config: PlantConfig, layout: Layout, tables: list[Table]) ->
         lines = [table for table in tables if table.find(offset_column)]
         if lines and (found := find_missing_codes(lines[0].numbers(offset_column))):
             codes[offset_column] = found
-    if (name := config.name("roll_change")) and not coils.frame[
-        coils.column(name)
-    ].dtype.is_float():
+    name = config.name("roll_change")
+    if name and not coils.frame[coils.column(name)].dtype.is_float():
         layout = replace(layout, numbers=[n for n in layout.numbers if n != name], texts=[name])
     # The curves behind the last stand may name their positions as either other table does.
     curves = [t for t in tables if t is not coils and any(map(t.find, layout.lab[-2:]))]

@@ -6,6 +6,7 @@ import numpy as np
 
 from sublance.base.errors import listing
 from sublance.base.messages import worded
+from sublance.engine.intake.good_coils import OFF_CENTRE
 from sublance.engine.levelling.turns import FAULTS, remarks_in
 from sublance.plants.levelling.bars import Bars
 from sublance.plants.levelling.strips import Between
@@ -34,6 +35,12 @@ def lacking_roles(bars: Bars) -> dict[str, str]:
         signs = f"a pause of over {pause / 60:.0f} min, or " if np.isfinite(pause) else ""
         lacking["roll_change"] = f"only {signs}a jump in the outcomes shows a roll change"
     return lacking
+
+
+def lacks_side(bars: Bars) -> bool:
+    """Whether the off-centre is logged as a size, with no sign."""
+    off_centre = bars.outcomes()[OFF_CENTRE]
+    return not ((off_centre < 0).any() and (off_centre > 0).any())
 
 
 def unused_tables(bars: Bars) -> list[str]:

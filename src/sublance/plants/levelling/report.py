@@ -13,7 +13,7 @@ from sublance.report import charts, methods
 from sublance.report.charts import BLUE, GREY, ORANGE, RED, Figure
 from sublance.report.page import write_page
 
-_ALONG = "Share of the length from the head (%)"
+_ALONG = "Share of the length (%). Dotted: the head's end"
 
 
 def write_report(findings: Findings, path: PathLike, simulated: bool) -> None:
@@ -62,10 +62,10 @@ def _selection(findings: Findings) -> Figure:
     # A logger's code for no value would flatten the chart.
     x, y = (1.3 * np.nanquantile(np.abs(v), 0.98) * np.array([-1, 1]) for v in (off_centre, wedge))
     beyond = np.sum((np.abs(off_centre) > x[1]) | (np.abs(wedge) > y[1]))
+    unseen = f". Coils beyond the axes: {beyond:,}" if beyond else ""
     return charts.figure(
         traces,
-        "Off-centre after the last stand (mm)"
-        + f". Coils beyond the axes: {beyond:,}" * bool(beyond),
+        f"Off-centre after the last stand (mm){unseen}",
         "Wedge after the last stand (µm)",
         height=440,
         xaxis={"range": x.tolist()},
@@ -87,7 +87,7 @@ def _exit_curves(findings: Findings) -> dict[str, Figure]:
             if rows.any()
         ]
         figures[f"{title} along the latest {seen.sum():,} strips"] = charts.figure(
-            traces, f"{_ALONG}. Dotted: the head's end", f"Median size ({unit})", shapes=head
+            traces, _ALONG, f"Median size ({unit})", shapes=head
         )
     return figures
 
@@ -95,10 +95,8 @@ def _exit_curves(findings: Findings) -> dict[str, Figure]:
 def _curves(findings: Findings) -> dict[str, Figure]:
     if not findings.authority:
         return {}
-    between, head = (
-        findings.between.curves,
-        [charts.rule("x", 100 * findings.bars.config.settings["head"])],
-    )
+    between = findings.between.curves
+    head = [charts.rule("x", 100 * findings.bars.config.settings["head"])]
     rated = [stand for stand in between if stand in findings.authority]
     gauged = np.sum([np.isfinite(between[stand][:, 0]) for stand in rated], axis=0)
     bar = int(np.flatnonzero(gauged == gauged.max())[-1])
@@ -113,12 +111,14 @@ def _curves(findings: Findings) -> dict[str, Figure]:
 
 def _tested(findings: Findings, strategy: Strategy) -> Figure:
     tested = strategy.tested
-    rows = np.flatnonzero(np.isfinite(tested.lab))[-charts.MOST_MARKERS :]
+    good = np.flatnonzero(np.isfinite(tested.lab))
+    rows = good[-charts.MOST_MARKERS :]
+    latest = f", the latest {len(rows):,}" if len(rows) < len(good) else ""
     x, issued = np.arange(1, len(rows) + 1), tested.estimates[rows]
     traces = [
         *charts.band(x, issued.low, issued.high),
         charts.line(x, issued.estimate, "Model", BLUE),
-        charts.dots(x, tested.lab[rows], "Operators", ORANGE),
+        charts.dots(x, tested.lab[rows], "Crews", ORANGE),
     ]
     unit = findings.bars.config.columns["preset"][strategy.stand].unit
-    return charts.figure(traces, "Test coils that ran well", f"Preset ({unit})")
+    return charts.figure(traces, f"Test coils that ran well{latest}", f"Preset ({unit})")

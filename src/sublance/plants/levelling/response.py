@@ -23,6 +23,8 @@ _UNSEEN = 0.1
 """The share by which a slope may be wrong however many bars there are: crews see more than we."""
 _STANDARD_ERRORS = 3.5
 _SETTLING_BARS = 100
+_WILD_AT = 2.5
+"""A value is wild so many widths beyond the middle 80 %. That is nearly 8 standard deviations."""
 
 
 @dataclass
@@ -59,7 +61,7 @@ def effect_on(targets: Floats, record: Record) -> Effect:
     others = np.nan_to_num(Scaling.of(record.controls).standardise(record.controls))
     columns = np.column_stack([_sound(record.presets), _terms(record)[0], others])
     stands, slopes, covariances = record.presets.shape[1], [], []
-    for target in targets.T:
+    for target in _sound(targets).T:
         found = regress(target, columns, record.changes)
         weights, covariance, _ = found.on(list(range(columns.shape[1])))
         slopes.append(weights[:stands])
@@ -73,15 +75,13 @@ def learn_rule(record: Record, settings: dict[str, Any]) -> Rule:
     """`settings` are those of the mill's configuration."""
     presets, (terms, scaling), names = _sound(record.presets), _terms(record), [*record.variables]
     effect = effect_on(record.outcomes, record)
-    unlevelled = record.outcomes[:, OFF_CENTRE] - presets @ effect.slopes[OFF_CENTRE]
+    unlevelled = _sound(record.outcomes)[:, OFF_CENTRE] - presets @ effect.slopes[OFF_CENTRE]
     regressions = [regress(target, terms, record.changes) for target in (unlevelled, *presets.T)]
     first = [0, *(1 + names.index(name) for name in record.measures)]
     chosen = _chosen_terms(regressions, first, settings["most_inputs"])
     fits = [found.on(chosen) for found in regressions]
-    weights, noise = (
-        np.array([fit.weights for fit in fits]).T,
-        np.array([fit.noise for fit in fits]),
-    )
+    weights = np.array([fit.weights for fit in fits]).T
+    noise = np.array([fit.noise for fit in fits])
     kept, kept_at_change, share = np.array([found.drift for found in regressions]).T
     law = LevelLaw(kept, kept_at_change, share * noise, noise)
 
@@ -122,23 +122,27 @@ def centred(heads: Floats) -> Floats:
 
 def typical_size(values: Floats) -> Floats:
     """Each column's RMS, in which the rarest values count only as the largest of the others."""
-    ranges = Scaling.of(values)
+    ranges = Scaling.of(_sound(values))
     return np.asarray(np.sqrt(np.nanmean(values.clip(ranges.low, ranges.high) ** 2, axis=0)))
 
 
 def _sound(values: Floats) -> Floats:
     """Without the wild ones, any of which would decide a slope by itself."""
-    return np.where(np.isnan(Scaling.of(values).standardise(values)), np.nan, values)
+    sound = np.where(np.isnan(Scaling.of(values).standardise(values)), np.nan, values)
+    for column in sound.T:
+        if np.isfinite(column).any():
+            low, high = np.nanquantile(column, [0.1, 0.9])
+            reach = _WILD_AT * (high - low) or np.inf
+            column[(column < low - reach) | (column > high + reach)] = np.nan
+    return sound
 
 
 def _terms(record: Record) -> tuple[Floats, Scaling]:
     """A 1 and the standardised variables. Only a blank measure leaves its bar out."""
     values = np.column_stack([*record.variables.values()])
     scaling = Scaling.of(values)
-    standard, is_measure = (
-        scaling.standardise(values),
-        np.isin([*record.variables], record.measures),
-    )
+    standard = scaling.standardise(values)
+    is_measure = np.isin([*record.variables], record.measures)
     filled = np.where(is_measure, standard, np.nan_to_num(standard))
     return np.column_stack([np.ones(len(values)), filled]), scaling
 

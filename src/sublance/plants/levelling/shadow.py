@@ -76,24 +76,21 @@ class Shadow:
         """For each reason, how many bars got no presets."""
 
         ours = side_by_side(answers.outputs, [output_name(s, "preset") for s in self.stands])
-        used, outcomes = (
-            side_by_side(results, layout.targets),
-            selection.outcomes.measured(results).T,
-        )
+        used = side_by_side(results, layout.targets)
+        outcomes = selection.outcomes.measured(results).T
         steering, alarm = parts.stage_of(mill, Steering), parts.stage_of(mill, Alarm)
         assert alarm
         own = _own_effect(config, stream, used * self.to_mm, outcomes)
         self.disagrees = bool(steering and _disagree(own, steering.rule.effect))
         """Whether the presets did something else to these bars than to those of the fit."""
+        steps = np.full(len(self.stands), config.settings["step_mm"])
         self.comparison = Comparison(
             ours * self.to_mm,
             used * self.to_mm,
             outcomes,
             _pooled(own, steering.rule.effect) if steering and not self.disagrees else own,
             alarm.usual_rms,
-            steering.rule.tolerance
-            if steering
-            else np.full(len(self.stands), config.settings["step_mm"]),
+            steering.rule.tolerance if steering else steps,
             config.settings["least_gain"],
         )
 
@@ -156,9 +153,8 @@ class Shadow:
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""
-        from sublance.plants.levelling.shadow_report import (
-            write_report,  # Plotly is slow to import.
-        )
+        # Plotly is slow to import.
+        from sublance.plants.levelling.shadow_report import write_report
 
         write_report(
             self.name, self.stands, self.comparison, self.notes, self.rows, path, simulated
@@ -190,9 +186,8 @@ def _own_effect(config: PlantConfig, bars: Stream, used: Floats, outcomes: Float
     """What the presets did to the trial's own bars."""
     cells, stands, none = bars.cells, used.shape[1], np.zeros(len(bars), bool)
     variables = {name: cells[name] for name in parts.before_threading(config) if name in cells}
-    if np.isfinite(np.column_stack([used, outcomes])).all(axis=1).sum() < FEWEST_BARS + len(
-        variables
-    ):
+    whole = np.isfinite(np.column_stack([used, outcomes])).all(axis=1)
+    if whole.sum() < FEWEST_BARS + len(variables):
         return Effect(np.zeros((2, stands)), np.array([_UNKNOWN * np.eye(stands)] * 2))
     record = Record(
         variables,

@@ -8,16 +8,19 @@ from sublance.base.errors import listing
 from sublance.base.messages import worded
 from sublance.engine.intake.good_coils import OFF_CENTRE, WEDGE
 from sublance.engine.levelling.benefit import FEWEST_BARS, Effect, Ratio
-from sublance.plants.levelling.caveats import unused_tables
+from sublance.plants.levelling.caveats import lacks_side, unused_tables
 from sublance.plants.levelling.comparison import Comparison
 from sublance.plants.levelling.findings import Findings
 from sublance.report.summary import aligned, number, percent
 
 CAVEAT = (
     "The figures for other presets than the crews' are worked out from what presets were seen to "
-    "do. They cannot allow for what the crews saw and no column holds, nor for how they will trim "
-    "once these presets are in use. Only running on the presets proves the gain."
+    "do, with each bar's outcome known before the next. They cannot allow for what the crews saw "
+    "and no column holds, nor for how they will trim once these presets are in use. Only running "
+    "on the presets proves the gain."
 )
+SIMULATED_RESULTS = [["Simulated mill", "Off-centre", "Wedge", "Head behind F1"]]
+"""RMS under these presets over that under the crews. The manual's page gives the method."""
 METHODS = {"steer": "Steering", "imitate": "Imitating the good coils"}
 
 
@@ -77,7 +80,7 @@ def comparison_table(methods: dict[str, Comparison]) -> list[list[str]]:
 def methods_table(findings: Findings) -> list[list[str]]:
     return comparison_table(
         {
-            METHODS[method] + " (in use)" * (method == findings.method): found
+            METHODS[method] + (" (in use)" if method == findings.method else ""): found
             for method, found in findings.tested.methods.items()
         }
     )
@@ -124,6 +127,11 @@ def caveats(findings: Findings) -> list[str]:
     lines += [
         f"{name} is not used: none of its columns has a role." for name in unused_tables(bars)
     ]
+    if lacks_side(bars):
+        lines.append(
+            f"{bars.config.one('off_centre').name} never changes its sign. Steering needs it "
+            "from the mill's centre line, with the side as its sign."
+        )
     if dead := summary["dead_instruments"]:
         counts = "; ".join(f"{fault} ({count:,})" for fault, count in dead.items())
         lines.append(f"Bars with readings that were not learned from: {counts}.")
