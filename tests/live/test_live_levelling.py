@@ -174,7 +174,7 @@ def test_the_state_shows_the_alarm_and_a_dead_camera(fitted, inside, tmp_path):
     astray = COILS[:16].with_columns(pl.col(OUTCOMES[1]) + 60)
     service, sent = inside(tmp_path / "mill"), list(messages(astray))
     sent[2][1]["values"][OFFSET] = [0.0] * len(sent[2][1]["values"][OFFSET])
-    first, dead, *_, last = service.play(sent)[::2]
+    first, dead, *_, last = service.play(sent)
     assert (first["status"], first["outputs"]["alarm"]) == ("ok", False)
     assert (dead["estimate"], dead["reason"][:21]) == (None, "the camera reads zero")
     assert (last["status"], last["outputs"]["alarm"]) == ("withheld", True)

@@ -161,7 +161,7 @@ def test_presets_keep_the_mills_unit_sign_limits_and_step(mill, tmp_path):
     ours = mill.preset(BARS)["preset"].to_numpy()
     coils = OLD["coils"].with_columns(pl.col("^.*preset.*$") * -1000)
     coils = coils.rename({n: n.replace("preset (mm)", "preset (um)") for n in coils.columns})
-    tables = [coils, HISTORY[1]]
+    tables = [coils, *HISTORY[1:]]
     config = configured(
         tmp_path, tables, limits_mm=[-0.62, 0.7], step_mm=0.05, positive_opens="operator"
     )

@@ -104,7 +104,7 @@ def test_usual_bars_raise_no_alarm_and_nor_does_one_cobble():
     ("values", "first", "status"),
     [
         ({OFF_CENTRE: pl.col(OFF_CENTRE) + 50}, 20, "withheld"),
-        ({OFF_CENTRE: pl.col(OFF_CENTRE) / 10 + 8}, 36, "withheld"),
+        ({OFF_CENTRE: pl.col(OFF_CENTRE).abs() / 10 + 8}, 36, "withheld"),
         ({WEDGE: pl.col(WEDGE) + 120}, 20, "withheld"),
         ({WEDGE: pl.col(WEDGE) / 10 + 18}, 48, "alarm"),
     ],

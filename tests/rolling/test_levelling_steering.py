@@ -102,6 +102,19 @@ def test_a_short_history_gives_presets_once_further_coils_have_shown_their_worth
     assert given[30:].mean() > 0.6
 
 
+def test_presets_stop_once_the_bars_that_ran_on_them_do_worse_than_the_crews_did():
+    mill, given = levelling.Mill(fitted_mill().application), []
+    for coils in COILS.iter_slices(10):
+        rows = mill.preset([coils.drop(*PRESETS, *OUTCOMES), LINES], update=True)
+        given.append(rows["preset"].is_not_null().mean())
+        ours = rows["preset"].to_numpy().reshape(-1, 2).T
+        used = [pl.Series(n, own).fill_nan(None) for n, own in zip(PRESETS, ours, strict=True)]
+        mill.preset([coils.with_columns(*used, pl.col(OFF_CENTRE) * 1.4)], update=True)
+    assert given[0] > 0.8
+    assert given[-1] == 0
+    assert "not shown to help: the crews' own" in rows["reason"][-1]
+
+
 def test_a_trial_in_shadow_says_what_the_simulator_then_does(open_report, tmp_path):
     fitted_mill().save(tmp_path / "mill")
     before = (tmp_path / "mill/finishing-mill.sensor").read_bytes()
