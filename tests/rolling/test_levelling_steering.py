@@ -85,7 +85,7 @@ def test_presets_that_do_nothing_are_withheld_unless_the_papers_method_is_asked_
 
     lacking = {"roughing", "position", "deviation", "time", "roll_change"}
     assert set(mill.summary["lacking"]) == lacking
-    assert all(f"No column has the role {role}," in str(mill) for role in lacking)
+    assert all(f"No column has the role {role!r}," in str(mill) for role in lacking)
 
     mill.save(tmp_path)
     config = tmp_path / "finishing-mill.toml"

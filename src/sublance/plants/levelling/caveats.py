@@ -1,10 +1,9 @@
-"""What a fit had to do without: roles that its configuration lacks, and dead instruments."""
+"""What a fit had to do without: a side to the off-centre, tables with no role, dead instruments."""
 
 from collections import Counter
 
 import numpy as np
 
-from sublance.base.errors import listing
 from sublance.base.messages import worded
 from sublance.engine.intake.good_coils import OFF_CENTRE
 from sublance.engine.levelling.turns import FAULTS, remarks_in
@@ -12,29 +11,6 @@ from sublance.plants.levelling.bars import Bars
 from sublance.plants.levelling.strips import Between
 
 _CURVE_ROLES = ("centre_line", "deviation", "wedge", "off_centre")
-
-
-def lacking_roles(bars: Bars) -> dict[str, str]:
-    """By role, what it costs that the configuration names no column for it."""
-    config, lacking = bars.config, {}
-    if not config.names("roughing"):
-        lacking["roughing"] = "nothing that the roughing mill measured goes into the presets"
-        if late := config.names("finishing"):
-            lacking["roughing"] += f". Move here any of these that come in time: {listing(late)}"
-    if config.name("centre_line") and not config.name("position"):
-        lacking["position"] = "points are taken as evenly spaced, and a missed head cannot be seen"
-    if not config.name("deviation"):
-        lacking["deviation"] = (
-            "the stands are not rated, and nothing shows where the presets send the head between "
-            "them"
-        )
-    if not config.name("time"):
-        lacking["time"] = "the bars are taken in the file's order, and no pause can be seen"
-    if not config.name("roll_change"):
-        pause = bars.checks.roll_changes.pause
-        signs = f"a pause of over {pause / 60:.0f} min, or " if np.isfinite(pause) else ""
-        lacking["roll_change"] = f"only {signs}a jump in the outcomes shows a roll change"
-    return lacking
 
 
 def lacks_side(bars: Bars) -> bool:

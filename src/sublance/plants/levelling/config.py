@@ -24,8 +24,12 @@ SCHEMA = Schema(
             "The coil's or bar's number, under the same name in every table.",
             r"^(coil|bar|strip|slab)[\W_]*(no|number|id)?\W*$|卷号|板坯号|"
             r"^(номер |№ ?)?(рулон|полос).?$",
+            ties_tables=True,
         ),
-        "time": Role("When the bar was rolled. Without it, the file's order counts."),
+        "time": Role(
+            "When the bar was rolled.",
+            without="the bars are taken in the file's order, and no pause can be seen",
+        ),
         "preset": Role(
             "Each stand's levelling before threading, in rolling order.",
             rf"^(?=.*(?:{_AHEAD})){_LEVELLING}{_STAND}",
@@ -54,11 +58,13 @@ SCHEMA = Schema(
             "The head's camber, if the mill logs that and not the centre line.",
             r"camber|弯曲量|镰刀弯|серповид",
             units=_MM,
+            instead_of="position",
         ),
         "head_deviation": Role(
             "Likewise, the head's mean deviation.",
             r"head.*deviation|头部跑偏|смещение голов",
             units=_MM,
+            instead_of="position",
         ),
         "centre_line": Role(
             "In a table with a row for each point of a transfer bar: its offset there.",
@@ -66,13 +72,17 @@ SCHEMA = Schema(
             units=_MM,
         ),
         "position": Role(
-            "In that table: the distance from the head end. Without it, points are evenly spaced.",
-            r"^(position|distance|位置|позиция|координата)",
+            "In that table: the distance from the head end.",
+            r"^(position|dist(ance|\b)|位置|позиция|координата)",
+            without="a centre line's points are taken as evenly spaced, and a missed head is seen "
+            "only after many bars",
         ),
         "deviation": Role(
             "In a table with a row for each point of a strip between stands: its offset there.",
             r"^(deviation|(机架间)?跑偏[值量]?|смещение|увод)\W*(\w{1,2}\W*)?$",
             units=_MM,
+            without="the stands are not rated, and nothing shows where the presets send the head "
+            "between them",
         ),
         "stand": Role(
             "In that table: the stand that the strip has just left, as under preset.",
@@ -88,14 +98,17 @@ SCHEMA = Schema(
         ),
         "roll_change": Role(
             "What shows a work-roll change: a flag on the next bar, a count that starts afresh, or "
-            "the rolls' or campaign's name. Without it, pauses and jumps in the outcomes count.",
+            "the rolls' or campaign's name.",
             r"roll.?change|campaign|^(work.?)?rolls?[\W_]*(set|id|no|number)\b|换辊|辊期|辊号|"
             r"перевалк|кампани|номер валк",
+            without="only a long pause or a jump in the outcomes shows a roll change",
         ),
         "roughing": Role(
             "The roughing mill's variables, all known before threading.",
             r"^(R\d|E\d|slab|rough)|粗轧|板坯|中间坯|出炉|чернов|сляб|подкат",
             shape="list",
+            without="nothing that the roughing mill measured goes into the presets. Variables "
+            "under 'finishing' are never inputs, so move any that come in time",
         ),
         "setup": Role("The finishing variables known before threading.", _AHEAD, shape="list"),
         "finishing": Role(
@@ -171,21 +184,11 @@ def draft(tables: Sequence[Table]) -> dict[str, Any]:
         numbers = [column.name for column in coils.frame if column.dtype.is_float()]
         for role in ("roughing", "setup"):
             columns[role] = [name for name in columns.get(role, []) if name in numbers]
-        taken = set(_names_in(columns))
+        taken = set(drafting.names_in(columns))
         columns["finishing"] = [name for name in numbers if name not in taken]
         columns["time"] = next(iter(coils.times), None)
     document["columns"] = {role: entry for role, entry in columns.items() if entry}
     return document
-
-
-def _names_in(entry: Any) -> list[str]:
-    """Every column that an entry of the document names, at any depth."""
-    if isinstance(entry, str):
-        return [entry]
-    if "column" in entry:
-        return [entry["column"]]
-    items = entry.values() if isinstance(entry, dict) else entry
-    return [name for item in items for name in _names_in(item)]
 
 
 def steps_allowed(config: PlantConfig) -> tuple[float, float]:

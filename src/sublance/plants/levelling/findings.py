@@ -13,7 +13,8 @@ from sublance.models import SVRModel
 from sublance.plants.levelling.authority import Authority
 from sublance.plants.levelling.backtest import Tested
 from sublance.plants.levelling.bars import Bars
-from sublance.plants.levelling.caveats import dead_instruments, lacking_roles
+from sublance.plants.levelling.caveats import dead_instruments
+from sublance.plants.levelling.config import SCHEMA
 from sublance.plants.levelling.parts import Limits
 from sublance.plants.levelling.screening import Screen, Screening
 from sublance.plants.levelling.strips import Between
@@ -106,7 +107,7 @@ class Findings:
             "method": self.method,
             "verdict": self.tested.methods[self.method].verdict,
             "against_the_crews": {name: each.summary for name, each in self.tested.methods.items()},
-            "lacking": lacking_roles(self.bars),
+            "lacking": SCHEMA.lacking(self.bars.config.document),
             "dead_instruments": dead_instruments(self.bars, self.between),
             "alarm": worded([self.alarm]) if self.alarm else None,
             "roll_changes": int(self.bars.stream.cells[ROLL_CHANGE].sum()),

@@ -10,6 +10,7 @@ from sublance.engine.intake.good_coils import OFF_CENTRE, WEDGE
 from sublance.engine.levelling.benefit import FEWEST_BARS, Effect, Ratio
 from sublance.plants.levelling.caveats import lacks_side, unused_tables
 from sublance.plants.levelling.comparison import Comparison
+from sublance.plants.levelling.config import SCHEMA
 from sublance.plants.levelling.findings import Findings
 from sublance.report.summary import aligned, number, percent
 
@@ -121,9 +122,7 @@ def roll_changes_sentence(findings: Findings) -> str:
 def caveats(findings: Findings) -> list[str]:
     """What the fit had to do without."""
     bars, summary = findings.bars, findings.summary
-    lines = [
-        f"No column has the role {role}, so {cost}." for role, cost in summary["lacking"].items()
-    ]
+    lines = SCHEMA.losses(bars.config.document)
     lines += [
         f"{name} is not used: none of its columns has a role." for name in unused_tables(bars)
     ]
