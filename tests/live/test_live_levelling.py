@@ -199,7 +199,7 @@ def test_curves_behind_the_last_stand_teach_what_their_heads_means_do(fitted, in
 @pytest.mark.parametrize("count", [200, pytest.param(400, marks=pytest.mark.slow)])
 def test_a_refit_on_the_journal_is_the_fit_on_the_same_bars(count, inside, tmp_path):
     old = pl.col("Time") - pl.duration(days=2), "old-" + pl.col("Coil")
-    history = [HISTORY[0].with_columns(old[0], old[1].alias("Coil"))]
+    history = [HISTORY[0][-count:].with_columns(old[0], old[1].alias("Coil"))]
     history.append(HISTORY[1].with_columns(old[1].alias("Coil")))
     levelling.fit(history).save(tmp_path / "mill")
     limit(tmp_path / "mill", 0.8)

@@ -21,7 +21,6 @@ from sublance.plants.levelling.simulator import FREEDOM, SimulatedMill
 
 OLD, NEW = split(SimulatedMill(640, seed=1), 600)
 HISTORY, BARS = list(OLD.values()), list(NEW.values())
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))]
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +45,8 @@ def true_authority(simulated):
     return found
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(8))
 def test_it_finds_the_drivers_and_the_stands_and_its_presets_steer_better(seed):
     simulated = SimulatedMill(2800, seed)
     old, new = split(simulated, 2500)
@@ -77,7 +77,7 @@ def test_it_finds_the_drivers_and_the_stands_and_its_presets_steer_better(seed):
 
 @pytest.mark.parametrize(
     ("second", "stands"),
-    [(0.01, ["F1", "F3"]), pytest.param(0.06, ["F1", "F2"], marks=pytest.mark.slow)],
+    [pytest.param(0.01, ["F1", "F3"], marks=pytest.mark.slow), (0.06, ["F1", "F2"])],
 )
 def test_the_earliest_stands_that_can_steer_are_preset_and_not_the_strongest(second, stands):
     simulated = SimulatedMill(400, freedom=(0.1, second, 0.15, *FREEDOM[3:]))
@@ -97,6 +97,12 @@ def test_a_hook_is_measured_alike_on_a_skewed_bar_and_on_the_longer_strip():
         assert camber == pytest.approx(-30, abs=0.01)
         assert deviation == pytest.approx(-10 + 6, abs=0.3)
     assert shape.of({"x": along[:7], "y": offset[:7]}) is None
+
+
+def test_a_short_history_shows_the_same_drivers_and_authority(mill):
+    assert {CAMBER, HEAD_DEVIATION} <= set(mill.findings.screening["F1"].preset.kept[:4])
+    for stand, truth in true_authority(SimulatedMill(640, seed=1)).items():
+        assert mill.findings.authority[stand].head == pytest.approx(truth, abs=2)
 
 
 def test_the_selection_and_the_scores_agree_with_a_count_by_hand(mill):
@@ -121,6 +127,7 @@ def test_a_bars_own_preset_and_outcome_do_not_reach_its_preset(mill):
     assert rolled.equals(mill.preset([BARS[0][:1], BARS[1]]))
 
 
+@pytest.mark.slow
 def test_the_test_bars_choose_nothing(mill):
     late = pl.int_range(600) >= 480
     names = pl.col("^(F\\d.*|R2.*)$")

@@ -50,7 +50,7 @@ def in_pieces(folder, pieces):
     return pl.concat(found)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_any_cuts_give_the_presets_of_the_whole_even_through_a_centre_line(fitted, folder, seed):
     cuts = [0, *np.sort(np.random.default_rng(seed).choice(np.arange(1, 80), 5, False)), 80]
     # Each file of centre lines runs on into the next bar's line.
@@ -122,6 +122,7 @@ def test_a_centre_line_is_not_kept_once_it_is_reduced(fitted, tmp_path):
     assert sizes[1] < 1.01 * sizes[0]
 
 
+@pytest.mark.slow
 def test_a_mill_with_no_clock_keeps_the_order_of_its_file(fitted, tmp_path):
     """Its coils' numbers are in no order, and it logs camber ready-made, in cm."""
     every = pl.concat([HISTORY[0], COILS])
