@@ -20,7 +20,22 @@ CAVEAT = (
     "and no column holds, nor for how they will trim once these presets are in use. Only running "
     "on the presets proves the gain."
 )
-SIMULATED_RESULTS = [["Simulated mill", "Off-centre", "Wedge", "Head behind F1"]]
+SIMULATED_RESULTS = [
+    ["Simulated mill", "Off-centre", "Wedge", "Head behind F1"],
+    ["Ours", "0.46 (0.39 to 0.54)", "0.71 (0.67 to 0.82)", "0.37 (0.25 to 0.47)"],
+    [
+        "Second, on the paper's premise",
+        "0.59 (0.52 to 0.70)",
+        "0.97 (0.48 to 1.78)",
+        "0.55 (0.45 to 1.08)",
+    ],
+    [
+        "Second, with strong late stands",
+        "0.80 (0.72 to 0.93)",
+        "0.94 (0.82 to 1.38)",
+        "1.33 (1.12 to 1.50)",
+    ],
+]
 """RMS under these presets over that under the crews. The manual's page gives the method."""
 METHODS = {"steer": "Steering", "imitate": "Imitating the good coils"}
 
