@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from sublance.base.errors import SublanceError
-from sublance.cli.output import AsJson, check_outputs, print_json, write_rows
+from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
 from sublance.cli.plant import Config, Files, Folder, fit_into, plant_commands
 
 commands = plant_commands("alloy", "Ladle alloying: yields, and the cheapest addition on grade.")
@@ -76,9 +77,16 @@ def advise(
     window: Annotated[
         list[str] | None, _many("C=LOW:HIGH,...", "Per cent wanted. Also P, S and Ceq.")
     ] = None,
+    aim: Annotated[list[str] | None, _many("Mn=1.4,...", "Per cent to aim at.")] = None,
+    planned: Annotated[
+        list[str] | None, _many("ALLOY=KG,...", "The melter's recipe, to find its cheapest equal.")
+    ] = None,
     yields: Annotated[
         list[str] | None,
         _many("Mn=0.9,...", "Exact, or with a standard deviation as Mn=0.9~0.03.", "--yield"),
+    ] = None,
+    alloy_yield: Annotated[
+        list[str] | None, _many("ALLOY:Si=0.7,...", "A yield that differs by alloy.")
     ] = None,
     fitted: Annotated[
         Path | None, typer.Option(metavar="DIR", help="What fit wrote: yields and configuration.")
@@ -90,7 +98,8 @@ def advise(
         str, typer.Option(metavar="NAME", help="Take this grade's window and yields.")
     ] = "",
     chance: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Of being on grade. Default: 0.95.")
+        float | None,
+        typer.Option(metavar="SHARE", help="Of being on grade. Default: the plan's, or 0.95."),
     ] = None,
     weight: Annotated[
         str | None,
@@ -99,10 +108,12 @@ def advise(
             help="Is --steel-kg before the additions or after? Default: as configured, or tapped.",
         ),
     ] = None,
-    stock_kg: Annotated[list[str] | None, _many("ALLOY=KG", "What is left of an alloy.")] = None,
+    stock_kg: Annotated[
+        list[str] | None, _many("ALLOY=KG,...", "What is left of an alloy.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """The least-cost additions for one heat."""
+    """The least-cost additions for one heat, or the cheapest equal of a planned recipe."""
     from sublance.plants import alloy
     from sublance.plants.alloy.wording import advice_text
 
@@ -113,7 +124,10 @@ def advise(
         "yields": _pairs(_items(yields), "--yield"),
         "chance": chance,
         "weight": weight,
-        "stock_kg": _pairs(stock_kg or [], "--stock-kg"),  # an alloy's name may hold a comma
+        "aim": _pairs(_items(aim), "--aim"),
+        "planned": _pairs(_alloy_items(planned), "--planned"),
+        "alloy_yields": _alloy_yields(alloy_yield),
+        "stock_kg": _pairs(_alloy_items(stock_kg), "--stock-kg"),
     }
     steel = _value(steel_kg, "--steel-kg")
     if fitted:
@@ -139,19 +153,75 @@ def audit(
     """Heat by heat, the plant's cost against the cheapest like-for-like recipe."""
     from sublance.plants import alloy
 
+    _write_study(
+        partial(alloy.audit, files, alloys, config), out, [*files, alloys, config], as_json
+    )
+
+
+@commands.command()
+def replay(
+    files: Files,
+    alloys: AlloyList,
+    config: Config = None,
+    planned: Annotated[
+        bool,
+        typer.Option(
+            "--planned/--unplanned",
+            help="Advise the cheapest equal of each heat's recipe, or from its window alone.",
+        ),
+    ] = True,
+    out: Annotated[
+        Path, typer.Option(metavar="CSV", help="A row a heat. The report goes beside it.")
+    ] = Path("replay.csv"),
+    as_json: AsJson = False,
+) -> None:
+    """Walk the later heats in order, and set advice beside what was added and what came of it."""
+    from sublance.plants import alloy
+
+    def walk() -> Any:
+        with progress_shown() as progress:
+            return alloy.replay(files, alloys, config, planned=planned, progress=progress)
+
+    _write_study(walk, out, [*files, alloys, config], as_json)
+
+
+def _write_study(
+    study: Callable[[], Any], out: Path, inputs: list[Path | None], as_json: bool
+) -> None:
+    """Run an audit or a replay, write its rows and its report, and print its summary."""
     report = out.parent / f"{out.stem}.html"
-    check_outputs([out, report], [*files, alloys, *filter(None, [config])])
-    audited = alloy.audit(files, alloys, config)
-    write_rows(audited.rows, out)
-    audited.report(report)
+    check_outputs([out, report], list(filter(None, inputs)))
+    done = study()
+    write_rows(done.rows, out)
+    done.report(report)
     if as_json:
-        print_json(audited.summary)
+        print_json(done.summary)
     else:
-        print(f"{audited}\nHeat by heat: {out}. Report: {report}")
+        print(f"{done}\nHeat by heat: {out}. Report: {report}")
 
 
 def _items(options: list[str] | None) -> list[str]:
     return [item for text in options or () for item in re.split("[,，]", text) if item.strip()]
+
+
+def _alloy_items(options: list[str] | None) -> list[str]:
+    """An alloy's name may hold a comma, so only one that follows a number parts two items.
+
+    >>> _alloy_items(["FeMn, low carbon=200, FeSi75=80"])
+    ['FeMn, low carbon=200', ' FeSi75=80']
+    """
+    parted = (re.sub(r"(=[^,，;=]*)[,，;]", "\\1\n", text) for text in options or ())
+    return [item for text in parted for item in text.split("\n") if item.strip()]
+
+
+def _alloy_yields(options: list[str] | None) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for name, share in _pairs(_alloy_items(options), "--alloy-yield").items():
+        alloy, _, element = name.rpartition(":")
+        if not alloy:
+            raise SublanceError(f"--alloy-yield cannot take {name!r}: give it as FeSi75:Si=0.8.")
+        found.setdefault(alloy.strip(), {})[element.strip()] = share
+    return found
 
 
 def _pairs(items: list[str], option: str) -> dict[str, Any]:

@@ -29,6 +29,7 @@ class Content(TypedDict):
     low: float
     high: float
     window: list[float | None] | None
+    aim: float | None
     chance: float | None
 
 
@@ -42,18 +43,34 @@ class BindingLimit(TypedDict):
     saving: float
 
 
-class Advice(TypedDict):
-    """`centred` says that the chance asked for is out of reach, and this is the safest recipe."""
+class Recipe(TypedDict):
+    """`chance` is that of being on grade, and is null where there is no window."""
 
     additions_kg: dict[str, float]
     cost: float
-    weight: Literal["tapped", "final"]
     final_steel_kg: float
     chemistry: dict[str, Content]
-    chance: float
+    chance: float | None
+
+
+class Advice(Recipe):
+    """`centred` says that the chance asked for is out of reach, and this is the safest recipe.
+
+    `over_limit` names what is over its limit before anything is added: the heat is then off grade,
+    and the recipe is for the other elements. `is_equal` says that it is the equal of `planned`.
+    """
+
+    weight: Literal["tapped", "final"]
+    yields: dict[str, list[float]]
+    alloy_yields: dict[str, dict[str, float]]
     chance_asked: float | None
     centred: bool
     plant_on_grade: float | None
+    planned: Recipe | None
+    is_equal: bool
+    saving: float | None
+    over_limit: list[str]
+    chance_of_others: float | None
     binding: list[BindingLimit]
     slips: list[str]
     notes: list[str]

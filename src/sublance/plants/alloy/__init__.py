@@ -1,4 +1,4 @@
-"""Ladle alloying: historical `yields`, `fit`, the cheapest recipe from `advise`, and `audit`."""
+"""Ladle alloying: `yields`, `fit`, the cheapest recipe from `advise`, `replay` and `audit`."""
 
 from typing import TYPE_CHECKING
 
@@ -10,16 +10,19 @@ if TYPE_CHECKING:
     from sublance.plants.alloy.fitting import FittedLadle, fit
     from sublance.plants.alloy.history import yields
     from sublance.plants.alloy.ladle import Ladle, advise, load
+    from sublance.plants.alloy.replaying import Replay, replay
 
 __all__ = [
     "Audit",
     "FittedLadle",
     "Ladle",
+    "Replay",
     "advise",
     "advise_json",
     "audit",
     "fit",
     "load",
+    "replay",
     "yields",
 ]
 
@@ -28,11 +31,13 @@ _HOMES = {
     "Audit": "auditing",
     "FittedLadle": "fitting",
     "Ladle": "ladle",
+    "Replay": "replaying",
     "advise": "ladle",
     "advise_json": "advice",
     "audit": "auditing",
     "fit": "fitting",
     "load": "ladle",
+    "replay": "replaying",
     "yields": "history",
 }
 __getattr__ = imported_on_use(__name__, _HOMES)

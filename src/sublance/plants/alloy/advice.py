@@ -1,111 +1,181 @@
 """The least-cost additions for one heat."""
 
 import time
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from sublance.base.arrays import Floats
+from sublance.base.errors import listing
+from sublance.plants.alloy import holds
 from sublance.plants.alloy.balance import Balance
+from sublance.plants.alloy.elements import spelled
+from sublance.plants.alloy.holds import Hold
 from sublance.plants.alloy.limits import binding, conflict
 from sublance.plants.alloy.programme import Programme
 from sublance.plants.alloy.request import Request
-from sublance.plants.alloy.slips import slips
+from sublance.plants.alloy.search import Found, cheapest
+from sublance.plants.alloy.slips import doubtful_prices, slips
 
 _SECONDS = 10.0
 _BAND = 1.6449  # standard deviations that hold 90 %
-_CLOSE = 0.01  # a chance of missing that is within this share of the one allowed is near enough
-_CENTRED_SLACK = 5e-4  # of risk, so that no money is spent on a chance too small to matter
-_SOLVER_NOISE = 1e-5
-_TRIES = 12
+_CERTAIN = 0.9999  # a plan that is surer than this is equalled by a recipe that is as sure as this
+_WORTH_A_CHANGE = 1e-3  # of the plan's cost
+_MOST_DILUTION = 1.25  # times the additions that the other elements need
+
+
+@dataclass
+class _Heat:
+    """A request, as far as any recipe can meet it."""
+
+    asked: Request
+    deadline: float
+    balance: Balance = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.balance = Balance(self.asked)
+
+    def programme(self, kept: list[Hold]) -> Programme:
+        return Programme(self.asked, self.balance, self.deadline, kept)
+
+    def cheapest(self, kept: list[Hold], chance: float) -> Found | None:
+        return cheapest(self.asked, self.balance, self.deadline, kept, chance)
 
 
 def advise_json(request: dict[str, Any]) -> dict[str, Any]:
     """Plain JSON in and out, as docs/alloy.md lists. It reads no file, and ends within 10 s."""
-    asked, deadline = Request.of(request), time.monotonic() + _SECONDS
-    balance = Balance(asked)
-    programme = bare = Programme(asked, balance, deadline)
-    near = kg = bare.solve(steps=balance.is_exact and bare.has_steps)
-    if near is None:
-        raise conflict(asked, balance, bare)
-    if not balance.is_exact:
-        programme = Programme(asked, balance, deadline, near)
-        kg = _at_chance(programme, balance, asked.chance)
-    if centred := kg is None:
-        programme = Programme(asked, balance, deadline, near, centred=True)
-        kg = _safest(programme)
-    if kg is None:
-        raise conflict(asked, balance, bare)
-    if centred and balance.chance(kg) >= asked.chance:
-        # The carbon equivalent's spread depends on the mix, and the first recipe's misled.
-        centred, again = False, Programme(asked, balance, deadline, kg)
-        if (cheaper := _at_chance(again, balance, asked.chance)) is not None:
-            kg, programme = cheaper, again
-    notes = list(asked.notes)
-    if not programme.proven:
+    asked = Request.of(request)
+    whole, notes = _Heat(asked, time.monotonic() + _SECONDS), list(asked.notes)
+    heat, over_limit = _within_reach(whole, notes)
+    found, is_equal = _recipe(heat, notes)
+    kg, plan, sound = found.kg, asked.planned, 1 - asked.anchor.strays
+    if found.programme and not found.programme.proven:
         notes.append("The search ran out of time, so a slightly cheaper recipe may exist.")
-    return _described(asked, balance, kg) | {
-        "centred": centred,
-        "binding": binding(asked, balance, programme, centred),
+    chance_asked = asked.chance
+    if plan is not None and is_equal:
+        chance_asked = sound * heat.balance.chance(plan)
+    limits = []
+    # What holds back the equal of a plan is the plan.
+    if asked.wants_savings and found.programme and not is_equal:
+        limits = binding(heat.asked, heat.balance, found.programme, found.centred)
+    return _described(asked, whole.balance, kg) | {
+        "weight": asked.weight,
+        "yields": {e: list(each) for e, each in zip(asked.elements, asked.yields, strict=True)},
+        "alloy_yields": {
+            each["alloy"]: each["yield"]
+            for each in (asked.alloys.records() if asked.alloys.yields else ())
+            if "yield" in each
+        },
+        "chance_asked": None if whole.balance.is_exact or not asked.windows else chance_asked,
+        "centred": found.centred,
+        "plant_on_grade": asked.plant_on_grade,
+        "planned": None if plan is None else _described(asked, whole.balance, plan),
+        "is_equal": is_equal,
+        "saving": None if plan is None else float(asked.alloys.price @ (plan - kg) / 1000),
+        "over_limit": over_limit,
+        "chance_of_others": sound * heat.balance.chance(kg) if over_limit else None,
+        "binding": limits,
         "slips": slips(asked.alloys),
         "notes": notes,
     }
 
 
-def _at_chance(programme: Programme, balance: Balance, chance: float) -> Floats | None:
-    """The cheapest recipe found that has this chance.
+def _within_reach(whole: _Heat, notes: list[str]) -> tuple[_Heat, list[str]]:
+    """The heat without the limits that it is over before anything is added, and their names.
 
-    The sum of the risks treats the elements as independent. They are not, so the budget is moved
-    until the true chance is the one asked for: first for any weights, and then in whole steps.
+    A limit stays if the usual additions dilute the steel enough to meet it.
     """
-    if programme.solve(aim="risk") is None:
-        return None
-    least, allowed = programme.risk * (1 + _CLOSE / 10) + _SOLVER_NOISE, -np.log(chance)
-    best, safe, unsafe, budget = None, 0.0, np.inf, allowed
-    for _ in range(_TRIES):
-        programme.ceilings[-1] = budget = max(budget, least)
-        if budget >= unsafe or (kg := programme.solve()) is None:
-            break
-        risk = -np.log(max(balance.chance(kg), 1e-12))
-        if risk > allowed:
-            unsafe = budget
+    asked, balance = whole.asked, whole.balance
+    is_over = balance.unalloyed > balance.high
+    over = [name for name, is_so in zip(balance.names, is_over, strict=True) if is_so]
+    if not over:
+        return whole, []
+    windows = {name: window for name, window in asked.windows.items() if name not in over}
+    aims = {name: aim for name, aim in asked.aims.items() if name not in over}
+    others = _Heat(replace(asked, windows=windows, aims=aims), whole.deadline)
+    if (kg := others.programme([]).solve()) is not None:
+        most_kg = min(_MOST_DILUTION * float(kg.sum()), asked.total_kg)
+        diluted = _Heat(replace(asked, total_kg=most_kg), whole.deadline)
+        if (programme := diluted.programme([])).solve(steps=programme.has_steps) is not None:
+            named = listing([spelled(name) for name in over])
+            notes.append(f"Over its limit before alloying, and just inside it after: {named}.")
+            return diluted, []
+    return others, over
+
+
+def _recipe(heat: _Heat, notes: list[str]) -> tuple[Found, bool]:
+    """The recipe to advise, and whether it is a plan's equal."""
+    asked, plan, sound = heat.asked, heat.asked.planned, 1 - heat.asked.anchor.strays
+    if plan is None:
+        kept = _usual_helpers(heat, notes)
+    else:
+        heat.asked = asked = _with_doubtful_alloys_as_planned(asked, plan)
+        kept = holds.of_unlimited_elements(asked, plan)
+    chance, balance = asked.chance / sound, heat.balance
+    if plan is not None and asked.wants_equal:
+        missed = [
+            spelled(n) for n, out in zip(balance.names, balance.missed(plan), strict=True) if out
+        ]
+        if not missed:
+            return _equal(heat, plan, kept, notes), True
+        notes.append(
+            f"The planned recipe is expected to miss the window of {listing(missed)}, so this is "
+            "not its equal, but a recipe that meets the window."
+        )
+    for element, aim in asked.aims.items():
+        aimed = heat.programme([*kept, *holds.of_aim(asked, balance, element)])
+        if aimed.solve(steps=aimed.has_steps, aim="any") is not None:
+            kept = list(aimed.holds)
         else:
-            best, safe = (kg, budget), budget
-            if risk >= (1 - _CLOSE) * allowed or not programme.holding()[-1]:
-                break
-        budget *= min((1 - _CLOSE / 2) * allowed / max(risk, 1e-12), 4)
-        if not safe < budget < unsafe:
-            budget = (safe + unsafe) / 2
-    if best is None:
-        return None
-    kg, programme.ceilings[-1] = best
-    if not programme.has_steps:
-        return kg
-    for attempt in range(4):
-        if (kg := programme.solve(steps=True)) is None or (got := balance.chance(kg)) >= chance:
-            return kg
-        programme.ceilings[-1] *= allowed / -np.log(max(got, 1e-12)) * (1 - _CLOSE * 2**attempt)
-    return None
+            notes.append(f"No recipe takes {spelled(element)} to its aim of {aim:g} %.")
+    if (found := heat.cheapest(kept, chance)) is None:
+        raise conflict(asked, balance, heat.programme(kept))
+    return found, False
 
 
-def _safest(programme: Programme) -> Floats | None:
-    """The cheapest of the recipes that sit best in their windows."""
-    safest = programme.solve(aim="risk")
-    programme.ceilings[-1] = programme.risk + _CENTRED_SLACK
-    cheapest = programme.solve()
-    kg = safest if cheapest is None else cheapest
-    if kg is None or not programme.has_steps:
-        return kg
-    # Left free, the search would buy a pinch of every alloy to hit the centre exactly.
-    ceilings = _no_budget(programme)
-    rounded = programme.solve(steps=True, aim="risk", ceilings=ceilings, around=kg)
-    if rounded is None:
-        return programme.solve(steps=True, aim="risk", ceilings=ceilings)
-    return rounded
+def _usual_helpers(heat: _Heat, notes: list[str]) -> list[Hold]:
+    """The deoxidisers and nitrogen of the plant's practice, unless the window rules them out."""
+    if not (kept := holds.of_practice(heat.asked)):
+        return []
+    named, programme = listing(list(heat.asked.anchor.least_kg)), heat.programme(kept)
+    if programme.solve(steps=programme.has_steps, aim="any") is None:
+        notes.append(f"The window leaves no room for the {named} that this grade usually gets.")
+        return []
+    notes.append(f"It keeps the {named} that nine in ten heats of this grade got, as stock allows.")
+    return kept
 
 
-def _no_budget(programme: Programme) -> Floats:
-    return np.append(programme.ceilings[:-1], np.inf)
+def _equal(heat: _Heat, plan: Floats, kept: list[Hold], notes: list[str]) -> Found:
+    """The cheapest recipe that ends near where the plan does, and is as likely to be on grade."""
+    asked, balance, price = heat.asked, heat.balance, heat.asked.alloys.price
+    kept = [*kept, *holds.near_plan(asked, balance, plan)]
+    found = heat.cheapest(kept, min(balance.chance(plan), _CERTAIN))
+    supply = asked.alloys.supply
+    is_off = (plan > np.minimum(supply["stock_kg"], supply["max_kg"])) | (
+        plan < supply["always_kg"]
+    )
+    if is_off.any() or plan.sum() > asked.total_kg:
+        names = listing([asked.alloys.names[i] for i in np.flatnonzero(is_off)]) or "the total"
+        notes.append(f"The planned recipe is outside the stock or the limits of {names}.")
+        if found is None:
+            raise conflict(asked, balance, heat.programme(kept))
+        return found
+    if found is None or found.centred or price @ found.kg > (1 - _WORTH_A_CHANGE) * price @ plan:
+        return Found(plan, None, False)
+    return found
+
+
+def _with_doubtful_alloys_as_planned(asked: Request, plan: Floats) -> Request:
+    """A saving must not rest on a price that may be a slip."""
+    supply = asked.alloys.supply
+    held = np.isin(asked.alloys.names, list(doubtful_prices(asked.alloys)))
+    held &= (supply["always_kg"] <= plan) & (
+        plan <= np.minimum(supply["stock_kg"], supply["max_kg"])
+    )
+    fixed = {"always_kg": plan, "max_kg": plan, "step_kg": 0.0, "min_kg": 0.0}
+    supply = supply | {key: np.where(held, kg, supply[key]) for key, kg in fixed.items()}
+    return replace(asked, alloys=replace(asked.alloys, supply=supply))
 
 
 def _described(asked: Request, balance: Balance, kg: Floats) -> dict[str, Any]:
@@ -113,19 +183,17 @@ def _described(asked: Request, balance: Balance, kg: Floats) -> dict[str, Any]:
     for row, name in enumerate(balance.names):
         window = asked.windows.get(name)
         chemistry[name] = {
-            "estimate": float(mean[row]),
+            "estimate": max(float(mean[row]), 0.0),
             "low": max(float(mean[row] - _BAND * spread[row]), 0.0),
             "high": float(mean[row] + _BAND * spread[row]),
             "window": window and [end if end < np.inf else None for end in window],
+            "aim": asked.aims.get(name),
             "chance": window and float(balance.inside(row, mean[row], spread[row])),
         }
     return {
         "additions_kg": dict(zip(asked.alloys.names, kg.tolist(), strict=True)),
         "cost": float(asked.alloys.price @ kg / 1000),
-        "weight": asked.weight,
         "final_steel_kg": asked.steel_kg.mean * balance.mass(kg),
         "chemistry": chemistry,
-        "chance": balance.chance(kg),
-        "chance_asked": None if balance.is_exact else asked.chance,
-        "plant_on_grade": asked.plant_on_grade,
+        "chance": (1 - asked.anchor.strays) * balance.chance(kg) if asked.windows else None,
     }

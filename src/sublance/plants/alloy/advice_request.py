@@ -17,7 +17,7 @@ from sublance.plants.alloy.options import SHOP_OPTIONS
 from sublance.plants.alloy.request import PLAIN_KEYS, IncompleteRequestError
 
 Json = dict[str, Any]
-_OVERRULING = ("correlation", "plant_on_grade")
+_OVERRULING = ("correlation", "plant_on_grade", "anchor")
 
 
 def advise_shop(options: Json, request: Json) -> Json:

@@ -15,8 +15,10 @@ from sublance.plants.alloy import wording
 from sublance.plants.alloy.config import FEWEST_OF_A_GRADE, grade_windows
 from sublance.plants.alloy.heats import Heats, read_heats
 from sublance.plants.alloy.history import yields_of
+from sublance.plants.alloy.practice import with_learned_yields
 from sublance.plants.alloy.slips import doubtful_prices, slips
 from sublance.plants.alloy.swap import Swap
+from sublance.plants.alloy.swap_summary import swap_summary, without_idle_moves
 from sublance.training.fillings import resolution
 
 _LOWER_BY = 0.25  # of the way from a grade's mean to its lowest limit
@@ -27,7 +29,7 @@ class Audit:
     """Printing it gives the summary. `rows` has a row for each heat."""
 
     def __init__(self, heats: Heats) -> None:
-        alloys, self.heats = heats.alloys, heats
+        alloys, self.heats = with_learned_yields(heats), heats
         self.audited = heats.additions_kg.sum(axis=1) > 0  # and so not where a dose is unknown
         used, largest = heats.additions_kg[self.audited], heats.largest_doses_kg
         if not (used @ alloys.price).any() or not any(map(np.any, alloys.contents.values())):
@@ -36,7 +38,7 @@ class Audit:
         held = np.isin(alloys.names, list(doubtful))
         usage = np.mean(used > 0, axis=0)
         swap = Swap(alloys, largest, held, usage)
-        swapped = swap.cheapest(used)
+        swapped = without_idle_moves(alloys, used, swap.cheapest(used))
         with_none_held = swapped
         if doubtful:
             with_none_held = Swap(alloys, largest, np.zeros_like(held), usage).cheapest(used)
@@ -52,12 +54,7 @@ class Audit:
             "saving": float(1 - self.cheapest.sum() / self.cost.sum()),
             "held": list(doubtful),
             "saving_if_prices_hold": float(1 - at_listed_prices.sum() / self.cost.sum()),
-            "alloys": [
-                {"alloy": name, "used_kg": float(before), "cheapest_kg": float(after)}
-                for name, before, after in zip(
-                    alloys.names, used.mean(axis=0), swapped.mean(axis=0), strict=True
-                )
-            ],
+            **swap_summary(alloys, used, swapped),
             "aiming_lower": _aiming_lower(heats, self.audited, swap),
             "slips": slips(alloys),
             "notes": heats.notes,

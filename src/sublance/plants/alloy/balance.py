@@ -1,17 +1,19 @@
 """The mass balance of one heat, and its chance of being on grade."""
 
+import math
 from functools import cache
 from itertools import count, islice
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from sublance.base.arrays import Floats
+from sublance.base.arrays import Bools, Floats
 from sublance.plants.alloy.elements import terms_of
 from sublance.plants.alloy.request import Request
 
 _POINTS = 8192
 _EXACT = 1e-9  # a spread below this, in per cent, is none
+_TOLERANCE = 1e-6  # per cent; the solver may leave a content this far past its limit
 
 
 class Balance:
@@ -21,19 +23,47 @@ class Balance:
     """
 
     def __init__(self, request: Request) -> None:
-        elements, steel = request.elements, request.steel_kg
+        elements, steel, alloys = request.elements, request.steel_kg, request.alloys
         self.names = [*elements, "Ceq"] if "Ceq" in request.windows else elements
-        self._terms = np.array([[terms_of(n).get(e, 0) for e in elements] for n in self.names])
-        self.low, self.high = np.array([request.windows.get(n, (0, np.inf)) for n in self.names]).T
-        initial, self._initial_spread = np.array(request.initial).T
-        yields, spreads = np.array(request.yields).T
-        self._added = 100 * np.array([request.alloys.content(e) for e in elements]) / steel.mean
-        self._initial, self._yields = initial, yields
-        self._yield_covariance = request.correlation * np.outer(spreads, spreads)
-        self._weight_spread = steel.spread / steel.mean
-        self.start, self.gain = self._terms @ initial, (self._terms * yields) @ self._added
+        terms = [[terms_of(name).get(e, 0) for e in elements] for name in self.names]
+        self._terms = np.reshape(terms, (len(self.names), len(elements)))
+        windows = [request.windows.get(name, (0, np.inf)) for name in self.names]
+        self.low, self.high = np.reshape(windows, (-1, 2)).T.astype(float)
+        steps = [request.anchor.resolution.get(name, 0) for name in self.names]
+        passing = list(map(unrounded, windows, steps))
+        self._least, self._most = np.reshape(passing, (-1, 2)).T.astype(float)
         self.growth = 1 / steel.mean if request.weight == "tapped" else 0.0
-        self.is_exact = not (spreads.any() or self._initial_spread.any() or steel.spread)
+        self._weight_spread = steel.spread / steel.mean
+
+        self._initial, self._own_spread = np.reshape(request.initial, (-1, 2)).T.astype(float)
+        self._yields, spreads = np.reshape(request.yields, (-1, 2)).T
+        self._yield_covariance = request.correlation * np.outer(spreads, spreads)
+        shape = len(elements), len(alloys.names)
+        self._added = np.reshape([alloys.content(e) for e in elements], shape) * 100 / steel.mean
+        kept = np.reshape(list(map(alloys.kept_shares, elements, self._yields)), shape)
+        kept = kept * 100 / steel.mean
+        self.unalloyed = self._terms @ self._initial
+        """What each row is before anything is added."""
+        start = self._anchor(request, kept)
+        self._own_covariance = request.anchor.correlation * np.outer(*[self._own_spread] * 2)
+        self.start, self.gain = self._terms @ start, self._terms @ kept
+        self.is_exact = not (spreads.any() or self._own_spread.any() or steel.spread)
+
+    def _anchor(self, request: Request, kept: Floats) -> Floats:
+        """Each element's start, such that the anchor's recipe gives what the practice says.
+
+        A yield's error then counts only on the change from that recipe.
+        """
+        plan = np.zeros(kept.shape[1]) if request.planned is None else request.planned
+        start, self._added_before = self._initial.copy(), np.zeros(len(kept))
+        for row, element in enumerate(request.elements):
+            if element in request.anchor.final:
+                level, self._own_spread[row] = self.mass(plan) * np.array(
+                    request.anchor.final[element]
+                )
+                self._initial[row], start[row] = level, level - kept[row] @ plan
+                self._added_before[row] = self._added[row] @ plan
+        return start
 
     def mass(self, kg: Floats) -> float:
         """The final weight over the stated one."""
@@ -44,11 +74,11 @@ class Balance:
 
     def covariance(self, kg: Floats) -> Floats:
         """To first order. An error of weight moves all the elements together."""
-        mass, added = self.mass(kg), self._added @ kg
+        mass, added = self.mass(kg), self._added @ kg - self._added_before
         rise = (self._initial + self._yields * added) / mass - self._initial
         covariance = self._yield_covariance * np.outer(added, added)
         covariance += np.outer(rise, rise) * self._weight_spread**2
-        covariance += np.diag(self._initial_spread**2)
+        covariance += self._own_covariance
         return self._terms @ covariance @ self._terms.T / mass**2
 
     def spread(self, kg: Floats) -> Floats:
@@ -59,24 +89,32 @@ class Balance:
         if row >= len(self._initial):  # the carbon equivalent, whose mix is that of `near`
             return np.full(len(contents), self.spread(near)[row])
         mass, initial, kept = self.mass(near), self._initial[row], self._yields[row]
-        added = (contents * mass - initial).clip(0) / (kept or np.inf)
-        variance = self._yield_covariance[row, row] * added**2 + self._initial_spread[row] ** 2
+        added = ((contents * mass - initial) / (kept or np.inf)).clip(-self._added_before[row])
+        variance = self._yield_covariance[row, row] * added**2 + self._own_spread[row] ** 2
         return np.sqrt(variance + ((contents - initial) * self._weight_spread) ** 2) / mass
 
     def inside(self, row: int, mean: Floats, spread: Floats) -> Floats:
         """The chance that one row lies in its window. No content can fall below a limit of 0."""
-        scale = np.maximum(spread, _EXACT)
-        below = ndtr((self.low[row] - mean) / scale) if self.low[row] else 0
-        return np.where(spread > _EXACT, ndtr((self.high[row] - mean) / scale) - below, 1.0)
+        scale, least, most = np.maximum(spread, _EXACT), self._least[row], self._most[row]
+        below = ndtr((least - mean) / scale) if least else 0
+        is_inside = (least - _TOLERANCE <= mean) & (mean <= most + _TOLERANCE)
+        return np.where(spread > _EXACT, ndtr((most - mean) / scale) - below, is_inside)
+
+    def missed(self, kg: Floats) -> Bools:
+        """The rows that are expected to be outside their windows."""
+        mean = self.mean(kg).clip(0)
+        return (mean < self._least - _TOLERANCE) | (mean > self._most + _TOLERANCE)
 
     def chance(self, kg: Floats) -> float:
-        """That all rows lie in their windows at once, for a recipe whose mean does."""
+        """That all rows lie in their windows at once, mishaps aside."""
         if self.is_exact:
-            return 1.0
+            return float(not self.missed(kg).any())
         mean, covariance = self.mean(kg), self.covariance(kg)
         spread = np.sqrt(covariance.diagonal().clip(_EXACT**2))
-        low = np.where(self.low > 0, self.low - mean, -np.inf) / spread
-        high = (self.high - mean) / spread
+        if (self.missed(kg) & (spread <= 2 * _EXACT)).any():
+            return 0.0
+        low = np.where(self._least > 0, self._least - mean, -np.inf) / spread
+        high = (self._most - mean) / spread
         rows = np.flatnonzero((spread > 2 * _EXACT) & (np.minimum(-low, high) < 5))
         if len(rows) < 2:
             return float(np.prod(ndtr(high[rows]) - ndtr(low[rows])))
@@ -88,6 +126,20 @@ class Balance:
         each = ndtr(high[rows]) - ndtr(low[rows])
         counted = 1 - missed.any(axis=0).mean() if each.prod() < 0.5 else None
         return float(min(1 - np.sum(1 - each) + overlap if counted is None else counted, *each))
+
+
+def unrounded(window: tuple[float, float], step: float) -> tuple[float, float]:
+    """The true contents that a lab, which rounds to this step, reports as inside the window.
+
+    >>> np.round(unrounded((0.22, 0.245), 0.01), 6)
+    array([0.215, 0.245])
+    """
+    low, high = window
+    if step and low:
+        low = step * (math.ceil(low / step - 1e-6) - 0.5)
+    if step and high < math.inf:
+        high = step * (math.floor(high / step + 1e-6) + 0.5)
+    return (low, high) if low <= high else window
 
 
 @cache

@@ -13,7 +13,16 @@ from sublance.base.options import Option
 from sublance.io.order import texts
 from sublance.io.reading import Table
 from sublance.plants import draft as drafting
-from sublance.plants.alloy.elements import TRAMPS, checked_symbol, symbol_of
+from sublance.plants.alloy.alloys import Alloys
+from sublance.plants.alloy.elements import (
+    AIM,
+    HIGHEST,
+    LOWEST,
+    TRAMPS,
+    checked_symbol,
+    marked_symbol,
+    symbol_of,
+)
 from sublance.plants.alloy.request import CHANCE, CHANCES
 from sublance.plants.alloy.values import Windows, by_element, number, windows_of
 from sublance.plants.config import Column, PlantConfig, Role, Schema
@@ -26,6 +35,8 @@ _STAGES = {
     "final": r"(连铸)?(正样|成品|中包|最终)|final|product|tundish|ladle|cast|конечн\w+|готов\w+"
     r"|маркировочн\w+|ковш\w*|разливк\w+",
 }
+_OF_AN_ORDER = {"lowest": LOWEST, "highest": HIGHEST, "aim": AIM}
+_ORDER_WORDS = r"order|spec(ification)?|limit|ppm|订单|内控|заказ\w*"
 # A median below this cannot be in per cent, so the column holds fractions.
 _LEAST_PER_CENT = {"C": 0.008, "Mn": 0.025, "P": 0.001, "S": 0.0008}
 _LEAST_FINAL_PER_CENT = {"Si": 0.008, "V": 0.001}
@@ -61,6 +72,13 @@ SCHEMA = Schema(
             units=_CONTENT,
         ),
         "final": Role("Each element after alloying.", required=True, shape="keyed", units=_CONTENT),
+        "lowest": Role(
+            "Where each heat has its own order: the lowest content of each element.",
+            shape="keyed",
+            units=_CONTENT,
+        ),
+        "highest": Role("The highest, also of Ceq.", shape="keyed", units=_CONTENT),
+        "aim": Role("The content to aim at.", shape="keyed", units=_CONTENT),
         "additions": Role(
             "Each alloy's column, where that is not named as in the alloy list.",
             shape="keyed",
@@ -91,6 +109,11 @@ SCHEMA = Schema(
             "The chance of being on grade that advice aims at.",
             low=CHANCES[0],
             high=CHANCES[1],
+        ),
+        "alloy_yields": Option(
+            dict[str, dict[str, float]],
+            {},
+            'Yields that you know to differ by alloy, as { "Silicon carbide" = { Si = 0.7 } }.',
         ),
         "step_kg": Option(dict[str, float], {}, f"The weighing step. {_BY_ALLOY}"),
         "min_kg": Option(
@@ -131,28 +154,48 @@ def draft(tables: Sequence[Table]) -> dict[str, Any]:
         columns["grade"] = heats.column("钢种")
     for stage in _STAGES:
         columns[stage] = _analyses(heats, stage)
+    for role, marks in _OF_AN_ORDER.items():
+        if ordered := _ordered(heats, marks):
+            columns[role] = ordered
     both = [element for element in columns["final"] if element in columns["initial"]]
     settings["elements"] = [e for e in ("C", "Mn") if e in both] or both[:1]
     # The blow burns these out, so what the steel has of them was added.
     burnt = [e for e in ("Si", "V", "Nb") if e in columns["final"] and e not in both]
     settings["assumed_initial"] = dict.fromkeys(burnt, 0.0)
     limited = [e for e in (*both, *burnt) if e not in TRAMPS]
-    settings["grades"] = _usual_windows(heats, columns, limited)
+    settings["grades"] = usual_windows(heats, columns, limited)
     return document
 
 
 def _analyses(table: Table, stage: str) -> dict[str, dict[str, str]]:
     """Each element's entry, from the columns whose names hold this stage and an element."""
-    found: dict[str, dict[str, str]] = {}
+    elements = {}
     for name in table.frame.columns:
         rest, marks = re.subn(f"({_STAGES[stage]})", "", name, flags=re.I)
-        element = symbol_of(re.sub(r"_val$|_|ppm", " ", rest))
-        if not marks or not element or element in found or name in table.times:
+        if marks and (element := symbol_of(re.sub(r"_val$|_|ppm", " ", rest))):
+            elements[name] = element
+    return _entries(table, elements, is_final=stage == "final")
+
+
+def _ordered(table: Table, marks: str) -> dict[str, dict[str, str]]:
+    """The same for one figure of an order, from names such as `Mn min` or `Order aim Cr, %`."""
+    elements = {}
+    for name in table.frame.columns:
+        if element := marked_symbol(re.sub(_ORDER_WORDS, " ", name, flags=re.I), marks):
+            elements[name] = element
+    return _entries(table, elements, is_final=True)
+
+
+def _entries(table: Table, elements: dict[str, str], is_final: bool) -> dict[str, dict[str, str]]:
+    """`elements` gives each heading's element. The first column that has values counts."""
+    found: dict[str, dict[str, str]] = {}
+    least = _LEAST_PER_CENT | (_LEAST_FINAL_PER_CENT if is_final else {})
+    for name, element in elements.items():
+        if element in found or name in table.times:
             continue
         values = table.numbers(name)
         if not (values > 0).any():
             continue
-        least = _LEAST_PER_CENT | (_LEAST_FINAL_PER_CENT if stage == "final" else {})
         heading = (name + table.units.get(name, "")).lower()
         if "ppm" in heading:
             unit = "ppm"
@@ -164,7 +207,7 @@ def _analyses(table: Table, stage: str) -> dict[str, dict[str, str]]:
     return found
 
 
-def _usual_windows(table: Table, columns: dict[str, Any], elements: list[str]) -> dict[str, Any]:
+def usual_windows(table: Table, columns: dict[str, Any], elements: list[str]) -> dict[str, Any]:
     """For each grade with enough heats, the middle 98 % of each element's final content."""
     windows: dict[str, Any] = {}
     grades = np.array(texts(table, columns["grade"]) if "grade" in columns else [])
@@ -193,6 +236,10 @@ def elements_of(config: PlantConfig, chosen: Sequence[str] = ()) -> list[str]:
 def assumed_initial(config: PlantConfig) -> dict[str, float]:
     given = by_element(config.settings["assumed_initial"], "assumed_initial")
     return {e: number(value, f"The assumed initial {e}", 0, 100) for e, value in given.items()}
+
+
+def stated_yields(config: PlantConfig, alloys: Alloys) -> Alloys:
+    return alloys.with_yields(config.settings["alloy_yields"], "alloy_yields")
 
 
 def grade_windows(config: PlantConfig, grade: str) -> Windows:

@@ -34,6 +34,8 @@ _WORDS = {
 ELEMENTS = tuple(_WORDS)
 TRAMPS = ("P", "S")
 """Unwanted, so never bought, and given no yield."""
+HELPERS = ("Al", "Ca", "Mg", "Ba", "N")
+"""Deoxidisers and nitrogen: a heat needs them, though its window seldom says so."""
 CARBON_EQUIVALENT = {"C": 1, "Mn": 1 / 6} | dict.fromkeys(("Cr", "V", "Mo"), 1 / 5)
 CARBON_EQUIVALENT |= dict.fromkeys(("Cu", "Ni"), 1 / 15)
 
@@ -42,6 +44,12 @@ _SYMBOLS |= {"с": "C", "р": "P", "са": "Ca", "мо": "Mo"}  # typed on a Rus
 _DRESSING = re.compile(
     r"[(\[（]\s*(%|wt.*|мас.*|доли?.*|fraction)\s*[)\]）]|[%％]|含量|content|wt\b"
 )
+LOWEST = r"\bmin(imum)?\b\.?|\blow(est|er)?\b|\blsl\b|≥|>=?|下限|最[小低]值?|не менее|\bмин\b\.?"
+HIGHEST = (
+    r"\bmax(imum)?\b\.?|\bhigh(est)?\b|\bupper\b|\busl\b|≤|<=?|上限|最[大高]值?|не более"
+    r"|\bмакс\b\.?"
+)
+AIM = r"\baim\b|\btarget\b|目标值?|\bцел\w+|\bзадан\w+"
 
 
 def symbol_of(name: str) -> str | None:
@@ -51,6 +59,16 @@ def symbol_of(name: str) -> str | None:
     ['Mn', 'Si', 'C', None]
     """
     return _SYMBOLS.get(_DRESSING.sub("", name.casefold()).strip(" ,._()[]（）"))
+
+
+def marked_symbol(name: str, marks: str) -> str | None:
+    """The element of a heading that also holds one of these marks, which are a pattern.
+
+    >>> [marked_symbol(name, HIGHEST) for name in ("C max %", "P, не более", "Mn_max", "Mn")]
+    ['C', 'P', 'Mn', None]
+    """
+    rest, count = re.subn(marks, " ", name.replace("_", " "), flags=re.I)
+    return symbol_of(re.sub(r"[(\[（][\s,.]*[)\]）]", " ", rest)) if count else None
 
 
 def checked_symbol(name: object, where: str, *, equivalent: bool = False) -> str:

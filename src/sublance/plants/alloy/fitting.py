@@ -26,10 +26,15 @@ class FittedLadle(Ladle):
 
     def __init__(self, heats: Heats, elements: list[str], progress: Progress) -> None:
         found = {element: yields_of(heats, element) for element in elements}
-        super().__init__(heats.config, learn_practice(heats) | {"elements": elements})
+        practice = learn_practice(heats) | {"elements": elements}
+        super().__init__(heats.config, practice)
+        yields = {grade: each["yield"] for grade, each in practice["grades"].items()}
         self.heats = heats
         self.trials = {e: try_element(heats, e, each, progress) for e, each in found.items()}
         self.summary: dict[str, Any] = {
+            "yields": {grade: each for grade, each in yields.items() if each},
+            "yield_differences": practice["yield_differences"],
+            "no_yield": [element for element in elements if element not in yields[""]],
             "elements": {element: trial.summary for element, trial in self.trials.items()},
             "slips": slips(heats.alloys),
             "notes": heats.notes,
@@ -50,9 +55,7 @@ class FittedLadle(Ladle):
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""
         from sublance.plants.alloy.report import write_fit
 
-        assert self.practice
-        remarks = [*self.summary["slips"], *self.summary["notes"]]
-        write_fit(self.heats, list(self.trials.values()), self.practice, remarks, path, simulated)
+        write_fit(self.heats, list(self.trials.values()), self.summary, path, simulated)
 
     def __str__(self) -> str:
         return wording.fit_text(self.summary)

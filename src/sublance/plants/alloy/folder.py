@@ -9,7 +9,7 @@ from sublance.engine.application import Application
 from sublance.engine.outputs.contents import FinalContents
 from sublance.plants.alloy.config import SCHEMA, analyses, elements_of
 from sublance.plants.alloy.elements import ELEMENTS
-from sublance.plants.alloy.practice import read_practice
+from sublance.plants.alloy.practice_file import read_practice
 from sublance.plants.config import PlantConfig
 from sublance.plants.sensor_files import open_together, save_apart
 

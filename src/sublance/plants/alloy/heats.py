@@ -1,26 +1,30 @@
 """A plant's heats, oldest first, in per cent and kilograms."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from sublance.base.arrays import Floats, Ints, Texts
+from sublance.base.arrays import Bools, Floats, Ints, Texts
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
 from sublance.base.names import match
 from sublance.io.formulas import PlantFormulas
 from sublance.io.frames import Data, sources_of
-from sublance.io.order import put_in_order, texts
+from sublance.io.order import put_in_order, take, texts
 from sublance.io.reading import ReadOptions, Source, Table, missing_codes, read_tables
 from sublance.plants.alloy.alloys import KG_IN, Alloys, is_blank, read_alloys
-from sublance.plants.alloy.config import SCHEMA, analyses, assumed_initial, draft
+from sublance.plants.alloy.config import SCHEMA, analyses, assumed_initial, draft, stated_yields
+from sublance.plants.alloy.elements import symbol_of
+from sublance.plants.alloy.orders import Orders, read_orders
 from sublance.plants.config import Column, PlantConfig
 from sublance.plants.draft import settle
 
 _UNIT = re.compile(r"[\s,_]*[(\[（]\s*(\w+)\s*[)\]）]$|[\s,_]+(\w+)$")
 _LARGEST_DOSE = 0.995
+_WEIGHT_FACTOR = 1.5
 
 
 @dataclass
@@ -39,7 +43,56 @@ class Heats:
     """Each column of additions, with its alloy's place in the list."""
     additions_kg: Floats
     """(heats, alloys). NaN where a cell holds text or is negative."""
+    orders: Orders
+    seconds: Floats | None
+    """When each heat was tapped, where the file says."""
     notes: list[str]
+
+    def first(self, count: int) -> "Heats":
+        """The oldest heats, as if the file ended there."""
+        rows = slice(count)
+        return replace(
+            self,
+            table=take(self.table, rows),
+            places=self.places[rows],
+            names=self.names[rows],
+            grades=self.grades[rows],
+            steel_kg=self.steel_kg[rows],
+            initial={element: values[rows] for element, values in self.initial.items()},
+            final={element: values[rows] for element, values in self.final.items()},
+            additions_kg=self.additions_kg[rows],
+            orders=self.orders.first(count),
+            seconds=None if self.seconds is None else self.seconds[rows],
+        )
+
+    @cached_property
+    def has_odd_weight(self) -> Bools:
+        if not np.isfinite(self.steel_kg).any():
+            return np.zeros(len(self.names), bool)
+        light, heavy = np.nanquantile(self.steel_kg, [0.05, 0.95])
+        is_odd = (self.steel_kg > _WEIGHT_FACTOR * heavy) | (self.steel_kg < light / _WEIGHT_FACTOR)
+        return np.asarray(is_odd)
+
+    @property
+    def is_analysed(self) -> Bools:
+        """For any of the configured elements. A file may give some residual for every heat."""
+        named = {symbol_of(name) for name in self.config.settings["elements"]}
+        finals = [v for element, v in self.final.items() if element in named]
+        return np.asarray(np.isfinite(finals or list(self.final.values())).any(axis=0))
+
+    def targets(self, element: str) -> Floats:
+        """What each heat was aimed at: by its order or window, or else as its grade ends."""
+        found, final = self.orders.targets(element), self.final[element].copy()
+        final[np.isfinite(found)] = np.nan
+        for grade in np.unique(self.grades[np.isfinite(final)]):
+            rows = (self.grades == grade) & np.isnan(found)
+            found[rows] = np.nanmedian(final[rows])
+        return found
+
+    def added_by_alloy(self, element: str) -> Floats:
+        """(heats, alloys): the element that each addition held, in per cent of the steel."""
+        content = self.alloys.content(element)
+        return np.where(content > 0, self.additions_kg * content, 0) * 100 / self.final_kg[:, None]
 
     def added_kg(self, element: str) -> Floats:
         content = self.alloys.content(element)
@@ -81,6 +134,7 @@ def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heat
     time, heat, grade = (config.name(role) for role in ("time", "heat", "grade"))
     steel, as_text = config.one("steel"), [name for name in (heat, grade) if name]
     table = _heats_table(sources, config, ReadOptions(text=as_text))
+    alloys = stated_yields(config, alloys)
     found = _addition_columns(table, alloys, config)
     headings = [column.name for column, _ in found]
     written = table
@@ -101,7 +155,9 @@ def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heat
     additions = np.zeros((count, len(alloys.names)))
     for column, index in found:
         additions[:, index] += column.numbers(table)
-    notes = list(rows.notes)
+    grades = np.array(texts(table, grade) if grade else [""] * count, object)
+    orders = read_orders(table, config, grades)
+    notes = [*alloys.notes, *rows.notes, *orders.notes]
     if unused := [n for i, n in enumerate(alloys.names) if i not in {i for _, i in found}]:
         notes.append(f"No column holds {listing(unused)}: if one does, see [columns.additions].")
     return Heats(
@@ -110,12 +166,14 @@ def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heat
         alloys,
         rows.places,
         texts(table, heat) if heat else [str(place + 1) for place in rows.places],
-        np.array(texts(table, grade) if grade else [""] * count, object),
+        grades,
         measured(steel, True),
         initial,
         {e: measured(column, True) for e, column in analyses(config, "final").items()},
         found,
         additions,
+        orders,
+        rows.seconds,
         notes,
     )
 
@@ -146,7 +204,7 @@ def _addition_columns(
     found = {}
     for name, column in config.columns["additions"].items():
         heading = table.column(column.name)
-        found[heading] = (column._replace(name=heading), alloy_place(alloys, name, "additions"))
+        found[heading] = (column._replace(name=heading), alloys.place(name, "additions"))
     for heading in (name for name in table.frame.columns if name not in (*found, *table.times)):
         # The reader numbers a repeated heading, which is a second bin of the same alloy.
         stem = re.sub(r"_\d+$", "", heading)
@@ -164,11 +222,3 @@ def _addition_columns(
             "name the columns under [columns.additions]."
         )
     return list(found.values())
-
-
-def alloy_place(alloys: Alloys, name: str, where: str) -> int:
-    if (found := match(name, alloys.names)) is None:
-        raise SublanceError(
-            f"{where} names {name!r}, which is not in the alloy list: {listing(alloys.names, 30)}."
-        )
-    return alloys.names.index(found)

@@ -14,9 +14,9 @@ from sublance.io.reading import Source
 from sublance.plants.alloy.config import elements_of
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.heats import Heats, read_heats
-from sublance.plants.alloy.request import HIGHEST_YIELD
+from sublance.plants.alloy.recovery import LOWEST_YIELD
+from sublance.plants.alloy.values import HIGHEST_YIELD
 
-_WEIGHT_FACTOR = 1.5
 _FAR = 4.0  # robust standard deviations
 _QUARTILE_RANGE = 1.349  # of a normal distribution, in standard deviations
 
@@ -47,24 +47,22 @@ def yields_of(heats: Heats, element: str) -> Yields:
             raise SublanceError(
                 f"The yield of {spelled(element)} needs a column under [columns.{stage}]{other}."
             )
-    initial, final, steel = heats.initial[element], heats.final[element], heats.steel_kg
+    initial, final = heats.initial[element], heats.final[element]
     values = heats.yield_at(element, final)
     if not np.isfinite(values).any():
         raise SublanceError(
             f"No heat of {heats.table.name} has a weight, both analyses and an addition of "
             f"{spelled(element)}, so it has no yield."
         )
-    light, heavy = np.nanquantile(steel, [0.05, 0.95])
     low, middle, high = np.nanquantile(values, [0.25, 0.5, 0.75])
-    if not 0.02 < middle < HIGHEST_YIELD:
+    if not LOWEST_YIELD < middle < HIGHEST_YIELD:
         raise SublanceError(
             f"The median yield of {spelled(element)} comes out as {middle:.3g}: check the units of "
             "its analyses, the weight and the additions, and that every alloy's column is found."
         )
     added = heats.added_kg(element)
     impossible = {
-        "the weight is far from this plant's": (steel > _WEIGHT_FACTOR * heavy)
-        | (steel < light / _WEIGHT_FACTOR),
+        "the weight is far from this plant's": heats.has_odd_weight,
         f"{element} yield below 0": values < 0,
         f"{element} yield over {HIGHEST_YIELD}": values > HIGHEST_YIELD,
         f"{element} more than doubled with none added": (added == 0) & (final > 2 * initial + 0.01),

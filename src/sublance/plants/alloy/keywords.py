@@ -11,10 +11,18 @@ class HeatKeywords(TypedDict, total=False):
     """Each element's per cent before alloying: exact, or with its standard deviation."""
     window: Mapping[str, Sequence[float | None]] | None
     """The lowest and highest per cent wanted of each element, or of Ceq. None is no limit."""
+    aim: Mapping[str, float] | None
+    """The per cent of an element to aim at, inside its window."""
+    planned: Mapping[str, float] | None
+    """The melter's own recipe, in kg by alloy. The advice is then its cheapest equal."""
     yields: Mapping[str, float | tuple[float, float]] | None
     """The share of each element that stays in the steel: exact, or with its standard deviation."""
+    alloy_yields: Mapping[str, Mapping[str, float]] | None
+    """Yields that differ by alloy, as {'FeSi75': {'Si': 0.8}}."""
     chance: float | None
-    """The chance of being on grade to aim at. Default: configured, or 0.95."""
+    """The chance of being on grade to aim at. Default: the plan's, configured, or 0.95."""
+    savings: bool
+    """Whether to work out what easing each limit would save. Default: True."""
     weight: str | None
     """Whether steel_kg is 'tapped' (unalloyed) or 'final'. Default: configured, or tapped."""
     total_kg: float | None

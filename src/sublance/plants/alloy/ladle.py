@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
-
+from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike, write_text
 from sublance.base.keywords import shows_options
@@ -16,16 +15,18 @@ from sublance.base.options import refuse_unknown
 from sublance.io.reading import Source
 from sublance.plants.alloy.advice import advise_json
 from sublance.plants.alloy.alloys import SUPPLY, Alloys, read_alloys
-from sublance.plants.alloy.config import SCHEMA, assumed_initial, grade_windows
-from sublance.plants.alloy.elements import terms_of
+from sublance.plants.alloy.anchoring import Anchoring
+from sublance.plants.alloy.config import SCHEMA, assumed_initial, grade_windows, stated_yields
 from sublance.plants.alloy.folder import CONFIG, PRACTICE
-from sublance.plants.alloy.heats import alloy_place
 from sublance.plants.alloy.keywords import HeatKeywords
 from sublance.plants.alloy.options import HEAT_OPTIONS, Value
-from sublance.plants.alloy.practice import on_grade_rate, read_practice
-from sublance.plants.alloy.values import by_element, number, uncertain, windows_of
+from sublance.plants.alloy.practice_file import read_practice
+from sublance.plants.alloy.request import recipe_of
+from sublance.plants.alloy.values import by_element, keyed, number, windows_of
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
+
+_HEAVIEST_KG = 1e7
 
 
 class Ladle:
@@ -94,28 +95,48 @@ class Ladle:
         config, settings = self.config, self.config.settings if self.config else {}
         windows = grade_windows(config, grade) if config else {}
         windows |= windows_of(heat.get("window") or {}, "the window")
-        if not windows:
+        aims, plan = heat.get("aim") or {}, heat.get("planned") or {}
+        if not (windows or aims or plan):
             grades = listing(list(settings.get("grades", ()))) or "it has none"
-            raise SublanceError(f"Give a window, or a grade of the configuration ({grades}).")
+            raise SublanceError(
+                f"Give a window, a grade of the configuration ({grades}), or a planned recipe."
+            )
         listed = alloys if isinstance(alloys, Alloys) else read_alloys(alloys)
+        listed = stated_yields(config, listed) if config else listed
+        listed = listed.with_yields(
+            keyed(heat.get("alloy_yields") or {}, "alloy_yields", "alloy"), "alloy_yields"
+        )
         request = {
-            "alloys": self._supplied(listed, heat),
+            "alloys": self._supplied(listed, heat, recipe_of(plan, listed, _HEAVIEST_KG)),
             "steel_kg": steel_kg,
             "window": {
                 name: [low, high if high < math.inf else None]
                 for name, (low, high) in windows.items()
             },
+            "aim": dict(by_element(aims, "aim")),
+            "planned": dict(plan),
             "initial": assumed_initial(config) | initial if config else initial,
             "yield": by_element(heat.get("yields") or {}, "yield"),
-            "chance": settings.get("chance") if chance is None else chance,
+            "chance": settings.get("chance") if chance is None and not plan else chance,
             "weight": heat.get("weight") or settings.get("weight"),
             "total_kg": (settings.get("total_kg") or None) if total_kg is None else total_kg,
+            "savings": heat.get("savings", True),
         }
-        assumed = self._add_practice(request, grade) if self.practice else []
-        notes = [f"Not given, so taken as usual: {listing(assumed)}."] if assumed else []
-        return request, notes
+        fitted = match(grade, self.practice["grades"]) if self.practice else None
+        if grade and fitted is None and not (config and grade_windows(config, grade)):
+            if self.practice:
+                known = listing([name for name in self.practice["grades"] if name])
+                raise SublanceError(f"No heat was of grade {grade!r}. The grades are: {known}.")
+            if not windows:
+                raise SublanceError(f"No window is configured for grade {grade!r}: give one.")
+        if not self.practice:
+            return request, listed.notes
+        anchoring = Anchoring(self.practice, fitted, request)
+        return anchoring.completed(), [*listed.notes, *anchoring.notes]
 
-    def _supplied(self, alloys: Alloys, typed: Mapping[str, Any]) -> list[dict[str, Any]]:
+    def _supplied(
+        self, alloys: Alloys, typed: Mapping[str, Any], plan: Floats
+    ) -> list[dict[str, Any]]:
         """The list with its bins' limits. One that names an alloy overrules one for all."""
         records = alloys.records()
         for key in SUPPLY:
@@ -123,45 +144,17 @@ class Ladle:
             for given in (configured, typed.get(key) or {}):
                 for name, kg in sorted(given.items(), key=lambda item: item[0] != "*"):
                     if name != "*":
-                        records[alloy_place(alloys, name, key)][key] = kg
+                        records[alloys.place(name, key)][key] = kg
                         continue
                     for record in records:
                         record.setdefault(key, number(kg, key, 0, 1e9))
         # Beyond the doses that the plant uses, its yields say nothing.
         largest = self.practice["largest_kg"] if self.practice else {}
-        for record in records:
+        for record, planned_kg in zip(records, plan.tolist(), strict=True):
             if name := match(record["alloy"], largest):
-                record.setdefault("max_kg", max(largest[name], record.get("always_kg", 0)))
+                most_kg = max(largest[name], record.get("always_kg", 0), planned_kg)
+                record.setdefault("max_kg", most_kg)
         return records
-
-    def _add_practice(self, request: dict[str, Any], grade: str) -> list[str]:
-        """Fill in what the heat does not say. Gives the initial contents that were assumed."""
-        assert self.practice and self.config
-        grades, windows = self.practice["grades"], windows_of(request["window"], "the window")
-        name = match(grade, grades)
-        if name is None and not grade_windows(self.config, grade):
-            known = listing([name for name in grades if name])
-            raise SublanceError(f"No heat was of grade {grade!r}. The grades are: {known}.")
-        own = grades.get(name, {})
-        yields, usual, pickups = (
-            grades[""][key] | own.get(key, {}) for key in ("yield", "initial", "pickup")
-        )
-        initial, assumed = request["initial"], []
-        for element in dict.fromkeys(e for limited in windows for e in terms_of(limited)):
-            if element not in initial and element in usual:
-                initial[element] = usual[element][:2]
-                assumed.append(f"{element} {usual[element][0]:.3g} %")
-            elif element in initial and element in pickups and element not in request["yield"]:
-                start = uncertain(initial[element], f"The initial {element}", 0, 100)
-                rise, spread, _ = pickups[element]
-                initial[element] = [max(start.mean + rise, 0), math.hypot(start.spread, spread)]
-        request["yield"] = {e: found[:2] for e, found in yields.items()} | request["yield"]
-        request["correlation"] = self.practice["correlation"]
-        # Other grades were not aimed at this window, so their heats say nothing of it.
-        if own and (grade or len(grades) <= 2):
-            finals = {e: np.array(values, float) for e, values in own["final"].items()}
-            request["plant_on_grade"] = on_grade_rate(finals, windows)
-        return assumed
 
 
 def load(folder: PathLike, config: PathLike | None = None) -> Ladle:

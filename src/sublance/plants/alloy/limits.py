@@ -66,6 +66,12 @@ def conflict(request: Request, balance: Balance, programme: Programme) -> Sublan
             ceilings = without
         else:
             kept.append(limit)
+    held = ceilings.copy()
+    for row, hold in enumerate(programme.holds, len(ceilings) - len(programme.holds) - 2):
+        held[row] = np.inf
+        if programme.solve(steps=steps, aim="any", ceilings=held) is not None:
+            cause = "in the weighing steps" if steps else _cause(request, programme, ceilings)
+            return SublanceError(f"Infeasible: no recipe can keep {hold.what}, {cause}.")
     if not kept:
         return SublanceError(
             "Infeasible: what must always be added is more than the stock, bins or total allow."

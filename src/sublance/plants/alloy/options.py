@@ -31,14 +31,30 @@ HEAT_OPTIONS = {
         None,
         "The lowest and highest per cent wanted of each element, or of Ceq. None is no limit.",
     ),
+    "aim": Option(
+        Mapping[str, float] | None, None, "The per cent of an element to aim at, inside its window."
+    ),
+    "planned": Option(
+        Mapping[str, float] | None,
+        None,
+        "The melter's own recipe, in kg by alloy. The advice is then its cheapest equal.",
+    ),
     "yields": Option(
         Mapping[str, Value] | None,
         None,
         "The share of each element that stays in the steel: exact, or with its standard deviation.",
     ),
-    "chance": Option(
-        float | None, None, "The chance of being on grade to aim at. Default: configured, or 0.95."
+    "alloy_yields": Option(
+        Mapping[str, Mapping[str, float]] | None,
+        None,
+        "Yields that differ by alloy, as {'FeSi75': {'Si': 0.8}}.",
     ),
+    "chance": Option(
+        float | None,
+        None,
+        "The chance of being on grade to aim at. Default: the plan's, configured, or 0.95.",
+    ),
+    "savings": Option(bool, True, "Whether to work out what easing each limit would save."),
     "weight": Option(
         str | None,
         None,
@@ -69,6 +85,9 @@ SHOP_OPTIONS = {
         Mapping[str, Mapping[str, float]] | None,
         None,
         'In place of the fitted correlations of yields, as {"C": {"Mn": 0.4}}.',
+    ),
+    "anchor": Option(
+        Mapping[str, Any] | None, None, "In place of what the shop's practice says of the heat."
     ),
     "plant_on_grade": Option(
         float | None, None, "In place of the share of the shop's own heats that met the window."

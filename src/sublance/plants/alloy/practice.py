@@ -1,143 +1,181 @@
-"""What history teaches advice: yields, their spread, usual end points and largest doses.
+"""What history teaches advice: yields, habits, usual end points and largest doses."""
 
-A yield here is a mean and a spread. It is never a function of the dose, because operators
-compensate: in their heats more alloy goes with no more in the steel.
-"""
-
-import json
-import math
-from contextlib import suppress
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats
-from sublance.base.errors import SublanceError
 from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.config import FEWEST_OF_A_GRADE
-from sublance.plants.alloy.elements import ELEMENTS, TRAMPS, terms_of
+from sublance.plants.alloy.elements import HELPERS, TRAMPS
+from sublance.plants.alloy.habit import Habit
+from sublance.plants.alloy.habit_fitting import Misses, Record, fit_habit
 from sublance.plants.alloy.heats import Heats
-from sublance.plants.alloy.history import yields_of
-from sublance.plants.alloy.values import Windows, number
+from sublance.plants.alloy.practice_file import FORMAT
+from sublance.plants.alloy.recovery import FEWEST, LATEST, LOWEST_YIELD, Recovery, Yield
+from sublance.plants.alloy.values import HIGHEST_YIELD
+from sublance.plants.alloy.windows import inside
 
-FORMAT = 1
-_LATEST, _FEWEST = 500, 10
-_LEAST_GAIN = 0.3  # of the final content; below it, a yield is mostly the lab's rounding
-_LEAST_CONTENT = 0.05  # of an alloy; below it, an element only comes along with others
+_ROUGH, _CLOSE = 0.2, 0.03  # the most standard error of a shop's yield, and of a grade's own
+_NEARLY_ALL = 0.1  # the share of a grade's heats that may have got less of a deoxidiser
 
 
 def learn_practice(heats: Heats) -> dict[str, Any]:
     """Plain JSON. The grade "" stands for all heats together.
 
-    A yield, an initial content and a pickup are each a mean, a spread and a count of heats.
+    A yield and an initial content are each a mean, a spread and a count of heats.
     """
-    yields: dict[str, Floats] = {}
-    for element, final in heats.final.items():
-        bought = 100 * heats.added_kg(element) / heats.final_kg > _LEAST_GAIN * final
-        if element in heats.initial and element not in TRAMPS and bought.sum() >= _FEWEST:
-            with suppress(SublanceError):  # advice asks for this yield if it comes to need it
-                yields[element] = np.where(bought, yields_of(heats, element).usable, np.nan)
-    # What the alloys do not explain: phosphorus back from the slag, copper from the scrap.
-    unbought = [e for e in heats.final if e not in yields and not _is_bought(heats, e)]
-    unexplained = {e: heats.final[e] - heats.final_at(e, 1.0) for e in unbought}
-    columns = {
-        "yield": yields,
-        "initial": heats.initial | {e: v + heats.initial.get(e, 0) for e, v in unexplained.items()},
-        "pickup": {e: v for e, v in unexplained.items() if e in heats.initial},
-    }
-    pooled = np.ones(len(heats.names), bool)
-    grades = {"": _of_grade(heats, pooled, columns, _FEWEST)}
+    elements = [_Element(heats, name) for name in heats.final]
+    on_grade, everything = inside(heats.final, heats.orders.limits), np.ones(len(heats.names), bool)
+    grades = {"": _of_grade(heats, everything, elements, on_grade, FEWEST)}
     for grade in filter(None, np.unique(heats.grades)):
-        grades[grade] = _of_grade(heats, heats.grades == grade, columns, FEWEST_OF_A_GRADE)
+        rows = heats.grades == grade
+        grades[grade] = _of_grade(heats, rows, elements, on_grade, FEWEST_OF_A_GRADE)
     return {
         "format": FORMAT,
         "alloys": heats.alloys.records(),
         "largest_kg": dict(
             zip(heats.alloys.names, np.ceil(heats.largest_doses_kg).tolist(), strict=True)
         ),
-        "correlation": _correlations(yields),
+        "yield_differences": {each.name: each.differences for each in elements if each.differences},
         "grades": grades,
     }
 
 
-def read_practice(path: Path) -> dict[str, Any]:
-    """What `learn_practice` gave, from its file. That of release 0.1.0 has no `alloys`."""
-    try:
-        practice: dict[str, Any] = json.loads(path.read_bytes())
-        _check(practice)
-    except OSError as error:
-        raise SublanceError(f"Cannot read {path}: {error.strerror}. `fit` writes it.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise SublanceError(f"{path} is damaged, or of another version: fit again.") from error
-    return practice
+def with_learned_yields(heats: Heats) -> Alloys:
+    """The alloy list, in which an element whose yield differs by alloy has one for every alloy."""
+    alloys = heats.alloys
+    for each in (_Element(heats, name) for name in heats.final):
+        if each.pooled and (each.differences or each.name in alloys.yields):
+            differences = dict.fromkeys(alloys.names, 0.0) | each.differences
+            alloys = alloys.with_differences(each.name, each.pooled.mean, differences)
+    return alloys
 
 
-def _check(practice: Any) -> None:
-    """Go through all that advice will read, so that damage shows now."""
-    if practice["format"] != FORMAT:
-        raise ValueError(practice["format"])
-    if "alloys" in practice:
-        Alloys.of(practice["alloys"])
-    if not set(practice.get("elements", ())).issubset(ELEMENTS):
-        raise ValueError(practice["elements"])
-    figures = [*practice["largest_kg"].values(), len(practice["correlation"])]
-    for grade in (practice["grades"][""], *practice["grades"].values()):
-        np.array(list(grade["final"].values()), float)
-        for key in ("yield", "initial", "pickup"):
-            for mean, spread, count in grade[key].values():
-                figures += [mean, spread, count]
-    for figure in figures:
-        number(figure, "A figure", -math.inf, math.inf)
+class _Element:
+    """One element in all the heats."""
 
+    def __init__(self, heats: Heats, name: str) -> None:
+        self.name, self._heats, self._final = name, heats, heats.final[name]
+        self._initial = heats.initial.get(name, np.full(len(self._final), np.nan))
+        self._added = heats.added_by_alloy(name)
+        self.has_end_points = np.isfinite(self._initial + self._final).sum() >= FEWEST
+        self._recovery, self.pooled = None, None
+        was_bought = np.nansum(self._added[:, heats.alloys.is_source(name)], axis=1) > 0
+        if not self.has_end_points:
+            # Then only heats that got none show what the steel has of it to begin with.
+            bare = self._final[~was_bought & np.isfinite(self._final)]
+            self._initial = np.full(len(self._final), np.median(bare) if len(bare) >= FEWEST else 0)
+        if name not in TRAMPS and was_bought.sum() >= FEWEST:
+            self._recovery = Recovery(heats, name, self._initial)
+            self.pooled = self._yield(np.ones(len(self._final), bool), FEWEST, _ROUGH)
+        self.differences = self._recovery.differences if self._recovery and self.pooled else {}
 
-def _is_bought(heats: Heats, element: str) -> bool:
-    return element not in TRAMPS and heats.alloys.content(element).max() > _LEAST_CONTENT
+    def _yield(self, rows: Bools, fewest: int, error: float) -> Yield | None:
+        found = self._recovery.of(rows) if self._recovery else None
+        if found is None or found.heats < fewest or found.error > error:
+            return None
+        if not LOWEST_YIELD < found.mean < HIGHEST_YIELD:
+            return None
+        # With no end point, what was there before passes for a gain.
+        return found if self.has_end_points else found._replace(mean=min(found.mean, 1.0))
+
+    def usual_initial(self, rows: Bools, fewest: int) -> list[float] | None:
+        """Its count is 0 where it only stands in for an end point that nobody measured."""
+        if self.has_end_points:
+            return _summed_up(self._initial[rows], fewest)
+        if self.pooled:
+            return [float(self._initial[0]), 0.0, 0]
+        # What the alloys do not explain, such as copper from the scrap.
+        return _summed_up((self._final - self._added.sum(axis=1)).clip(0)[rows], fewest)
+
+    def learn(self, rows: Bools, fewest: int) -> tuple[Yield | None, Habit, Misses] | None:
+        """The yield and the habit in these heats. The misses have an entry for every heat."""
+        heats, known = self._heats, np.isfinite(self._initial)
+        if not (self.has_end_points or self.pooled):
+            return None
+        found = self.pooled and (self._yield(rows, fewest, _CLOSE) or self.pooled)
+        alloys = heats.alloys.with_differences(
+            self.name, found.mean if found else 1.0, self.differences
+        )
+        kept = self._added @ alloys.yields_at(self.name, found.mean if found else 1.0)
+        usual = (self.usual_initial(rows, fewest) or [np.nanmean(self._initial)])[0]
+        balance = np.where(known, self._initial, usual) * heats.steel_kg / heats.final_kg + kept
+        usable = rows & np.isfinite(balance + self._final) & ~heats.has_odd_weight
+        if (usable & known).sum() >= max(usable.sum() / 2, fewest):
+            usable &= known
+        if len(latest := np.flatnonzero(usable)[-LATEST:]) < fewest:
+            return None
+        columns = (self._final, balance, self._added.sum(axis=1), self._initial, heats.steel_kg)
+        record = Record(*(column[latest] for column in (*columns, heats.targets(self.name))))
+        habit, misses = fit_habit(record, usual, is_bought=found is not None)
+        everywhere = np.full((len(misses), len(rows)), np.nan)
+        everywhere[:, latest] = misses
+        return found, habit, Misses(*everywhere)
 
 
 def _of_grade(
-    heats: Heats, rows: Bools, columns: dict[str, dict[str, Floats]], fewest: int
+    heats: Heats, rows: Bools, elements: list[_Element], on_grade: Floats, fewest: int
 ) -> dict[str, Any]:
-    def summed_up(figures: dict[str, Floats]) -> dict[str, list[float]]:
-        latest = {e: v[rows & np.isfinite(v)][-_LATEST:] for e, v in figures.items()}
-        # The next heat also differs by the error of the mean itself.
-        return {
-            e: [float(v.mean()), float(v.std(ddof=1) * np.sqrt(1 + 1 / len(v))), len(v)]
-            for e, v in latest.items()
-            if len(v) >= fewest
-        }
-
+    learned = {each.name: found for each in elements if (found := each.learn(rows, fewest))}
+    misses = {name: found[2] for name, found in learned.items()}
+    strays = {name: each.strays for name, each in misses.items()}
+    initial = {each.name: each.usual_initial(rows, fewest) for each in elements}
+    initial |= {
+        e: _summed_up(v[rows], fewest) for e, v in heats.initial.items() if e not in initial
+    }
     finals = {e: v[rows] for e, v in heats.final.items()}
-    # The heats that count as analysed are those with a result of the first element that is bought.
-    first = next(iter(columns["yield"]), None)
-    analysed = np.isfinite(finals[first]) if first else np.zeros(rows.sum(), bool)
-    return {key: summed_up(figures) for key, figures in columns.items()} | {
+    analysed = heats.is_analysed[rows]
+    return {
+        "yield": {
+            name: [found.mean, float(np.hypot(habit.yield_spread, found.error)), found.heats]
+            for name, (found, habit, _) in learned.items()
+            if found
+        },
+        "initial": {name: usual for name, usual in initial.items() if usual},
+        "habits": {name: habit._asdict() for name, (_, habit, _) in learned.items()},
+        "correlation": _correlations({e: each.unplanned for e, each in misses.items()}),
+        "planned_correlation": _correlations({e: each.planned for e, each in misses.items()}),
+        "strays": [
+            {name: float(by[row]) for name, by in strays.items() if np.isfinite(by[row])}
+            for row in np.flatnonzero(np.isfinite([*strays.values(), rows * np.nan]).any(axis=0))
+        ],
+        "least_kg_a_tonne": _least_helpers(heats, rows) if rows.sum() >= fewest else {},
+        "on_grade": (_summed_up(on_grade[rows], fewest) or [None])[0],
         "final": {
-            e: [None if np.isnan(x) else round(x, 9) for x in v[analysed][-_LATEST:].tolist()]
+            e: [None if np.isnan(x) else round(x, 9) for x in v[analysed][-LATEST:].tolist()]
             for e, v in finals.items()
         },
     }
 
 
-def _correlations(yields: dict[str, Floats]) -> dict[str, dict[str, float]]:
-    found: dict[str, dict[str, float]] = {}
-    for first, second in combinations(yields, 2):
-        both = np.column_stack([yields[first], yields[second]])
-        both = both[np.isfinite(both).all(axis=1)][-_LATEST:]
-        if len(both) >= FEWEST_OF_A_GRADE and np.ptp(both, axis=0).all():
-            found.setdefault(first, {})[second] = float(np.corrcoef(*both.T)[0, 1])
+def _summed_up(values: Floats, fewest: int) -> list[float] | None:
+    latest = values[np.isfinite(values)][-LATEST:]
+    if len(latest) < fewest:
+        return None
+    # The next heat also differs by the error of the mean itself.
+    spread = latest.std(ddof=1) * np.sqrt(1 + 1 / len(latest))
+    return [float(latest.mean()), float(spread), len(latest)]
+
+
+def _least_helpers(heats: Heats, rows: Bools) -> dict[str, float]:
+    """The deoxidisers and nitrogen that nearly every heat got."""
+    found = {}
+    for element in HELPERS:
+        content = heats.alloys.content(element) * heats.alloys.is_source(element)
+        given = (1000 * heats.additions_kg @ content / heats.steel_kg)[rows]
+        given = given[np.isfinite(given)][-LATEST:]
+        if len(given) and (least := float(np.quantile(given, _NEARLY_ALL))):
+            found[element] = least
     return found
 
 
-def on_grade_rate(finals: dict[str, Floats], windows: Windows) -> float | None:
-    """The share inside, among the heats that were analysed for every limit that any was."""
-    contents = {}
-    for name in windows:
-        terms = {e: w for e, w in terms_of(name).items() if np.isfinite(finals.get(e, [])).any()}
-        if terms:
-            contents[name] = np.sum([w * finals[e] for e, w in terms.items()], axis=0).round(9)
-    if not contents or not (known := np.isfinite(list(contents.values())).all(axis=0)).any():
-        return None
-    inside = [(windows[n][0] <= v) & (v <= windows[n][1]) for n, v in contents.items()]
-    return float(np.all(inside, axis=0)[known].mean())
+def _correlations(misses: dict[str, Floats]) -> dict[str, dict[str, float]]:
+    found: dict[str, dict[str, float]] = {}
+    for first, second in combinations(misses, 2):
+        both = np.column_stack([misses[first], misses[second]])
+        both = both[np.isfinite(both).all(axis=1)]
+        if len(both) >= FEWEST_OF_A_GRADE and (np.ptp(both, axis=0) > 1e-6).all():
+            found.setdefault(first, {})[second] = float(np.corrcoef(*both.T)[0, 1])
+    return found

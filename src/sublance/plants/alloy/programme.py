@@ -6,14 +6,15 @@ window. That is convex in its mean, so chords bound it from below; the risks add
 holds their sum to a budget. The solver thus spends the risk where it saves most.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats
-from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.balance import Balance
+from sublance.plants.alloy.holds import Hold
 from sublance.plants.alloy.request import Request
 from sublance.plants.alloy.slips import doubts_on_analysis
 from sublance.plants.alloy.solver import MAY_BE_ZERO, WHOLE, Solver
@@ -33,13 +34,17 @@ class Limit(NamedTuple):
 
 
 class Programme:
-    """The columns are the alloys, then the risks. The last rows are the total and the budget."""
+    """The columns are the alloys, then the risks.
+
+    The rows are the windows and their chords, then the holds, the total and the budget.
+    """
 
     def __init__(
         self,
         request: Request,
         balance: Balance,
         deadline: float,
+        holds: Sequence[Hold] = (),
         near: Floats | None = None,
         centred: bool = False,
     ) -> None:
@@ -51,7 +56,9 @@ class Programme:
         self.has_steps = bool(self.step_kg.any() or self.least_kg.any())
         self._unit_kg = np.where(self.step_kg > 0, self.step_kg, request.steel_kg.mean / 1e4)
         self._price, self._count = request.alloys.price, count
-        self._twins = self._find_twins(request.alloys, balance.gain)
+        self.holds = holds
+        held = np.reshape([hold.weights for hold in holds], (len(holds), count))
+        self._twins = self._find_twins(request, np.vstack([balance.gain, held]))
 
         # A line (row, a, b, risk) says a + b x content <= that risk, or <= 0 where it is -1.
         lines: list[tuple[int, float, float, int]] = []
@@ -68,30 +75,33 @@ class Programme:
         rows, a, b, risk = np.reshape(lines, (-1, 4)).T
         self._of_row, scale = rows.astype(int), np.where(risk < 0, _ROW_SCALE, 1.0)
         self._slopes = b * scale
-        matrix = np.zeros((len(lines) + 2, count + risks))
-        matrix[:-2, :count] = self._slopes[:, None] * balance.gain[self._of_row]
-        matrix[:-2, :count] += (a * scale * balance.growth)[:, None]
+        matrix, own = np.zeros((len(lines) + len(holds) + 2, count + risks)), slice(len(lines))
+        matrix[own, :count] = self._slopes[:, None] * balance.gain[self._of_row]
+        matrix[own, :count] += (a * scale * balance.growth)[:, None]
+        matrix[len(lines) : -2, :count] = held
         matrix[np.flatnonzero(risk >= 0), count + risk[risk >= 0].astype(int)] = -1
         matrix[-2, :count], matrix[-1, count:] = 1, 1
         matrix[:, :count] *= self._unit_kg
         ceilings = -scale * (a + b * balance.start[self._of_row])
-        self.ceilings = np.append(ceilings, [request.total_kg, np.inf])
+        self.ceilings = np.append(ceilings, [*(h.most for h in holds), request.total_kg, np.inf])
         self._solver = Solver(matrix, deadline)
         self._risk_zeros, self._aim, self._stepped = np.zeros(risks), "", False
         self.risk = 0.0
         """The sum of the risks in the last answer."""
 
-    def _find_twins(self, alloys: Alloys, gain: Floats) -> list[tuple[int, int]]:
-        """Pairs of alloys that differ only in name. One with a doubtful analysis is used last.
+    def _find_twins(self, request: Request, effects: Floats) -> list[tuple[int, int]]:
+        """Pairs of alloys that differ only in name, the one to use first and then the other.
 
-        Twins are searched as one alloy, or the search would try every way to split a dose.
+        Twins are searched as one alloy, or the search would try every way to split a dose. The
+        plan's own is used first, and one with a doubtful analysis last.
         """
+        planned = np.zeros(self._count) if request.planned is None else request.planned
         sets: dict[tuple[float, ...], list[int]] = {}
-        kinds = np.vstack([gain, self._price, self.step_kg]).T.tolist()
+        kinds = np.vstack([effects, self._price, self.step_kg]).T.tolist()
         for index in np.flatnonzero((self.least_kg == 0) & (self.always_kg == 0)).tolist():
             sets.setdefault(tuple(kinds[index]), []).append(index)
         ranked = [
-            sorted(twins, key=lambda index: bool(doubts_on_analysis(alloys, index)))
+            sorted(twins, key=lambda i: (-planned[i], bool(doubts_on_analysis(request.alloys, i))))
             for twins in sets.values()
             if len(twins) > 1
         ]
@@ -108,7 +118,7 @@ class Programme:
             for side, sign in (("lowest", -1), ("highest", 1)):
                 rises = (sign * self._slopes).clip(0) * (self._of_row == row)
                 if rises.any():
-                    found[Limit(row, side)] = np.append(rises, [0, 0])
+                    found[Limit(row, side)] = np.append(rises, np.zeros(len(self.holds) + 2))
         return found
 
     def holding(self) -> Bools:

@@ -1,4 +1,4 @@
-"""The reports on a fit and on an audit."""
+"""The reports on a fit, an audit and a replay."""
 
 from typing import Any
 
@@ -6,29 +6,23 @@ import numpy as np
 
 from sublance.base.arrays import Floats
 from sublance.base.files import PathLike
-from sublance.plants.alloy import wording
+from sublance.plants.alloy import replay_wording, wording
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.heats import Heats
 from sublance.plants.alloy.sensors import BALANCE, MEAN, METHODS, Trial
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREEN, GREY, ORANGE, RED, Figure
 from sublance.report.page import write_page
-from sublance.report.summary import number
+from sublance.report.reliability import reliability
 
 
 def write_fit(
     heats: Heats,
     trials: list[Trial],
-    practice: dict[str, Any],
-    remarks: list[str],
+    summary: dict[str, Any],
     path: PathLike,
     simulated: bool,
 ) -> None:
-    fitted = [["Grade and element", "Mean yield", "Standard deviation", "Heats"]] + [
-        [f"{grade or 'All grades'}: {element}", number(mean, 3), number(spread, 2), f"{count:,}"]
-        for grade, found in practice["grades"].items()
-        for element, (mean, spread, count) in found["yield"].items()
-    ]
     write_page(
         "alloy.html",
         path,
@@ -37,8 +31,9 @@ def write_fit(
         heats=heats,
         sections=[_section(heats, trial) for trial in trials],
         test_note=wording.TEST_NOTE,
-        fitted=fitted,
-        remarks=remarks,
+        fitted=wording.advice_yield_table(summary),
+        by_alloy=wording.advice_yield_sentences(summary),
+        remarks=[*summary["slips"], *summary["notes"]],
     )
 
 
@@ -58,7 +53,7 @@ def _section(heats: Heats, trial: Trial) -> dict[str, Any]:
                 [each["name"] for each in drivers],
                 [each["r"] for each in drivers],
                 [GREY if each["in_formula"] else BLUE for each in drivers],
-                "Correlation with the yield",
+                "Correlation with the yield (-1 to 1)",
             ),
             "History hides the dose's effect": _dose_response(heats, trial),
         },
@@ -77,7 +72,7 @@ def _over_time(heats: Heats, trial: Trial) -> Figure:
     traces = [charts.line(x, trial.estimates[t][rows], t, colour) for t, colour in colours.items()]
     names = charts.values([heats.names[row] for row in rows])
     lab = charts.dots(x, heats.final[trial.element][rows], "Lab", "#1c2530", text=names)
-    return charts.figure([*traces, lab], "Test heat", f"Final {trial.element} (%)")
+    return charts.figure([*traces, lab], "Test heat, oldest first", f"Final {trial.element} (%)")
 
 
 def _yields(trial: Trial) -> Figure:
@@ -92,7 +87,8 @@ def _yields(trial: Trial) -> Figure:
     for name, (chosen, colour) in kinds.items():
         rows = np.flatnonzero(chosen & np.isfinite(yields.values))[-charts.MOST_MARKERS :]
         traces.append(charts.dots(rows + 1, yields.values[rows], name, colour))
-    return charts.figure(traces, "Heat, oldest first", "Yield", shapes=[charts.rule("y", 1)])
+    traces.append(charts.line([1, len(yields.values)], [1, 1], "All of it stays", GREY, "dot"))
+    return charts.figure(traces, "Heat, oldest first", "Yield (kg kept of a kg added)")
 
 
 def _dose_response(heats: Heats, trial: Trial) -> Figure:
@@ -120,13 +116,6 @@ def write_audit(
     simulated: bool,
 ) -> None:
     """`found` is the audit's summary. `cost` and `cheapest` have an entry for each audited heat."""
-    changes = {
-        each["alloy"]: (each["cheapest_kg"] - each["used_kg"]) * price / 1000
-        for each, price in zip(found["alloys"], heats.alloys.price, strict=True)
-    }
-    moved = sorted(
-        (n for n in changes if abs(changes[n]) > 1e-4 * found["cost"]), key=changes.__getitem__
-    )
     saved = 100 * (1 - cheapest[cost > 0] / cost[cost > 0])
     counts, edges = np.histogram(saved.round(6), 40)
     spread = {
@@ -143,16 +132,77 @@ def write_audit(
         heats=heats,
         found=found,
         sentences=wording.audit_sentences(found),
-        swaps=wording.swap_table(found),
+        swaps=wording.swap_table(found, "Cheapest"),
         lower=wording.lower_table(found),
         lower_note=wording.LOWER_NOTE,
         figures={
-            "Where the money moves": charts.bars(
-                moved,
-                [changes[name] for name in moved],
-                [GREEN if changes[name] < 0 else ORANGE for name in moved],
-                "Change in cost a heat",
-            ),
-            "The saving, heat by heat": charts.figure([spread], "Saving (%)", "Heats"),
+            "Where the money moves": _money_moved(found),
+            "The saving, heat by heat": charts.figure([spread], "Saving (% of the cost)", "Heats"),
         },
     )
+
+
+def _in_currency(words: str, found: dict[str, Any]) -> str:
+    return f"{words} ({found['currency'] or 'in the currency of the alloy list'})"
+
+
+def _money_moved(found: dict[str, Any]) -> Figure:
+    moved = wording.moved_alloys(found)
+    changes = [each["cost_change"] for each in moved]
+    return charts.bars(
+        [each["alloy"] for each in moved],
+        changes,
+        [GREEN if change < 0 else ORANGE for change in changes],
+        _in_currency("Change in cost a heat", found),
+    )
+
+
+def write_replay(
+    heats: Heats,
+    found: dict[str, Any],
+    saved: Floats,
+    over_time: list[Floats],
+    path: PathLike,
+    simulated: bool,
+) -> None:
+    """`saved` has an entry for each advised heat.
+
+    `over_time` has, for each heat that could be checked, whether it was on grade, the chance stated
+    for its own recipe, and that for the advice.
+    """
+    so_far = charts.line(np.arange(1, len(saved) + 1), saved.cumsum(), "Saved so far", GREEN)
+    costs = {
+        "Where the money moves": _money_moved(found),
+        "The saving, as it adds up": charts.figure(
+            [so_far], "Later heat, oldest first", _in_currency("Saved so far", found)
+        ),
+    }
+    chances = {}
+    if found["scored_heats"]:
+        chances["Stated and real, as the heats add up"] = _running_rates(over_time)
+    if bins := found["calibration"]["bins"]:
+        chances["Heats sorted by their stated chance"] = reliability({"Operators' recipes": bins})
+    write_page(
+        "alloy-replay.html",
+        path,
+        simulated,
+        title="Ladle alloying: advice beside what was added",
+        heats=heats,
+        found=found,
+        words=replay_wording,
+        swap=wording.swap_sentence(found),
+        swaps=wording.swap_table(found, "Advice"),
+        costs=costs,
+        chances=chances,
+    )
+
+
+def _running_rates(over_time: list[Floats]) -> Figure:
+    counts = np.arange(1, len(over_time[0]) + 1)
+    lines = {"Really on grade": "#1c2530", "Stated for the operators": BLUE}
+    lines["Stated for the advice"] = ORANGE
+    traces = [
+        charts.line(counts, 100 * values.cumsum() / counts, name, colour)
+        for values, (name, colour) in zip(over_time, lines.items(), strict=True)
+    ]
+    return charts.figure(traces, "Heats checked so far", "Mean so far (% of heats)")

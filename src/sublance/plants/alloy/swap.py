@@ -5,11 +5,9 @@ import numpy as np
 from sublance.base.arrays import Bools, Floats
 from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.elements import TRAMPS
+from sublance.plants.alloy.holds import most_for_like
 from sublance.plants.alloy.solver import Solver
 
-_MOST = dict.fromkeys(TRAMPS, 1.05) | dict.fromkeys(("Al", "Ca", "Mg", "Ba", "V", "N"), np.inf)
-_MOST_OF_OTHERS = 1.001
-"""An alloying element has a highest content too, so a swap may not bring more of it."""
 _HABIT = 1e-5
 
 
@@ -19,10 +17,10 @@ class Swap:
     def __init__(self, alloys: Alloys, largest_kg: Floats, held: Bools, usage: Floats) -> None:
         """`usage` is the share of the heats that got each alloy."""
         self.elements = [e for e, values in alloys.contents.items() if e != "Fe" and values.any()]
-        self._contents = np.array([alloys.contents[e] for e in self.elements])
+        self._contents = np.array([alloys.kept_shares(e) for e in self.elements])
         self._contents /= self._contents.max(axis=1, keepdims=True)  # sulphur comes in grams
         self._least = np.array([e not in TRAMPS for e in self.elements], float)
-        self._most = np.array([_MOST.get(e, _MOST_OF_OTHERS) for e in self.elements])
+        self._most = np.array([most_for_like(e) for e in self.elements])
         self._largest_kg, self._held = largest_kg, held
         self._solver = Solver(self._contents)
         # Between two alloys that are as good and as cheap, keep to the one that the plant uses.

@@ -9,6 +9,8 @@ from sublance.plants.alloy.elements import checked_symbol
 
 Windows = dict[str, tuple[float, float]]
 """The lowest and highest per cent of each element, and of `Ceq`. No limit is 0 or infinity."""
+HIGHEST_YIELD = 1.5
+"""Errors of weighing and analysis can carry a measured yield past 1, but not this far."""
 
 
 class Uncertain(NamedTuple):
@@ -38,6 +40,12 @@ def by_element(given: Any, what: str, *, equivalent: bool = False) -> dict[str, 
     if len(found) < len(given):
         raise SublanceError(f"{what} names an element twice.")
     return found
+
+
+def keyed(given: Any, what: str, by: str) -> Mapping[str, Any]:
+    if not isinstance(given, Mapping) or not all(isinstance(key, str) for key in given):
+        raise SublanceError(f"{what} must give a value for each {by}, by its name.")
+    return given
 
 
 def windows_of(given: Any, what: str) -> Windows:

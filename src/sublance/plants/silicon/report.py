@@ -8,9 +8,8 @@ from sublance.plants.config import PlantConfig
 from sublance.plants.silicon import wording
 from sublance.report import charts, history, summary
 from sublance.report.page import write_page
+from sublance.report.reliability import reliability
 from sublance.training.backtest import Backtest
-
-_COLOURS = (charts.BLUE, charts.ORANGE, charts.GREEN)
 
 
 def write_report(
@@ -43,14 +42,5 @@ def write_report(
 
 def _reliability(scores: wording.Scores, kind: str) -> charts.Figure:
     """How often things happened against the chance that they were given, for each cast ahead."""
-    traces, axis_end = [], 10.0
-    for name, found, colour in zip(wording.CASTS, scores, _COLOURS, strict=False):
-        bins = found["calibration"][kind]["bins"]
-        given = [100 * each["given"] for each in bins]
-        seen = [100 * each["seen"] for each in bins]
-        two_errors = np.array([2 * 100 * each["error"] for each in bins])
-        bars = {"array": charts.values(two_errors), "thickness": 1}
-        traces.append(charts.dots(given, seen, name, colour, "diamond", error_y=bars))
-        axis_end = max([axis_end, *given, *seen])
-    equal = charts.line([0, axis_end], [0, axis_end], "Equal", charts.GREY, "dot", showlegend=False)
-    return charts.figure([equal, *traces], "Chance given (%)", "How often it happened (%)")
+    bins = [found["calibration"][kind]["bins"] for found in scores]
+    return reliability(dict(zip(wording.CASTS, bins, strict=False)))

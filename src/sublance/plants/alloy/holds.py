@@ -1,0 +1,121 @@
+"""What a recipe must keep beside its windows: its aims, and whatever makes it a plan's equal."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sublance.base.arrays import Floats
+from sublance.plants.alloy.alloys import Alloys
+from sublance.plants.alloy.balance import Balance
+from sublance.plants.alloy.elements import HELPERS, TRAMPS, spelled
+from sublance.plants.alloy.request import Request
+
+_MORE_OF_A_TRAMP, _MORE_OF_OTHERS = 1.05, 1.001
+_ROUNDING = 1e-7
+
+
+class Hold(NamedTuple):
+    """weights @ kg <= most."""
+
+    what: str
+    weights: Floats
+    most: float
+
+
+def most_for_like(element: str) -> float:
+    """How many times as much of an element a like-for-like recipe may bring.
+
+    An alloying element has a highest content too, even where nobody has typed it. Vanadium is too
+    dear to be wasted, but a little more of it can come with the same nitrogen.
+    """
+    if element in (*HELPERS, "V"):
+        return np.inf
+    return _MORE_OF_A_TRAMP if element in TRAMPS else _MORE_OF_OTHERS
+
+
+def of_practice(asked: Request) -> list[Hold]:
+    """The deoxidisers and nitrogen that the plant's heats get, as far as the stock has them."""
+    alloys, found = asked.alloys, []
+    most_kg = np.minimum(alloys.supply["stock_kg"], alloys.supply["max_kg"])
+    steps = alloys.supply["step_kg"]
+    most_kg = most_kg.clip(max=asked.total_kg)
+    most_kg = np.where(most_kg < alloys.supply["min_kg"], 0, most_kg)
+    most_kg -= np.fmod(most_kg, steps, out=np.zeros(len(steps)), where=steps > 0)
+    for element, kg in asked.anchor.least_kg.items():
+        content = alloys.content(element) * alloys.is_source(element)
+        least = min(kg, content @ most_kg)
+        found += _between(f"the usual {spelled(element)}", content, least, np.inf)
+    return found
+
+
+def of_aim(asked: Request, balance: Balance, element: str) -> list[Hold]:
+    row, aim = balance.names.index(element), asked.aims[element]
+    near = _grain(asked.alloys, element, balance.gain[row])
+    return _content_between(f"the aim for {spelled(element)}", balance, row, aim - near, aim + near)
+
+
+def of_unlimited_elements(asked: Request, plan: Floats) -> list[Hold]:
+    """Like for like: where no window says what will do, the plan's own kilograms do."""
+    alloys, found = asked.alloys, []
+    yields = {e: each.mean for e, each in zip(asked.elements, asked.yields, strict=True)}
+    for element in alloys.contents:
+        if element == "Fe" or (element in asked.aims and not asked.wants_equal):
+            continue
+        kept = alloys.kept_shares(element, yields.get(element))
+        planned, window = float(kept @ plan), asked.windows.get(element)
+        # A window with only a highest content does not say that the element may be left out.
+        is_bought = element not in TRAMPS and plan[alloys.is_source(element)].any()
+        least = planned if is_bought and not (window and window[0]) else 0.0
+        most = np.inf
+        if not window and most_for_like(element) < np.inf:
+            most = most_for_like(element) * planned + is_bought * _grain(alloys, element, kept)
+        found += _between(f"the plan's {spelled(element)}", kept, least, most)
+    return found
+
+
+def near_plan(asked: Request, balance: Balance, plan: Floats) -> list[Hold]:
+    """An element that has a lowest content ends within one standard deviation of the plan's.
+
+    That is as close as two heats of one recipe come. It may not move away from an aim.
+    """
+    mean, spread, found = balance.mean(plan), balance.spread(plan), []
+    for row, element in enumerate(asked.elements):
+        if not balance.low[row]:
+            continue
+        grain = _grain(asked.alloys, element, balance.gain[row])
+        low, high = mean[row] - spread[row], mean[row] + spread[row] + grain
+        if (aim := asked.aims.get(element)) is not None:
+            low = max(low, min(mean[row], aim) - grain)
+            high = min(high, max(mean[row], aim) + grain)
+        found += _content_between(f"the plan's {spelled(element)}", balance, row, low, high)
+    return found
+
+
+def _grain(alloys: Alloys, element: str, effect: Floats) -> float:
+    """The effect of the finest weighing step by which the element can be bought."""
+    usable = np.minimum(alloys.supply["stock_kg"], alloys.supply["max_kg"]) > 0
+    steps = (effect * alloys.supply["step_kg"])[alloys.is_source(element) & usable]
+    return float(steps.min()) if len(steps) else 0.0
+
+
+def _between(what: str, weights: Floats, least: float, most: float) -> list[Hold]:
+    found = []
+    if least > 0:
+        found.append(_hold(what, -weights, -least))
+    if most < np.inf:
+        found.append(_hold(what, weights, most))
+    return found
+
+
+def _content_between(what: str, balance: Balance, row: int, low: float, high: float) -> list[Hold]:
+    gain, start = balance.gain[row], balance.start[row]
+    return [
+        _hold(what, low * balance.growth - gain, start - low),
+        _hold(what, gain - high * balance.growth, high - start),
+    ]
+
+
+def _hold(what: str, weights: Floats, most: float) -> Hold:
+    """Scaled, since sulphur comes in grams and the solver's tolerance is absolute."""
+    scale = float(np.abs(weights).max()) or 1.0
+    return Hold(what, weights / scale, most / scale + _ROUNDING)
