@@ -170,6 +170,10 @@ def replay(
             help="Advise the cheapest equal of each heat's recipe, or from its window alone.",
         ),
     ] = True,
+    last: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Replay so many heats. Default: all but the first 100."),
+    ] = None,
     out: Annotated[
         Path, typer.Option(metavar="CSV", help="A row a heat. The report goes beside it.")
     ] = Path("replay.csv"),
@@ -180,7 +184,7 @@ def replay(
 
     def walk() -> Any:
         with progress_shown() as progress:
-            return alloy.replay(files, alloys, config, planned=planned, progress=progress)
+            return alloy.replay(files, alloys, config, planned=planned, last=last, progress=progress)
 
     _write_study(walk, out, [*files, alloys, config], as_json)
 

@@ -116,9 +116,9 @@ class Anchoring:
         departure = balance - usual
         trust = 0.0
         if self._is_practised(element, habit):
-            trust = float(habit.trust(departure))
+            trust = float(habit.trust(np.array(departure)))
             self._remark_on(element, habit, departure, trust)
-        allowed_for, widening = habit.compensation * departure, float(habit.widening(added))
+        allowed_for, widening = habit.compensation * departure, float(habit.widening(np.array(added)))
         # The plan either allows for something that the record lacks, or means what it says.
         variance = widening**2 * (trust * habit.planned_spread**2 + (1 - trust) * habit.spread**2)
         variance += trust * (1 - trust) * allowed_for**2 + _passed_on(habit, start) ** 2

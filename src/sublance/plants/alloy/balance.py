@@ -1,6 +1,5 @@
 """The mass balance of one heat, and its chance of being on grade."""
 
-import math
 from functools import cache
 from itertools import count, islice
 
@@ -10,6 +9,7 @@ from scipy.special import ndtr, ndtri
 from sublance.base.arrays import Bools, Floats
 from sublance.plants.alloy.elements import terms_of
 from sublance.plants.alloy.request import Request
+from sublance.plants.alloy.windows import unrounded
 
 _POINTS = 8192
 _EXACT = 1e-9  # a spread below this, in per cent, is none
@@ -30,8 +30,9 @@ class Balance:
         windows = [request.windows.get(name, (0, np.inf)) for name in self.names]
         self.low, self.high = np.reshape(windows, (-1, 2)).T.astype(float)
         steps = [request.anchor.resolution.get(name, 0) for name in self.names]
-        passing = list(map(unrounded, windows, steps))
-        self._least, self._most = np.reshape(passing, (-1, 2)).T.astype(float)
+        self._least, self._most = self.low, self.high
+        if any(steps):
+            self._least, self._most = unrounded(self.low, self.high, np.array(steps))
         self.growth = 1 / steel.mean if request.weight == "tapped" else 0.0
         self._weight_spread = steel.spread / steel.mean
 
@@ -126,20 +127,6 @@ class Balance:
         each = ndtr(high[rows]) - ndtr(low[rows])
         counted = 1 - missed.any(axis=0).mean() if each.prod() < 0.5 else None
         return float(min(1 - np.sum(1 - each) + overlap if counted is None else counted, *each))
-
-
-def unrounded(window: tuple[float, float], step: float) -> tuple[float, float]:
-    """The true contents that a lab, which rounds to this step, reports as inside the window.
-
-    >>> np.round(unrounded((0.22, 0.245), 0.01), 6)
-    array([0.215, 0.245])
-    """
-    low, high = window
-    if step and low:
-        low = step * (math.ceil(low / step - 1e-6) - 0.5)
-    if step and high < math.inf:
-        high = step * (math.floor(high / step + 1e-6) + 0.5)
-    return (low, high) if low <= high else window
 
 
 @cache

@@ -13,7 +13,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats
 
-_TRUSTED, _UNTRUSTED = 3.0, 5.0  # standard deviations from the usual dose
+_FADING = 2.0  # standard deviations of the dose, over which trust in a recipe is lost
 _NO_LINE = (0.0, 0.0, 0.0)
 
 
@@ -43,8 +43,10 @@ class Habit(NamedTuple):
     dose: Sequence[float] = _NO_LINE
     """How far over its target the mass balance puts the operators' usual recipe, as a line."""
     dose_spread: float = 0.0
+    widest: float = 0.0
+    """The largest departure from that which is still the operators' practice."""
     compensation: float = 0.0
-    """The share of a recipe's departure from that, which does not show in the steel."""
+    """The share of a recipe's departure that does not show in the steel."""
     planned_spread: float = 0.0
     """The spread that is left, once the operators' own recipe is known."""
 
@@ -63,8 +65,8 @@ class Habit(NamedTuple):
 
     def trust(self, departure: Floats) -> Floats:
         """From 1 for a recipe like the operators' usual ones, to 0 for one that is unlike any."""
-        distance = np.abs(departure) / max(self.dose_spread, 1e-9)
-        return np.interp(distance, [_TRUSTED, _UNTRUSTED], [1.0, 0.0])
+        beyond = (np.abs(departure) - self.widest) / max(_FADING * self.dose_spread, 1e-9)
+        return (1 - beyond).clip(0, 1)
 
     @property
     def own_spread(self) -> float:

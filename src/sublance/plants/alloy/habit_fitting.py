@@ -3,15 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from sublance.base.arrays import Bools, Floats
 from sublance.plants.alloy.habit import Habit
+from sublance.plants.alloy.windows import unrounded
 from sublance.training.fillings import resolution
 
 _STRAY = 4.0  # standard deviations
 _FOUR_IN_FIVE = 1.2816  # of a normal distribution lie within so many standard deviations
 _SHARES = np.linspace(0, 0.95, 20)
 _DOUBT_OF_SHARE = 0.25
+_WIDEST = (3.0, 5.0)  # the least and most, in standard deviations of the dose
+_FACTORS = np.exp(np.linspace(-0.5, 0.5, 41))
+_DOUBT_OF_FACTOR = 0.2
 
 
 class Record(NamedTuple):
@@ -24,16 +29,18 @@ class Record(NamedTuple):
     initial: Floats
     steel_kg: Floats
     target: Floats
+    lowest: Floats
+    highest: Floats
 
 
 class Misses(NamedTuple):
-    """For each heat, how far the final content lay from what the habit says."""
+    """For each heat, by how many points the final content lay from what the habit says."""
 
     unplanned: Floats
     planned: Floats
-    """Both in standard deviations, and NaN for a stray."""
+    """Both as at the usual addition, and NaN for a stray."""
     strays: Floats
-    """In per cent, and NaN for all but the heats that went wrong whatever their recipe."""
+    """NaN for all but the heats that went wrong whatever their recipe."""
 
 
 def fit_habit(record: Record, usual_initial: float, is_bought: bool) -> tuple[Habit, Misses]:
@@ -81,11 +88,31 @@ def fit_habit(record: Record, usual_initial: float, is_bought: bool) -> tuple[Ha
         habit = habit._replace(planned_spread=_spread(planned[usual & trusted], rounding))
     else:
         habit = habit._replace(compensation=0.0)
-    return habit, Misses(
-        np.where(kept, left / widening / spread, np.nan),
-        np.where(usual, planned / habit.planned_spread, np.nan),
+    misses = Misses(
+        np.where(kept, left / widening, np.nan),
+        np.where(usual, planned, np.nan),
         np.where(usual | _is_within(nearest, planned, rounding), np.nan, nearest * widening),
     )
+    if is_bought and (rows := usual & trusted).any():
+        expected, spreads = final - planned * widening, habit.planned_spread * widening
+        checked = Record(*(column[rows] for column in record))
+        factor = _factor_that_holds(checked, expected[rows], spreads[rows], rounding)
+        habit = habit._replace(planned_spread=habit.planned_spread * factor)
+    return habit, misses
+
+
+def _factor_that_holds(record: Record, expected: Floats, spreads: Floats, rounding: float) -> float:
+    """What to multiply the spreads by, for the chances to say how often the limits were met.
+
+    Results are seldom quite normal: operators steer clear of a limit, or some heats scatter more.
+    """
+    low, high = unrounded(record.lowest, record.highest, rounding)
+    scales = np.outer(_FACTORS, spreads)
+    chances = ndtr((high - expected) / scales) - ndtr((low - expected) / scales) * (low > 0)
+    was_inside = (low <= record.final) & (record.final <= high)
+    likelihoods = np.where(was_inside, chances, 1 - chances).clip(1e-3)
+    misfit = (np.log(_FACTORS) / _DOUBT_OF_FACTOR) ** 2 / 2 - np.log(likelihoods).sum(axis=1)
+    return float(_FACTORS[misfit.argmin()])
 
 
 def _with_doses(
@@ -97,7 +124,9 @@ def _with_doses(
         dose = _line(conditions[kept], over_target[kept])
         departure = over_target - conditions @ dose
         kept = _is_usual(departure, habit.resolution / 10)
-    habit = habit._replace(dose=dose.tolist(), dose_spread=float(departure[kept].std()))
+    spread = float(departure[kept].std())
+    widest = np.clip(np.quantile(np.abs(departure), 0.99), *np.multiply(_WIDEST, spread))
+    habit = habit._replace(dose=dose.tolist(), dose_spread=spread, widest=float(widest))
     kept &= _is_usual(left, habit.resolution)
     slope = _line(np.column_stack([np.ones(kept.sum()), departure[kept]]), left[kept])[1]
     return habit._replace(compensation=float(np.clip(-slope, 0, 1))), departure

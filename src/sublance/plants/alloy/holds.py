@@ -12,6 +12,7 @@ from sublance.plants.alloy.request import Request
 
 _MORE_OF_A_TRAMP, _MORE_OF_OTHERS = 1.05, 1.001
 _ROUNDING = 1e-7
+_NEAR = 0.5  # standard deviations
 
 
 class Hold(NamedTuple):
@@ -74,16 +75,16 @@ def of_unlimited_elements(asked: Request, plan: Floats) -> list[Hold]:
 
 
 def near_plan(asked: Request, balance: Balance, plan: Floats) -> list[Hold]:
-    """An element that has a lowest content ends within one standard deviation of the plan's.
+    """An element that has a lowest content ends within half a standard deviation of the plan's.
 
-    That is as close as two heats of one recipe come. It may not move away from an aim.
+    Two heats of one recipe differ by more. It may not move away from an aim.
     """
     mean, spread, found = balance.mean(plan), balance.spread(plan), []
     for row, element in enumerate(asked.elements):
         if not balance.low[row]:
             continue
         grain = _grain(asked.alloys, element, balance.gain[row])
-        low, high = mean[row] - spread[row], mean[row] + spread[row] + grain
+        low, high = mean[row] - _NEAR * spread[row], mean[row] + _NEAR * spread[row] + grain
         if (aim := asked.aims.get(element)) is not None:
             low = max(low, min(mean[row], aim) - grain)
             high = min(high, max(mean[row], aim) + grain)

@@ -33,9 +33,11 @@ class Orders:
     def aims_of(self, row: int) -> dict[str, float]:
         return {name: aim.item(row) for name, aim in self.aims.items() if np.isfinite(aim[row])}
 
+    def limits_of(self, element: str) -> tuple[Floats, Floats]:
+        return self.limits.get(element, (np.zeros(self.count), np.full(self.count, math.inf)))
+
     def targets(self, element: str) -> Floats:
-        none = np.full(self.count, np.nan)
-        return target_of(*self.limits.get(element, (none, none)), self.aims.get(element, none))
+        return target_of(*self.limits_of(element), self.aims.get(element, math.nan))
 
 
 def read_orders(table: Table, config: PlantConfig, grades: Texts) -> Orders:

@@ -18,6 +18,7 @@ from sublance.plants.alloy.values import HIGHEST_YIELD
 from sublance.plants.alloy.windows import inside
 
 _ROUGH, _CLOSE = 0.2, 0.03  # the most standard error of a shop's yield, and of a grade's own
+_SLIGHT = 4  # times
 _NEARLY_ALL = 0.1  # the share of a grade's heats that may have got less of a deoxidiser
 
 
@@ -53,6 +54,15 @@ def with_learned_yields(heats: Heats) -> Alloys:
     return alloys
 
 
+def cannot_be_as_logged(heats: Heats) -> Bools:
+    """The heats that gained far more of an element than their additions held."""
+    found = np.zeros(len(heats.names), bool)
+    for each in (_Element(heats, name) for name in heats.final):
+        if each.pooled:
+            found |= each.gained_too_much()
+    return found
+
+
 class _Element:
     """One element in all the heats."""
 
@@ -81,6 +91,13 @@ class _Element:
         # With no end point, what was there before passes for a gain.
         return found if self.has_end_points else found._replace(mean=min(found.mean, 1.0))
 
+    def gained_too_much(self) -> Bools:
+        start = np.where(np.isfinite(self._initial), self._initial, np.nanmedian(self._initial))
+        is_impossible = Recovery(self._heats, self.name, start).is_impossible
+        # An end point that was not measured may itself have been high, unless it is usually slight.
+        is_sure = np.isfinite(self._initial) | (self._final > _SLIGHT * start)
+        return np.asarray(is_impossible & is_sure & (self._final > start))
+
     def usual_initial(self, rows: Bools, fewest: int) -> list[float] | None:
         """Its count is 0 where it only stands in for an end point that nobody measured."""
         if self.has_end_points:
@@ -108,7 +125,8 @@ class _Element:
         if len(latest := np.flatnonzero(usable)[-LATEST:]) < fewest:
             return None
         columns = (self._final, balance, self._added.sum(axis=1), self._initial, heats.steel_kg)
-        record = Record(*(column[latest] for column in (*columns, heats.targets(self.name))))
+        asked = (heats.targets(self.name), *heats.orders.limits_of(self.name))
+        record = Record(*(column[latest] for column in (*columns, *asked)))
         habit, misses = fit_habit(record, usual, is_bought=found is not None)
         everywhere = np.full((len(misses), len(rows)), np.nan)
         everywhere[:, latest] = misses

@@ -42,8 +42,9 @@ class Recovery:
         self._added = heats.added_by_alloy(element)
         self._gain = heats.final[element] - start * heats.steel_kg / heats.final_kg
         total = self._added.sum(axis=1)
-        self._usable = np.isfinite(self._gain) & (total > 0) & ~heats.has_odd_weight
-        self._usable &= ~_is_impossible(self._gain, total, self._usable)
+        known = np.isfinite(self._gain) & (total > 0) & ~heats.has_odd_weight
+        self.is_impossible = _is_impossible(self._gain, total, known)
+        self._usable = known & ~self.is_impossible
         self.differences = self._differences()
         """By alloy, how far its yield lies above the element's."""
 

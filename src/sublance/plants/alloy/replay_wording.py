@@ -70,14 +70,22 @@ def grade_table(found: Found) -> Rows:
 
 def remarks(found: Found) -> list[str]:
     refused: dict[str, list[str]] = {}
-    for each in found["not_advised"]:
+    for each in found["left_out"]:
         refused.setdefault(each["reason"], []).append(each["heat"])
-    lines = [f"Not advised, and so not counted: {listing(n)}. {why}" for why, n in refused.items()]
-    if found["planned"] and (unchecked := found["heats"] - found["scored_heats"]):
+    lines = [f"Not counted: {listing(n)}. {why}" for why, n in refused.items()]
+    if found["planned"] and found["expected_to_miss"]:
         lines.append(
-            f"{unchecked:,} heats have no window or no analysis, and count only in the costs. "
-            "With no window, advice delivers the same kilograms of each element."
+            f"{found['expected_to_miss']:,} recipes, as logged, were expected to miss their window. "
+            "Advice mends those, and what that costs is counted."
         )
+    if apart := found["with_no_window"]:
+        lines.append(
+            f"{apart['heats']:,} more heats have no window, and are not in the totals. The same "
+            f"kilograms of each element would have cost {percent(apart['saving'], 1)} less there."
+        )
+    if 0 < found["scored_heats"] < found["heats"]:
+        unchecked = found["heats"] - found["scored_heats"]
+        lines.append(f"{unchecked:,} heats lack an analysis, and count only in the costs.")
     return [*lines, *found["slips"], *found["notes"]]
 
 

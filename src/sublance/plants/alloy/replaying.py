@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.special import softmax
 
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError
@@ -19,37 +20,38 @@ from sublance.plants.alloy.config import FEWEST_OF_A_GRADE, usual_windows
 from sublance.plants.alloy.heats import Heats, read_heats
 from sublance.plants.alloy.ladle import Ladle
 from sublance.plants.alloy.orders import read_orders
-from sublance.plants.alloy.practice import learn_practice
+from sublance.plants.alloy.practice import cannot_be_as_logged, learn_practice
 from sublance.plants.alloy.request import Request
 from sublance.plants.alloy.slips import slips
 from sublance.plants.alloy.swap_summary import swap_summary
+from sublance.plants.alloy.values import number
 from sublance.plants.alloy.windows import inside
 from sublance.plants.alloy.wording import over_limit_lines
 from sublance.plants.chances import calibration
 
-_LEARNED_EVERY = 25  # heats
-_ROUNDINGS = (np.arange(10) + 0.5) / 10 - 0.5  # where in its last digit a true content may lie
+_LEARNED_EVERY, _ENOUGH_TO_START, _MOST_REPLAYED = 25, 100, 1000  # heats
+_DRAWS = 200
+_NOT_AS_LOGGED = "The additions that are logged cannot have given the analysis."
 
 
 class _Advised(NamedTuple):
     kg: Floats
     chance: float
     planned_chance: float
-    changes: dict[str, float]
-    """How far the advice moves each element from where the operators' recipe put it."""
-    resolutions: dict[str, float]
+    estimated: float
+    is_equal: bool
     note: str
 
 
 class Replay:
     """Printing it gives the summary. `rows` has a row for each of the later heats."""
 
-    def __init__(self, heats: Heats, planned: bool = True, progress: Progress = silent) -> None:
-        self.heats, start = heats, first_later_heat(heats)
+    def __init__(self, heats: Heats, start: int, planned: bool, progress: Progress) -> None:
+        self.heats = heats
         self._planned, self._start, count = planned, start, len(heats.names)
         self._kg = np.full(heats.additions_kg.shape, np.nan)
         self.chance, self.planned_chance, self._estimated = np.full((3, count), np.nan)
-        self._notes = [""] * count
+        self._notes, self._expected_to_miss = [""] * count, np.zeros(count, bool)
         self.happened = inside(heats.final, heats.orders.limits)
         for row in range(start, count):
             if (row - start) % _LEARNED_EVERY == 0:
@@ -61,32 +63,40 @@ class Replay:
             else:
                 self._kg[row], self._notes[row] = found.kg, found.note
                 self.chance[row], self.planned_chance[row] = found.chance, found.planned_chance
-                self._estimated[row] = _share_inside(heats, row, found)
+                self._expected_to_miss[row] = not found.is_equal
+                self._estimated[row] = found.estimated
             progress("Replaying", (row + 1 - start) / (count - start))
-        self.advised = np.isfinite(self._kg).all(axis=1)
+        self._has_advice = np.isfinite(self._kg).all(axis=1)
+        self.advised = self._has_advice & ~cannot_be_as_logged(heats)
         if not self.advised.any():
             raise SublanceError(f"No later heat could be advised. The last: {self._notes[-1]}")
         self.cost, self.advised_cost = (
             kg @ heats.alloys.price / 1000 for kg in (heats.additions_kg, self._kg)
         )
-        self.scored = np.isfinite(self.happened + self.planned_chance)
+        has_window = self.advised & np.isfinite(self.chance)
+        self.counted = has_window if has_window.any() else self.advised
+        """Costs and chances are of the same heats, so those with no window are shown apart."""
+        self.scored = self.advised & np.isfinite(self.happened + self.planned_chance)
         self.summary = self._summary()
 
     def _summary(self) -> dict[str, Any]:
-        heats, advised, scored = self.heats, self.advised, self.scored
-        refused = [row for row in range(self._start, len(advised)) if not advised[row]]
+        heats, advised, counted, scored = self.heats, self.advised, self.counted, self.scored
+        reasons = np.where(self._has_advice, _NOT_AS_LOGGED, self._notes).tolist()
+        left_out = [row for row in range(self._start, len(advised)) if not advised[row]]
         return {
             "planned": self._planned,
             "learned_from": self._start,
             "learned_every": _LEARNED_EVERY,
-            **self._figures(advised),
-            **swap_summary(heats.alloys, heats.additions_kg[advised], self._kg[advised]),
+            **self._figures(counted),
+            **swap_summary(heats.alloys, heats.additions_kg[counted], self._kg[counted]),
             "calibration": calibration(self.planned_chance[scored], self.happened[scored] == 1),
             "grades": {
                 grade: self._figures(advised & (heats.grades == grade))
                 for grade in np.unique(heats.grades[advised])
             },
-            "not_advised": [{"heat": heats.names[r], "reason": self._notes[r]} for r in refused],
+            "with_no_window": self._figures(apart) if (apart := advised & ~counted).any() else None,
+            "expected_to_miss": int(self._expected_to_miss[advised].sum()),
+            "left_out": [{"heat": heats.names[r], "reason": reasons[r]} for r in left_out],
             "slips": slips(heats.alloys),
             "notes": heats.notes,
         }
@@ -124,6 +134,7 @@ class Replay:
             "chance": self.planned_chance.round(4),
             "advised_chance": self.chance.round(4),
             "on_grade": pl.Series(self.happened, nan_to_null=True).cast(pl.Boolean),
+            "counted": self.counted,
         }
         for index, name in enumerate(heats.alloys.names):
             columns[f"{name} added (kg)"] = heats.additions_kg[:, index]
@@ -135,7 +146,7 @@ class Replay:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""
         from sublance.plants.alloy.report import write_replay
 
-        saved = (self.cost - self.advised_cost)[self.advised]
+        saved = (self.cost - self.advised_cost)[self.counted]
         chances = (self.happened, self.planned_chance, self.chance)
         over_time = [values[self.scored] for values in chances]
         write_replay(self.heats, self.summary, saved, over_time, path, simulated)
@@ -150,6 +161,7 @@ def replay(
     config: PathLike | None = None,
     *,
     planned: bool = True,
+    last: int | None = None,
     progress: Progress = silent,
 ) -> Replay:
     """Walk the later heats in order, and set advice beside what was added and what came of it.
@@ -164,28 +176,36 @@ def replay(
         The file that `sublance alloy init` drafts. Without it, roles are guessed from names.
     planned
         Whether advice is told the operators' recipe, and gives its cheapest equal.
+    last
+        How many of the latest heats to replay. Default: those after the first 100 that were
+        analysed, up to 1,000.
     progress
         Called now and then with the stage's name and the share of it that is done.
     """
     heats = read_heats(data, alloys, config)
-    return Replay(heats if config else _with_earlier_windows(heats), planned, progress)
+    start = first_later_heat(heats, last)
+    return Replay(heats if config else _with_earlier_windows(heats, start), start, planned, progress)
 
 
-def first_later_heat(heats: Heats) -> int:
-    """The configured share of the analysed heats comes from here on."""
+def first_later_heat(heats: Heats, last: int | None) -> int:
     analysed = np.flatnonzero(heats.is_analysed)
-    earlier = len(analysed) - max(round(heats.config.settings["test"] * len(analysed)), 1)
-    if earlier < FEWEST_OF_A_GRADE:
+    if last is None:
+        earlier = min(max(len(analysed) // 2, FEWEST_OF_A_GRADE), _ENOUGH_TO_START)
+        start = int(analysed[earlier - 1]) + 1 if len(analysed) > earlier else 0
+        start = max(start, len(heats.names) - _MOST_REPLAYED) if start else 0
+    else:
+        start = len(heats.names) - int(number(last, "The number of heats to replay", 1, 1e9))
+    if np.count_nonzero(analysed < start) < FEWEST_OF_A_GRADE:
         raise SublanceError(
-            f"{heats.table.name} has {len(analysed)} analysed heats, which leaves "
-            f"{max(earlier, 0)} to learn from: it takes {FEWEST_OF_A_GRADE}."
+            f"{heats.table.name} has {len(analysed):,} analysed heats. A replay needs "
+            f"{FEWEST_OF_A_GRADE} to learn from, before those that it replays."
         )
-    return int(analysed[earlier])
+    return start
 
 
-def _with_earlier_windows(heats: Heats) -> Heats:
+def _with_earlier_windows(heats: Heats, start: int) -> Heats:
     """Windows that were guessed from the whole file would know how the later heats ended."""
-    config, earlier = heats.config, heats.first(first_later_heat(heats))
+    config, earlier = heats.config, heats.first(start)
     elements = [e for window in config.settings["grades"].values() for e in window]
     windows = usual_windows(earlier.table, config.document["columns"], [*dict.fromkeys(elements)])
     config = replace(config, settings=config.settings | {"grades": windows})
@@ -235,25 +255,34 @@ def _advised(ladle: Ladle, heats: Heats, row: int, planned: bool) -> _Advised:
     if not planned:
         advice = ladle.advise(alloys, steel_kg, **heat)
     kg = np.array(list(advice["additions_kg"].values()))
-    request = ladle.request(alloys, steel_kg, planned=plan, **heat)
-    balance = Balance(Request.of(request))
-    changes = balance.mean(kg) - balance.mean(added_kg)
+    request = Request.of(ladle.request(alloys, steel_kg, planned=plan, **heat))
     routine = (*alloys.notes, *advice["slips"])
     return _Advised(
         kg,
         np.nan if advice["chance"] is None else advice["chance"],
         np.nan if advice["chance"] is None else equal["planned"]["chance"],
-        dict(zip(balance.names, changes.tolist(), strict=True)),
-        request["anchor"]["resolution"],
+        _share_inside(heats, row, request, kg),
+        equal["is_equal"],
         " ".join([*over_limit_lines(advice), *(n for n in advice["notes"] if n not in routine)]),
     )
 
 
-def _share_inside(heats: Heats, row: int, advised: _Advised) -> float:
-    """An estimate: the heat's own analysis, moved by the mass balance and rounded again."""
-    finals = {}
-    for element, values in heats.final.items():
-        moved = np.full(len(_ROUNDINGS), values[row] + advised.changes.get(element, 0))
-        step = advised.resolutions.get(element)
-        finals[element] = step * np.round(moved / step + _ROUNDINGS) if step else moved
+def _share_inside(heats: Heats, row: int, request: Request, kg: Floats) -> float:
+    """An estimate: the heat's own analysis, moved by the mass balance and rounded again.
+
+    The lab's last digit hides where the content lay, so that is drawn as the plan's spread has it.
+    """
+    balance, random, plan = Balance(request), np.random.default_rng(0), heats.additions_kg[row]
+    finals = {element: np.full(_DRAWS, values[row]) for element, values in heats.final.items()}
+    moves = zip(balance.mean(plan), balance.spread(plan), balance.mean(kg), strict=True)
+    for element, (expected, spread, advised) in zip(balance.names, moves, strict=True):
+        if element not in finals or np.isnan(finals[element][0]):
+            continue
+        if step := request.anchor.resolution.get(element):
+            places = finals[element] + step * ((np.arange(_DRAWS) + 0.5) / _DRAWS - 0.5)
+            weights = softmax(-0.5 * ((places - expected) / max(spread, step / 4)) ** 2)
+            truths = random.choice(places, _DRAWS, p=weights)
+            finals[element] = step * np.round((truths + advised - expected) / step)
+        else:
+            finals[element] += advised - expected
     return float(inside(finals, heats.orders.window_of(row)).mean())

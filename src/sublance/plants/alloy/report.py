@@ -165,7 +165,7 @@ def write_replay(
     path: PathLike,
     simulated: bool,
 ) -> None:
-    """`saved` has an entry for each advised heat.
+    """`saved` has an entry for each heat that counts.
 
     `over_time` has, for each heat that could be checked, whether it was on grade, the chance stated
     for its own recipe, and that for the advice.

@@ -15,6 +15,18 @@ def target_of(low: Floats | float, high: Floats | float, aim: Floats | float = m
     return np.where(np.isnan(aim), middle, aim)
 
 
+def unrounded(low: Floats, high: Floats, step: Floats | float) -> tuple[Floats, Floats]:
+    """The true contents that a lab, which rounds to this step, reports as inside these limits.
+
+    >>> np.round(unrounded(np.array(0.22), np.array(0.247), 0.01), 6)
+    array([0.215, 0.245])
+    """
+    step = np.maximum(step, 1e-12)
+    least = np.where(low > 0, step * (np.ceil(low / step - 1e-6) - 0.5), 0)
+    most = step * (np.floor(high / step + 1e-6) + 0.5)
+    return np.where(least < most, least, low), np.where(least < most, most, high)
+
+
 def inside(
     finals: Mapping[str, Floats], windows: Mapping[str, tuple[Floats | float, Floats | float]]
 ) -> Floats:
