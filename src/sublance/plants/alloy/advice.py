@@ -12,7 +12,7 @@ from sublance.plants.alloy import holds
 from sublance.plants.alloy.balance import Balance
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.holds import Hold
-from sublance.plants.alloy.limits import binding, conflict
+from sublance.plants.alloy.limits import InfeasibleError, binding, conflict
 from sublance.plants.alloy.programme import Programme
 from sublance.plants.alloy.request import Request
 from sublance.plants.alloy.search import Found, cheapest
@@ -47,8 +47,7 @@ def advise_json(request: dict[str, Any]) -> dict[str, Any]:
     """Plain JSON in and out, as docs/alloy.md lists. It reads no file, and ends within 10 s."""
     asked = Request.of(request)
     whole, notes = _Heat(asked, time.monotonic() + _SECONDS), list(asked.notes)
-    heat, over_limit = _within_reach(whole, notes)
-    found, is_equal = _recipe(heat, notes)
+    heat, found, is_equal, over_limit = _within_reach(whole, notes)
     kg, plan, sound = found.kg, asked.planned, 1 - asked.anchor.strays
     if found.programme and not found.programme.proven:
         notes.append("The search ran out of time, so a slightly cheaper recipe may exist.")
@@ -81,27 +80,30 @@ def advise_json(request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _within_reach(whole: _Heat, notes: list[str]) -> tuple[_Heat, list[str]]:
+def _within_reach(whole: _Heat, notes: list[str]) -> tuple[_Heat, Found, bool, list[str]]:
     """The heat without the limits that it is over before anything is added, and their names.
 
-    A limit stays if the usual additions dilute the steel enough to meet it.
+    Between those two stands what `_recipe` gives. A limit stays if the usual additions dilute the
+    steel enough to meet it.
     """
     asked, balance = whole.asked, whole.balance
     is_over = balance.unalloyed > balance.high
-    over = [name for name, is_so in zip(balance.names, is_over, strict=True) if is_so]
-    if not over:
-        return whole, []
+    if not (over := [name for name, is_so in zip(balance.names, is_over, strict=True) if is_so]):
+        return whole, *_recipe(whole, notes), []
     windows = {name: window for name, window in asked.windows.items() if name not in over}
     aims = {name: aim for name, aim in asked.aims.items() if name not in over}
-    others = _Heat(replace(asked, windows=windows, aims=aims), whole.deadline)
-    if (kg := others.programme([]).solve()) is not None:
-        most_kg = min(_MOST_DILUTION * float(kg.sum()), asked.total_kg)
-        diluted = _Heat(replace(asked, total_kg=most_kg), whole.deadline)
-        if (programme := diluted.programme([])).solve(steps=programme.has_steps) is not None:
-            named = listing([spelled(name) for name in over])
-            notes.append(f"Over its limit before alloying, and just inside it after: {named}.")
-            return diluted, []
-    return others, over
+    others, of_others = _Heat(replace(asked, windows=windows, aims=aims), whole.deadline), [*notes]
+    found, is_equal = _recipe(others, of_others)
+    most_kg = min(_MOST_DILUTION * float(found.kg.sum()), asked.total_kg)
+    diluted = _Heat(replace(asked, total_kg=most_kg), whole.deadline)
+    try:
+        recipe = _recipe(diluted, notes)
+    except InfeasibleError:
+        notes[:] = of_others
+        return others, found, is_equal, over
+    named = listing([spelled(name) for name in over])
+    notes.append(f"Over its limit before alloying, and expected just inside it after: {named}.")
+    return diluted, *recipe, []
 
 
 def _recipe(heat: _Heat, notes: list[str]) -> tuple[Found, bool]:

@@ -19,6 +19,7 @@ from sublance.plants.alloy.anchoring import Anchoring
 from sublance.plants.alloy.config import SCHEMA, assumed_initial, grade_windows, stated_yields
 from sublance.plants.alloy.folder import CONFIG, PRACTICE
 from sublance.plants.alloy.keywords import HeatKeywords
+from sublance.plants.alloy.limits import InfeasibleError
 from sublance.plants.alloy.options import HEAT_OPTIONS, Value
 from sublance.plants.alloy.practice_file import read_practice
 from sublance.plants.alloy.request import recipe_of
@@ -27,6 +28,7 @@ from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
 
 _HEAVIEST_KG = 1e7
+_STRETCH = 2.0  # times the largest dose in use
 
 
 class Ladle:
@@ -61,7 +63,15 @@ class Ladle:
     ) -> dict[str, Any]:
         """As `advise`, where `overruling` takes the place of those keys of the plain request."""
         request, notes = self._request(alloys, steel_kg, heat)
-        advice = advise_json(request | overruling)
+        try:
+            advice = advise_json(request | overruling)
+        except InfeasibleError:
+            # The largest doses are the plant's habit and no limit of its bins, so they may give.
+            stretched, _ = self._request(alloys, steel_kg, heat, _STRETCH)
+            if stretched == request:
+                raise
+            advice = advise_json(stretched | overruling)
+            notes.append("This heat needs a larger dose than the plant has been using: check it.")
         return advice | {"notes": notes + advice["notes"]}
 
     @shows_options(HEAT_OPTIONS)
@@ -86,7 +96,7 @@ class Ladle:
         write_text(json.dumps(self.practice, ensure_ascii=False), Path(folder) / PRACTICE)
 
     def _request(
-        self, alloys: Source | Alloys, steel_kg: Value, heat: Mapping[str, Any]
+        self, alloys: Source | Alloys, steel_kg: Value, heat: Mapping[str, Any], stretch: float = 1.0
     ) -> tuple[dict[str, Any], list[str]]:
         """The plain request for a heat, and notes on what was assumed for it."""
         refuse_unknown(heat, HEAT_OPTIONS, noun="keyword")
@@ -107,7 +117,7 @@ class Ladle:
             keyed(heat.get("alloy_yields") or {}, "alloy_yields", "alloy"), "alloy_yields"
         )
         request = {
-            "alloys": self._supplied(listed, heat, recipe_of(plan, listed, _HEAVIEST_KG)),
+            "alloys": self._supplied(listed, heat, recipe_of(plan, listed, _HEAVIEST_KG), stretch),
             "steel_kg": steel_kg,
             "window": {
                 name: [low, high if high < math.inf else None]
@@ -135,7 +145,7 @@ class Ladle:
         return anchoring.completed(), [*listed.notes, *anchoring.notes]
 
     def _supplied(
-        self, alloys: Alloys, typed: Mapping[str, Any], plan: Floats
+        self, alloys: Alloys, typed: Mapping[str, Any], plan: Floats, stretch: float
     ) -> list[dict[str, Any]]:
         """The list with its bins' limits. One that names an alloy overrules one for all."""
         records = alloys.records()
@@ -152,7 +162,7 @@ class Ladle:
         largest = self.practice["largest_kg"] if self.practice else {}
         for record, planned_kg in zip(records, plan.tolist(), strict=True):
             if name := match(record["alloy"], largest):
-                most_kg = max(largest[name], record.get("always_kg", 0), planned_kg)
+                most_kg = max(stretch * largest[name], record.get("always_kg", 0), planned_kg)
                 record.setdefault("max_kg", most_kg)
         return records
 

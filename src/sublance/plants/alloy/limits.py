@@ -14,6 +14,10 @@ from sublance.plants.alloy.request import Request
 _EASED_KG = 10.0
 
 
+class InfeasibleError(SublanceError):
+    """No recipe meets even the mean chemistry."""
+
+
 def binding(
     request: Request, balance: Balance, programme: Programme, centred: bool
 ) -> list[dict[str, Any]]:
@@ -56,7 +60,7 @@ def binding(
     return sorted(found, key=lambda each: -each["saving"])
 
 
-def conflict(request: Request, balance: Balance, programme: Programme) -> SublanceError:
+def conflict(request: Request, balance: Balance, programme: Programme) -> InfeasibleError:
     """Name a set of limits that cannot all be met, none of which can be left out of it."""
     steps = programme.solve(aim="any") is not None
     ceilings, kept = programme.ceilings, []
@@ -71,9 +75,9 @@ def conflict(request: Request, balance: Balance, programme: Programme) -> Sublan
         held[row] = np.inf
         if programme.solve(steps=steps, aim="any", ceilings=held) is not None:
             cause = "in the weighing steps" if steps else _cause(request, programme, ceilings)
-            return SublanceError(f"Infeasible: no recipe can keep {hold.what}, {cause}.")
+            return InfeasibleError(f"Infeasible: no recipe can keep {hold.what}, {cause}.")
     if not kept:
-        return SublanceError(
+        return InfeasibleError(
             "Infeasible: what must always be added is more than the stock, bins or total allow."
         )
     # A highest content is what the other additions push too far, so it is named first.
@@ -87,7 +91,7 @@ def conflict(request: Request, balance: Balance, programme: Programme) -> Sublan
     if others:
         clash += " while " + " and ".join(other.format("is") for other in others)
     cause = "in the weighing steps" if steps else _cause(request, programme, ceilings)
-    return SublanceError(f"Infeasible: {clash}, {cause}.")
+    return InfeasibleError(f"Infeasible: {clash}, {cause}.")
 
 
 def _cause(request: Request, programme: Programme, ceilings: Floats) -> str:

@@ -17,9 +17,10 @@ LATEST, FEWEST = 500, 10
 LOWEST_YIELD = 0.02
 _WILD = 5.0  # robust standard deviations
 _MEDIAN_MISS = 0.6745  # of a normal distribution, in standard deviations
-_SHOWN = 3.5  # standard errors; a list has many alloys, and chance must single out none
+_SHOWN = 3.0  # standard errors; a list has many alloys, and chance must single out none
 _LEAST_MIXING = 0.1  # the standard deviation of an alloy's share of the element
-_LEAST_DIFFERENCE = 0.02
+_LEAST_DIFFERENCE = 0.01
+_MOST_FORESEEN = 0.05  # of a yield; further scatter is the lab's, which nobody foresees
 
 
 class Yield(NamedTuple):
@@ -83,7 +84,12 @@ class Recovery:
         yields = within_grade(gain / dose)
         shares = np.column_stack([within_grade(each / dose) for each in added.T])
         mixing = np.sqrt(dose @ shares**2 / dose.sum())
-        may_differ = self._is_source & (mixing >= _LEAST_MIXING)
+        # A fixed dose that is topped up from another bin has a share that only follows the dose.
+        by_dose = within_grade(1 / dose)[:, None] * np.sqrt(dose)[:, None]
+        own = shares * np.sqrt(dose)[:, None]
+        own -= by_dose @ np.linalg.lstsq(by_dose, own)[0]
+        own_mixing = np.linalg.norm(own, axis=0) / np.sqrt(dose.sum())
+        may_differ = self._is_source & (mixing >= _LEAST_MIXING) & (own_mixing >= _LEAST_MIXING / 2)
         may_differ &= np.count_nonzero(added, axis=0) >= FEWEST
         may_differ[added.sum(axis=0).argmax()] = False
         chosen: list[int] = []
@@ -120,6 +126,6 @@ def _slopes(shares: Floats, yields: Floats, weights: Floats) -> tuple[Floats, fl
     error = float(np.linalg.norm(weighed @ inverse[-1] * left))
     # Operators who foresee a poor yield top up with one alloy, which then looks poor itself. That
     # moves its share by at most a quarter of the yield's own scatter, and the slope by this.
-    feigned = 0.25 * (weights @ left**2) * inverse[-1, -1]
-    beyond = abs(slopes[-1]) - max(feigned, _LEAST_DIFFERENCE)
+    scatter = min(weights @ left**2, weights.sum() * _MOST_FORESEEN**2)
+    beyond = abs(slopes[-1]) - max(0.25 * scatter * inverse[-1, -1], _LEAST_DIFFERENCE)
     return slopes, float(beyond / max(error, 1e-9))
