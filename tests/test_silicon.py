@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tomllib
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -17,11 +18,12 @@ from stored.recorded import assert_agrees, plain, unpack
 import sublance
 from sublance.engine.events import Estimates, repeated
 from sublance.plants import silicon
+from sublance.plants.chances import calibration
 from sublance.plants.config import PlantConfig
 from sublance.plants.silicon.config import SCHEMA, outlook_of
 from sublance.plants.silicon.paper import run_paper
-from sublance.plants.silicon.scores import calibration
 from sublance.plants.silicon.simulator import simulate_furnace
+from sublance.plants.silicon.wording import forecast_lines
 
 CASTS = simulate_furnace(400)
 
@@ -65,7 +67,7 @@ def test_a_bad_configuration_is_explained(document, message):
         PlantConfig.of(document, SCHEMA, "plant.toml")
 
 
-def test_the_real_furnace_is_scored_by_hand_and_its_chances_hold(real):
+def test_the_real_furnace_is_scored_by_hand_and_its_chances_hold(real, tmp_path):
     fitted = silicon.fit(real)
     si = np.round(pl.read_excel(real)["Si"].to_numpy() * 100).astype(int)  # whole hundredths
     for ahead, found in enumerate(fitted.scores, 1):
@@ -75,6 +77,49 @@ def test_the_real_furnace_is_scored_by_hand_and_its_chances_hold(real):
         assert found["calibration"]["call"]["calibrated"]
         # Three casts ahead, the chance of leaving the window is too high, and the report says so.
         assert found["calibration"]["window"]["calibrated"] or ahead == 3
+    fitted.save(tmp_path)
+    casts = silicon.load(tmp_path).forecast()
+    assert casts["window_chances"].to_list() == ["hold", "hold", "off"]
+    *_, second, third, caution = forecast_lines(casts, fitted.config)
+    assert "*" not in second and third.count("% *") == 2
+    assert caution.startswith("* Third cast: The chances of leaving the window did not hold")
+    assert sublance.load(tmp_path).application.outputs[0].checks[2] == ["hold", "off"]
+
+    # The check is of the window as it now stands, and with no test casts nothing is claimed.
+    config = tmp_path / "furnace.toml"
+    config.write_text(config.read_text("utf-8").replace("[0.3, 0.7]", "[0.0, 5.0]"), "utf-8")
+    assert set(silicon.load(tmp_path).forecast()["window_chances"]) == {"hold"}
+    (tmp_path / "tested-casts.json").unlink()
+    assert "have not been checked" in silicon.load(tmp_path).forecast()["caution"][0]
+
+
+def sampled(casts, seed):
+    """One to three rows a cast, of which the first has its readings and the last its analysis."""
+    random, rows = np.random.default_rng(seed), []
+    for cast in casts.to_dicts():
+        for sample in range(count := random.integers(1, 4)):
+            later = {"Time": cast["Time"] + timedelta(minutes=25 * sample)}
+            later["Top pressure (kPa)"] = cast["Top pressure (kPa)"] if sample == 0 else 200.0
+            off = 0.02 * (count - 1 - sample)
+            rows.append(cast | later | {"Si": cast["Si"] + off, "S": cast["S"] + off / 10})
+    return pl.DataFrame(rows, casts.schema)
+
+
+@pytest.mark.parametrize("without", [[], ["Time"]], ids=["timed", "numbered"])
+def test_where_casts_are_sampled_several_times_next_is_the_next_cast(without, tmp_path):
+    config = tmp_path / "plant.toml"
+    config.write_text('[columns]\nsilicon = "Si"\ncast = "Cast"\nlab = "S"\n[settings]\ncasts = 1')
+    once = silicon.fit(CASTS[:80].drop(without), config)
+    often = silicon.fit(sampled(CASTS[:80], 0).drop(without), config)
+    assert often.scores[0]["n"] == 24 and "are of 80 casts" in str(often)
+    assert_same(often.forecast(), once.forecast())
+
+    new, wanted = sampled(CASTS[80:92], 1).drop(without), once.forecast(CASTS[80:92].drop(without))
+    assert_same(often.forecast(new), wanted)
+    for start in range(0, len(new), 4):  # Exports begin and end in the middle of a cast.
+        often.forecast(new[max(start - 1, 0) : start + 4], update=True)
+    assert_same(often.forecast(), wanted)
+    assert often.application.history.end == 92
 
 
 def test_the_band_holds_90_per_cent_of_the_chance():

@@ -9,6 +9,7 @@ from pytest import approx
 
 from sublance import SublanceError
 from sublance.plants.alloy import advise_json
+from sublance.plants.alloy.wording import advice_text
 
 HIGH = {"alloy": "high", "C": 0.07, "Mn": 0.75, "P": 0.002, "price": 7000}
 LOW = {"alloy": "low", "C": 0.01, "Mn": 0.80, "P": 0.001, "price": 11000}
@@ -203,7 +204,13 @@ def test_high_carbon_ferromanganese_alone_is_infeasible_for_carbon(scale, spread
         ({"alloys": [LOW | {"stock_kg": 100}]}, "manganese.*stock or largest dose of low"),
         ({"alloys": [LOW | {"step_kg": 1000}]}, "manganese.*weighing steps"),
         ({"total_kg": 500}, "manganese.*500 kg added"),
-        ({"initial": {"C": 0.3, "Mn": 0.1}}, "Infeasible: carbon"),
+        ({"initial": {"C": 0.125, "Mn": 0.1}}, "Infeasible: carbon"),
+        ({"planned": {"gold": 5}}, "'gold', which is not in the alloy list"),
+        ({"planned": {"high": -5}}, "planned kg of high"),
+        ({"planned": {"high": 5, "HIGH": 5}}, "high twice"),
+        ({"planned": [5, 5]}, "a value for each alloy"),
+        ({"aim": {"Mn": 1.6}}, "aim for Mn must be a number from 1.3 to 1.5"),
+        ({"alloys": [HIGH | {"yield": {"Mn": 90}}]}, "Mn yield of high"),
         ({"alloys": [LOW | {"always_kg": 9, "stock_kg": 5}]}, "always"),
         ({"initial": {"C": 0.06}}, "initial content of manganese"),
         ({"yield": {"C": 1}}, "yield of manganese"),
@@ -225,6 +232,53 @@ def test_high_carbon_ferromanganese_alone_is_infeasible_for_carbon(scale, spread
 def test_a_bad_request_is_told_why(changes, words):
     with pytest.raises(SublanceError, match=words):
         advise_json(request(**changes))
+
+
+def test_an_element_that_is_over_from_the_start_is_named_and_the_others_get_their_recipe():
+    asked = uncertain_case(initial={"C": 0.06, "Mn": 0.1, "P": 0.05})
+    advice = advise_json(asked | {"window": asked["window"] | {"P": [0, 0.03]}})
+    assert advice["over_limit"] == ["P"] and advice["chance"] == 0
+    assert advice["additions_kg"] == advise_json(asked)["additions_kg"]
+    assert advice["chance_of_others"] == approx(0.95, abs=0.005)
+    assert advice_text(advice).startswith("Off grade: phosphorus (P) is over its limit of 0.03 %")
+
+
+def test_an_aim_is_met_and_an_alloys_own_yield_counts():
+    poor = HIGH | {"yield": {"Mn": 0.6}}
+    asked = request(alloys=[poor], window={"Mn": [1.3, 1.5]}, aim={"Mn": 1.45}, weight="final")
+    assert doses(advise_json(asked)) == approx([800 * 1.35 / 0.75 / 0.6], abs=0.01)
+    # At that yield it is dearer than the other for what stays in the steel.
+    assert doses(advise_json(asked | {"alloys": [poor, LOW | {"price": 9000}]}))[0] == 0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_plans_equal_is_no_dearer_and_no_less_likely(seed):
+    random = np.random.default_rng(seed)
+    plan = random.normal([600, 820, 80], [20, 20, 4]).round()
+    alloys = [alloy | {"step_kg": 5 * (seed % 2)} for alloy in (HIGH, LOW, COKE)]
+    asked = uncertain_case(
+        alloys=alloys, planned=dict(zip(("high", "low", "coke"), plan, strict=True))
+    )
+    advice = advise_json(asked)
+    assert advice["is_equal"] and advice["saving"] == approx((plan - doses(advice)) @ [7, 11, 4])
+    assert advice["saving"] > 0 and advice["chance"] >= advice["planned"]["chance"]
+    ours, theirs = (simulated_chance(asked, kg, 20_000) for kg in (doses(advice), plan))
+    assert ours > theirs - 0.015 and theirs == approx(advice["planned"]["chance"], abs=0.015)
+
+
+def test_with_no_window_a_plans_equal_delivers_the_same_elements():
+    plan = {"high": 100, "low": 1000, "coke": 100}
+    advice = advise_json({"alloys": [HIGH, LOW, COKE], "steel_kg": 80_000, "planned": plan})
+    contents = np.array([[0.07, 0.01, 0.96], [0.75, 0.8, 0], [0.002, 0.001, 0]])
+    shares = contents @ doses(advice) / (contents @ list(plan.values()))
+    assert shares == approx([1, 1, 1.05], abs=0.0011)
+    assert advice["saving"] > 0 and advice["chance"] is None
+
+
+def test_a_plan_that_would_miss_is_mended_and_not_copied():
+    advice = advise_json(uncertain_case(planned={"high": 700, "coke": 60}))
+    assert not advice["is_equal"] and advice["planned"]["chance"] < 0.01
+    assert advice["chance"] >= 0.95 and "manganese" in advice["notes"][0]
 
 
 def test_slips_are_pointed_out_and_a_sound_list_has_none():

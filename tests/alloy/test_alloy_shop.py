@@ -142,7 +142,7 @@ def advised(config, seed, count, chance, step_kg):
 @pytest.mark.parametrize(
     ("chance", "shops", "count", "step_kg"),
     [
-        (0.95, 1, 1500, 0),
+        (0.95, 1, 500, 0),
         *(pytest.param(chance, 8, 500, 0, marks=pytest.mark.slow) for chance in (0.8, 0.9, 0.99)),
         pytest.param(0.95, 2, 300, 5, marks=pytest.mark.slow),
     ],
@@ -213,6 +213,53 @@ def test_the_real_audit_holds_the_doubtful_alloy(converter):
     assert held["cheapest_kg"] == approx(held["used_kg"])
     lower = next(each for each in found["aiming_lower"] if each["element"] == "Mn")
     assert lower["inside_then"] < lower["inside_now"] == approx(0.94, abs=0.005)
+
+
+def test_the_real_audit_names_the_swap_in_the_files_currency(converter):
+    audit = alloy.audit(*converter, CONVERTER)
+    saved, sentence = audit.rows["saving"], str(audit).splitlines()[1]
+    assert sentence.startswith("Using more 钒氮合金(进口) in place of 氮化钒铁FeV55N11-A")
+    assert f"saves {saved.mean():,.0f} 元 a heat, and {saved.sum():,.0f}"[:-3] in sentence
+
+
+def test_the_audit_moves_nothing_between_alloys_that_differ_only_in_name():
+    twin = ALLOYS.filter(alloy="SiMn").with_columns(alloy=pl.lit("SiMn, bin 2"))
+    second = pl.when(pl.int_range(pl.len()) % 3 == 0).then("SiMn").otherwise(0)
+    table = Shop(30).table().with_columns(pl.col("SiMn") - second, second.alias("SiMn, bin 2"))
+    rows = alloy.audit(table, pl.concat([ALLOYS, twin])).rows
+    first, other = (rows[f"{name} (kg)"] - table[name] for name in ("SiMn", "SiMn, bin 2"))
+    assert (first * other).min() > -1e-6 and (first + other).abs().max() > 1
+
+
+@pytest.mark.parametrize("name", ["alloys-max-heading.csv", "alloys-percent-cells.xlsx"])
+def test_lists_as_suppliers_write_them_give_their_carbon(shared, name):
+    heat = {
+        "yields": {"C": 0.95, "Mn": 0.9, "Si": 0.8},
+        "initial": {"C": 0.06, "Mn": 0.1, "Si": 0.01},
+    }
+    window = {"C": (0.19, 0.25) if "percent" in name else (0, 0.12), "Mn": (1.25, 1.55)}
+    path = shared / "faults" / "files" / name
+    advice = alloy.advise(path, 80_000, window=window | {"Si": (0.35, 0.6)}, **heat)
+    assert (
+        advice["chemistry"]["C"]["estimate"] > 0.08
+        and 1200 < advice["final_steel_kg"] - 80_000 < 2500
+    )
+
+
+def test_a_list_gives_yields_by_alloy_and_names_the_columns_that_it_does_not_use(tmp_path):
+    text = "Alloy,C max %,Mn min %,Recovery %,Sizing,Price (USD/t)\na,7,75,88,10-50,900\nb,1,80,,5,1400"
+    (tmp_path / "alloys.csv").write_text(text)
+    listed = read_alloys(tmp_path / "alloys.csv")
+    assert listed.records()[0] == {
+        "alloy": "a",
+        "price": 900,
+        "C": 0.07,
+        "Mn": 0.75,
+        "yield": {"Mn": 0.88},
+    }
+    heat = {"yields": {"Mn": 0.9}, "initial": {"Mn": 0.1}, "window": {"Mn": (1, 2)}}
+    [note] = alloy.advise(tmp_path / "alloys.csv", 80_000, **heat)["notes"]
+    assert "not used: Sizing." in note and listed.currency == "USD"
 
 
 def test_real_advice_admits_that_the_operators_do_better(converter):

@@ -41,7 +41,9 @@ class TrimShop:
     def finals(self, kg):
         gained = (kg * self.yields * self._luck) @ _CONTENTS
         mass = self.steel_kg + kg.sum(axis=1)
-        return ((self._true * self.steel_kg[:, None] + gained) / mass[:, None] + self._error).round(2)
+        return ((self._true * self.steel_kg[:, None] + gained) / mass[:, None] + self._error).round(
+            2
+        )
 
     def on_grade(self, kg):
         finals = self.finals(kg)
@@ -58,4 +60,6 @@ class TrimShop:
         }
         for name, values in figures.items():
             columns |= dict(zip(map(name.format, ELEMENTS), values.T, strict=True))
-        return pl.DataFrame(columns | dict(zip(ALLOYS["Material"], self.operators_kg.T, strict=True)))
+        return pl.DataFrame(
+            columns | dict(zip(ALLOYS["Material"], self.operators_kg.T, strict=True))
+        )

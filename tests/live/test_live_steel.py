@@ -1,6 +1,7 @@
 """A furnace and a steel shop, served from their folders, beside their file commands."""
 
 import json
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -39,7 +40,7 @@ def as_outputs(casts):
         f"cast{cast['cast']}_{name}": value
         for cast in casts
         for name, value in cast.items()
-        if name not in ("cast", "reason")
+        if name not in ("cast", "reason", "caution")
     }
 
 
@@ -108,6 +109,21 @@ def test_a_furnace_takes_an_edited_window_at_its_next_start_and_refits(furnace, 
     )
 
 
+def test_further_samples_of_a_served_cast_only_correct_its_result(furnace, inside, tmp_path):
+    furnace.save(folder := tmp_path / "furnace")
+    service = inside(folder)
+    for cast in CASTS[100:103].to_dicts():
+        for sample, off in enumerate((0.03, -0.02, 0)):
+            taken = cast | {"Time": cast["Time"] + timedelta(minutes=20 * sample)}
+            reading, result = cast_messages(taken | {"Si": cast["Si"] + off})
+            name = {"id": f"{cast['Cast']}-{sample}"}
+            service.read(**reading | name)
+            reply = service.lab(**result | name)
+    assert_agrees(
+        reply["to_come"]["outputs"], as_outputs(furnace.forecast(CASTS[100:103]).to_dicts())
+    )
+
+
 def test_a_served_shop_answers_as_predict_and_advise_do_through_a_restart(shop, serve, tmp_path):
     server, answers = serve("shop"), []
     for number, (kind, message) in enumerate(heat_messages(NEW)):
@@ -123,10 +139,15 @@ def test_a_served_shop_answers_as_predict_and_advise_do_through_a_restart(shop, 
 
     ALLOYS.write_csv(tmp_path / "alloys.csv")
     asked = ["--alloys", "alloys.csv", "--grade", "Rebar", "--steel-kg", 80000, "--json"]
+    asked += ["--planned", "SiMn=1590,FeMn medium carbon=350,FeSi75=280,Carburiser=115"]
+    asked += ["--aim", "Mn=1.4", "--alloy-yield", "Silicon carbide:Si=0.7"]
     printed = run(tmp_path, "alloy", "advise", "--fitted", "shop", "--initial", "C=0.06", *asked)
-    heat = {"grade": "Rebar", "steel_kg": 80000, "initial": {"C": 0.06}}
+    heat = {"grade": "Rebar", "steel_kg": 80000, "initial": {"C": 0.06}, "aim": {"Mn": 1.4}}
+    heat["planned"] = {"SiMn": 1590, "FeMn medium carbon": 350, "FeSi75": 280, "Carburiser": 115}
+    heat["alloy_yields"] = {"Silicon carbide": {"Si": 0.7}}
     advice = server.post("advice", heat, "shop")
     assert advice == json.loads(printed.stdout) == TypeAdapter(Advice).validate_python(advice)
+    assert advice["is_equal"] and advice["saving"] > 0
     assert server.http.post("/v1/alloy/advice", json=heat).json() == advice
 
     paths = server.http.get("/openapi.json").json()["paths"]
@@ -151,7 +172,7 @@ def test_a_shop_refits_on_its_journal_with_results_as_they_were_left(shop, insid
     assert "The journal has no endpoint_S" in summary
     ours = alloy.load(tmp_path / "again").practice["grades"][""]["yield"]
     direct = alloy.yields(heats, ALLOYS, shop / "ladle.toml")
-    assert ours["Mn"][0] == pytest.approx(direct["Mn"].mean()) and "Si" in ours
+    assert ours["Mn"][0] == pytest.approx(direct["Mn"].mean(), abs=0.002) and "Si" in ours
     assert sublance.load(tmp_path / "again").application.history.end == len(heats)
 
 

@@ -184,7 +184,9 @@ def replay(
 
     def walk() -> Any:
         with progress_shown() as progress:
-            return alloy.replay(files, alloys, config, planned=planned, last=last, progress=progress)
+            return alloy.replay(
+                files, alloys, config, planned=planned, last=last, progress=progress
+            )
 
     _write_study(walk, out, [*files, alloys, config], as_json)
 

@@ -197,6 +197,8 @@ class Layout:
     key: str | None = None
     samples: str | None = None
     """Where a heat has several samples: `every` if each is estimated, or else `last`."""
+    same_key_within: float = 0.0
+    """Seconds within which a further row of a key is only another sample of the first, if ever."""
     evident_key: str | None = None
     """Labels the rows, and may reverse a file that runs newest first, but never sorts one.
 

@@ -7,6 +7,7 @@ import numpy as np
 from sublance.base.arrays import Ints, Texts
 from sublance.engine.events import LabResults
 from sublance.engine.history import samples
+from sublance.engine.history.further_samples import enter_once_each
 from sublance.engine.history.joined_tables import enter_table
 from sublance.engine.history.lab_book import Reach
 from sublance.engine.history.pace import on_pace
@@ -36,7 +37,7 @@ def admit(history: History, layout: Layout, reach: Reach, block: Block) -> Recei
         if join.summary:
             new = block.tables.get(join.table)
             rows = summarised(history, join, new, rows, layout, reach.floor)
-    placed = _enter_rows(history, layout, reach, block, rows)
+    placed, rows = _enter_rows(history, layout, reach, block, rows)
     for join in layout.joins:
         if not join.summary and (new := block.tables.get(join.table)):
             new = layout.without_codes(new)
@@ -61,16 +62,22 @@ def admit(history: History, layout: Layout, reach: Reach, block: Block) -> Recei
     return receipt
 
 
-def _enter_rows(history: History, layout: Layout, reach: Reach, block: Block, rows: Rows) -> Placed:
+def _enter_rows(
+    history: History, layout: Layout, reach: Reach, block: Block, rows: Rows
+) -> tuple[Placed, Rows]:
     placing = Placing(history, layout, reach, block.live)
     if not block.live or all(join.by_key and not join.events for join in layout.joins):
-        return placing.enter(rows)
+        return (
+            enter_once_each(placing, rows)
+            if layout.same_key_within
+            else (placing.enter(rows), rows)
+        )
     due = on_pace(history, layout, rows, block.sampled)
     some = placing.enter(rows[due])
     fates, numbers = np.full(len(rows), COLLECTED, object), np.full(len(rows), -1)
     time = rows.time.copy()
     fates[due], numbers[due], time[due] = some.fates, some.numbers, some.time
-    return replace(some, fates=fates, numbers=numbers, time=time, all_follow=False)
+    return replace(some, fates=fates, numbers=numbers, time=time, all_follow=False), rows
 
 
 def _enter_named_results(

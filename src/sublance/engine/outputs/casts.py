@@ -1,6 +1,6 @@
 """From an estimate and its band to the chances that a furnace's operator asks about."""
 
-from dataclasses import replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from sublance.base.arrays import Floats
 from sublance.base.store import stored
 from sublance.engine.events import Estimates
 from sublance.engine.pipeline import Output
-from sublance.engine.rows import Cells
+from sublance.engine.rows import Cells, Column
 from sublance.engine.sensor.band import COVERAGE
 
 CALLS = ("falling", "steady", "rising")
@@ -16,6 +16,8 @@ _OF_A_CAST = (
     *("estimate", "low", "high", "last", "call", "probability", *CALLS),
     *("below_window", "above_window", "status"),
 )
+CHECKS = ("call_chances", "window_chances")
+HOLD, OFF, UNTESTED = "hold", "off", "untested"
 _CALLS_OR_NONE = np.array([*CALLS, ""], object)
 
 
@@ -32,14 +34,26 @@ class CastOutlook(Output):
     """The largest change that is steady."""
     resolution: float
     """The last digit that the lab reports."""
+    checks: list[list[str]] = field(default_factory=list)
+    """For each cast ahead and each of `CHECKS`, what the backtest found of those chances."""
 
     @property
     def names(self) -> list[str]:
-        return [f"cast{cast}_{name}" for cast in range(1, self.casts + 1) for name in _OF_A_CAST]
+        return [
+            f"cast{cast}_{name}"
+            for cast in range(1, self.casts + 1)
+            for name in (*_OF_A_CAST, *CHECKS)
+        ]
 
     def applied(self, answer: Estimates, estimates: list[Estimates], cells: Cells) -> Estimates:
-        columns = [column for cast in estimates for column in self.of(cast).values()]
+        columns: list[Column] = []
+        for place, cast in enumerate(estimates):
+            columns += self.of(cast).values()
+            columns += [np.full(len(cast), found, object) for found in self.checks_of(place)]
         return replace(answer, outputs=answer.outputs | dict(zip(self.names, columns, strict=True)))
+
+    def checks_of(self, place: int) -> list[str]:
+        return self.checks[place] if place < len(self.checks) else [UNTESTED] * len(CHECKS)
 
     def of(self, estimates: Estimates) -> Cells:
         """One sensor's outlook for each of its rows. The call is against the last known cast."""

@@ -175,7 +175,7 @@ def _with_doubtful_alloys_as_planned(asked: Request, plan: Floats) -> Request:
     held &= (supply["always_kg"] <= plan) & (
         plan <= np.minimum(supply["stock_kg"], supply["max_kg"])
     )
-    fixed = {"always_kg": plan, "max_kg": plan, "step_kg": 0.0, "min_kg": 0.0}
+    fixed: dict[str, Any] = {"always_kg": plan, "max_kg": plan, "step_kg": 0.0, "min_kg": 0.0}
     supply = supply | {key: np.where(held, kg, supply[key]) for key, kg in fixed.items()}
     return replace(asked, alloys=replace(asked.alloys, supply=supply))
 

@@ -118,7 +118,10 @@ class Anchoring:
         if self._is_practised(element, habit):
             trust = float(habit.trust(np.array(departure)))
             self._remark_on(element, habit, departure, trust)
-        allowed_for, widening = habit.compensation * departure, float(habit.widening(np.array(added)))
+        allowed_for, widening = (
+            habit.compensation * departure,
+            float(habit.widening(np.array(added))),
+        )
         # The plan either allows for something that the record lacks, or means what it says.
         variance = widening**2 * (trust * habit.planned_spread**2 + (1 - trust) * habit.spread**2)
         variance += trust * (1 - trust) * allowed_for**2 + _passed_on(habit, start) ** 2
@@ -181,7 +184,8 @@ class Anchoring:
             return None
         own = self._own["habits"]
         if any(own[element]["follows_orders"] for element in own.keys() & self._windows):
-            return self._own["on_grade"]  # type: ignore[no-any-return]
+            rate: float | None = self._own["on_grade"]
+            return rate
         finals = {e: np.array(values, float) for e, values in self._own["final"].items()}
         were_inside = inside(finals, self._windows)
         return float(np.nanmean(were_inside)) if np.isfinite(were_inside).any() else None

@@ -26,7 +26,7 @@ class FittedLadle(Ladle):
 
     def __init__(self, heats: Heats, elements: list[str], progress: Progress) -> None:
         found = {element: yields_of(heats, element) for element in elements}
-        practice = learn_practice(heats) | {"elements": elements}
+        practice: dict[str, Any] = learn_practice(heats) | {"elements": elements}
         super().__init__(heats.config, practice)
         yields = {grade: each["yield"] for grade, each in practice["grades"].items()}
         self.heats = heats

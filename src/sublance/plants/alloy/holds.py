@@ -44,7 +44,7 @@ def of_practice(asked: Request) -> list[Hold]:
     most_kg -= np.fmod(most_kg, steps, out=np.zeros(len(steps)), where=steps > 0)
     for element, kg in asked.anchor.least_kg.items():
         content = alloys.content(element) * alloys.is_source(element)
-        least = min(kg, content @ most_kg)
+        least = min(kg, float(content @ most_kg))
         found += _between(f"the usual {spelled(element)}", content, least, np.inf)
     return found
 

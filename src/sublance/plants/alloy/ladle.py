@@ -96,7 +96,11 @@ class Ladle:
         write_text(json.dumps(self.practice, ensure_ascii=False), Path(folder) / PRACTICE)
 
     def _request(
-        self, alloys: Source | Alloys, steel_kg: Value, heat: Mapping[str, Any], stretch: float = 1.0
+        self,
+        alloys: Source | Alloys,
+        steel_kg: Value,
+        heat: Mapping[str, Any],
+        stretch: float = 1.0,
     ) -> tuple[dict[str, Any], list[str]]:
         """The plain request for a heat, and notes on what was assumed for it."""
         refuse_unknown(heat, HEAT_OPTIONS, noun="keyword")

@@ -117,7 +117,7 @@ class _Element:
             self.name, found.mean if found else 1.0, self.differences
         )
         kept = self._added @ alloys.yields_at(self.name, found.mean if found else 1.0)
-        usual = (self.usual_initial(rows, fewest) or [np.nanmean(self._initial)])[0]
+        usual = (self.usual_initial(rows, fewest) or [float(np.nanmean(self._initial))])[0]
         balance = np.where(known, self._initial, usual) * heats.steel_kg / heats.final_kg + kept
         usable = rows & np.isfinite(balance + self._final) & ~heats.has_odd_weight
         if (usable & known).sum() >= max(usable.sum() / 2, fewest):
@@ -160,7 +160,7 @@ def _of_grade(
             for row in np.flatnonzero(np.isfinite([*strays.values(), rows * np.nan]).any(axis=0))
         ],
         "least_kg_a_tonne": _least_helpers(heats, rows) if rows.sum() >= fewest else {},
-        "on_grade": (_summed_up(on_grade[rows], fewest) or [None])[0],
+        "on_grade": rate[0] if (rate := _summed_up(on_grade[rows], fewest)) else None,
         "final": {
             e: [None if np.isnan(x) else round(x, 9) for x in v[analysed][-LATEST:].tolist()]
             for e, v in finals.items()

@@ -62,6 +62,6 @@ def _check(practice: Any) -> None:
             figures += [mean, spread, count]
         for habit in grade["habits"].values():
             for value, blank in zip(Habit(**habit), Habit((0, 0, 0), 0, 0), strict=True):
-                figures += np.array(value, float).reshape(np.size(blank)).tolist()
+                figures += np.array(value, float).reshape(np.array(blank).size).tolist()
     for figure in (*figures, *(value for table in tables for value in table.values())):
         number(figure, "A figure", -math.inf, math.inf)

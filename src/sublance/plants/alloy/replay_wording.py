@@ -75,7 +75,7 @@ def remarks(found: Found) -> list[str]:
     lines = [f"Not counted: {listing(n)}. {why}" for why, n in refused.items()]
     if found["planned"] and found["expected_to_miss"]:
         lines.append(
-            f"{found['expected_to_miss']:,} recipes, as logged, were expected to miss their window. "
+            f"{found['expected_to_miss']:,} recipes, as logged, were expected to miss the window. "
             "Advice mends those, and what that costs is counted."
         )
     if apart := found["with_no_window"]:

@@ -184,7 +184,9 @@ def replay(
     """
     heats = read_heats(data, alloys, config)
     start = first_later_heat(heats, last)
-    return Replay(heats if config else _with_earlier_windows(heats, start), start, planned, progress)
+    return Replay(
+        heats if config else _with_earlier_windows(heats, start), start, planned, progress
+    )
 
 
 def first_later_heat(heats: Heats, last: int | None) -> int:

@@ -24,8 +24,8 @@ SCHEMA = Schema(
         ),
         "time": Role("When the cast was sampled."),
         "cast": Role(
-            "The cast's number, which orders the rows.",
-            r"^cast\W*(no|number|id)?\W*$|铁次|炉次|выпуск",
+            "The cast's number, which orders the rows. Rows that share one are its samples.",
+            r"^(cast|tap)[\W_]*(no|nr|number|id)?\W*$|铁次|炉次|выпуск",
         ),
         "lab": Role(
             "What else comes from the same sample, and so counts only as history.",

@@ -1,8 +1,9 @@
 """Builds a furnace's sensors, one for each cast ahead, and backtests them."""
 
+from dataclasses import replace
 from typing import Any
 
-from sublance.api.fitting import fit as fit_sensor
+from sublance.api.fitting import FittedSensor
 from sublance.base.files import PathLike
 from sublance.base.progress import Progress, silent, staged
 from sublance.engine.parts.assembly import assembled
@@ -13,21 +14,26 @@ from sublance.plants.silicon import wording
 from sublance.plants.silicon.config import SCHEMA, draft, fit_keywords
 from sublance.plants.silicon.folder import as_furnace
 from sublance.plants.silicon.furnace import Furnace
-from sublance.plants.silicon.scores import trade_scores
+from sublance.plants.silicon.samples import LONGEST_CAST, prepare_casts
+from sublance.plants.silicon.scores import tested_casts, trade_scores
 from sublance.report.summary import job_lines, verdict_sentence
+from sublance.training.options import FitOptions
 
 
 class FittedFurnace(Furnace):
     """A new furnace, which also knows its backtests. Printing it gives the summary."""
 
     def __init__(self, data: Data, config: PlantConfig, progress: Progress = silent) -> None:
-        keywords = fit_keywords(config)
-        sensors = [
-            fit_sensor(data, ahead=cast, progress=staged(progress, f"Cast +{cast}"), **keywords)
-            for cast in range(1, config.settings["casts"] + 1)
-        ]
-        super().__init__(as_furnace(assembled([each.application for each in sensors]), config))
+        keywords, sources, sensors = fit_keywords(config), sources_of(data), []
+        for cast in range(1, config.settings["casts"] + 1):
+            job = prepare_casts(sources, FitOptions.of(keywords | {"ahead": cast}))
+            sensors.append(FittedSensor(job, staged(progress, f"Cast +{cast}")))
         self.tests = [sensor.tested for sensor in sensors]
+        whole = assembled([sensor.application for sensor in sensors])
+        if config.name("cast"):
+            whole.layout = replace(whole.layout, same_key_within=LONGEST_CAST)
+        tested = [tested_casts(each) for each in self.tests]
+        super().__init__(as_furnace(whole, config, tested), tested)
         self.scores = [trade_scores(tested, config) for tested in self.tests]
 
     @property

@@ -1,19 +1,29 @@
-"""A furnace's folder: its configuration, and an ordinary sensor for each cast ahead."""
+"""A furnace's folder: its configuration, its test casts, and a sensor for each cast ahead."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from sublance.engine.application import Application
+from sublance.engine.outputs.casts import HOLD, OFF, UNTESTED
 from sublance.plants.config import PlantConfig
 from sublance.plants.sensor_files import open_together, save_apart
 from sublance.plants.silicon.config import SCHEMA, outlook_of
+from sublance.plants.silicon.tested_casts import TestedCasts, read_tested
 
-CONFIG = "furnace.toml"
+CONFIG, TESTED = "furnace.toml", "tested-casts.json"
+_FOUND = {True: HOLD, False: OFF, None: UNTESTED}
 
 
-def as_furnace(sensors: Application, config: PlantConfig) -> Application:
+def as_furnace(sensors: Application, config: PlantConfig, tested: list[TestedCasts]) -> Application:
     """The sensors of the casts ahead, with the outlook that the configuration asks for."""
-    return replace(sensors, outputs=[outlook_of(config)], options=config.document, plant="silicon")
+    outlook = outlook_of(config)
+    checks = [
+        [_FOUND[found["calibrated"]] for found in each.calibration(outlook).values()]
+        for each in tested
+    ]
+    return replace(
+        sensors, outputs=[replace(outlook, checks=checks)], options=config.document, plant="silicon"
+    )
 
 
 def config_of(application: Application) -> PlantConfig:
@@ -26,7 +36,9 @@ def stored_files(folder: Path) -> list[Path]:
 
 def open_folder(folder: Path) -> Application:
     config = PlantConfig.read(folder / CONFIG, SCHEMA)
-    return as_furnace(open_together(_sensor_files(folder, config.settings["casts"])), config)
+    casts = config.settings["casts"]
+    sensors = open_together(_sensor_files(folder, casts))
+    return as_furnace(sensors, config, read_tested(folder / TESTED, casts))
 
 
 def save_folder(application: Application, folder: Path) -> None:

@@ -12,9 +12,9 @@ from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data, sources_of
 from sublance.plants.draft import settle
 from sublance.plants.silicon.config import SCHEMA, draft, fit_keywords
+from sublance.plants.silicon.samples import prepare_casts
 from sublance.report.summary import aligned, percent
 from sublance.training.backtest import backtest
-from sublance.training.job import prepare
 from sublance.training.options import FitOptions
 from sublance.training.verdict import figures
 
@@ -42,7 +42,7 @@ def run_paper(
         "test": _TEST_CASTS,
     }
     frozen = {"history": False, "adapt": False, "settings": _NETWORK}
-    job = prepare(sources_of(data), FitOptions.of(fit_keywords(settled) | set_up | frozen))
+    job = prepare_casts(sources_of(data), FitOptions.of(fit_keywords(settled) | set_up | frozen))
 
     found: dict[str, Any] = {}
     for title, model in _STARTS.items():

@@ -22,8 +22,7 @@ def write_report(
 ) -> None:
     over_time = history.over_time(tests[0]) if len(tests[0].lab) else None
     if over_time:
-        limits = np.divide(config.settings["window"], config.one("silicon").factor)
-        over_time["layout"]["shapes"] = [charts.rule("y", limit, charts.RED) for limit in limits]
+        _add_window(over_time, config)
     titles = {"call": "Rising, steady or falling", "window": "Leaving the window"}
     write_page(
         "silicon.html",
@@ -33,11 +32,20 @@ def write_report(
         tested=tests[0],
         verdict=summary.verdict_sentence(tests[0]),
         forecast=wording.forecast_table(casts, config),
+        cautions=wording.cautions(casts),
         scores=wording.score_table(scores, config),
         over_time=over_time,
         calibration={title: _reliability(scores, kind) for kind, title in titles.items()},
         data=summary.data_facts(tests[0].job),
     )
+
+
+def _add_window(figure: charts.Figure, config: PlantConfig) -> None:
+    silicon, layout = config.one("silicon"), figure["layout"]
+    limits = np.divide(config.settings["window"], silicon.factor)
+    layout["shapes"] = [charts.rule("y", limit, charts.RED) for limit in limits]
+    layout["shapes"][0] |= {"name": "Window", "showlegend": True}
+    layout["yaxis"]["title"]["text"] = f"Silicon ({silicon.unit})"
 
 
 def _reliability(scores: wording.Scores, kind: str) -> charts.Figure:

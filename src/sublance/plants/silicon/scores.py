@@ -4,15 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.arrays import Bools, Floats
 from sublance.engine.outputs.casts import CALLS
-from sublance.plants.chances import calibration
 from sublance.plants.config import PlantConfig
 from sublance.plants.silicon.config import outlook_of
+from sublance.plants.silicon.tested_casts import ROUNDING, STEADY, TestedCasts, call_of
 from sublance.training.backtest import Backtest
-
-_FALLING, _STEADY, _RISING = range(len(CALLS))
-_ROUNDING = 1e-9  # 0.55 against 0.45 is within 0.1, whatever floating point says.
 
 
 def trade_scores(tested: Backtest, config: PlantConfig) -> dict[str, Any]:
@@ -24,12 +21,10 @@ def trade_scores(tested: Backtest, config: PlantConfig) -> dict[str, Any]:
         for values in (tested.lab, tested.baselines["last_lab"], tested.baselines["mean"])
     )
     happened = call_of(lab - last, outlook.dead_band)
-    moved = happened != _STEADY
-    lowest, highest = outlook.window
-    left_window = (lab < lowest - _ROUNDING) | (lab > highest + _ROUNDING)
+    moved = happened != STEADY
 
     def hit_rate(estimate: Floats) -> float | None:
-        return _share(np.abs(estimate - lab) <= config.settings["hit"] + _ROUNDING)
+        return _share(np.abs(estimate - lab) <= config.settings["hit"] + ROUNDING)
 
     def direction(estimate: Floats) -> float | None:
         return _share((np.sign(estimate - last) == np.sign(lab - last))[moved])
@@ -53,24 +48,14 @@ def trade_scores(tested: Backtest, config: PlantConfig) -> dict[str, Any]:
             "towards_mean": _share(call_of(mean - last, outlook.dead_band) == happened),
             "always_steady": _share(~moved),
         },
-        "calibration": {
-            "call": calibration(
-                np.concatenate([said[call] for call in CALLS]),
-                np.concatenate([happened == place for place in range(len(CALLS))]),
-            ),
-            "window": calibration(said["below_window"] + said["above_window"], left_window),
-        },
+        "calibration": tested_casts(tested).calibration(outlook),
     }
 
 
-def call_of(change: Floats, dead_band: float) -> Ints:
-    """The place in `CALLS` of each change.
-
-    >>> call_of(np.array([0.45 - 0.51, 0.50 - 0.45, 0.51 - 0.45]), 0.05)
-    array([0, 1, 2])
-    """
-    widest = dead_band + _ROUNDING
-    return np.select([change < -widest, change > widest], [_FALLING, _RISING], _STEADY)
+def tested_casts(tested: Backtest) -> TestedCasts:
+    said = tested.estimates
+    columns = np.array([said.estimate, said.low, said.high, said.baseline, tested.lab])
+    return TestedCasts(*columns[:, np.isfinite(columns).all(axis=0)])
 
 
 def _share(flags: Bools) -> float | None:

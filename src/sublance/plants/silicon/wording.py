@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from sublance.engine.outputs.casts import CHECKS, OFF
 from sublance.plants.config import PlantConfig
 from sublance.report import summary
 from sublance.report.summary import percent
@@ -11,6 +12,7 @@ from sublance.report.summary import percent
 Scores = list[dict[str, Any]]
 """The `trade_scores` of each cast ahead."""
 CASTS = ("Next cast", "Second cast", "Third cast")
+_KINDS = {"call": "rising, steady or falling", "window": "leaving the window"}
 
 
 def forecast_table(casts: pl.DataFrame, config: PlantConfig) -> list[list[str]]:
@@ -20,14 +22,45 @@ def forecast_table(casts: pl.DataFrame, config: PlantConfig) -> list[list[str]]:
     for name, cast in zip(CASTS, casts.to_dicts(), strict=False):
         band = f"{cast['low']:.2f} to {cast['high']:.2f}"
         call = f"{cast['call']} ({percent(cast['probability'])})"
-        outside = percent(cast["below_window"]), percent(cast["above_window"])
+        outside = [percent(cast["below_window"]), percent(cast["above_window"])]
+        if cast["call_chances"] == OFF:
+            call += " *"
+        if cast["window_chances"] == OFF:
+            outside = [f"{chance} *" for chance in outside]
         rows.append([name, f"{cast['estimate']:.3f}", band, call, *outside, cast["status"]])
     return rows
 
 
 def forecast_lines(casts: pl.DataFrame, config: PlantConfig) -> list[str]:
     reasons = [f"Note: {reason}." for reason in dict.fromkeys(casts["reason"]) if reason]
-    return [*summary.aligned(forecast_table(casts, config)), *reasons]
+    return [*summary.aligned(forecast_table(casts, config)), *cautions(casts), *reasons]
+
+
+def caution(calibrations: dict[str, dict[str, Any]]) -> str:
+    """What a backtest has against one cast's chances: nothing, if they held."""
+    if all(found["calibrated"] is None for found in calibrations.values()):
+        return "The chances have not been checked against enough test casts."
+    sentences = []
+    for kind, found in calibrations.items():
+        if found["calibrated"] is None:
+            sentences.append(f"The chances of {_KINDS[kind]} rest on too few test casts to check.")
+        elif not found["calibrated"]:
+            worst = max(found["bins"], key=lambda b: abs(b["seen"] - b["given"]) / b["error"])
+            sentences.append(
+                f"The chances of {_KINDS[kind]} did not hold in the backtest: what was given "
+                f"{percent(worst['given'])} happened {percent(worst['seen'])} of the time."
+            )
+    return " ".join(sentences)
+
+
+def cautions(casts: pl.DataFrame) -> list[str]:
+    """A line for each caution, with the casts that it is about."""
+    about: dict[str, list[str]] = {}
+    for name, cast in zip(CASTS, casts.to_dicts(), strict=False):
+        if cast["caution"]:
+            mark = "* " if OFF in (cast[check] for check in CHECKS) else ""
+            about.setdefault(f"{mark}{{}}: {cast['caution']}", []).append(name)
+    return [line.format(", ".join(names).capitalize()) for line, names in about.items()]
 
 
 def score_table(scores: Scores, config: PlantConfig) -> list[list[str]]:

@@ -1,0 +1,65 @@
+"""A furnace's tables with one row a cast, where the lab samples a cast several times."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from sublance.base.lengths import rows_and_seconds
+from sublance.engine.history.further_samples import first_of_each, last_filled
+from sublance.io.order import put_in_order, take
+from sublance.io.reading import Source, Table
+from sublance.io.source import name_column
+from sublance.training.job import Job, prepare_tables, read_for
+from sublance.training.options import FitOptions
+
+LONGEST_CAST = 6 * 3600.0
+"""Seconds. A number that comes again later than this, as a day's casts do, is another cast."""
+
+
+def prepare_casts(sources: Sequence[Source], options: FitOptions) -> Job:
+    """As `prepare`, where the rows that share a cast's number become one row."""
+    tables = read_for(sources, options)
+    job, was_sampled_again = _job(tables, options, [options.target, *options.lab], len(sources))
+    # The fit may find more columns that come with the sample than were named.
+    if was_sampled_again and len(job.spec.results) > 1 + len(options.lab):
+        job, _ = _job(tables, options, job.spec.results, len(sources))
+    return job
+
+
+def _job(tables: list[Table], options: FitOptions, lab: list[str], files: int) -> tuple[Job, bool]:
+    holders = [t for t in tables if options.key and t.find(options.target) and t.find(options.key)]
+    found = _by_cast(holders[0], options, lab) if len(holders) == 1 else None
+    if found is None:
+        return prepare_tables(tables, options, files == 1), False
+    casts, length = found
+    if seconds := rows_and_seconds(options.delay)[1]:
+        # The lab's time counts from the last sample, and the cast has the time of its first.
+        options = replace(options, delay=f"{math.ceil(seconds + length)}s")
+    job = prepare_tables([casts if t is holders[0] else t for t in tables], options, files == 1)
+    job.notes.insert(
+        0,
+        f"{holders[0].frame.height:,} samples are of {casts.frame.height:,} casts. A cast has the "
+        "readings of its first sample, and the analysis of its last.",
+    )
+    return job, True
+
+
+def _by_cast(table: Table, options: FitOptions, lab: list[str]) -> tuple[Table, float] | None:
+    """None if no cast has two rows. Else also the seconds within which most are sampled."""
+    time = table.find(options.time) if options.time else next(iter(table.times), None)
+    rows = put_in_order(table, time, options.key)
+    table = rows.table
+    seconds = np.full(len(rows), np.nan) if rows.seconds is None else rows.seconds
+    firsts = first_of_each(name_column(table, options.key), seconds, LONGEST_CAST)
+    if len(leading := np.unique(firsts)) == len(firsts):
+        return None
+    results = [
+        pl.Series(column, last_filled(table.numbers(column), firsts), nan_to_null=True)
+        for column in dict.fromkeys(filter(None, map(table.find, lab)))
+    ]
+    lengths = np.nan_to_num(last_filled(seconds, firsts) - seconds)[leading]
+    casts = take(replace(table, frame=table.frame.with_columns(results)), leading)
+    return casts, float(np.quantile(lengths, 0.95))
