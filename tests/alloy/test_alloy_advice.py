@@ -278,7 +278,7 @@ def test_with_no_window_a_plans_equal_delivers_the_same_elements():
 def test_a_plan_that_would_miss_is_mended_and_not_copied():
     advice = advise_json(uncertain_case(planned={"high": 700, "coke": 60}))
     assert not advice["is_equal"] and advice["planned"]["chance"] < 0.01
-    assert advice["chance"] >= 0.95 and "manganese" in advice["notes"][0]
+    assert advice["chance"] >= 0.95 and "manganese" in advice["notes"][-1]
 
 
 def test_slips_are_pointed_out_and_a_sound_list_has_none():

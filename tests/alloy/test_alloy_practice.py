@@ -1,4 +1,4 @@
-"""Advice that rests on a shop's practice, and its replay, against simulated truth and a real shop."""
+"""Advice that rests on a shop's practice, and its replay, against the truth and a real shop."""
 
 import json
 from pathlib import Path

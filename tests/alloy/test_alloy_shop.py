@@ -247,7 +247,8 @@ def test_lists_as_suppliers_write_them_give_their_carbon(shared, name):
 
 
 def test_a_list_gives_yields_by_alloy_and_names_the_columns_that_it_does_not_use(tmp_path):
-    text = "Alloy,C max %,Mn min %,Recovery %,Sizing,Price (USD/t)\na,7,75,88,10-50,900\nb,1,80,,5,1400"
+    text = "Alloy,C max %,Mn min %,Recovery %,Sizing,Price (USD/t)\n"
+    text += "a,7,75,88,10-50,900\nb,1,80,,5,1400"
     (tmp_path / "alloys.csv").write_text(text)
     listed = read_alloys(tmp_path / "alloys.csv")
     assert listed.records()[0] == {

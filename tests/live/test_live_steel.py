@@ -139,11 +139,11 @@ def test_a_served_shop_answers_as_predict_and_advise_do_through_a_restart(shop, 
 
     ALLOYS.write_csv(tmp_path / "alloys.csv")
     asked = ["--alloys", "alloys.csv", "--grade", "Rebar", "--steel-kg", 80000, "--json"]
-    asked += ["--planned", "SiMn=1590,FeMn medium carbon=350,FeSi75=280,Carburiser=115"]
+    asked += ["--planned", "SiMn=1590,FeMn medium carbon=180,FeSi75=280,Carburiser=115"]
     asked += ["--aim", "Mn=1.4", "--alloy-yield", "Silicon carbide:Si=0.7"]
     printed = run(tmp_path, "alloy", "advise", "--fitted", "shop", "--initial", "C=0.06", *asked)
     heat = {"grade": "Rebar", "steel_kg": 80000, "initial": {"C": 0.06}, "aim": {"Mn": 1.4}}
-    heat["planned"] = {"SiMn": 1590, "FeMn medium carbon": 350, "FeSi75": 280, "Carburiser": 115}
+    heat["planned"] = {"SiMn": 1590, "FeMn medium carbon": 180, "FeSi75": 280, "Carburiser": 115}
     heat["alloy_yields"] = {"Silicon carbide": {"Si": 0.7}}
     advice = server.post("advice", heat, "shop")
     assert advice == json.loads(printed.stdout) == TypeAdapter(Advice).validate_python(advice)

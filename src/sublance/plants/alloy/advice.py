@@ -10,7 +10,7 @@ from sublance.base.arrays import Floats
 from sublance.base.errors import listing
 from sublance.plants.alloy import holds
 from sublance.plants.alloy.balance import Balance
-from sublance.plants.alloy.elements import spelled
+from sublance.plants.alloy.elements import spelled, terms_of
 from sublance.plants.alloy.holds import Hold
 from sublance.plants.alloy.limits import InfeasibleError, binding, conflict
 from sublance.plants.alloy.programme import Programme
@@ -90,7 +90,8 @@ def _within_reach(whole: _Heat, notes: list[str]) -> tuple[_Heat, Found, bool, l
     is_over = balance.unalloyed > balance.high
     if not (over := [name for name, is_so in zip(balance.names, is_over, strict=True) if is_so]):
         return whole, *_recipe(whole, notes), []
-    windows = {name: window for name, window in asked.windows.items() if name not in over}
+    # A carbon equivalent would hold the other elements down for one that is lost already.
+    windows = {n: w for n, w in asked.windows.items() if not {n, *terms_of(n)} & set(over)}
     aims = {name: aim for name, aim in asked.aims.items() if name not in over}
     others, of_others = _Heat(replace(asked, windows=windows, aims=aims), whole.deadline), [*notes]
     found, is_equal = _recipe(others, of_others)

@@ -148,7 +148,7 @@ class Anchoring:
 
     def _anchor(self, finals: dict[str, list[float]]) -> dict[str, Any]:
         is_planned, least = self._plan is not None, {}
-        if self._is_own_grade and not is_planned:
+        if self._is_own_grade:
             least = {
                 element: kg * self._steel_kg / 1000
                 for element, kg in self._own["least_kg_a_tonne"].items()

@@ -11,6 +11,7 @@ from sublance.plants.alloy.elements import HELPERS, TRAMPS, spelled
 from sublance.plants.alloy.request import Request
 
 _MORE_OF_A_TRAMP, _MORE_OF_OTHERS = 1.05, 1.001
+_LESS_NITROGEN = 0.9  # of a plan's, where the grade's own heats show that to be enough
 _ROUNDING = 1e-7
 _NEAR = 0.5  # standard deviations
 
@@ -67,6 +68,10 @@ def of_unlimited_elements(asked: Request, plan: Floats) -> list[Hold]:
         # A window with only a highest content does not say that the element may be left out.
         is_bought = element not in TRAMPS and plan[alloys.is_source(element)].any()
         least = planned if is_bought and not (window and window[0]) else 0.0
+        if element == "N" and (usual := asked.anchor.least_kg.get(element)):
+            # Vanadium's alloys differ in nitrogen, so the same vanadium cannot bring just the same.
+            given = float(alloys.content(element) @ plan)
+            least *= np.clip(usual / (given or usual), _LESS_NITROGEN, 1)
         most = np.inf
         if not window and most_for_like(element) < np.inf:
             most = most_for_like(element) * planned + is_bought * _grain(alloys, element, kept)

@@ -34,10 +34,13 @@ def _bring_up_to_date(practice: dict[str, Any]) -> None:
     """Format 1 knew no more of a habit than the pickup of an element that is not bought."""
     correlation = practice.pop("correlation")
     for grade in practice["grades"].values():
-        grade["habits"] = {
-            element: Habit([mean, 0.0, 0.0], spread, count)._asdict()
-            for element, (mean, spread, count) in grade.pop("pickup").items()
-        }
+        grade["habits"] = {}
+        for element, (rise, spread, count) in grade.pop("pickup").items():
+            grade["habits"][element] = Habit([rise, 0.0, 0.0], spread, count)._asdict()
+            # Its usual initial content held the pickup already.
+            mean, whole_spread, heats = grade["initial"][element]
+            own_spread = math.sqrt(max(whole_spread**2 - spread**2, 0))
+            grade["initial"][element] = [max(mean - rise, 0.0), own_spread, heats]
         grade |= {"correlation": correlation, "planned_correlation": correlation, "strays": []}
         grade |= {"least_kg_a_tonne": {}, "on_grade": None}
     practice |= {"format": FORMAT, "yield_differences": {}}
