@@ -117,8 +117,8 @@ def main():
             lambda solver, r=request, s=steps, b=binding: savings_in_pulp(r, solver, s, b),
         )
         row(
-            "The same advice, against PuLP's recipe alone",
-            lambda request=request: advise_json(request)["cost"],
+            "The recipe alone, from a list that it has seen before",
+            lambda request=request: advise_json(request | {"savings": False})["cost"],
             lambda solver, r=request, s=steps: recipe_in_pulp(r, solver, s),
         )
     held = Audit(heats).summary["held"]

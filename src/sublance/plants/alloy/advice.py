@@ -16,7 +16,6 @@ from sublance.plants.alloy.limits import InfeasibleError, binding, conflict
 from sublance.plants.alloy.programme import Programme
 from sublance.plants.alloy.request import Request
 from sublance.plants.alloy.search import Found, cheapest
-from sublance.plants.alloy.slips import doubtful_prices, slips
 
 _SECONDS = 10.0
 _BAND = 1.6449  # standard deviations that hold 90 %
@@ -75,7 +74,7 @@ def advise_json(request: dict[str, Any]) -> dict[str, Any]:
         "over_limit": over_limit,
         "chance_of_others": sound * heat.balance.chance(kg) if over_limit else None,
         "binding": limits,
-        "slips": slips(asked.alloys),
+        "slips": list(asked.doubts.slips),
         "notes": notes,
     }
 
@@ -172,9 +171,10 @@ def _equal(heat: _Heat, plan: Floats, kept: list[Hold], notes: list[str]) -> Fou
 def _with_doubtful_alloys_as_planned(asked: Request, plan: Floats) -> Request:
     """A saving must not rest on a price that may be a slip."""
     supply = asked.alloys.supply
-    held = np.isin(asked.alloys.names, list(doubtful_prices(asked.alloys)))
-    held &= (supply["always_kg"] <= plan) & (
-        plan <= np.minimum(supply["stock_kg"], supply["max_kg"])
+    held = (
+        asked.doubts.has_doubtful_price
+        & (supply["always_kg"] <= plan)
+        & (plan <= np.minimum(supply["stock_kg"], supply["max_kg"]))
     )
     fixed: dict[str, Any] = {"always_kg": plan, "max_kg": plan, "step_kg": 0.0, "min_kg": 0.0}
     supply = supply | {key: np.where(held, kg, supply[key]) for key, kg in fixed.items()}
@@ -183,15 +183,18 @@ def _with_doubtful_alloys_as_planned(asked: Request, plan: Floats) -> Request:
 
 def _described(asked: Request, balance: Balance, kg: Floats) -> dict[str, Any]:
     mean, spread, chemistry = balance.mean(kg), balance.spread(kg), {}
-    for row, name in enumerate(balance.names):
+    figures = mean, spread, balance.inside(slice(None), mean, spread)
+    for name, estimate, error, chance in zip(
+        balance.names, *np.array(figures).tolist(), strict=True
+    ):
         window = asked.windows.get(name)
         chemistry[name] = {
-            "estimate": max(float(mean[row]), 0.0),
-            "low": max(float(mean[row] - _BAND * spread[row]), 0.0),
-            "high": float(mean[row] + _BAND * spread[row]),
+            "estimate": max(estimate, 0.0),
+            "low": max(estimate - _BAND * error, 0.0),
+            "high": estimate + _BAND * error,
             "window": window and [end if end < np.inf else None for end in window],
             "aim": asked.aims.get(name),
-            "chance": window and float(balance.inside(row, mean[row], spread[row])),
+            "chance": window and chance,
         }
     return {
         "additions_kg": dict(zip(asked.alloys.names, kg.tolist(), strict=True)),

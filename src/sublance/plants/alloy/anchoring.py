@@ -7,6 +7,7 @@ import numpy as np
 
 from sublance.base.errors import listing
 from sublance.plants.alloy.alloys import Alloys
+from sublance.plants.alloy.checked_list import checked_list
 from sublance.plants.alloy.elements import spelled, terms_of
 from sublance.plants.alloy.habit import Habit
 from sublance.plants.alloy.request import aims_of, recipe_of
@@ -34,7 +35,7 @@ class Anchoring:
         )
         self._habits = {element: Habit(**habit) for element, habit in habits.items()}
         self._differences = practice["yield_differences"]
-        self._listed = Alloys.of(request["alloys"])
+        self._listed = checked_list(request["alloys"]).alloys
         self._steel_kg = uncertain(request["steel_kg"], "The steel's weight in kg", 1, 1e7).mean
         self._windows = windows_of(request["window"], "the window")
         self._aims = aims_of(request.get("aim", {}), self._windows)

@@ -1,5 +1,6 @@
 """The mass balance of one heat, and its chance of being on grade."""
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import count, islice
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from sublance.base.arrays import Bools, Floats
-from sublance.plants.alloy.elements import terms_of
+from sublance.plants.alloy.elements import CARBON_EQUIVALENT
 from sublance.plants.alloy.request import Request
 from sublance.plants.alloy.windows import unrounded
 
@@ -25,10 +26,10 @@ class Balance:
     def __init__(self, request: Request) -> None:
         elements, steel, alloys = request.elements, request.steel_kg, request.alloys
         self.names = [*elements, "Ceq"] if "Ceq" in request.windows else elements
-        terms = [[terms_of(name).get(e, 0) for e in elements] for name in self.names]
-        self._terms = np.reshape(terms, (len(self.names), len(elements)))
-        windows = [request.windows.get(name, (0, np.inf)) for name in self.names]
-        self.low, self.high = np.reshape(windows, (-1, 2)).T.astype(float)
+        self._terms = np.eye(len(self.names), len(elements))
+        if "Ceq" in request.windows:
+            self._terms[-1] = [CARBON_EQUIVALENT.get(element, 0) for element in elements]
+        self.low, self.high = _columns([request.windows.get(n, (0, np.inf)) for n in self.names])
         steps = [request.anchor.resolution.get(name, 0) for name in self.names]
         self._least, self._most = self.low, self.high
         if any(steps):
@@ -36,17 +37,22 @@ class Balance:
         self.growth = 1 / steel.mean if request.weight == "tapped" else 0.0
         self._weight_spread = steel.spread / steel.mean
 
-        self._initial, self._own_spread = np.reshape(request.initial, (-1, 2)).T.astype(float)
-        self._yields, spreads = np.reshape(request.yields, (-1, 2)).T
-        self._yield_covariance = request.correlation * np.outer(spreads, spreads)
+        self._initial, self._own_spread = _columns(request.initial)
+        self._yields, spreads = _columns(request.yields)
+        self._yield_covariance = request.correlation * spreads * spreads[:, None]
         shape = len(elements), len(alloys.names)
-        self._added = np.reshape([alloys.content(e) for e in elements], shape) * 100 / steel.mean
-        kept = np.reshape(list(map(alloys.kept_shares, elements, self._yields)), shape)
-        kept = kept * 100 / steel.mean
+        self._added = np.array([alloys.content(e) for e in elements]).reshape(shape)
+        self._added *= 100 / steel.mean
+        kept = self._added * self._yields[:, None]
+        for row, element in enumerate(elements):
+            if element in alloys.yields:
+                kept[row] = self._added[row] * alloys.yields_at(element, self._yields[row])
         self.unalloyed = self._terms @ self._initial
         """What each row is before anything is added."""
         start = self._anchor(request, kept)
-        self._own_covariance = request.anchor.correlation * np.outer(*[self._own_spread] * 2)
+        self._own_covariance = (
+            request.anchor.correlation * self._own_spread * self._own_spread[:, None]
+        )
         self.start, self.gain = self._terms @ start, self._terms @ kept
         self.is_exact = not (spreads.any() or self._own_spread.any() or steel.spread)
 
@@ -83,6 +89,8 @@ class Balance:
         return self._terms @ covariance @ self._terms.T / mass**2
 
     def spread(self, kg: Floats) -> Floats:
+        if self.is_exact:
+            return np.zeros(len(self.names))
         return np.sqrt(self.covariance(kg).diagonal().clip(0))
 
     def spread_at(self, row: int, contents: Floats, near: Floats) -> Floats:
@@ -94,10 +102,10 @@ class Balance:
         variance = self._yield_covariance[row, row] * added**2 + self._own_spread[row] ** 2
         return np.sqrt(variance + ((contents - initial) * self._weight_spread) ** 2) / mass
 
-    def inside(self, row: int, mean: Floats, spread: Floats) -> Floats:
-        """The chance that one row lies in its window. No content can fall below a limit of 0."""
+    def inside(self, row: int | slice, mean: Floats, spread: Floats) -> Floats:
+        """The chance that a row lies in its window. No content can fall below a limit of 0."""
         scale, least, most = np.maximum(spread, _EXACT), self._least[row], self._most[row]
-        below = ndtr((least - mean) / scale) if least else 0
+        below = ndtr((least - mean) / scale) * (least > 0)
         is_inside = (least - _TOLERANCE <= mean) & (mean <= most + _TOLERANCE)
         return np.where(spread > _EXACT, ndtr((most - mean) / scale) - below, is_inside)
 
@@ -127,6 +135,10 @@ class Balance:
         each = ndtr(high[rows]) - ndtr(low[rows])
         counted = 1 - missed.any(axis=0).mean() if each.prod() < 0.5 else None
         return float(min(1 - np.sum(1 - each) + overlap if counted is None else counted, *each))
+
+
+def _columns(pairs: Sequence[tuple[float, float]]) -> Floats:
+    return np.array([number for pair in pairs for number in pair], float).reshape(-1, 2).T
 
 
 @cache

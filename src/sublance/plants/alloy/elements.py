@@ -72,6 +72,8 @@ def marked_symbol(name: str, marks: str) -> str | None:
 
 
 def checked_symbol(name: object, where: str, *, equivalent: bool = False) -> str:
+    if isinstance(name, str) and name in _WORDS:
+        return name
     if equivalent and str(name).strip().lower() in ("ceq", "cev"):
         return "Ceq"
     if symbol := symbol_of(str(name)):

@@ -37,6 +37,8 @@ def most_for_like(element: str) -> float:
 
 def of_practice(asked: Request) -> list[Hold]:
     """The deoxidisers and nitrogen that the plant's heats get, as far as the stock has them."""
+    if not asked.anchor.least_kg:
+        return []
     alloys, found = asked.alloys, []
     most_kg = np.minimum(alloys.supply["stock_kg"], alloys.supply["max_kg"])
     steps = alloys.supply["step_kg"]

@@ -16,7 +16,6 @@ from sublance.base.arrays import Bools, Floats
 from sublance.plants.alloy.balance import Balance
 from sublance.plants.alloy.holds import Hold
 from sublance.plants.alloy.request import Request
-from sublance.plants.alloy.slips import doubts_on_analysis
 from sublance.plants.alloy.solver import MAY_BE_ZERO, WHOLE, Solver
 
 _MARGINS = np.array([0, 0.4, 0.8, 1.1, 1.4, 1.6, 1.8, 2, 2.2, 2.4, 2.7, 3, 3.4, 4, 5, 8])
@@ -57,12 +56,14 @@ class Programme:
         self._unit_kg = np.where(self.step_kg > 0, self.step_kg, request.steel_kg.mean / 1e4)
         self._price, self._count = request.alloys.price, count
         self.holds = holds
-        held = np.reshape([hold.weights for hold in holds], (len(holds), count))
-        self._twins = self._find_twins(request, np.vstack([balance.gain, held]))
+        held = np.array([hold.weights for hold in holds]).reshape(len(holds), count)
+        self._twins = self._find_twins(request, np.concatenate([balance.gain, held]))
 
         # A line (row, a, b, risk) says a + b x content <= that risk, or <= 0 where it is -1.
         lines: list[tuple[int, float, float, int]] = []
-        for row, (low, high) in enumerate(zip(balance.low, balance.high, strict=True)):
+        for row, (low, high) in enumerate(
+            zip(balance.low.tolist(), balance.high.tolist(), strict=True)
+        ):
             if low > 0:
                 lines.append((row, low, -1.0, -1))
             if high < np.inf:
@@ -72,7 +73,7 @@ class Programme:
             if near is not None and (chords := _chords(balance, row, near, centred)):
                 lines += [(row, a, b, risks) for a, b in chords]
                 risks += 1
-        rows, a, b, risk = np.reshape(lines, (-1, 4)).T
+        rows, a, b, risk = np.array(lines).reshape(-1, 4).T
         self._of_row, scale = rows.astype(int), np.where(risk < 0, _ROW_SCALE, 1.0)
         self._slopes = b * scale
         matrix, own = np.zeros((len(lines) + len(holds) + 2, count + risks)), slice(len(lines))
@@ -97,11 +98,11 @@ class Programme:
         """
         planned = np.zeros(self._count) if request.planned is None else request.planned
         sets: dict[tuple[float, ...], list[int]] = {}
-        kinds = np.vstack([effects, self._price, self.step_kg]).T.tolist()
+        kinds = np.concatenate([effects, [self._price, self.step_kg]]).T.tolist()
         for index in np.flatnonzero((self.least_kg == 0) & (self.always_kg == 0)).tolist():
             sets.setdefault(tuple(kinds[index]), []).append(index)
         ranked = [
-            sorted(twins, key=lambda i: (-planned[i], bool(doubts_on_analysis(request.alloys, i))))
+            sorted(twins, key=lambda i: (-planned[i], request.doubts.has_doubtful_analysis[i]))
             for twins in sets.values()
             if len(twins) > 1
         ]
@@ -170,7 +171,9 @@ class Programme:
         if steps or self._stepped:
             solver.set_kinds(np.append(kinds, risk_zeros))
             self._stepped = steps
-        solver.bound_columns(np.append(low, risk_zeros), np.append(high, risk_zeros + np.inf))
+        solver.bound_columns(
+            np.concatenate([low, risk_zeros]), np.concatenate([high, risk_zeros + np.inf])
+        )
         solver.bound_rows(np.full(len(ceilings), -np.inf), ceilings)
         if (
             found := solver.solve(_STEPS_SECONDS, _CHORDS_GAP if len(risk_zeros) else _EXACT_GAP)

@@ -10,6 +10,7 @@ from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
 from sublance.base.options import refuse_unknown
 from sublance.plants.alloy.alloys import Alloys
+from sublance.plants.alloy.checked_list import CheckedList, checked_list
 from sublance.plants.alloy.elements import TRAMPS, spelled, terms_of
 from sublance.plants.alloy.values import (
     HIGHEST_YIELD,
@@ -52,6 +53,8 @@ class Anchor:
 
     @classmethod
     def of(cls, given: Any, elements: list[str]) -> "Anchor":
+        if given == {}:
+            return cls({}, np.eye(len(elements)), {}, 0.0, {})
         refuse_unknown([key[:40] for key in keyed(given, "anchor", "key")], _ANCHOR_KEYS, "anchor")
 
         def each(key: str) -> Any:
@@ -69,6 +72,7 @@ class Anchor:
 @dataclass
 class Request:
     alloys: Alloys
+    doubts: CheckedList
     steel_kg: Uncertain
     weight: str
     windows: Windows
@@ -102,7 +106,8 @@ class Request:
             lacking.append("window")
         if lacking:
             raise IncompleteRequestError(f"Advice needs {listing(lacking)}.")
-        alloys = Alloys.of(given["alloys"])
+        listed = checked_list(given["alloys"])
+        alloys = listed.alloys
         steel = uncertain(given["steel_kg"], "The steel's weight in kg", 1, 1e7)
         if steel.spread > steel.mean / 5:
             raise SublanceError("The spread of the steel's weight cannot be over a fifth of it.")
@@ -125,6 +130,7 @@ class Request:
         own = given.get("plant_on_grade")
         return cls(
             alloys,
+            listed,
             steel,
             weight,
             windows,

@@ -1,6 +1,8 @@
 """A small linear programme that stays in HiGHS, so that each solve starts from the last."""
 
 import time
+import weakref
+from collections import deque
 
 import highspy
 import numpy as np
@@ -23,17 +25,30 @@ _OPTIONS: dict[str, bool | float | str] = {
     "mip_detect_symmetry": False,
     "mip_allow_cut_separation_at_nodes": False,
 }
+_IDLE: deque[highspy.Highs] = deque(maxlen=8)
+
+
+def _idle_highs() -> highspy.Highs:
+    """One that an earlier programme has left, since a new one costs more than a solve."""
+    try:
+        highs = _IDLE.pop()
+    except IndexError:
+        highs = highspy.Highs()  # type: ignore[no-untyped-call]
+        for name, value in _OPTIONS.items():
+            highs.setOptionValue(name, value)
+    # No basis is kept, so that an answer never depends on the heat before.
+    highs.clearModel()
+    return highs
 
 
 class Solver:
     """Minimises cost @ x, with bounds on x and on matrix @ x."""
 
     def __init__(self, matrix: Floats, deadline: float = np.inf) -> None:
-        self._highs, self._deadline = highspy.Highs(), deadline  # type: ignore[no-untyped-call]
+        self._highs, self._deadline = _idle_highs(), deadline
+        weakref.finalize(self, _IDLE.append, self._highs).atexit = False
         self.proven = True
         """Whether the last answer is known to be the best, and not just the best in time."""
-        for name, value in _OPTIONS.items():
-            self._highs.setOptionValue(name, value)
         self._rows, self._columns = (np.arange(size, dtype=np.int32) for size in matrix.shape)
         rows, columns = np.nonzero(matrix)
         free = np.full(len(matrix), np.inf)
@@ -61,8 +76,7 @@ class Solver:
         """The best x, or None if there is none. With whole columns, best to within `gap`."""
         self._highs.setOptionValue("mip_rel_gap", gap)
         highs, left = self._highs, min(seconds, self._deadline - time.monotonic())
-        if left < np.inf:
-            highs.setOptionValue("time_limit", highs.getRunTime() + max(left, 0))
+        highs.setOptionValue("time_limit", highs.getRunTime() + max(left, 0))
         highs.run()
         if highs.getModelStatus() in (_STATUS.kUnknown, _STATUS.kNotset, _STATUS.kSolveError):
             highs.clearSolver()  # the last answer can be too poor a start for new bounds
