@@ -67,7 +67,7 @@ def test_a_bad_configuration_is_explained(document, message):
         PlantConfig.of(document, SCHEMA, "plant.toml")
 
 
-def test_the_real_furnace_is_scored_by_hand_and_its_chances_hold(real, tmp_path):
+def test_the_real_furnace_is_scored_by_hand_and_its_forecast_owns_up(real, tmp_path):
     fitted = silicon.fit(real)
     si = np.round(pl.read_excel(real)["Si"].to_numpy() * 100).astype(int)  # whole hundredths
     for ahead, found in enumerate(fitted.scores, 1):
@@ -75,14 +75,15 @@ def test_the_real_furnace_is_scored_by_hand_and_its_chances_hold(real, tmp_path)
         assert found["hit_rate"]["last_cast"] == np.mean(abs(change) <= 10)
         assert found["call"]["always_steady"] == np.mean(abs(change) <= 5)
         assert found["calibration"]["call"]["calibrated"]
-        # Three casts ahead, the chance of leaving the window is too high, and the report says so.
-        assert found["calibration"]["window"]["calibrated"] or ahead == 3
+        # This furnace leaves its window half as often as stated, and the forecast must say so.
+        left = np.mean((si[700:] < 30) | (si[700:] > 70))
+        assert found["calibration"]["window"]["worst"]["seen"] == pytest.approx(left)
     fitted.save(tmp_path)
     casts = silicon.load(tmp_path).forecast()
-    assert casts["window_chances"].to_list() == ["hold", "hold", "off"]
-    *_, second, third, caution = forecast_lines(casts, fitted.config)
-    assert "*" not in second and third.count("% *") == 2
-    assert caution.startswith("* Third cast: The chances of leaving the window did not hold")
+    assert set(casts["window_chances"]) == {"off"} and set(casts["call_chances"]) == {"hold"}
+    lines = forecast_lines(casts, fitted.config)
+    assert lines[1].count("*") == lines[1].count("% *") == 2
+    assert lines[4].startswith("* Next cast: The chances of leaving the window did not hold")
     assert sublance.load(tmp_path).application.outputs[0].checks[2] == ["hold", "off"]
 
     # The check is of the window as it now stands, and with no test casts nothing is claimed.
@@ -139,6 +140,9 @@ def test_overconfident_chances_are_found_out():
     happened = random.random(1000) < chance
     assert calibration(chance, happened)["calibrated"]
     assert not calibration(chance.round(), happened)["calibrated"]
+    # No bin of these is far out, but all are out the same way.
+    stated = np.repeat([0.1, 0.2, 0.4], 100)
+    assert not calibration(stated, np.tile(np.arange(100), 3) < 100 * stated - 8)["calibrated"]
 
 
 def test_the_forecast_is_what_the_ordinary_sensors_say(furnace, tmp_path):

@@ -107,6 +107,21 @@ def test_an_order_overrules_its_grade_unless_it_is_blank_or_contradicts_itself()
     assert "contradict each other in 1 of the orders" in found.notes[-1]
 
 
+def test_slips_in_the_record_do_not_teach(config):
+    table = TrimShop(120, 1).table()
+    slipped = changed(changed(table, "Initial Mn", 30, 40.0), "Final Mn", 60, 6.0)
+    heat = {"window": {"Mn": (0.55, 0.65)}, "chance": 0.5}
+    for initial in ({}, {"Mn": 0.3}):
+        sound, other = (
+            ladle_of(each, TRIMS, config).advise(TRIMS, 60_000, initial=initial, **heat)
+            for each in (table, slipped)
+        )
+        assert other["cost"] == approx(sound["cost"], rel=0.05)
+    # With its alloy's column lost, manganese must not be taken to come by itself.
+    with pytest.raises(SublanceError, match="Give the yield of manganese"):
+        ladle_of(table.drop("FeMn LC"), TRIMS, config).advise(TRIMS, 60_000, **heat)
+
+
 def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 

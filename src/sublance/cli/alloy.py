@@ -172,7 +172,7 @@ def replay(
     ] = True,
     last: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Replay so many heats. Default: all but the first 100."),
+        typer.Option(metavar="N", help="So many heats. Default: those after 100 analysed ones."),
     ] = None,
     out: Annotated[
         Path, typer.Option(metavar="CSV", help="A row a heat. The report goes beside it.")

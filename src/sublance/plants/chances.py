@@ -14,12 +14,26 @@ _LEAST_VARIANCE = 0.25  # So that one surprise among chances near 0 does not con
 def calibration(chance: Floats, happened: Bools) -> dict[str, Any]:
     """How often things happened, by the chance that they were given.
 
-    `calibrated` is False where a bin is over three standard errors out, and None with no full bin.
+    `calibrated` is False where a bin, or all of them together, are over three standard errors out.
+    It is None with no full bin. `worst` is the one that is furthest out.
     """
-    place, bins = np.digitize(chance, _BIN_EDGES), []
-    for index in np.flatnonzero(np.bincount(place) >= _FEWEST_IN_BIN):
-        given, seen = chance[place == index], happened[place == index]
-        error = np.sqrt(np.sum(given * (1 - given)) + _LEAST_VARIANCE) / len(given)
-        bins.append({"n": len(given), "given": given.mean(), "seen": seen.mean(), "error": error})
-    within = [abs(found["seen"] - found["given"]) <= 3 * found["error"] for found in bins]
-    return {"calibrated": all(within) if bins else None, "bins": bins}
+    place = np.digitize(chance, _BIN_EDGES)
+    full = np.flatnonzero(np.bincount(place) >= _FEWEST_IN_BIN)
+    if not (bins := [_bin(chance[place == index], happened[place == index]) for index in full]):
+        return {"calibrated": None, "bins": [], "worst": None}
+    worst = max([*bins, _bin(chance, happened)], key=_errors_out)
+    return {"calibrated": _errors_out(worst) <= 3, "bins": bins, "worst": worst}
+
+
+def _bin(given: Floats, seen: Bools) -> dict[str, float]:
+    error = float(np.sqrt(np.sum(given * (1 - given)) + _LEAST_VARIANCE)) / len(given)
+    return {
+        "n": len(given),
+        "given": float(given.mean()),
+        "seen": float(seen.mean()),
+        "error": error,
+    }
+
+
+def _errors_out(found: dict[str, float]) -> float:
+    return abs(found["seen"] - found["given"]) / found["error"]

@@ -50,6 +50,7 @@ def advise_json(request: dict[str, Any]) -> dict[str, Any]:
     kg, plan, sound = found.kg, asked.planned, 1 - asked.anchor.strays
     if found.programme and not found.programme.proven:
         notes.append("The search ran out of time, so a slightly cheaper recipe may exist.")
+    notes += _on_nitrogen(asked, kg)
     chance_asked = asked.chance
     if plan is not None and is_equal:
         chance_asked = sound * heat.balance.chance(plan)
@@ -179,6 +180,15 @@ def _with_doubtful_alloys_as_planned(asked: Request, plan: Floats) -> Request:
     fixed: dict[str, Any] = {"always_kg": plan, "max_kg": plan, "step_kg": 0.0, "min_kg": 0.0}
     supply = supply | {key: np.where(held, kg, supply[key]) for key, kg in fixed.items()}
     return replace(asked, alloys=replace(asked.alloys, supply=supply))
+
+
+def _on_nitrogen(asked: Request, kg: Floats) -> list[str]:
+    if asked.planned is None or "N" not in asked.anchor.least_kg:
+        return []
+    ours, planned = (float(asked.alloys.content("N") @ each) for each in (kg, asked.planned))
+    if not (less := round(100 * (1 - ours / planned)) if planned > ours else 0):
+        return []
+    return [f"It brings {less} % less nitrogen than the plan, which this grade's practice allows."]
 
 
 def _described(asked: Request, balance: Balance, kg: Floats) -> dict[str, Any]:

@@ -38,6 +38,7 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
         f"{ladle}\n\n{audit}\n\nAdvice for 80 t of Rebar:\n{advice_text(advice)}\n\n"
         f"To do the same yourself:\n  sublance alloy fit {files} --out {out}\n"
         f"  sublance alloy audit {files}\n"
+        f"  sublance alloy replay {files}\n"
         f"  sublance alloy advise --fitted {out} --alloys {alloys} --grade Rebar "
         "--steel-kg 80000 --initial C=0.06,Mn=0.10\n\n"
         f"Open the reports in a browser: {report} and {audited}"

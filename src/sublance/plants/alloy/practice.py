@@ -18,6 +18,8 @@ from sublance.plants.alloy.values import HIGHEST_YIELD
 from sublance.plants.alloy.windows import inside
 
 _ROUGH, _CLOSE = 0.2, 0.03  # the most standard error of a shop's yield, and of a grade's own
+_MOST_PICKUP = 0.3  # of the final content
+_SLIP = 3  # times that range
 _SLIGHT = 4  # times
 _NEARLY_ALL = 0.1  # the share of a grade's heats that may have got less of a deoxidiser
 
@@ -104,6 +106,8 @@ class _Element:
             return _summed_up(self._initial[rows], fewest)
         if self.pooled:
             return [float(self._initial[0]), 0.0, 0]
+        if self._heats.alloys.is_source(self.name).any():
+            return None
         # What the alloys do not explain, such as copper from the scrap.
         return _summed_up((self._final - self._added.sum(axis=1)).clip(0)[rows], fewest)
 
@@ -120,6 +124,7 @@ class _Element:
         usual = (self.usual_initial(rows, fewest) or [float(np.nanmean(self._initial))])[0]
         balance = np.where(known, self._initial, usual) * heats.steel_kg / heats.final_kg + kept
         usable = rows & np.isfinite(balance + self._final) & ~heats.has_odd_weight
+        usable &= ~_is_slip(np.where(rows, self._initial, np.nan))
         if (usable & known).sum() >= max(usable.sum() / 2, fewest):
             usable &= known
         if len(latest := np.flatnonzero(usable)[-LATEST:]) < fewest:
@@ -128,6 +133,9 @@ class _Element:
         asked = (heats.targets(self.name), *heats.orders.limits_of(self.name))
         record = Record(*(column[latest] for column in (*columns, *asked)))
         habit, misses = fit_habit(record, usual, is_bought=found is not None)
+        is_for_sale = self.name not in TRAMPS and alloys.is_source(self.name).any()
+        if is_for_sale and not found and habit.level[0] > _MOST_PICKUP * habit.final:
+            return None  # It came from an alloy whose column is not in the file.
         everywhere = np.full((len(misses), len(rows)), np.nan)
         everywhere[:, latest] = misses
         return found, habit, Misses(*everywhere)
@@ -144,7 +152,7 @@ def _of_grade(
         e: _summed_up(v[rows], fewest) for e, v in heats.initial.items() if e not in initial
     }
     finals = {e: v[rows] for e, v in heats.final.items()}
-    analysed = heats.is_analysed[rows]
+    analysed, judged = heats.is_analysed[rows], on_grade[rows & np.isfinite(on_grade)][-LATEST:]
     return {
         "yield": {
             name: [found.mean, float(np.hypot(habit.yield_spread, found.error)), found.heats]
@@ -160,7 +168,7 @@ def _of_grade(
             for row in np.flatnonzero(np.isfinite([*strays.values(), rows * np.nan]).any(axis=0))
         ],
         "least_kg_a_tonne": _least_helpers(heats, rows) if rows.sum() >= fewest else {},
-        "on_grade": rate[0] if (rate := _summed_up(on_grade[rows], fewest)) else None,
+        "on_grade": float(judged.mean()) if len(judged) >= fewest else None,
         "final": {
             e: [None if np.isnan(x) else round(x, 9) for x in v[analysed][-LATEST:].tolist()]
             for e, v in finals.items()
@@ -168,8 +176,16 @@ def _of_grade(
     }
 
 
+def _is_slip(contents: Floats) -> Bools:
+    """Such as 6 typed for 0.06: far outside the range of nine heats in ten."""
+    if not np.isfinite(contents).any():
+        return np.zeros(len(contents), bool)
+    low, high = np.nanquantile(contents, [0.05, 0.95])
+    return np.asarray((contents > high + _SLIP * (high - low)) & (contents > 2 * high) & (high > 0))
+
+
 def _summed_up(values: Floats, fewest: int) -> list[float] | None:
-    latest = values[np.isfinite(values)][-LATEST:]
+    latest = values[np.isfinite(values) & ~_is_slip(values)][-LATEST:]
     if len(latest) < fewest:
         return None
     # The next heat also differs by the error of the mean itself.

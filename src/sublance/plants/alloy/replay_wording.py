@@ -21,12 +21,16 @@ def method_sentence(found: Found) -> str:
 
 
 def cost_sentence(found: Found) -> str:
-    saving = found["saving"] or 0
     ours, theirs = money(found["advised_cost"], found), money(found["cost"], found)
     return (
-        f"Advice costs {percent(abs(saving), 1)} {'less' if saving >= 0 else 'more'} than what was "
-        f"added: {ours} a heat against {theirs}."
+        f"Advice costs {_less(found)} than what was added: {ours} a heat against {theirs}. On the "
+        f"latest quarter of these heats it costs {_less(found['latest_quarter'])}."
     )
+
+
+def _less(figures: Found) -> str:
+    saving = figures["saving"] or 0
+    return f"{percent(abs(saving), 1)} {'less' if saving >= 0 else 'more'}"
 
 
 def chance_sentence(found: Found) -> str:
@@ -81,7 +85,7 @@ def remarks(found: Found) -> list[str]:
     if apart := found["with_no_window"]:
         lines.append(
             f"{apart['heats']:,} more heats have no window, and are not in the totals. The same "
-            f"kilograms of each element would have cost {percent(apart['saving'], 1)} less there."
+            f"kilograms of each element would have cost {_less(apart)} there."
         )
     if 0 < found["scored_heats"] < found["heats"]:
         unchecked = found["heats"] - found["scored_heats"]

@@ -94,6 +94,7 @@ class Replay:
                 grade: self._figures(advised & (heats.grades == grade))
                 for grade in np.unique(heats.grades[advised])
             },
+            "latest_quarter": self._figures(counted & (counted.cumsum() > 0.75 * counted.sum())),
             "with_no_window": self._figures(apart) if (apart := advised & ~counted).any() else None,
             "expected_to_miss": int(self._expected_to_miss[advised].sum()),
             "left_out": [{"heat": heats.names[r], "reason": reasons[r]} for r in left_out],

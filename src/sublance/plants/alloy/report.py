@@ -53,7 +53,7 @@ def _section(heats: Heats, trial: Trial) -> dict[str, Any]:
                 [each["name"] for each in drivers],
                 [each["r"] for each in drivers],
                 [GREY if each["in_formula"] else BLUE for each in drivers],
-                "Correlation with the yield (-1 to 1)",
+                "Correlation, r",
             ),
             "History hides the dose's effect": _dose_response(heats, trial),
         },
@@ -87,8 +87,16 @@ def _yields(trial: Trial) -> Figure:
     for name, (chosen, colour) in kinds.items():
         rows = np.flatnonzero(chosen & np.isfinite(yields.values))[-charts.MOST_MARKERS :]
         traces.append(charts.dots(rows + 1, yields.values[rows], name, colour))
-    traces.append(charts.line([1, len(yields.values)], [1, 1], "All of it stays", GREY, "dot"))
-    return charts.figure(traces, "Heat, oldest first", "Yield (kg kept of a kg added)")
+    traces.append(
+        charts.line(
+            np.flatnonzero(np.isfinite(yields.values))[[0, -1]] + 1,
+            [1, 1],
+            "All of it stays",
+            GREY,
+            "dot",
+        )
+    )
+    return charts.figure(traces, "Heat, oldest first", "Yield (kg per kg added)")
 
 
 def _dose_response(heats: Heats, trial: Trial) -> Figure:
@@ -143,7 +151,7 @@ def write_audit(
 
 
 def _in_currency(words: str, found: dict[str, Any]) -> str:
-    return f"{words} ({found['currency'] or 'in the currency of the alloy list'})"
+    return f"{words} ({found['currency'] or 'list currency'})"
 
 
 def _money_moved(found: dict[str, Any]) -> Figure:
@@ -174,7 +182,10 @@ def write_replay(
     costs = {
         "Where the money moves": _money_moved(found),
         "The saving, as it adds up": charts.figure(
-            [so_far], "Later heat, oldest first", _in_currency("Saved so far", found)
+            [so_far],
+            "Later heat, oldest first",
+            _in_currency("Saved so far", found),
+            yaxis={"tickformat": ",~r"},
         ),
     }
     chances = {}

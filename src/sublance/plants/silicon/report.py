@@ -46,6 +46,8 @@ def _add_window(figure: charts.Figure, config: PlantConfig) -> None:
     layout["shapes"] = [charts.rule("y", limit, charts.RED) for limit in limits]
     layout["shapes"][0] |= {"name": "Window", "showlegend": True}
     layout["yaxis"]["title"]["text"] = f"Silicon ({silicon.unit})"
+    if layout["xaxis"]["title"]["text"] == "row":
+        layout["xaxis"]["title"]["text"] = "Cast, by its row in the file"
 
 
 def _reliability(scores: wording.Scores, kind: str) -> charts.Figure:

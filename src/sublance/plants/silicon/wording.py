@@ -45,7 +45,7 @@ def caution(calibrations: dict[str, dict[str, Any]]) -> str:
         if found["calibrated"] is None:
             sentences.append(f"The chances of {_KINDS[kind]} rest on too few test casts to check.")
         elif not found["calibrated"]:
-            worst = max(found["bins"], key=lambda b: abs(b["seen"] - b["given"]) / b["error"])
+            worst = found["worst"]
             sentences.append(
                 f"The chances of {_KINDS[kind]} did not hold in the backtest: what was given "
                 f"{percent(worst['given'])} happened {percent(worst['seen'])} of the time."
