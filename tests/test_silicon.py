@@ -287,8 +287,8 @@ def test_the_papers_set_up_is_nowhere_near_its_claim(real, seeds):
         assert 0.13 < np.median(found[start]["mre"]) < 0.18
 
 
-def test_the_demo_draws_its_report(open_report, tmp_path):
-    run(tmp_path, "demo", "silicon")
-    page = open_report(tmp_path / "demo" / "simulated-silicon.html")
+def test_the_report_draws(furnace, open_report, tmp_path):
+    furnace.report(tmp_path / "silicon.html", simulated=True)
+    page = open_report(tmp_path / "silicon.html")
     assert "Simulated data." in page.inner_text("body")
     assert page.locator(".chart svg.main-svg").count() >= 3

@@ -178,7 +178,7 @@ def test_where_operators_compensate_the_chances_come_true(planned, tmp_path):
     assert [stated, promised] == approx([real, kept], abs=0.04) and saving > 0.03
 
 
-@pytest.mark.parametrize("delay", [1, 3])
+@pytest.mark.parametrize("delay", [slow(1), 3])
 def test_no_advice_uses_its_own_or_a_later_analysis(config, delay, tmp_path):
     late = tmp_path / "late.toml"
     late.write_text(config.read_text("utf-8").replace('delay = "1"', f'delay = "{delay}"'), "utf-8")
