@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sublance.base.arrays import Floats
+from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import listing
 from sublance.plants.alloy import holds
 from sublance.plants.alloy.balance import Balance
@@ -81,9 +81,9 @@ def advise_json(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _within_reach(whole: _Heat, notes: list[str]) -> tuple[_Heat, Found, bool, list[str]]:
-    """The heat without the limits that it is over before anything is added, and their names.
+    """The heat as far as it can be met, its recipe, whether that is an equal, and what is lost.
 
-    Between those two stands what `_recipe` gives. A limit stays if the usual additions dilute the
+    What is over its limit before anything is added is lost, unless the usual additions dilute the
     steel enough to meet it.
     """
     asked, balance = whole.asked, whole.balance
@@ -95,7 +95,8 @@ def _within_reach(whole: _Heat, notes: list[str]) -> tuple[_Heat, Found, bool, l
     aims = {name: aim for name, aim in asked.aims.items() if name not in over}
     others, of_others = _Heat(replace(asked, windows=windows, aims=aims), whole.deadline), [*notes]
     found, is_equal = _recipe(others, of_others)
-    most_kg = min(_MOST_DILUTION * float(found.kg.sum()), asked.total_kg)
+    planned_kg = 0.0 if asked.planned is None else float(asked.planned.sum())
+    most_kg = min(max(_MOST_DILUTION * float(found.kg.sum()), planned_kg), asked.total_kg)
     diluted = _Heat(replace(asked, total_kg=most_kg), whole.deadline)
     try:
         recipe = _recipe(diluted, notes)
@@ -154,10 +155,7 @@ def _equal(heat: _Heat, plan: Floats, kept: list[Hold], notes: list[str]) -> Fou
     asked, balance, price = heat.asked, heat.balance, heat.asked.alloys.price
     kept = [*kept, *holds.near_plan(asked, balance, plan)]
     found = heat.cheapest(kept, min(balance.chance(plan), _CERTAIN))
-    supply = asked.alloys.supply
-    is_off = (plan > np.minimum(supply["stock_kg"], supply["max_kg"])) | (
-        plan < supply["always_kg"]
-    )
+    is_off = ~_can_be_supplied(asked, plan)
     if is_off.any() or plan.sum() > asked.total_kg:
         names = listing([asked.alloys.names[i] for i in np.flatnonzero(is_off)]) or "the total"
         notes.append(f"The planned recipe is outside the stock or the limits of {names}.")
@@ -169,14 +167,16 @@ def _equal(heat: _Heat, plan: Floats, kept: list[Hold], notes: list[str]) -> Fou
     return found
 
 
+def _can_be_supplied(asked: Request, plan: Floats) -> Bools:
+    supply = asked.alloys.supply
+    most_kg = np.minimum(supply["stock_kg"], supply["max_kg"])
+    return (supply["always_kg"] <= plan) & (plan <= most_kg)
+
+
 def _with_doubtful_alloys_as_planned(asked: Request, plan: Floats) -> Request:
     """A saving must not rest on a price that may be a slip."""
     supply = asked.alloys.supply
-    held = (
-        asked.doubts.has_doubtful_price
-        & (supply["always_kg"] <= plan)
-        & (plan <= np.minimum(supply["stock_kg"], supply["max_kg"]))
-    )
+    held = asked.doubts.has_doubtful_price & _can_be_supplied(asked, plan)
     fixed: dict[str, Any] = {"always_kg": plan, "max_kg": plan, "step_kg": 0.0, "min_kg": 0.0}
     supply = supply | {key: np.where(held, kg, supply[key]) for key, kg in fixed.items()}
     return replace(asked, alloys=replace(asked.alloys, supply=supply))

@@ -143,6 +143,7 @@ SCHEMA = Schema(
             high=0.9,
         ),
     },
+    unplaced="Those named as in the alloy list are its additions, and the others are not used.",
 )
 
 

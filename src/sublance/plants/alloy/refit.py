@@ -9,7 +9,6 @@ from sublance.base.progress import Progress
 from sublance.engine.application import Application
 from sublance.io.reading import ReadOptions, Source, read_tables
 from sublance.plants.alloy.alloys import Alloys
-from sublance.plants.alloy.config import analyses
 from sublance.plants.alloy.fitting import FittedLadle
 from sublance.plants.alloy.folder import config_of
 from sublance.plants.alloy.heats import heats_in
@@ -29,7 +28,8 @@ def refit(application: Application, tables: list[Source], folder: Path, progress
     frame = table.frame.with_columns(pl.lit(None, pl.Float64).alias(n) for n in sorted(absent))
 
     heats = heats_in([frame], Alloys.of(practice["alloys"]), config)
-    columns = [*analyses(config, "initial").values(), *analyses(config, "final").values()]
+    roles = ("initial", "final", "lowest", "highest", "aim")
+    columns = [column for role in roles for column in config.columns[role].values()]
     if unsent := [
         c.name for c in columns if not heats.table.frame[heats.table.column(c.name)].count()
     ]:

@@ -69,6 +69,7 @@ SCHEMA = Schema(
             float, 0.3, "The last casts to backtest on: a share or a count.", after=share_or_count
         ),
     },
+    unplaced="They are inputs.",
 )
 
 
