@@ -192,7 +192,7 @@ def replay(
 
 
 def _write_study(
-    study: Callable[[], Any], out: Path, inputs: list[Path | None], as_json: bool
+    study: Callable[[], Any], out: Path, inputs: list[str | Path | None], as_json: bool
 ) -> None:
     """Run an audit or a replay, write its rows and its report, and print its summary."""
     report = out.parent / f"{out.stem}.html"
