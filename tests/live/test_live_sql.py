@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime, timedelta
+from importlib import import_module
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from polled import Polled, assert_as_predicted
 from test_events import fitted, heats, ladle
 
 import sublance
+from sublance.base.progress import silent
 
 ONLY_SQLITE = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 ONLY_POSTGRESQL = pytest.mark.parametrize("database", ["postgresql"], indirect=True)
@@ -87,6 +89,27 @@ def test_a_heats_events_are_taken_as_they_end(database, link, sample):
     if sample == "last":
         rows = list({row["id"].split()[0]: row for row in rows}.values())
     assert_as_predicted(rows, expected)
+
+
+@ONLY_SQLITE
+@pytest.mark.slow
+@pytest.mark.parametrize("plant", ["silicon", "alloy", "levelling", "thickness", "alumina"])
+def test_each_plant_runs_on_its_own_tables(plant, database, link, tmp_path):
+    demo = import_module(f"sublance.plants.{plant}.demo").live_demo
+    folder, tables = demo(tmp_path, 0, datetime(2026, 5, 4, 12), silent)
+    reads = []
+    for number, table in enumerate(tables):
+        database.add(f"t{number}", table.with_row_index("n"))
+        rows = {"table": f"t{number}", "watermark": "n", "look_back": 100_000}
+        reads.append({"sensor": folder.name, **rows})
+    polled = link(*reads, sensor=folder, wait="0.001s").poll(2)
+    assert not polled.faults
+    expected = (
+        sublance.load(folder).predict(tables).filter(~pl.col("reason").str.contains("to come"))
+    )
+    rows = polled.rows
+    assert len(rows) == min(len(expected), 10_000)
+    assert_as_predicted(rows, expected[-len(rows) :])
 
 
 def test_rows_in_any_batches_are_taken_once_through_restarts(database, link, sensor):

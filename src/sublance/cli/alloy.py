@@ -16,7 +16,7 @@ from sublance.cli.plant import Config, Files, Folder, fit_into, plant_commands
 commands = plant_commands("alloy", "Ladle alloying: yields, and the cheapest addition on grade.")
 
 AlloyList = Annotated[
-    Path, typer.Option(metavar="FILE", help="The alloys: name, analysis, and price a tonne.")
+    str, typer.Option(metavar="FILE", help="The alloys: name, analysis, and price a tonne.")
 ]
 Elements = Annotated[
     str,

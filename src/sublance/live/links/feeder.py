@@ -25,6 +25,7 @@ from sublance.live.links.offers import (
     Offers,
     Sample,
     joined_by_key,
+    lab_tables,
 )
 from sublance.live.messages import MAX_READINGS, NewReading, NewResult, Values
 from sublance.live.served import Served
@@ -140,10 +141,11 @@ class Feeder:
         }
         news, unmatched, tried, self._unmatched_at = [], set(), self._unmatched_at, {}
         for name, result in latest.items():
-            if layout.lab_joins and not result.is_blank:
+            if lab_tables(layout) and not result.is_blank:
                 key = result.sample.key
-                joined = joined_by_key(self._by_key, layout.lab_joins, layout, key, math.inf)
-                result = result._replace(values=joined | result.values)
+                own = {name: cell for name, cell in result.values.items() if cell is not None}
+                joined = joined_by_key(self._by_key, lab_tables(layout), layout, key, math.inf)
+                result = result._replace(values=joined | own)
             handed, now = self._handed[name], _handed(result)
             # A blank withdraws a result only where that result stood.
             if result.is_blank and not (handed and handed.origin == result.origin):

@@ -103,7 +103,7 @@ def _offers_in(table: Table, layout: Layout, id_column: str | None) -> Offers:
     sheet, offers = Sheet(table, layout, id_column), Offers()
     own = layout.raw_columns([*layout.numbers, *layout.texts])
     joins = [
-        join for join in (*layout.joins, *layout.lab_joins) if _holds(sheet, _names(join, layout))
+        join for join in (*layout.joins, *lab_tables(layout)) if _holds(sheet, _names(join, layout))
     ]
     if events := [join for join in joins if join.events]:
         # Tables of events are much alike, so the one with the most columns in common is meant.
@@ -149,6 +149,11 @@ def joined_by_key(
         rows = [row for known, row in by_key.get((join.table, fold(key)), []) if not known > until]
         values |= dict.fromkeys(_names(join, layout)) | (rows[-1] if rows else {})
     return values
+
+
+def lab_tables(layout: Layout) -> list[Join]:
+    """Those that give a result some of its columns, by its key."""
+    return [*layout.lab_joins, *layout.lab_curves]
 
 
 def _is_plainly_keyed(join: Join) -> bool:
