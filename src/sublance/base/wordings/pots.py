@@ -3,6 +3,12 @@
 WORDINGS = {
     # Of an estimate.
     "anode-effect": "the pot has an anode effect",
+    "frozen-input:pot": "has stood still for much longer than it usually does, and is not used: {}",
+    "frozen-input:feed": (
+        "the feed has stood at zero, or at one value, for much longer than it usually does: "
+        "its counter is dead or the feeders have stopped"
+    ),
+    "frozen-input:operations": "the log no longer shows beam moves, tapping or anode changes",
     "gap:log": "the pot's log has a gap before this row",
     "missing-input:unusual-current": "the current is too far from usual to read the resistance",
     "no-lab": "no analysis of this pot has come yet",

@@ -1,4 +1,4 @@
-"""The warning that a pot is about to run out of alumina."""
+"""A plant's own rule for the warning that a pot is about to run out of alumina."""
 
 from dataclasses import replace
 
@@ -10,15 +10,15 @@ from sublance.engine.rows import Cells
 
 @stored("lean-warning", fixed=True)
 class LeanWarning(Output):
-    """On while a pot is near its anode effect. During one it would be no news."""
+    """Takes the place of the filter's warning. During an anode effect it would be no news."""
 
     margin: float
     """The points of alumina above an anode effect, below which it is on."""
 
     @property
     def names(self) -> list[str]:
-        return ["warning"]
+        return []
 
     def applied(self, answer: Estimates, estimates: list[Estimates], cells: Cells) -> Estimates:
-        warning = (answer.outputs["margin"] < self.margin) & ~cells["effect"]
+        warning = (answer.outputs["margin"] < self.margin) & ~(cells["effect"] | cells["dead_voltage"])
         return replace(answer, outputs=answer.outputs | {"warning": warning})

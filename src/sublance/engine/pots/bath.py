@@ -1,8 +1,7 @@
-"""An extended Kalman filter of the bath, which steps many pots at once.
+"""The physics of the bath, in an extended Kalman filter that steps many pots at once.
 
-The mass balance moves the concentration, and the resistance curve and the analyses correct it.
-No two pots are alike, so what sets one apart is part of its state, and is learned.
-Alumina is in per cent of the bath ("points"), and resistances in per cent of the resistance.
+The mass balance moves the alumina, and the resistance curve and the analyses correct it. No two
+pots are alike, so what sets one apart is part of its state, and is learned.
 """
 
 from dataclasses import replace
@@ -12,92 +11,54 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
-from sublance.engine.pots.per_pot import PerPot
+from sublance.engine.pots.beliefs import BLOCKED, CLEAR, Beliefs, misfit
+from sublance.engine.pots.noise import Noise
+from sublance.engine.pots.states import (
+    ALUMINA,
+    DEVIATION,
+    DOSE,
+    DRIFT,
+    EDGE,
+    FEEDER_FAULT,
+    LEVEL,
+    LIGHTNESS,
+    OWN,
+    RICH_SLOPE,
+    SATURATED,
+    SINKING_SHARE,
+    SLOW_SHARE,
+    SLUDGE,
+    SLUDGE_HOURS,
+    SPREAD,
+    STEEPNESS,
+    TRAITS,
+    USUAL_ALUMINA,
+    USUAL_MARGIN,
+    WANDER,
+    WAVE,
+    BathConstants,
+)
+from sublance.engine.pots.upsets import Upset
 
-
-class _Prior(NamedTuple):
-    """What is taken for granted about one state, in that state's unit."""
-
-    deviation: float
-    """Its standard deviation when a pot is first seen."""
-    wander: float
-    """The standard deviation of its random change in an hour."""
-    least: float
-    most: float
-    """The bounds keep a run of bad readings from carrying the filter beyond return."""
-
-
-CONCENTRATION, LAB_OFFSET, DOSE, FEEDER_FAULT, STEEPNESS, LEVEL, DRIFT, WAVE = range(8)
-_PRIORS = {
-    # Points: the alumina at which the line's curve behaves as this pot does.
-    CONCENTRATION: _Prior(deviation=0.5, wander=0.08, least=0.5, most=8),
-    # Points: what the pot's analyses are above that, which only they can show.
-    LAB_OFFSET: _Prior(deviation=0.4, wander=0.01, least=-2, most=4),
-    # The share by which feed and sludge give more than is counted.
-    DOSE: _Prior(deviation=0.12, wander=0.005, least=-0.7, most=1),
-    # The same for a few hours, as when a feeder is blocked.
-    FEEDER_FAULT: _Prior(deviation=0.03, wander=0.06, least=-1, most=1),
-    # The log of a factor on the curve.
-    STEEPNESS: _Prior(deviation=0.2, wander=0.002, least=-1, most=1),
-    # Per cent: the resistance that is not due to alumina.
-    LEVEL: _Prior(deviation=30, wander=0.08, least=-np.inf, most=np.inf),
-    # Per cent an hour: the change of that level, as anodes burn and metal rises.
-    DRIFT: _Prior(deviation=0.1, wander=0.03, least=-3, most=3),
-    # Per cent: what comes and goes with the heave of the metal.
-    WAVE: _Prior(deviation=0.1, wander=0.2, least=-9, most=9),
-}
-_DEVIATION, _WANDER, _LEAST, _MOST = np.array(list(_PRIORS.values())).T[:, :, None]
-_OWN = np.arange(len(_PRIORS))
-_FADING_HOURS = {FEEDER_FAULT: 2.0, DRIFT: 4.0, WAVE: 0.2}
-
-# Under feed control a pot stays about so many points above its anode effect, and returns there.
-_USUAL_MARGIN, _USUAL_DEVIATION, _SETTLING_HOURS = 1.2, 0.5, 0.7
-_POLE = 0.4
-"""Points below the anode effect, where the curve would rise without end."""
-_BRINK, _BRINK_HOURS = 0.3, 1.0
-"""Points above the anode effect, and how long a pot lasts there."""
-_POINTS_PER_FAULT = 3.0
-"""The doubt that a feeder fault adds, since when it began or ended is a guess."""
-_WILD_DEVIATIONS, _RUN_DEVIATIONS = 4.0, 1.7
-_MEAN_HOURS = 3.0
-"""The time constant of a pot's mean concentration, which spans a few feed cycles."""
-
-
-@stored("bath-constants", fixed=True)
-class BathConstants:
-    """What is known of a line's pots beforehand. Concentrations are in points."""
-
-    anode_effect: float
-    """The concentration at an anode effect."""
-    curve_lowest: float
-    """The concentration at the lowest resistance."""
-    curve_rise: float
-    """The per cent by which the resistance rises from there up to an anode effect."""
-    dissolving_minutes: float
-    analysis_error: float
-    """An analysis's standard deviation."""
-    wanted: float
-    """The concentration that the controllers aim at."""
-
-    @property
-    def usual(self) -> float:
-        return self.anode_effect + _USUAL_MARGIN
-
-    def curve(self, concentration: Floats, steepness: Floats) -> tuple[Floats, Floats]:
-        """The per cent by which the resistance is above its lowest, and its slope for each point.
-
-        The rich arm is too shallow to steer by, and to read a rise there as "richer" would miss a
-        starving pot. So it counts as flat, and a rise that lasts calls the estimate back.
-
-        >>> line = BathConstants(1.3, 4.0, 12.0, dissolving_minutes=5, analysis_error=0.1, wanted=2)
-        >>> line.curve(np.array([1.3, 4.0, 6.0]), steepness=np.zeros(3))[0].round(9)
-        array([12.,  0.,  0.])
-        """
-        pole = self.anode_effect - _POLE
-        lowest = self.curve_lowest - pole
-        above = np.minimum(np.maximum(concentration - pole, _POLE / 2), lowest)
-        scale = self.curve_rise * _POLE / (lowest - _POLE) ** 2 * np.exp(steepness)
-        return scale * (above - lowest) ** 2 / above, scale * (1 - (lowest / above) ** 2)
+_BLOCKAGES_A_DAY, _BLOCKED_HOURS = 0.3, 3.0
+_SLOWNESS = np.array([[1.0], [2.4]])
+"""How long loose alumina and lumps take to dissolve, over `dissolving_minutes`."""
+_DRIFT_HOURS, _WAVE_HOURS = 4.0, 0.075
+_LEVEL_WANDER, _DRIFT_WANDER = 0.1, 0.03
+_MEAN_HOURS = 4.0
+"""The time constant of a pot's mean alumina, which spans a few feed cycles."""
+_CYCLE_DEVIATION = 0.4
+"""The points by which the feed cycle swings about that mean."""
+_BRINK = 0.15
+"""A pot that has no anode effect is hardly ever nearer to one than this."""
+_FLAT_MARGIN = 2.2
+"""Beyond this the curve is too flat to show where a pot is."""
+_RICH_ANALYSIS = 4.0
+_MOMENT_DEVIATION = 0.07
+"""What a sample adds to the lab's error, being of one spot and of a roughly noted time."""
+_WILD_DEVIATIONS, _STEP_DEVIATIONS = 4.0, 5.0
+_TRUST = 0.65
+"""The power to which a resistance's likelihood counts, since the model is not quite right."""
 
 
 class Outlook(NamedTuple):
@@ -105,212 +66,273 @@ class Outlook(NamedTuple):
 
     alumina: Floats
     variance: Floats
+    mean_alumina: Floats
     margin: Floats
     """The points between the pot and its own anode effect."""
-    swing: Floats
-    """The points by which it is above its mean of the last hours."""
+    margin_variance: Floats
+    held_back: Floats
+    """The share of the feed that a blockage is expected to hold back."""
 
 
 @stored("baths")
-class Baths(PerPot):
-    """After a pot's own states come its slots, each a copy of its alumina when it was sampled.
-
-    An analysis measures that copy, and so corrects the present without rewriting the past.
-    """
-
-    state: Floats
-    """(states, pots)."""
-    covariance: Floats
-    """(states, states, pots)."""
-    undissolved: Floats
-    """Points that have been fed, and still float on the bath."""
-    noise_variance: Floats
-    """Of the pot's resistance."""
+class Baths(Beliefs):
+    floating: Floats
+    """(2, pots): the points that would still be undissolved, were all feed loose, or all lumps."""
+    mean_alumina: Floats
+    last_believed: Floats
+    """The last analysis that was believed, or 0."""
+    age: Floats
+    """The hours that the filter has followed the pot."""
+    unseen: Floats
+    """The hours for which its feed has been unknown."""
     level_lost: Bools
     """Whether the next resistance sets the level anew."""
     doubted: Bools
     """Whether the last analysis was passed over as wild."""
-    climb: Floats
-    """By how many standard deviations the resistance has lately outrun the mass balance."""
-    lean_hours: Floats
-    """How long the pot has seemed to be on the brink of an anode effect."""
-    mean_concentration: Floats
-    mean_weight: Floats
-    """How many rows that mean rests on, with older ones counting for less."""
 
     @classmethod
-    def new(cls, pots: Ints, slots: int, line: BathConstants) -> Self:
-        size, count = len(_OWN) + slots, len(pots)
-        state, covariance = np.zeros((size, count)), np.zeros((size, size, count))
-        state[CONCENTRATION], state[LAB_OFFSET] = line.usual, line.wanted - line.usual
-        covariance[_OWN, _OWN] = _DEVIATION**2
+    def new(cls, pots: Ints, slots: int, line: BathConstants, traits: Floats) -> Self:
+        size, count = len(OWN) + slots, len(pots)
+        state, covariance = np.zeros((size, 2, count)), np.zeros((size, size, 2, count))
+        state[TRAITS] = traits[:, None, None]
+        state[ALUMINA], state[SLUDGE] = state[EDGE] + USUAL_MARGIN, line.usual_sludge
+        covariance[OWN, OWN] = DEVIATION**2
         return cls(
             pots,
             state,
             covariance,
-            undissolved=np.zeros(count),
-            noise_variance=np.full(count, 0.2**2),
+            blocked=np.full(count, 0.01),
+            floating=_usually_floating(line) * np.ones(count),
+            mean_alumina=state[ALUMINA, CLEAR].copy(),
+            last_believed=np.zeros(count),
+            age=np.zeros(count),
+            unseen=np.zeros(count),
             level_lost=np.ones(count, bool),
             doubted=np.zeros(count, bool),
-            climb=np.zeros(count),
-            lean_hours=np.zeros(count),
-            mean_concentration=np.zeros(count),
-            mean_weight=np.zeros(count),
         )
 
-    def with_slots(self, slots: int) -> Self:
-        """The same baths with so many slots. An unused slot changes nothing, but costs time."""
-        size = len(_OWN) + slots
-        if size == len(self.state):
-            return self
-        added, none = (0, max(size - len(self.state), 0)), (0, 0)
-        return replace(
-            self,
-            state=np.pad(self.state[:size], (added, none)),
-            covariance=np.pad(self.covariance[:size, :size], (added, added, none)),
-        )
+    def alumina(self) -> Floats:
+        return self.mean(self.state[ALUMINA])
 
-    def outlook(self, line: BathConstants) -> Outlook:
+    def outlook(self) -> Outlook:
         x, P = self.state, self.covariance
-        variance = (
-            P[CONCENTRATION, CONCENTRATION]
-            + 2 * P[CONCENTRATION, LAB_OFFSET]
-            + P[LAB_OFFSET, LAB_OFFSET]
-            + (_POINTS_PER_FAULT * x[FEEDER_FAULT]) ** 2
-        )
+        margin = x[ALUMINA] - x[EDGE]
+        margin_variance = P[ALUMINA, ALUMINA] - 2 * P[ALUMINA, EDGE] + P[EDGE, EDGE]
         return Outlook(
-            alumina=x[CONCENTRATION] + x[LAB_OFFSET],
-            variance=variance,
-            margin=x[CONCENTRATION] - line.anode_effect,
-            swing=x[CONCENTRATION] - self.mean_concentration,
+            alumina=self.alumina(),
+            variance=self.variance(x[ALUMINA], P[ALUMINA, ALUMINA]),
+            mean_alumina=self.mean_alumina,
+            margin=self.mean(margin),
+            margin_variance=self.variance(margin, margin_variance),
+            held_back=-self.blocked * x[FEEDER_FAULT, BLOCKED],
         )
 
-    def advance(
-        self, line: BathConstants, hours: Floats, fed: Floats, used: Floats, elapsed: Floats
-    ) -> None:
-        """`fed` and `used` are the points of `hours`. The rest of `elapsed` went unseen."""
+    def balance(self, line: BathConstants, hours: Floats, fed: Floats, used: Floats) -> None:
+        """Feed dissolves, the more slowly the richer the bath is, and the current consumes it."""
+        self.mix(hours * (_BLOCKAGES_A_DAY / 24), 1 - np.exp(hours / -_BLOCKED_HOURS))
+        x, P, room = self.state, self.covariance, SATURATED - USUAL_ALUMINA
+        alumina = self.alumina()
+        self.age += hours
+        self.mean_alumina += (alumina - self.mean_alumina) * hours / (_MEAN_HOURS + hours)
+        hungry_hours = hours * np.maximum((SATURATED - alumina) / room, 0.03)
+        share = 1 - np.exp(hungry_hours * (-60 / line.dissolving_minutes / _SLOWNESS))
+        loose, lumps = either = share * (self.floating + fed / 2)
+        self.floating += fed - either
+        lag = lumps - loose
+        dissolved, returning = loose + x[SLOW_SHARE] * lag, hungry_hours / SLUDGE_HOURS
+        returned = returning * x[SLUDGE]
+        net = dissolved * (1 - SINKING_SHARE + x[DOSE] + x[FEEDER_FAULT]) + returned - used
+        scale, held = 1 + x[LIGHTNESS], x[SLUDGE] * hours / (SLUDGE_HOURS * room)
+
+        for rows in (P, P.swapaxes(0, 1)):  # F P F', with F nearly the identity
+            from_sludge = returning * rows[SLUDGE] - held * rows[ALUMINA]
+            from_feed = dissolved * (rows[DOSE] + rows[FEEDER_FAULT]) + lag * rows[SLOW_SHARE]
+            rows[ALUMINA] += scale * (from_feed + from_sludge) + net * rows[LIGHTNESS]
+            rows[SLUDGE] -= from_sludge
+        x[ALUMINA] += scale * net
+        x[SLUDGE] += SINKING_SHARE * dissolved - returned
+
+    def wander(self, elapsed: Floats, noise: Noise, upset: Upset, loudness: Floats) -> None:
+        """What changes by itself, or by work on the pot."""
+        x, P, hours = self.state, self.covariance, np.minimum(elapsed, _DRIFT_HOURS)
+        drift_left, wave_left = np.exp(elapsed / -_DRIFT_HOURS), np.exp(elapsed / -_WAVE_HOURS)
+        for rows in (x, P, P.swapaxes(0, 1)):
+            rows[LEVEL] += hours * rows[DRIFT]
+            rows[DRIFT] *= drift_left
+            rows[WAVE] *= wave_left
+        P[OWN, OWN] += WANDER**2 * hours
+        P[ALUMINA, ALUMINA] += upset.stirred**2 * hours
+        P[LEVEL, LEVEL] += _LEVEL_WANDER**2 * hours * noise.wander
+        P[DRIFT, DRIFT] += _DRIFT_WANDER**2 * hours * noise.wander
+        P[WAVE, WAVE] += noise.wave * loudness * (1 - wave_left**2)
+        if upset.heavy.any():
+            x[ALUMINA] += upset.crust
+            x[SLUDGE] += 0.7 * upset.crust
+            P[ALUMINA, ALUMINA] += 0.12**2 * upset.heavy + (0.2 * upset.crust) ** 2
+            P[SLUDGE, SLUDGE] += (0.7 * upset.crust) ** 2
+            # A new anode drifts as it warms up.
+            P[DRIFT, DRIFT] += 0.2**2 * upset.heavy + (0.8 * upset.crust) ** 2
+
+    def go_unseen(self, without_feed: Floats, without_resistance: Floats) -> None:
+        """For these hours the log does not show the pot, which still cycles about its mean.
+
+        Without the feed, its place in that cycle is lost within the hour, though not in the first
+        minutes. Without the resistance, the mass balance holds for some hours.
+        """
+        before = self.unseen.copy()
+        self.unseen[:] = (without_feed > 0) * (before + without_feed)
+        if not (without_feed.any() or without_resistance.any()):
+            return
+        lost = self.unseen**2 / (self.unseen + 0.5) - before**2 / (before + 0.5)
+        kept = np.exp(np.maximum(lost, 0) / -0.7 - without_resistance / 6)
         x, P = self.state, self.covariance
-        share = 1 - np.exp(-60 / line.dissolving_minutes * hours)
-        dissolved = share * (self.undissolved + fed / 2)
-        self.undissolved += fed - dissolved
-        # Unseen, the pot is still under control, and so tends to the usual concentration.
-        kept = np.exp((hours - elapsed) / _SETTLING_HOURS)
-        fading = {name: np.exp(elapsed / -life) for name, life in _FADING_HOURS.items()}
-        for rows in (x, P, P.transpose(1, 0, 2)):  # F x and F P F', with F nearly the identity
-            excess = dissolved * (rows[DOSE] + rows[FEEDER_FAULT])
-            rows[CONCENTRATION] = kept * (rows[CONCENTRATION] + excess)
-            rows[LEVEL] += elapsed * rows[DRIFT]
-            for name, left in fading.items():
-                rows[name] *= left
-        x[CONCENTRATION] += kept * (dissolved - used) + (1 - kept) * line.usual
-        P[_OWN, _OWN] += _WANDER**2 * np.minimum(elapsed, 4.0)
-        P[CONCENTRATION, CONCENTRATION] += (1 - kept**2) * _USUAL_DEVIATION**2
+        x[ALUMINA] += (1 - kept) * (self.mean_alumina - x[ALUMINA])
+        P[ALUMINA] *= kept
+        P[:, ALUMINA] *= kept
+        P[ALUMINA, ALUMINA] += (1 - kept**2) * _CYCLE_DEVIATION**2
 
-        # That control also counts as one rough reading an hour. Without it, a wrong dose can
-        # carry the estimate over the flat bottom of the curve, where nothing calls it back.
-        precision = hours / (hours * P[CONCENTRATION, CONCENTRATION] + _USUAL_DEVIATION**2)
-        self._correct(P[:, CONCENTRATION].copy(), precision, line.usual - x[CONCENTRATION])
-        # Any leaner, and the pot would have had its anode effect.
-        x[CONCENTRATION] = np.maximum(x[CONCENTRATION], line.anode_effect)
-        lean = x[CONCENTRATION] < line.anode_effect + _BRINK
-        self.lean_hours[:] = lean * (self.lean_hours + hours)
-        if len(stuck := (self.lean_hours > _BRINK_HOURS).nonzero()[0]):
-            self._restart(line, stuck)
+    def expect_control(self, hours: Floats) -> None:
+        """Three things that are known without any instrument count as one rough reading.
 
-    def disturb(self, moved: Bools) -> None:
-        """A beam move, tapping or an anode change sets the resistance anew."""
-        self.level_lost |= moved
-        self.covariance[DRIFT, DRIFT] += moved * 0.3**2  # A new anode drifts as it warms up.
+        A pot with no anode effect is above its edge. A pot is near the usual margin until its dose
+        is learned, or a wrong dose would carry it out to the flat of the curve. And a pot that the
+        lab found rich tends to stay so, where the resistance cannot say.
+        """
+        margin = self.state[ALUMINA] - self.state[EDGE]
+        brink, young = (margin < _BRINK) / 0.03**2, np.exp(self.age / -6)
+        young *= young > 1e-3
+        rich = (self.last_believed > _RICH_ANALYSIS) / 3.0**2
+        weight = hours * (brink + young + rich)
+        if weight.any():
+            found = self.last_believed - self.state[EDGE]
+            pull = hours * (brink * _BRINK + young * USUAL_MARGIN + rich * found)
+            cross_covariance, variance = self._with_margin()
+            innovation = pull / np.maximum(weight, 1e-12) - margin
+            self.correct(cross_covariance, weight / (weight * variance + 1), innovation)
 
-    def see_resistance(self, line: BathConstants, resistance: Floats) -> None:
-        """100 ln of the pseudo-resistance, which suits pots of any size. NaN where unknown."""
+    def see_anode_effects(self, onset: Bools) -> None:
+        """One shows where the pot is on the curve."""
+        cross_covariance, variance = self._with_margin()
+        variance += 0.08**2
+        innovation = 0.05 - (self.state[ALUMINA] - self.state[EDGE])
+        self.correct(cross_covariance, onset / variance, innovation)
+        self.weigh(onset * np.minimum(misfit(innovation, variance), 40))
+
+    def quench(self, onset: Bools, stays_blocked: float) -> None:
+        """The crew stirs up sludge and crust, and may clear a blocked feeder."""
+        self.state[ALUMINA] += 0.25 * onset
+        self.covariance[ALUMINA, ALUMINA] += 0.2**2 * onset
+        self.blocked[onset] *= stays_blocked
+
+    def see_resistance(
+        self, line: BathConstants, resistance: Floats, moved: Bools, jitter: Floats
+    ) -> tuple[Floats, Bools]:
+        """100 ln of the pseudo-resistance, which suits pots of any size. NaN where unknown.
+
+        Gives the surprise in standard deviations, and whether the reading could correct the pot.
+        """
         x, P, seen = self.state, self.covariance, np.isfinite(resistance)
-        rise, slope = line.curve(x[CONCENTRATION], x[STEEPNESS])
+        rise, slope = np.exp(x[STEEPNESS]) * np.array(line.lean_arm(x[ALUMINA] - x[EDGE]))
+        richness, whole_slope = x[ALUMINA] - USUAL_ALUMINA, slope + x[RICH_SLOPE]
 
         def sensed(rows: Floats) -> Floats:
-            return slope * rows[CONCENTRATION] + rise * rows[STEEPNESS] + rows[LEVEL] + rows[WAVE]
+            lean = whole_slope * rows[ALUMINA] - slope * rows[EDGE] + rise * rows[STEEPNESS]
+            return np.asarray(lean + richness * rows[RICH_SLOPE] + rows[LEVEL] + rows[WAVE])
 
-        innovation = np.where(seen, resistance - x[LEVEL] - x[WAVE] - rise, 0.0)
+        expected = rise + richness * x[RICH_SLOPE] + x[LEVEL] + x[WAVE]
+        innovation = np.where(seen, resistance - expected, 0.0)
         cross_covariance = sensed(P)
-        variance = sensed(cross_covariance) + self.noise_variance
-        # Pots differ in noise, and a pot's own changes. This holds its surprises near one.
-        surprise = np.minimum(innovation**2 / variance, 9.0)
-        growth = 1 + 0.01 * (seen & ~self.level_lost) * (surprise - 1)
-        self.noise_variance[:] = np.maximum(growth * self.noise_variance, 0.03**2)
+        variance = sensed(cross_covariance) + jitter
+        surprise = innovation / np.sqrt(variance)
 
-        # A step that nobody logged is a move too, unless a lean bath could rise by that much.
-        lean_step = 0.3 * slope * (innovation > 0)
-        stepped = innovation**2 > _WILD_DEVIATIONS**2 * variance + lean_step**2
-        jumped = seen & (self.level_lost | stepped)
+        # A step that neither filter can explain is a move that nobody logged.
+        self.level_lost |= moved | (np.abs(surprise).min(axis=0) > _STEP_DEVIATIONS)
+        jumped, usable = seen & self.level_lost, seen & ~self.level_lost
         self.level_lost &= ~seen
-        freed = jumped * _PRIORS[LEVEL].deviation ** 2
-        x[LEVEL] += jumped * innovation
-        P[LEVEL, LEVEL] += freed
-        cross_covariance[LEVEL] += freed
-        innovation *= ~jumped
-        self._correct(cross_covariance, seen / (variance + freed), innovation)
+        if jumped.any():
+            x[LEVEL] += jumped * innovation
+            P[LEVEL] -= jumped * cross_covariance
+            P[:, LEVEL] -= jumped * cross_covariance
+            P[LEVEL, LEVEL] += jumped * variance
+        self.correct(cross_covariance, usable / variance, innovation)
+        self.weigh(_TRUST * usable * misfit(innovation, variance))
+        self.keep_in_bounds()
+        return np.minimum(np.maximum(self.mean(surprise), -3), 3), usable
 
-        # A resistance that keeps outrunning the balance is the mark of a blocked feeder, and one
-        # that then keeps falling short of it, of the feeder's return.
-        self.climb += 0.3 * (innovation / np.sqrt(variance) - self.climb)
-        blocked = self.climb > _RUN_DEVIATIONS
-        cleared = (self.climb < -_RUN_DEVIATIONS) & (x[FEEDER_FAULT] < -0.1)
-        P[FEEDER_FAULT, FEEDER_FAULT] += (blocked | cleared) * 0.1**2
+    def call_back(self, line: BathConstants, noise: Noise) -> None:
+        """Start afresh where a pot seems rich, yet its resistance follows the feed as a lean one's.
 
-    def follow_mean(self, elapsed: Floats) -> None:
-        self.mean_weight[:] = np.exp(elapsed / -_MEAN_HOURS) * self.mean_weight + 1
-        away = self.state[CONCENTRATION] - self.mean_concentration
-        self.mean_concentration += away / self.mean_weight
-
-    def see_anode_effect(self, line: BathConstants) -> None:
-        """It shows where the pot is on the curve. Quenching it stirs up sludge and crust."""
-        cross_covariance = self.covariance[:, CONCENTRATION].copy()
-        precision = 1 / (cross_covariance[CONCENTRATION] + 0.15**2)
-        self._correct(cross_covariance, precision, line.anode_effect - self.state[CONCENTRATION])
-        self.covariance[CONCENTRATION, CONCENTRATION] += 0.3**2
-        self.undissolved += 0.3
-        self.lean_hours[:] = 0
+        The filter cannot find that out by itself: on the flat of the curve, nothing moves it.
+        """
+        x, P = self.state, self.covariance
+        if not (lean := noise.shows_lean_arm()).any():
+            return
+        least = np.minimum(x[ALUMINA, CLEAR], self.mean_alumina)
+        lost = np.flatnonzero(lean & (least - x[EDGE, CLEAR] > _FLAT_MARGIN))
+        for pot in lost.tolist():
+            usual = x[EDGE, CLEAR, pot] + USUAL_MARGIN
+            dose = line.consumption / max(line.consumption + noise.surplus[pot], 0.1) - 1
+            for name, value, deviation in ((ALUMINA, usual, 0.5), (DOSE, dose, 0.05)):
+                P[name, :, :, pot] = P[:, name, :, pot] = 0
+                x[name, :, pot], P[name, name, :, pot] = value, deviation**2
+            x[SLUDGE, :, pot], self.floating[:, [pot]] = line.usual_sludge, _usually_floating(line)
+            self.mean_alumina[pot], self.level_lost[pot] = usual, True
+            self.age[pot] = self.last_believed[pot] = noise.agreement[pot] = 0
 
     def take_sample(self, slot: int) -> None:
-        x, P, copy = self.state, self.covariance, len(_OWN) + slot
-        for rows in (x, P, P.transpose(1, 0, 2)):
-            rows[copy] = rows[CONCENTRATION] + rows[LAB_OFFSET]
-        P[copy, copy] += (_POINTS_PER_FAULT * x[FEEDER_FAULT]) ** 2
+        for rows in (self.state, self.covariance, self.covariance.swapaxes(0, 1)):
+            rows[len(OWN) + slot] = rows[ALUMINA]
 
     def see_analysis(self, line: BathConstants, slot: int, alumina: float) -> bool:
         """For a single pot. Gives whether the analysis is believed.
 
-        One wild analysis is a slip, and is passed over. A second in a row is a real change.
+        Where the resistance showed the pot's place, one wild analysis is a slip and is passed over,
+        and a second in a row moves its edge. On the flat of the curve the lab knows better at once.
         """
-        copy = len(_OWN) + slot
-        cross_covariance, innovation = self.covariance[:, copy].copy(), alumina - self.state[copy]
-        variance = cross_covariance[copy] + line.analysis_error**2
-        wild = innovation.item() ** 2 > _WILD_DEVIATIONS**2 * variance.item()
-        passed_over = wild and not self.doubted.item()
-        self.doubted[:] = passed_over
-        if not wild:
-            self._correct(cross_covariance, 1 / variance, innovation)
-        elif not passed_over:
-            # The samples that are still in the lab were taken since the change.
-            changed = [LAB_OFFSET, *range(len(_OWN), len(self.state))]
-            self.state[changed] += innovation
-            self.covariance[np.ix_(changed, changed)] += variance
-        return not passed_over
+        x, P, copy = self.state, self.covariance, len(OWN) + slot
+        innovation, error = alumina - x[copy], line.analysis_error**2 + _MOMENT_DEVIATION**2
+        excess = np.maximum((innovation / _WILD_DEVIATIONS) ** 2 - P[copy, copy] - error, 0)
+        margin = x[copy] - x[EDGE]
+        variance = self.variance(margin, P[copy, copy] - 2 * P[copy, EDGE] + P[EDGE, EDGE])
+        in_sight = (self.mean(margin) + 2 * np.sqrt(variance)).item() < _FLAT_MARGIN
+        wild = bool(excess.all()) and (in_sight or alumina > SATURATED + 1)
+        self.doubted[:] = passed_over = wild and not self.doubted.item()
+        if passed_over:
+            return False
+        # The samples that are still in the lab are as wrong as this one.
+        wrong = np.zeros((len(x), 1, 1))
+        wrong[ALUMINA] = wrong[len(OWN) :] = 1
+        if wild:
+            wrong[EDGE], excess = 1, innovation**2
+        else:
+            wrong[DOSE], wrong[SLUDGE] = 0.01, 0.3
+        P += wrong[:, None] * wrong * excess
+        self.correct(P[copy], 1 / (P[copy, copy] + error), innovation)
+        self.keep_in_bounds()
+        self.last_believed[:] = alumina
+        return True
 
-    def _restart(self, line: BathConstants, places: Ints) -> None:
-        """No pot stays long on the brink without an anode effect, so the estimate was wrong.
+    def typical_traits(self) -> Floats:
+        """The mean of the middle half of the pots, which a few odd ones do not move."""
+        ordered, quarter = np.sort(self.state[TRAITS, CLEAR]), len(self.pot) // 4
+        return np.asarray(ordered[:, quarter : len(self.pot) - quarter].mean(axis=1))
 
-        It cannot find that out by itself: where the curve is so steep, any resistance fits.
+    def drawn_to(self, traits: Floats, share: float) -> Self:
+        """A copy in which each pot has gone a part of the way to these traits.
+
+        The less it knows of its own, the further it goes. It becomes no surer, since the line's
+        traits came from the pots' own.
         """
-        afresh = (CONCENTRATION, line.usual, _USUAL_DEVIATION), (FEEDER_FAULT, 0.0, 0.2)
-        for name, value, deviation in afresh:
-            self.covariance[name, :, places] = self.covariance[:, name, places] = 0
-            self.state[name, places], self.covariance[name, name, places] = value, deviation**2
-        self.level_lost[places] = True
+        x, P = self.state.copy(), self.covariance
+        for trait, typical in zip(TRAITS, traits, strict=True):
+            x += P[trait] * (share * (typical - x[trait]) / (P[trait, trait] + SPREAD[trait] ** 2))
+        return replace(self, state=x)
 
-    def _correct(self, cross_covariance: Floats, precision: Floats, innovation: Floats) -> None:
-        """The Kalman update. `precision` is 1 over the innovation's variance, or 0 to skip."""
-        gain, own = cross_covariance * precision, self.state[: len(_OWN)]
-        self.state += gain * innovation
-        self.covariance -= gain[:, None] * cross_covariance
-        own.clip(_LEAST, _MOST, out=own)
+    def _with_margin(self) -> tuple[Floats, Floats]:
+        """Each state's covariance with the margin, and the margin's variance."""
+        cross_covariance = self.covariance[ALUMINA] - self.covariance[EDGE]
+        return cross_covariance, np.maximum(cross_covariance[ALUMINA] - cross_covariance[EDGE], 0)
+
+
+def _usually_floating(line: BathConstants) -> Floats:
+    return np.asarray(line.consumption * line.dissolving_minutes / 60 * _SLOWNESS)

@@ -2,25 +2,25 @@
 
 from collections import defaultdict
 from dataclasses import field
-from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sublance.base.arrays import Floats, Ints
-from sublance.base.messages import Remark, Remarks
+from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.messages import Remark
 from sublance.base.store import stored
 from sublance.engine.events import Estimates, Issued
 from sublance.engine.pipeline import Estimator, Stream
-from sublance.engine.pots.bath import BathConstants, Baths, Outlook
+from sublance.engine.pots.bath import Outlook
 from sublance.engine.pots.in_lab import InLab
+from sublance.engine.pots.line import POOLING_HOURS, Line, in_rounds
 from sublance.engine.pots.log import Balance
-from sublance.engine.pots.per_pot import PerPot, Rounds
-from sublance.engine.pots.pooled import PooledBand, PooledStretch
+from sublance.engine.pots.per_pot import NO_POTS, PerPot, Rounds
+from sublance.engine.pots.pooled import PooledBand
+from sublance.engine.pots.remarks import remarks_on
 
-_SETTLING_ANALYSES = 2
-_OVERDUE_SECONDS = 4 * 86400
+_SETTLING_ANALYSES = 1
 
 
 @stored("last-analyses")
@@ -30,12 +30,12 @@ class LastAnalyses(PerPot):
     alumina: Floats
     time: Floats
     """When it became known."""
-    count: Ints
+    count: Floats
 
     @classmethod
     def new(cls, pots: Ints) -> Self:
         alumina, time = np.full((2, len(pots)), np.nan)
-        return cls(pots, alumina, time, np.zeros(len(pots), np.int64))
+        return cls(pots, alumina, time, np.zeros(len(pots)))
 
 
 class _Calendar(NamedTuple):
@@ -48,28 +48,35 @@ class _Calendar(NamedTuple):
     samples: dict[int, list[tuple[int, int]]]
 
 
+class _Stretch(NamedTuple):
+    """Some rows of a stream, in which the pots do not pool what they know."""
+
+    first: int
+    """The number of the first."""
+    group: Ints
+    balance: Balance
+    known: Ints
+    """The places in `InLab` of the analyses that become known."""
+    due: Ints
+    """Before which of these rows each does."""
+    clock: Floats
+    """The time at which each does."""
+
+
 @stored("pot-filter")
 class PotFilter(Estimator):
     """Takes the `Balance` of each row, and each analysis beside its sample."""
 
     name: str
     """Of the analyses' column."""
-    line: BathConstants
-    baths: Baths
-    last: LastAnalyses
+    line: Line
+    last: LastAnalyses = field(default_factory=lambda: LastAnalyses.new(NO_POTS))
     in_lab: InLab = field(default_factory=InLab.none)
-    stretch: PooledStretch = field(default_factory=PooledStretch)
     band: PooledBand = field(default_factory=PooledBand)
     clock: float = -np.inf
     """The time of the newest row."""
     most_slots: int = 8
     """How many of a pot's samples can be in the lab at once, and still correct it."""
-
-    @classmethod
-    def of(cls, name: str, line: BathConstants) -> Self:
-        """One that has seen no pot."""
-        none = np.empty(0, np.int64)
-        return cls(name, line, Baths.new(none, 0, line), LastAnalyses.new(none))
 
     @property
     def target(self) -> str:
@@ -86,7 +93,7 @@ class PotFilter(Estimator):
 
     @property
     def output_names(self) -> list[str]:
-        return ["margin"]
+        return ["margin", "warning", "rich"]
 
     def run(self, stream: Stream, look_ahead: bool) -> Issued:
         clock = np.maximum.accumulate(np.concatenate([[self.clock], stream.time]))
@@ -95,17 +102,31 @@ class PotFilter(Estimator):
         known = (due <= len(stream)).nonzero()[0]
         known = known[due[known].argsort(kind="stable")]
 
-        balance = Balance.in_cells(stream.cells)
-        outlook, last, wild = self._filter(stream, balance, clock, known, due)
-        estimate, half_band = self._pool(stream, outlook, last, known, due)
+        balance, found = Balance.in_cells(stream.cells), []
+        poolings = np.diff(np.floor(clock / (3600 * POOLING_HOURS))).nonzero()[0].tolist()
+        for number, (start, stop) in enumerate(pairwise([0, *poolings, len(stream)])):
+            if number:
+                self.line.pool()
+            # An analysis that is due at a pooling comes before it, wherever the stream is cut.
+            own = known[(due[known] <= stop) & (due[known] > (start if number else -1))]
+            rows = stream.group[start:stop], Balance(*[term[start:stop] for term in balance])
+            stretch = _Stretch(stream.first + start, *rows, own, due[own] - start, clock[due[own]])
+            found.append(self._filter(stretch, declined))
+        *outlooks, warning, last_alumina, last_time, analyses = np.concatenate(found, axis=1)
+        outlook = Outlook(*outlooks)
+
+        sound = np.isfinite(balance.fed + balance.resistance) & (analyses >= _SETTLING_ANALYSES)
+        half_band = self._half_band(stream, outlook, sound, known, due)
         if len(known):
             self.in_lab = self.in_lab[due > len(stream)]
         self.clock = clock.item(-1)
 
-        low, high = np.maximum(estimate - half_band, 0), estimate + half_band
-        remarks = _remarks(balance, stream.time - last.time)
-        own = Estimates(estimate, low, high, last.alumina, remarks, {"margin": outlook.margin})
-        return Issued(own, None, declined | dict.fromkeys(wild, Remark("suspect:wild")))
+        low, high = np.maximum(outlook.alumina - half_band, 0), outlook.alumina + half_band
+        remarks = remarks_on(balance, stream.time - last_time)
+        rich = outlook.mean_alumina > self.line.constants.richest
+        outputs = {"margin": outlook.margin, "warning": warning > 0, "rich": rich}
+        own_rows = Estimates(outlook.alumina, low, high, last_alumina, remarks, outputs)
+        return Issued(own_rows, None, declined)
 
     def _send_to_lab(self, stream: Stream, clock: Floats) -> dict[int, Remark]:
         """Give the stream's samples their slots. Gives those that are declined."""
@@ -116,136 +137,71 @@ class PotFilter(Estimator):
         no_slot = Remark("unmatched:no-slot", (self.most_slots,))
         return declined | dict.fromkeys(in_lab.sample[~placed].tolist(), no_slot)
 
-    def _filter(
-        self, stream: Stream, balance: Balance, clock: Floats, known: Ints, due: Ints
-    ) -> tuple[Outlook, LastAnalyses, list[int]]:
-        """Step each pot through its rows, its samples and the analyses that become `known`.
+    def _filter(self, stretch: _Stretch, declined: dict[int, Remark]) -> Floats:
+        """Step each pot through its rows, its samples and the analyses that become known.
 
-        Gives each row's outlook and last analysis, and the samples whose analyses were wild.
+        Gives each row's outlook, warning and last analysis. Wild analyses are added to `declined`.
         """
         line, in_lab = self.line, self.in_lab
-        rounds = Rounds(stream.group, idle=in_lab.pot[known])
-        self._make_room(rounds.pots)
-        working, last = self.baths.taken(rounds.pots), self.last.taken(rounds.pots)
-        calendar, wild = _calendar(in_lab, known, due, rounds, stream), list[int]()
+        rounds = Rounds(stretch.group, idle=in_lab.pot[stretch.known])
+        working = line.taken(rounds.pots, slots=int(in_lab.slot.max(initial=-1)) + 1)
+        self.last = self.last.with_pots(rounds.pots, LastAnalyses.new)
+        last, calendar = self.last.taken(rounds.pots), _calendar(in_lab, stretch, rounds)
+        known_at = dict(zip(stretch.known.tolist(), stretch.clock.tolist(), strict=True))
 
         def see_analyses(entries: list[tuple[int, int]]) -> None:
             for entry, place in entries:
                 alumina, slot = in_lab.alumina.item(entry), in_lab.slot.item(entry)
-                if not working.view(place, place + 1).see_analysis(line, slot, alumina):
-                    wild.append(in_lab.sample.item(entry))
-                last.alumina[place], last.time[place] = alumina, clock[due[entry]]
+                bath = working.baths.view(place, place + 1)
+                if not bath.see_analysis(line.constants, slot, alumina):
+                    declined[in_lab.sample.item(entry)] = Remark("suspect:wild")
+                last.alumina[place], last.time[place] = alumina, known_at[entry]
                 last.count[place] += 1
 
-        counted = np.isfinite(balance.fed)
-        terms = np.where(counted, [balance.hours, balance.fed, balance.used], 0.0)
-        disturbed = balance.moved | balance.gap | balance.effect
-        outlooks, last_of_rows = np.empty((4, len(stream))), LastAnalyses.new(stream.group)
-        for number, (rows, baths) in enumerate(rounds.over(working)):
+        outlooks = np.empty((len(Outlook._fields), len(stretch.group)))
+        lasts = np.empty((3, len(stretch.group)))
+        steps = zip(rounds.rows, in_rounds(rounds, working), rounds.over(last), strict=True)
+        for number, (rows, pots, own) in enumerate(steps):
             see_analyses(calendar.analyses.pop(number, []))
-            (hours, fed, used), elapsed = terms.take(rows, axis=1), balance.elapsed[rows]
-            baths.advance(line, hours, fed, used, elapsed)
-            baths.disturb(disturbed[rows])
-            baths.see_resistance(line, balance.resistance[rows])
-            for place in balance.onset[rows].nonzero()[0].tolist():
-                baths.view(place, place + 1).see_anode_effect(line)
+            line.step(pots, stretch.balance, rows)
             for entry, place in calendar.samples.get(number, []):
-                baths.view(place, place + 1).take_sample(in_lab.slot.item(entry))
-            baths.follow_mean(elapsed)
-            outlooks[:, rows] = baths.outlook(line)
-            last_of_rows.alumina[rows] = last.alumina[: len(rows)]
-            last_of_rows.time[rows] = last.time[: len(rows)]
-            last_of_rows.count[rows] = last.count[: len(rows)]
+                pots.baths.view(place, place + 1).take_sample(in_lab.slot.item(entry))
+            outlooks[:, rows] = pots.baths.outlook()
+            lasts[:, rows] = own.alumina, own.time, own.count
         for after_the_last_round in calendar.analyses.values():
             see_analyses(after_the_last_round)
 
-        self.baths = self.baths.updated(working)
-        if len(known):
+        line.put_back(working)
+        if len(stretch.known):
             self.last = self.last.updated(last)
-        return Outlook(*outlooks), last_of_rows, wild
+        warning = line.warn(rounds, stretch.balance, Outlook(*outlooks))
+        return np.concatenate([outlooks, warning[None], lasts])
 
-    def _make_room(self, pots: Ints) -> None:
-        """For pots that are new, and for the slots that are in use."""
-        slots = int(self.in_lab.slot.max(initial=-1)) + 1
-        self.baths = self.baths.with_slots(slots)
-        if len(new := self.baths.lacks(pots)):
-            self.baths = self.baths.joined(Baths.new(new, slots, self.line))
-            self.last = self.last.joined(LastAnalyses.new(new))
+    def _half_band(
+        self, stream: Stream, outlook: Outlook, sound: Bools, known: Ints, due: Ints
+    ) -> Floats:
+        """For each row, by the errors that the line's analyses had shown on `sound` rows.
 
-    def _pool(
-        self, stream: Stream, outlook: Outlook, last: LastAnalyses, known: Ints, due: Ints
-    ) -> tuple[Floats, Floats]:
-        """Each row's estimate and half of its band, by what the line's analyses had shown."""
+        A pot's first variances are guesses on the safe side, and would narrow every band.
+        """
         in_lab = self.in_lab
+        deviation = np.sqrt(outlook.variance + self.line.constants.analysis_error**2)
         rows = in_lab.sample[in_lab.sample.searchsorted(stream.first) :] - stream.first
-        older = len(in_lab) - len(rows)
-        analyses = in_lab.alumina[older:]
+        if len(rows):
+            older = len(in_lab) - len(rows)
+            scores = np.abs(in_lab.alumina[older:] - outlook.alumina[rows]) / deviation[rows]
+            in_lab.score = np.append(in_lab.score[:older], np.where(sound[rows], scores, np.nan))
         known_by_then = due[known].searchsorted(np.arange(len(stream)), "right")
-        deviation = np.sqrt(outlook.variance + self.line.analysis_error**2)
-
-        if len(rows):
-            in_lab.miss = np.append(in_lab.miss[:older], analyses - outlook.alumina[rows])
-            in_lab.swing = np.append(in_lab.swing[:older], outlook.swing[rows])
-        stretches = self.stretch.learn(in_lab.swing[known], in_lab.miss[known])
-        estimate = outlook.alumina + stretches[known_by_then] * outlook.swing
-
-        if len(rows):
-            scores = np.abs(analyses - estimate[rows]) / deviation[rows]
-            # A pot's first variances are guesses on the safe side, and would narrow every band.
-            scores[last.count[rows] < _SETTLING_ANALYSES] = np.nan
-            in_lab.score = np.append(in_lab.score[:older], scores)
-        return estimate, self.band.learn(in_lab.score[known])[known_by_then] * deviation
+        return np.asarray(self.band.learn(in_lab.score[known])[known_by_then] * deviation)
 
 
-def _calendar(in_lab: InLab, known: Ints, due: Ints, rounds: Rounds, stream: Stream) -> _Calendar:
+def _calendar(in_lab: InLab, stretch: _Stretch, rounds: Rounds) -> _Calendar:
     calendar = _Calendar(defaultdict(list), defaultdict(list))
-    for entry in known.tolist():
+    for entry, due in zip(stretch.known.tolist(), stretch.due.tolist(), strict=True):
         pot = in_lab.pot[entry]
-        rows_before = np.count_nonzero(stream.group[: due[entry]] == pot)
+        rows_before = np.count_nonzero(stretch.group[:due] == pot)
         calendar.analyses[int(rows_before)].append((entry, int((rounds.pots == pot).argmax())))
-    for entry in range(in_lab.sample.searchsorted(stream.first), len(in_lab)):
-        row = in_lab.sample.item(entry) - stream.first
+    for entry in range(*in_lab.sample.searchsorted([stretch.first, stretch.first + len(stretch.group)])):
+        row = in_lab.sample.item(entry) - stretch.first
         calendar.samples[rounds.round_of.item(row)].append((entry, rounds.place_of.item(row)))
     return calendar
-
-
-class _Troubles(NamedTuple):
-    """What may be amiss with a row."""
-
-    effect: bool
-    gap: bool
-    no_current: bool
-    no_voltage: bool
-    no_feed: bool
-    no_resistance: bool
-    no_lab: bool
-    stale_lab: bool
-
-
-def _remarks(balance: Balance, since_analysis: Floats) -> NDArray[np.object_]:
-    blanks = balance.current, balance.voltage, balance.fed, balance.resistance, since_analysis
-    troubles = [balance.effect, balance.gap, *np.isnan(blanks), since_analysis > _OVERDUE_SECONDS]
-    # A row's eight troubles make one byte, so that each mix of them is worked out once.
-    codes = np.packbits(troubles, axis=0)[0]
-    return np.fromiter(map(_remarks_on, codes.tolist()), object, len(codes))
-
-
-@lru_cache(maxsize=256)
-def _remarks_on(code: int) -> Remarks:
-    row = _Troubles(*np.unpackbits(np.uint8(code)).astype(bool).tolist())
-    missing = {
-        "current": row.no_current,
-        "voltage": row.no_voltage,
-        "feed": row.no_feed and not row.no_current,
-    }
-    names = tuple(name for name, lacking in missing.items() if lacking)
-    explained = row.effect or row.no_current or row.no_voltage
-    remarks = {
-        Remark("anode-effect"): row.effect,
-        Remark("gap:log"): row.gap,
-        Remark("missing-input", (names,)): bool(names),
-        Remark("missing-input:unusual-current"): row.no_resistance and not explained,
-        Remark("no-lab"): row.no_lab,
-        Remark("stale-lab"): row.stale_lab,
-    }
-    return tuple(remark for remark, holds in remarks.items() if holds)

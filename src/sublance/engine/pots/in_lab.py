@@ -16,7 +16,7 @@ NO_SLOT = -1
 
 @stored("samples-in-lab")
 class InLab(Columns):
-    """In order of sampling. The columns from `miss` on are filled in once a sample's row is run."""
+    """In order of sampling. The `score` is filled in once a sample's row is run."""
 
     sample: Ints
     pot: Ints
@@ -26,17 +26,13 @@ class InLab(Columns):
     reported: Floats
     arrived: Ints
     """As in `LabResults`."""
-    miss: Floats
-    """The analysis minus the filter's own estimate at sampling."""
-    swing: Floats
-    """How far the pot then was above its mean."""
     score: Floats
     """The issued estimate's error in standard deviations. NaN if the band is not to learn it."""
 
     @classmethod
     def none(cls) -> Self:
         whole, real = np.empty(0, np.int64), np.empty(0)
-        return cls(whole, whole, whole, real, real, whole, real, real, real)
+        return cls(whole, whole, whole, real, real, whole, real)
 
     @classmethod
     def handed_in(cls, stream: Stream) -> tuple[Self, dict[int, Remark]]:
@@ -51,9 +47,9 @@ class InLab(Columns):
         )
         results = results[~(passed | impossible)]
         pot, slot = stream.group[results.sample - stream.first], np.full(len(results), NO_SLOT)
-        unknown = np.full((3, len(results)), np.nan)
+        unknown = np.full(len(results), np.nan)
         terms = results.values[:, 0], results.reported, results.arrived
-        return cls(results.sample, pot, slot, *terms, *unknown), declined
+        return cls(results.sample, pot, slot, *terms, unknown), declined
 
     def due(self, first: int, clock: Floats) -> Ints:
         """Before which row of a stream each is known. Its length means straight after the last.

@@ -6,11 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
-from sublance.base.names import fold
 from sublance.base.store import stored
 from sublance.engine.pipeline import Stage, Stream
-from sublance.engine.pots.per_pot import PerPot, Rounds
-from sublance.engine.rows import Cells, Column
+from sublance.engine.pots.climb import Climb
+from sublance.engine.pots.per_pot import NO_POTS, PerPot, Rounds, push
+from sublance.engine.pots.stillness import Stillness, Verdict
+from sublance.engine.pots.work import work_in
+from sublance.engine.rows import Cells
 
 METAL_KG_PER_KA_HOUR = 0.3356
 ALUMINA_PER_METAL = 1.889
@@ -25,7 +27,7 @@ POSSIBLE = {
 }
 """In per cent, kA, V and kg. Any other value counts as blank."""
 
-_IDLE = ("", "false", "no", "否", "нет")
+_QUENCH_SECONDS = 15 * 60
 _STEPS_KEPT = 9
 _CURRENTS_KEPT, _CURRENT_EVERY_ROWS = 31, 10
 _SQUEEZED_HOURS = 0.1 / 3600
@@ -65,6 +67,12 @@ class LogColumns:
     anode_effect_volts: float
 
     @property
+    def consumption(self) -> float:
+        """The points of alumina that the rated current takes in an hour."""
+        kg_per_ka = ALUMINA_PER_METAL * METAL_KG_PER_KA_HOUR * self.efficiency
+        return 100 * kg_per_ka / self.bath_kg_per_ka
+
+    @property
     def names(self) -> list[str]:
         beam = [self.beam_position] if self.beam_position else []
         return [self.current.name, self.voltage.name, self.feed.name, *beam, *self.operations]
@@ -81,17 +89,34 @@ class Balance(NamedTuple):
     """Points of alumina. NaN where unknown."""
     used: Floats
     """The points that the current consumed."""
-    current: Floats
-    voltage: Floats
     resistance: Floats
     """100 ln of the pseudo-resistance. NaN where it says nothing about alumina."""
+    slope: Floats
+    """By how many mV it has climbed in ten minutes."""
+    surge: Floats
+    """By how many mV it is above its mean of the last half hour or so."""
+    work: Ints
+    """A bit for each kind of work that the row shows."""
     moved: Bools
-    """Whether the log shows work that may make the resistance jump."""
+    """Whether the resistance may have jumped since the row before, whatever the alumina did."""
     gap: Bools
     effect: Bools
     """Whether the pot has an anode effect."""
     onset: Bools
     """Whether that began in this row."""
+    quenching: Bools
+    """Whether it has one, or had in the last minutes."""
+    no_current: Bools
+    no_voltage: Bools
+    no_feed: Bools
+    odd_current: Bools
+    """Whether the current is too far from the rated one for the resistance to be read."""
+    current_assumed: Bools
+    """Whether the rated current stands in for the logged one."""
+    dead_voltage: Bools
+    dead_current: Bools
+    dead_feed: Bools
+    dead_operations: Bools
 
     @classmethod
     def in_cells(cls, cells: Cells) -> Self:
@@ -105,7 +130,10 @@ class LogMemory(PerPot):
     time: Floats
     feed: Floats
     beam_position: Floats
-    effect: Bools
+    last_effect: Floats
+    """The time of its last row with an anode effect."""
+    disturbed: Bools
+    feed_lost: Bools
     steps: Floats
     """(kept, pots): the hours between the latest rows, oldest first."""
     currents: Floats
@@ -121,7 +149,9 @@ class LogMemory(PerPot):
             time=np.full(count, np.nan),
             feed=np.full(count, np.nan),
             beam_position=np.full(count, np.nan),
-            effect=np.zeros(count, bool),
+            last_effect=np.full(count, -np.inf),
+            disturbed=np.zeros(count, bool),
+            feed_lost=np.zeros(count, bool),
             steps=np.full((_STEPS_KEPT, count), np.nan),
             currents=np.full((_CURRENTS_KEPT, count), np.nan),
             currents_seen=np.zeros(count, np.int64),
@@ -133,7 +163,7 @@ class LogMemory(PerPot):
         elapsed = np.fmax(time - self.time, 0) / 3600
         np.fmax(self.time, time, out=self.time)
         ordinary = elapsed >= _SQUEEZED_HOURS
-        _push(self.steps, elapsed, ordinary)
+        push(self.steps, elapsed, ordinary)
         usual = np.fmax(_median(self.steps), 0)
         elapsed = np.where(ordinary | (elapsed == 0), elapsed, usual)
         # A row's feed covers one usual step, even where rows before it were lost.
@@ -145,7 +175,7 @@ class LogMemory(PerPot):
         kept = known & ((seen < _CURRENTS_KEPT) | (seen % _CURRENT_EVERY_ROWS == 0))
         self.currents_seen += known
         if kept.any():
-            _push(self.currents, current, kept)
+            push(self.currents, current, kept)
             self.rated_current[kept] = _median(self.currents[:, kept])
         return self.rated_current
 
@@ -160,10 +190,21 @@ class LogMemory(PerPot):
         np.copyto(self.beam_position, position, where=np.isfinite(position))
         return moved
 
-    def see_effect(self, effect: Bools) -> Bools:
-        """Whether an anode effect begins."""
-        onset, self.effect[:] = effect & ~self.effect, effect
-        return onset
+    def see_effect(self, effect: Bools, time: Floats) -> tuple[Bools, Bools]:
+        """Whether an anode effect begins, and whether one is on or only just over."""
+        lately = time - self.last_effect <= _QUENCH_SECONDS
+        np.copyto(self.last_effect, time, where=effect)
+        return effect & ~lately, effect | lately
+
+    def see_disturbance(self, disturbed: Bools) -> Bools:
+        """A row may be a mean over its minutes, so a move also shows in the row after its own."""
+        either, self.disturbed[:] = disturbed | self.disturbed, disturbed
+        return either
+
+    def see_lost_feed(self, lost: Bools) -> Bools:
+        """A counter that comes back to life may bring all that it missed in its first row."""
+        either, self.feed_lost[:] = lost | self.feed_lost, lost
+        return either
 
 
 @stored("pot-log")
@@ -171,7 +212,10 @@ class PotLog(Stage):
     """Adds each row's `Balance` to the stream, and puts the analyses in per cent."""
 
     columns: LogColumns
-    memory: LogMemory = field(default_factory=lambda: LogMemory.new(np.empty(0, np.int64)))
+    memory: LogMemory = field(default_factory=lambda: LogMemory.new(NO_POTS))
+    stillness: Stillness = field(default_factory=lambda: Stillness.new(NO_POTS))
+    climb: Climb = field(default_factory=lambda: Climb.new(NO_POTS))
+    kinds_of_work: list[str] = field(default_factory=list)
 
     def run(self, stream: Stream) -> None:
         if len(results := stream.results):
@@ -187,67 +231,90 @@ class PotLog(Stage):
         ]
 
     def _balance(self, stream: Stream) -> Balance:
-        columns, cells = self.columns, stream.cells
+        columns, cells, rounds = self.columns, stream.cells, Rounds(stream.group)
         current = columns.current.possible(cells[columns.current.name], "current")
         voltage = columns.voltage.possible(cells[columns.voltage.name], "voltage")
         feed_kg = columns.feed.possible(cells[columns.feed.name], "feed")
-        effect = voltage > columns.anode_effect_volts
+        memory = self.memory.with_pots(rounds.pots, LogMemory.new)
+        working = memory.taken(rounds.pots)
+
         elapsed, hours, rated = np.empty((3, len(stream)))
-        moved, onset = np.zeros((2, len(stream)), bool)
-        for name in columns.operations:
-            moved |= _is_busy(cells[name])
-
-        rounds = Rounds(stream.group)
-        if len(new := self.memory.lacks(rounds.pots)):
-            self.memory = self.memory.joined(LogMemory.new(new))
-        working = self.memory.taken(rounds.pots)
-        for rows, memory in rounds.over(working):
-            elapsed[rows], hours[rows] = memory.see_time(stream.time[rows])
-            rated[rows] = memory.see_current(current[rows])
-            onset[rows] = memory.see_effect(effect[rows])
+        operations = {name: cells[name] for name in columns.operations}
+        if beam := columns.beam_position:
+            operations[beam] = np.zeros(len(stream))
+        for rows, pots in zip(rounds.rows, rounds.over(working), strict=True):
+            elapsed[rows], hours[rows] = pots.see_time(stream.time[rows])
+            rated[rows] = pots.see_current(current[rows])
             if columns.feed_is_counter:
-                feed_kg[rows] = memory.see_counter(feed_kg[rows])
-            if columns.beam_position:
-                moved[rows] |= memory.see_beam(cells[columns.beam_position][rows])
-        self.memory = self.memory.updated(working)
+                feed_kg[rows] = pots.see_counter(feed_kg[rows])
+            if beam:
+                operations[beam][rows] = pots.see_beam(cells[beam][rows])
+        work = work_in(operations, self.kinds_of_work, len(stream))
 
-        points_per_kg = 100 / (columns.bath_kg_per_ka * rated)
-        points_per_ka = ALUMINA_PER_METAL * METAL_KG_PER_KA_HOUR * hours * points_per_kg
         # A row that covers no time is a pot's first, or repeats one whose feed has been counted.
-        fed = feed_kg * points_per_kg * (hours > 0)
-        believable = (fed < 1.0 + 5 * points_per_ka * rated) & np.isfinite(current)
-        resistance = 100 * np.log((voltage - BACK_EMF_VOLTS) / current)
+        fed = 100 * feed_kg / (columns.bath_kg_per_ka * rated) * (hours > 0)
+        usual_use = columns.consumption * hours
+        readings = np.array([voltage, current, feed_kg])
+        doubted, dead = self._watch(rounds, readings, fed > 1.15 * usual_use, work > 0, hours)
+        no_feed = np.isnan(feed_kg) | (fed > 1.0 + 5 * usual_use)
+        # A pot that shows its usual voltage carries its usual current, whatever the meter says.
+        no_current, no_voltage = np.isnan(current), np.isnan(voltage)
+        assumed = (no_current & ~no_voltage) | dead[1]
+        current, voltage = np.where(assumed, rated, current), np.where(doubted[0], np.nan, voltage)
+        effect, gap = voltage > columns.anode_effect_volts, elapsed > GAP_SECONDS / 3600
         # Far from the usual current, the back EMF that is taken for granted no longer holds.
-        normal = ~effect & (np.abs(current / rated - 1) < 0.2)
+        odd_current = np.abs(current / rated - 1) >= 0.2
+        resistance = np.where(effect | odd_current, np.nan, (voltage - BACK_EMF_VOLTS) / current)
+
+        disturbed = (work > 0) | gap | effect | doubted[0] | odd_current
+        onset, quenching, moved, feed_lost = np.empty((4, len(stream)), bool)
+        slope, surge = np.empty((2, len(stream)))
+        climb = self.climb.with_pots(rounds.pots, Climb.new)
+        climbing = climb.taken(rounds.pots)
+        for rows, pots, own in zip(rounds.rows, *map(rounds.over, (working, climbing)), strict=True):
+            onset[rows], quenching[rows] = pots.see_effect(effect[rows], stream.time[rows])
+            moved[rows] = pots.see_disturbance(disturbed[rows])
+            feed_lost[rows] = pots.see_lost_feed(doubted[2, rows])
+            slope[rows] = own.see(resistance[rows], rated[rows], moved[rows], elapsed[rows])
+            surge[rows] = own.surge
+        self.memory, self.climb = memory.updated(working), climb.updated(climbing)
+
         return Balance(
             elapsed=elapsed,
             hours=hours,
-            fed=np.where(believable, fed, np.nan),
-            used=columns.efficiency * points_per_ka * current,
-            current=current,
-            voltage=voltage,
-            resistance=np.where(normal, resistance, np.nan),
+            fed=np.where(no_feed | feed_lost | np.isnan(current), np.nan, fed),
+            used=usual_use * current / rated,
+            resistance=100 * np.log(resistance),
+            slope=slope,
+            surge=surge,
+            work=work,
             moved=moved,
-            gap=elapsed > GAP_SECONDS / 3600,
+            gap=gap,
             effect=effect,
             onset=onset,
+            quenching=quenching,
+            no_current=no_current,
+            no_voltage=no_voltage,
+            no_feed=no_feed,
+            odd_current=odd_current,
+            current_assumed=assumed,
+            dead_voltage=dead[0],
+            dead_current=dead[1],
+            dead_feed=dead[2],
+            dead_operations=dead[3],
         )
 
-
-def _is_busy(cells: Column) -> Bools:
-    """
-    >>> _is_busy(np.array(["", "0,0", "No", "tapping", "-1.5"], object))
-    array([False, False, False,  True,  True])
-    """
-    if cells.dtype != object:
-        return np.asarray(np.abs(cells) > 0)
-    busy = {word: fold(word) not in _IDLE and bool(word.strip("+-0.,")) for word in set(cells)}
-    return np.fromiter(map(busy.get, cells), bool, len(cells))
-
-
-def _push(window: Floats, values: Floats, where: Bools) -> None:
-    """For some pots, drop the oldest of the window and add their value."""
-    np.copyto(window, np.concatenate([window[1:], values[None]]), where=where)
+    def _watch(
+        self, rounds: Rounds, readings: Floats, high_feed: Bools, worked: Bools, hours: Floats
+    ) -> Verdict:
+        """Which instruments have stood still for too long, at each row."""
+        stillness = self.stillness.with_pots(rounds.pots, Stillness.new)
+        working, verdicts = stillness.taken(rounds.pots), np.empty((2, 4, len(hours)), bool)
+        for rows, pots in zip(rounds.rows, rounds.over(working), strict=True):
+            found = pots.see(readings[:, rows], high_feed[rows], worked[rows], hours[rows])
+            verdicts[:, :, rows] = found
+        self.stillness = stillness.updated(working)
+        return Verdict(*verdicts)
 
 
 def _median(window: Floats) -> Floats:

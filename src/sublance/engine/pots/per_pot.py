@@ -4,13 +4,17 @@ A pot's rows must be taken one after another, but pots do not depend on each oth
 takes the nth row of every pot, whatever its time, and costs about as much for 300 pots as for one.
 """
 
-from collections.abc import Iterator
-from typing import Self, TypeVar
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
-from sublance.base.arrays import Ints
+from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
+
+NO_POTS: Ints = np.empty(0, np.int64)
 
 
 @stored("per-pot")
@@ -20,23 +24,21 @@ class PerPot:
     Steps write into them, so they are only ever made on a copy that `taken` gave.
     """
 
+    COUNTS: ClassVar[tuple[str, ...]] = ()
+    """The fields that add up what the line is to learn from."""
+
     pot: Ints
     """Each pot's group number. They rise, except in a copy that `taken` gave."""
 
-    def lacks(self, pots: Ints) -> Ints:
-        """Those of `pots` that have no state yet."""
-        if not len(self.pot):
-            return pots
-        return pots[self.pot.take(self.pot.searchsorted(pots), mode="clip") != pots]
-
-    def joined(self, new: Self) -> Self:
-        """These pots and the new ones."""
-        pairs = zip(vars(self).values(), vars(new).values(), strict=True)
-        both, order = (
-            [np.concatenate(pair, axis=-1) for pair in pairs],
-            np.append(self.pot, new.pot),
-        )
-        return type(self)(*[array.take(order.argsort(), axis=-1) for array in both])
+    def with_pots(self, pots: Ints, new: Callable[[Ints], Self]) -> Self:
+        """The same, with `new` state for those of `pots` that have none yet."""
+        if len(self.pot):
+            pots = pots[self.pot.take(self.pot.searchsorted(pots), mode="clip") != pots]
+        if not len(pots):
+            return self
+        order = np.append(self.pot, pots).argsort()
+        pairs = zip(vars(self).values(), vars(new(pots)).values(), strict=True)
+        return type(self)(*[np.concatenate(pair, axis=-1).take(order, axis=-1) for pair in pairs])
 
     def taken(self, pots: Ints) -> Self:
         """A copy of these pots' state, in this order."""
@@ -55,6 +57,15 @@ class PerPot:
             array[..., places] = new
         return type(self)(*arrays)
 
+    def faded(self, kept: float) -> Self:
+        """A copy in which the `COUNTS` weigh less."""
+        return replace(self, **{name: kept * getattr(self, name) for name in self.COUNTS})
+
+
+def push(window: Floats, values: Floats, where: Bools) -> None:
+    """For some pots, drop the oldest of the window and add their value."""
+    np.copyto(window, np.concatenate([window[1:], values[None]]), where=where)
+
 
 State = TypeVar("State", bound=PerPot)
 
@@ -65,7 +76,7 @@ class Rounds:
     >>> rounds = Rounds(np.array([7, 9, 9, 7, 9]), idle=np.array([4]))
     >>> rounds.pots, rounds.round_of
     (array([9, 7, 4]), array([0, 0, 1, 1, 2]))
-    >>> [(rows, part.pot) for rows, part in rounds.over(PerPot(rounds.pots))]
+    >>> [(rows, part.pot) for rows, part in zip(rounds.rows, rounds.over(PerPot(rounds.pots)))]
     [(array([1, 0]), array([9, 7])), (array([2, 3]), array([9, 7])), (array([4]), array([9]))]
     """
 
@@ -83,12 +94,14 @@ class Rounds:
         self.round_of: Ints = np.empty(len(group), np.int64)
         by_pot = which.argsort(kind="stable")
         self.round_of[by_pot] = np.arange(len(group)) - (counts.cumsum() - counts)[which[by_pot]]
+        order, ends = np.lexsort([self.place_of, self.round_of]), np.bincount(self.round_of).cumsum()
+        self.rows: list[Ints] = [order[a:b] for a, b in pairwise([0, *ends.tolist()])]
+        """Those of each round."""
 
-    def over(self, state: State) -> Iterator[tuple[Ints, State]]:
-        """Each round's rows, with a view of their pots in `state`, which must be of `self.pots`."""
-        order, start, part = np.lexsort([self.place_of, self.round_of]), 0, state
-        for count in np.bincount(self.round_of).tolist():
-            if count != len(part.pot):
-                part = state.view(0, count)
-            yield order[start : start + count], part
-            start += count
+    def over(self, state: State) -> Iterator[State]:
+        """For each round, a view of its pots in `state`, which must be of `self.pots`."""
+        part = state
+        for rows in self.rows:
+            if len(rows) != len(part.pot):
+                part = state.view(0, len(rows))
+            yield part

@@ -1,4 +1,4 @@
-"""What the analyses of the whole line teach together, since one pot's are too few."""
+"""The band, which the analyses of the whole line set together, since one pot's are too few."""
 
 from dataclasses import field
 
@@ -9,29 +9,6 @@ from sublance.base.store import stored
 
 _COVERAGE, _NORMAL_WIDTH = 0.9, 1.645
 _PRIOR_ANALYSES = 20
-
-
-@stored("pooled-stretch")
-class PooledStretch:
-    """The share by which the feed cycle's swings are too small, by least squares.
-
-    The resistance cannot tell a light bath from a steep curve, but the analyses can.
-    """
-
-    products: float = 0.0
-    squares: float = 1.0
-    """Starting from 1 holds the share near none until the analyses are many."""
-
-    def learn(self, swings: Floats, misses: Floats) -> Floats:
-        """Gives the share after none, one, two... of these analyses.
-
-        >>> PooledStretch().learn(swings=np.array([1.0, -1.0]), misses=np.array([0.3, -0.3]))
-        array([0.  , 0.15, 0.2 ])
-        """
-        products = np.concatenate([[self.products], swings * misses.clip(-1, 1)]).cumsum()
-        squares = np.concatenate([[self.squares], swings**2]).cumsum()
-        self.products, self.squares = products.item(-1), squares.item(-1)
-        return products / squares
 
 
 @stored("pooled-band")

@@ -8,9 +8,10 @@ from sublance.base.errors import SublanceError
 from sublance.engine.application import Application
 from sublance.engine.events import Span
 from sublance.engine.layout import Layout
-from sublance.engine.pots.bath import BathConstants
 from sublance.engine.pots.estimator import PotFilter
+from sublance.engine.pots.line import Line
 from sublance.engine.pots.log import GAP_SECONDS, LogColumns, PlantColumn, PotLog
+from sublance.engine.pots.states import BathConstants
 from sublance.io.order import seconds_of
 from sublance.io.reading import Table
 from sublance.io.reading.options import settled
@@ -24,17 +25,19 @@ _SLACK_SECONDS = 3600.0
 
 def application_of(config: PlantConfig, layout: Layout) -> Application:
     """One that has seen no row."""
-    settings = config.settings
-    line = BathConstants(
+    settings, columns = config.settings, _log_columns(config)
+    constants = BathConstants(
         anode_effect=settings["anode_effect"],
         curve_lowest=settings["curve_lowest"],
         curve_rise=settings["curve_rise"],
         dissolving_minutes=settings["dissolving_minutes"],
         analysis_error=settings["analysis_error"],
-        wanted=float(np.mean(settings["window"])),
+        consumption=columns.consumption,
+        richest=settings["window"][1],
     )
-    intake = Application.of(layout, [PotLog(_log_columns(config))])
-    return configured(intake.with_estimators({0: [PotFilter.of(layout.lab[0], line)]}), config)
+    line = Line.of(constants, settings["slope_alarm_mv"], settings["most_false_alarms"])
+    intake = Application.of(layout, [PotLog(columns)])
+    return configured(intake.with_estimators({0: [PotFilter(layout.lab[0], line)]}), config)
 
 
 def layout_of(config: PlantConfig, log: Table, analyses: Table | None) -> Layout:

@@ -145,8 +145,23 @@ SCHEMA = Schema(
         "analysis_error": Option(
             float, 0.1, "An analysis's standard deviation, in points.", low=0.01, high=1
         ),
+        "slope_alarm_mv": Option(
+            float,
+            35.0,
+            "A plain slope alarm goes off at this rise in ten minutes. Warnings are compared with "
+            "it, and aim at fewer false alarms.",
+            low=1,
+            high=500,
+        ),
+        "most_false_alarms": Option(
+            float, 2.0, "Nor do they aim at more than this for each pot and day.", low=0, high=24
+        ),
         "warning_margin": Option(
-            float, 0.35, "Warn this many points above an anode effect.", low=0, high=2
+            float,
+            None,
+            "Warn this many points above an anode effect, in place of the learned warning.",
+            low=0,
+            high=2,
         ),
     },
 )

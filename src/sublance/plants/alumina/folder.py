@@ -9,6 +9,7 @@ from sublance.base.files import write_text
 from sublance.engine.application import Application
 from sublance.engine.loading import load_application
 from sublance.engine.outputs.lean_warning import LeanWarning
+from sublance.engine.pipeline import Output
 from sublance.plants.alumina.config import SCHEMA
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
@@ -23,8 +24,9 @@ _HEADING = (
 
 def configured(application: Application, config: PlantConfig) -> Application:
     """The filter, with the warning that the configuration asks for."""
-    warning = LeanWarning(config.settings["warning_margin"])
-    return replace(application, outputs=[warning], options=config.document, plant="alumina")
+    margin = config.settings["warning_margin"]
+    outputs: list[Output] = [] if margin is None else [LeanWarning(margin)]
+    return replace(application, outputs=outputs, options=config.document, plant="alumina")
 
 
 def config_of(application: Application) -> PlantConfig:

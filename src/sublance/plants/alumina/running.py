@@ -16,7 +16,7 @@ from sublance.plants.alumina.folder import open_folder, save_filter
 
 ONLY_POT = "1"
 """The name of the pot, where the tables name none."""
-ISSUED = ("time", "pot", "estimate", "low", "high", "margin", "warning", "status")
+ISSUED = ("time", "pot", "estimate", "low", "high", "margin", "warning", "status", "rich")
 
 
 class RunningLine:
@@ -47,7 +47,7 @@ class RunningLine:
         if update:
             self.application = done.after
         rows = with_time_and_pot(done.rows, self.application.layout).select(*ISSUED, "reason")
-        rows = rows.cast({"warning": pl.Boolean})
+        rows = rows.cast({"warning": pl.Boolean, "rich": pl.Boolean})
         return Origin.of(data).given_back(rows, done.source, done.places)
 
     def save(self, folder: PathLike) -> None:

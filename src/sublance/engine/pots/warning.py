@@ -1,0 +1,108 @@
+"""When to warn of an anode effect. The line's own log sets how readily.
+
+Each row gets a danger, and a ladder of thresholds on it is tried in shadow, beside a plain slope
+alarm. The warning takes the lowest rung that raises clearly fewer false alarms than that alarm.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.store import stored
+from sublance.engine.pots.bath import Outlook
+from sublance.engine.pots.per_pot import PerPot
+
+LEAD_MINUTES = (4, 60)
+"""A warning counts if it was on this long before: time to feed, yet about this anode effect."""
+SAME_MINUTES = 20
+"""Warnings, or anode effects, that are closer than this are one."""
+FIRST_THRESHOLD = -2.0
+_RUNGS = np.concatenate([np.arange(2, -4, -1) / 2, np.arange(-10, -26, -1) / 5])
+"""From the strictest down. They are closer where the ordinary feed cycle begins to reach them."""
+_ISSUED, _PLAIN = -2, -1
+_SHARE_OF_PLAIN = 0.8
+_ENOUGH_WARNED, _STRICTEST_AT_EASE = 0.95, -3.0
+"""A line that misses hardly any anode effect need not use up the false alarms that it may have."""
+
+
+def danger(outlook: Outlook, surge: Floats) -> Floats:
+    """Roughly the log of the odds of an anode effect in the next 20 minutes.
+
+    The weights are a logistic regression's on many unlike simulated lines. Fitting them to each
+    line gained nothing there, where setting the threshold for each gained much.
+    """
+    leanness = -3.7 * np.minimum(outlook.margin, 1.5) + 2.9 * np.sqrt(outlook.margin_variance)
+    climbing = 3.8 * np.minimum(np.maximum(surge / 60, -1), 3)
+    return np.asarray(leanness + climbing + 4.8 * outlook.held_back - 4.5)
+
+
+@stored("warning-trials")
+class Trials(PerPot):
+    """(alarms, pots): each rung, then the warning as it was issued, then the plain slope alarm."""
+
+    COUNTS = ("false_alarms", "warned", "effects", "days")
+
+    quiet: Floats
+    """The minutes since it was last on."""
+    lead: Floats
+    """The minutes since it last came on."""
+    unproven: Bools
+    """Whether no anode effect has followed since then."""
+    false_alarms: Floats
+    """The unproven one included."""
+    warned: Floats
+    effects: Floats
+    """(pots)."""
+    days: Floats
+    """(pots)."""
+
+    @classmethod
+    def new(cls, pots: Ints) -> Self:
+        shape = len(_RUNGS) + 2, len(pots)
+        return cls(
+            pots,
+            quiet=np.full(shape, np.inf),
+            lead=np.zeros(shape),
+            unproven=np.zeros(shape, bool),
+            false_alarms=np.zeros(shape),
+            warned=np.zeros(shape),
+            effects=np.zeros(len(pots)),
+            days=np.zeros(len(pots)),
+        )
+
+    def see(
+        self, danger: Floats, others: Bools, onset: Bools, elapsed: Floats, watched: Floats
+    ) -> None:
+        """`others` says if the last two alarms are on. A row that is not `watched` raises none."""
+        self.quiet += 60 * elapsed
+        self.lead += 60 * elapsed
+        self.days += watched / 24
+        if onset.any():
+            followed = onset & (self.quiet <= LEAD_MINUTES[1])
+            self.effects += onset
+            self.warned += followed & (self.lead > LEAD_MINUTES[0] - 0.01)
+            self.false_alarms -= followed & self.unproven
+            self.unproven &= ~followed
+        on = np.concatenate([danger > _RUNGS[:, None], others]) & (watched > 0)
+        if on.any():
+            begins = on & (self.quiet > SAME_MINUTES + 0.01)
+            self.false_alarms += begins
+            self.unproven |= begins
+            self.lead[begins], self.quiet[on] = 0, 0
+
+    def threshold(self, most_a_day: float) -> float:
+        """The rung to use next. What was overspent before is saved up again."""
+        undecided = self.unproven & (self.quiet <= LEAD_MINUTES[1])
+        false_alarms = (self.false_alarms - undecided).sum(axis=1).clip(0)
+        allowed = min(_SHARE_OF_PLAIN * false_alarms[_PLAIN], most_a_day * self.days.sum())
+        allowed = max(allowed - max(false_alarms[_ISSUED] - allowed, 0), 0)
+        enough = self.warned.sum(axis=1) >= _ENOUGH_WARNED * self.effects.sum()
+        chosen = _RUNGS[0]
+        for place, rung in enumerate(_RUNGS):
+            if false_alarms[place] > allowed + 1e-9:
+                break
+            chosen = rung
+            if enough[place] and rung <= _STRICTEST_AT_EASE:
+                break
+        return float(chosen)
