@@ -49,6 +49,8 @@ _MEAN_HOURS = 4.0
 """The time constant of a pot's mean alumina, which spans a few feed cycles."""
 _CYCLE_DEVIATION = 0.4
 """The points by which the feed cycle swings about that mean."""
+_FED_STATES, _SETTLED_HOURS = [ALUMINA, SLUDGE, DOSE], 12.0
+"""What a wrong feed spoils, and a time that is long beside that of finding it out."""
 _BRINK = 0.15
 """A pot that has no anode effect is hardly ever nearer to one than this."""
 _FLAT_MARGIN = 2.2
@@ -79,6 +81,8 @@ class Baths(Beliefs):
     floating: Floats
     """(2, pots): the points that would still be undissolved, were all feed loose, or all lumps."""
     mean_alumina: Floats
+    settled: Floats
+    """(3, pots): the means of the alumina, the sludge and the dose over the last half day."""
     last_believed: Floats
     """The last analysis that was believed, or 0."""
     age: Floats
@@ -104,6 +108,7 @@ class Baths(Beliefs):
             blocked=np.full(count, 0.01),
             floating=_usually_floating(line) * np.ones(count),
             mean_alumina=state[ALUMINA, CLEAR].copy(),
+            settled=state[_FED_STATES, CLEAR],
             last_believed=np.zeros(count),
             age=np.zeros(count),
             unseen=np.zeros(count),
@@ -134,6 +139,8 @@ class Baths(Beliefs):
         alumina = self.alumina()
         self.age += hours
         self.mean_alumina += (alumina - self.mean_alumina) * hours / (_MEAN_HOURS + hours)
+        remembered = np.minimum(self.age, _SETTLED_HOURS) + 1e-9
+        self.settled += (x[_FED_STATES, CLEAR] - self.settled) * np.minimum(hours / remembered, 1)
         hungry_hours = hours * np.maximum((SATURATED - alumina) / room, 0.03)
         share = 1 - np.exp(hungry_hours * (-60 / line.dissolving_minutes / _SLOWNESS))
         loose, lumps = either = share * (self.floating + fed / 2)
@@ -177,15 +184,20 @@ class Baths(Beliefs):
         """For these hours the log does not show the pot, which still cycles about its mean.
 
         Without the feed, its place in that cycle is lost within the hour, though not in the first
-        minutes. Without the resistance, the mass balance holds for some hours.
+        minutes. So is what the last hours' feed taught, since a counter fails before that shows.
+        Without the resistance, the mass balance holds for some hours.
         """
         before = self.unseen.copy()
         self.unseen[:] = (without_feed > 0) * (before + without_feed)
         if not (without_feed.any() or without_resistance.any()):
             return
         lost = self.unseen**2 / (self.unseen + 0.5) - before**2 / (before + 0.5)
-        kept = np.exp(np.maximum(lost, 0) / -0.7 - without_resistance / 6)
+        kept = np.exp(np.maximum(lost, 0) / -0.7)
         x, P = self.state, self.covariance
+        spoiled = self.mean_alumina, x[SLUDGE], x[DOSE]
+        for values, settled in zip(spoiled, self.settled, strict=True):
+            values += (1 - kept) * (settled - values)
+        kept *= np.exp(without_resistance / -6)
         x[ALUMINA] += (1 - kept) * (self.mean_alumina - x[ALUMINA])
         P[ALUMINA] *= kept
         P[:, ALUMINA] *= kept
@@ -277,6 +289,7 @@ class Baths(Beliefs):
                 x[name, :, pot], P[name, name, :, pot] = value, deviation**2
             x[SLUDGE, :, pot], self.floating[:, [pot]] = line.usual_sludge, _usually_floating(line)
             self.mean_alumina[pot], self.level_lost[pot] = usual, True
+            self.settled[:, pot] = x[_FED_STATES, CLEAR, pot]
             self.age[pot] = self.last_believed[pot] = noise.agreement[pot] = 0
 
     def take_sample(self, slot: int) -> None:

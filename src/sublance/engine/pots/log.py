@@ -9,8 +9,8 @@ from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
 from sublance.engine.pipeline import Stage, Stream
 from sublance.engine.pots.climb import Climb
+from sublance.engine.pots.instruments import Instruments, Verdict
 from sublance.engine.pots.per_pot import NO_POTS, PerPot, Rounds, push
-from sublance.engine.pots.stillness import Stillness, Verdict
 from sublance.engine.pots.work import work_in
 from sublance.engine.rows import Cells
 
@@ -27,6 +27,7 @@ POSSIBLE = {
 }
 """In per cent, kA, V and kg. Any other value counts as blank."""
 
+_GAP_HOURS = GAP_SECONDS / 3600
 _QUENCH_SECONDS = 15 * 60
 _STEPS_KEPT = 9
 _CURRENTS_KEPT, _CURRENT_EVERY_ROWS = 31, 10
@@ -86,7 +87,9 @@ class Balance(NamedTuple):
     hours: Floats
     """The part of them that the row's feed covers."""
     fed: Floats
-    """Points of alumina. NaN where unknown."""
+    """Points of alumina. NaN where unknown or not believed."""
+    counted: Floats
+    """The same as it was logged."""
     used: Floats
     """The points that the current consumed."""
     resistance: Floats
@@ -117,10 +120,26 @@ class Balance(NamedTuple):
     dead_current: Bools
     dead_feed: Bools
     dead_operations: Bools
+    shaking: Bools
+    """Whether the voltage jumps too much to be read."""
+    unbalanced: Bools
+    """Whether the feed has for hours been far from what the current consumes."""
 
     @classmethod
     def in_cells(cls, cells: Cells) -> Self:
         return cls(*[cells[name] for name in cls._fields])
+
+
+class _Logged(NamedTuple):
+    """The rows in our units, before any is doubted."""
+
+    elapsed: Floats
+    hours: Floats
+    voltage: Floats
+    current: Floats
+    rated_current: Floats
+    feed_kg: Floats
+    work: Ints
 
 
 @stored("pot-log-memory")
@@ -213,7 +232,7 @@ class PotLog(Stage):
 
     columns: LogColumns
     memory: LogMemory = field(default_factory=lambda: LogMemory.new(NO_POTS))
-    stillness: Stillness = field(default_factory=lambda: Stillness.new(NO_POTS))
+    instruments: Instruments = field(default_factory=lambda: Instruments.new(NO_POTS))
     climb: Climb = field(default_factory=lambda: Climb.new(NO_POTS))
     kinds_of_work: list[str] = field(default_factory=list)
 
@@ -231,58 +250,42 @@ class PotLog(Stage):
         ]
 
     def _balance(self, stream: Stream) -> Balance:
-        columns, cells, rounds = self.columns, stream.cells, Rounds(stream.group)
-        current = columns.current.possible(cells[columns.current.name], "current")
-        voltage = columns.voltage.possible(cells[columns.voltage.name], "voltage")
-        feed_kg = columns.feed.possible(cells[columns.feed.name], "feed")
+        columns, rounds = self.columns, Rounds(stream.group)
         memory = self.memory.with_pots(rounds.pots, LogMemory.new)
         working = memory.taken(rounds.pots)
-
-        elapsed, hours, rated = np.empty((3, len(stream)))
-        operations = {name: cells[name] for name in columns.operations}
-        if beam := columns.beam_position:
-            operations[beam] = np.zeros(len(stream))
-        for rows, pots in zip(rounds.rows, rounds.over(working), strict=True):
-            elapsed[rows], hours[rows] = pots.see_time(stream.time[rows])
-            rated[rows] = pots.see_current(current[rows])
-            if columns.feed_is_counter:
-                feed_kg[rows] = pots.see_counter(feed_kg[rows])
-            if beam:
-                operations[beam][rows] = pots.see_beam(cells[beam][rows])
-        work = work_in(operations, self.kinds_of_work, len(stream))
+        log = self._logged(stream, rounds, working)
+        hours, rated = log.hours, log.rated_current
 
         # A row that covers no time is a pot's first, or repeats one whose feed has been counted.
-        fed = 100 * feed_kg / (columns.bath_kg_per_ka * rated) * (hours > 0)
+        fed = 100 * log.feed_kg / (columns.bath_kg_per_ka * rated) * (hours > 0)
         usual_use = columns.consumption * hours
-        readings = np.array([voltage, current, feed_kg])
-        doubted, dead = self._watch(rounds, readings, fed > 1.15 * usual_use, work > 0, hours)
-        no_feed = np.isnan(feed_kg) | (fed > 1.0 + 5 * usual_use)
+        verdict = self._watch(rounds, log, fed / np.where(hours > 0, usual_use, np.nan))
+        work = log.work & ~verdict.stuck_work
+        no_feed = np.isnan(log.feed_kg) | (fed > 1.0 + 5 * usual_use)
         # A pot that shows its usual voltage carries its usual current, whatever the meter says.
-        no_current, no_voltage = np.isnan(current), np.isnan(voltage)
-        assumed = (no_current & ~no_voltage) | dead[1]
-        current, voltage = np.where(assumed, rated, current), np.where(doubted[0], np.nan, voltage)
-        effect, gap = voltage > columns.anode_effect_volts, elapsed > GAP_SECONDS / 3600
+        no_current, no_voltage = np.isnan(log.current), np.isnan(log.voltage)
+        assumed = (no_current & ~no_voltage) | verdict.dead_current
+        current = np.where(assumed, rated, log.current)
+        effect = (log.voltage > columns.anode_effect_volts) & ~verdict.dead_voltage
         # Far from the usual current, the back EMF that is taken for granted no longer holds.
         odd_current = np.abs(current / rated - 1) >= 0.2
-        resistance = np.where(effect | odd_current, np.nan, (voltage - BACK_EMF_VOLTS) / current)
+        unreadable, gap = effect | odd_current | verdict.doubted_voltage, log.elapsed > _GAP_HOURS
+        resistance = np.where(unreadable, np.nan, (log.voltage - BACK_EMF_VOLTS) / current)
 
-        disturbed = (work > 0) | gap | effect | doubted[0] | odd_current
+        disturbed = (work > 0) | gap | unreadable
         onset, quenching, moved, feed_lost = np.empty((4, len(stream)), bool)
-        slope, surge = np.empty((2, len(stream)))
-        climb = self.climb.with_pots(rounds.pots, Climb.new)
-        climbing = climb.taken(rounds.pots)
-        for rows, pots, own in zip(rounds.rows, *map(rounds.over, (working, climbing)), strict=True):
+        for rows, pots in zip(rounds.rows, rounds.over(working), strict=True):
             onset[rows], quenching[rows] = pots.see_effect(effect[rows], stream.time[rows])
             moved[rows] = pots.see_disturbance(disturbed[rows])
-            feed_lost[rows] = pots.see_lost_feed(doubted[2, rows])
-            slope[rows] = own.see(resistance[rows], rated[rows], moved[rows], elapsed[rows])
-            surge[rows] = own.surge
-        self.memory, self.climb = memory.updated(working), climb.updated(climbing)
+            feed_lost[rows] = pots.see_lost_feed(verdict.doubted_feed[rows])
+        self.memory = memory.updated(working)
+        slope, surge = self._climbs(rounds, log, resistance, moved)
 
         return Balance(
-            elapsed=elapsed,
+            elapsed=log.elapsed,
             hours=hours,
             fed=np.where(no_feed | feed_lost | np.isnan(current), np.nan, fed),
+            counted=fed,
             used=usual_use * current / rated,
             resistance=100 * np.log(resistance),
             slope=slope,
@@ -298,23 +301,54 @@ class PotLog(Stage):
             no_feed=no_feed,
             odd_current=odd_current,
             current_assumed=assumed,
-            dead_voltage=dead[0],
-            dead_current=dead[1],
-            dead_feed=dead[2],
-            dead_operations=dead[3],
+            dead_voltage=verdict.dead_voltage,
+            dead_current=verdict.dead_current,
+            dead_feed=verdict.dead_feed,
+            dead_operations=verdict.dead_operations,
+            shaking=verdict.shaking,
+            unbalanced=verdict.unbalanced,
         )
 
-    def _watch(
-        self, rounds: Rounds, readings: Floats, high_feed: Bools, worked: Bools, hours: Floats
-    ) -> Verdict:
-        """Which instruments have stood still for too long, at each row."""
-        stillness = self.stillness.with_pots(rounds.pots, Stillness.new)
-        working, verdicts = stillness.taken(rounds.pots), np.empty((2, 4, len(hours)), bool)
+    def _logged(self, stream: Stream, rounds: Rounds, memory: LogMemory) -> _Logged:
+        columns, cells = self.columns, stream.cells
+        current = columns.current.possible(cells[columns.current.name], "current")
+        voltage = columns.voltage.possible(cells[columns.voltage.name], "voltage")
+        feed_kg = columns.feed.possible(cells[columns.feed.name], "feed")
+        elapsed, hours, rated = np.empty((3, len(stream)))
+        operations = {name: cells[name] for name in columns.operations}
+        if beam := columns.beam_position:
+            operations[beam] = np.zeros(len(stream))
+        for rows, pots in zip(rounds.rows, rounds.over(memory), strict=True):
+            elapsed[rows], hours[rows] = pots.see_time(stream.time[rows])
+            rated[rows] = pots.see_current(current[rows])
+            if columns.feed_is_counter:
+                feed_kg[rows] = pots.see_counter(feed_kg[rows])
+            if beam:
+                operations[beam][rows] = pots.see_beam(cells[beam][rows])
+        work = work_in(operations, self.kinds_of_work, len(stream))
+        return _Logged(elapsed, hours, voltage, current, rated, feed_kg, work)
+
+    def _watch(self, rounds: Rounds, log: _Logged, feed_share: Floats) -> Verdict:
+        instruments = self.instruments.with_pots(rounds.pots, Instruments.new)
+        working = instruments.taken(rounds.pots)
+        readings = np.array([log.voltage, log.current, log.feed_kg])
+        found = np.empty((len(Verdict._fields), len(log.hours)), np.int16)
         for rows, pots in zip(rounds.rows, rounds.over(working), strict=True):
-            found = pots.see(readings[:, rows], high_feed[rows], worked[rows], hours[rows])
-            verdicts[:, :, rows] = found
-        self.stillness = stillness.updated(working)
-        return Verdict(*verdicts)
+            found[:, rows] = pots.see(
+                readings[:, rows], feed_share[rows], log.work[rows], log.hours[rows]
+            )
+        self.instruments = instruments.updated(working)
+        return Verdict(*(found > 0))._replace(stuck_work=Verdict(*found).stuck_work)
+
+    def _climbs(self, rounds: Rounds, log: _Logged, resistance: Floats, moved: Bools) -> Floats:
+        """Each row's slope and surge."""
+        climb = self.climb.with_pots(rounds.pots, Climb.new)
+        working, found = climb.taken(rounds.pots), np.empty((2, len(moved)))
+        for rows, pots in zip(rounds.rows, rounds.over(working), strict=True):
+            rated, elapsed = log.rated_current[rows], log.elapsed[rows]
+            found[:, rows] = pots.see(resistance[rows], rated, moved[rows], elapsed), pots.surge
+        self.climb = climb.updated(working)
+        return found
 
 
 def _median(window: Floats) -> Floats:

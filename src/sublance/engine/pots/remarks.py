@@ -25,6 +25,8 @@ class _Troubles(NamedTuple):
     dead_current: bool
     dead_feed: bool
     dead_operations: bool
+    shaking: bool
+    unbalanced: bool
     no_lab: bool
     stale_lab: bool
 
@@ -52,6 +54,8 @@ def _remarks(code: int) -> Remarks:
         Remark("missing-input", (missing,)): bool(missing),
         Remark("missing-input:unusual-current"): row.odd_current,
         Remark("frozen-input:operations"): row.dead_operations,
+        Remark("suspect-input:voltage"): row.shaking and not row.effect,
+        Remark("suspect-input:feed"): row.unbalanced and not row.dead_feed,
         Remark("no-lab"): row.no_lab,
         Remark("stale-lab"): row.stale_lab,
     }

@@ -37,7 +37,7 @@ class _BalanceShown(Output):
 
     @property
     def names(self) -> list[str]:
-        return ["hours", "fed", "used", "moved", "gap", "effect", "onset"]
+        return ["hours", "counted", "slope", "quenching", "used", "moved", "gap", "effect", "onset"]
 
     def applied(self, answer: Estimates, estimates: list[Estimates], cells: Cells) -> Estimates:
         return replace(answer, outputs=answer.outputs | {name: cells[name] for name in self.names})

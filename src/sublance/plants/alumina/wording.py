@@ -88,9 +88,9 @@ def doubts(rows: pl.DataFrame | None, pots: pl.DataFrame) -> list[str]:
     """Signs of a wrong unit or role, which would spoil the figures without any error."""
     notes = []
     if rows is not None:
-        counted = rows.drop_nulls("fed")
+        counted = rows.drop_nulls("counted")
         ratio, step = counted.select(
-            pl.col("fed").sum() / pl.col("used").sum(), 60 * pl.col("hours").median()
+            pl.col("counted").sum() / pl.col("used").sum(), 60 * pl.col("hours").median()
         ).row(0)
         if not 0.7 < ratio < 1.4:
             notes.append(
