@@ -83,6 +83,8 @@ class Baths(Beliefs):
     mean_alumina: Floats
     settled: Floats
     """(3, pots): the means of the alumina, the sludge and the dose over the last half day."""
+    roaming: Floats
+    """The variance of the alumina about that mean, over the last days."""
     last_believed: Floats
     """The last analysis that was believed, or 0."""
     age: Floats
@@ -109,6 +111,7 @@ class Baths(Beliefs):
             floating=_usually_floating(line) * np.ones(count),
             mean_alumina=state[ALUMINA, CLEAR].copy(),
             settled=state[_FED_STATES, CLEAR],
+            roaming=np.zeros(count),
             last_believed=np.zeros(count),
             age=np.zeros(count),
             unseen=np.zeros(count),
@@ -137,10 +140,7 @@ class Baths(Beliefs):
         self.mix(hours * (_BLOCKAGES_A_DAY / 24), 1 - np.exp(hours / -_BLOCKED_HOURS))
         x, P, room = self.state, self.covariance, SATURATED - USUAL_ALUMINA
         alumina = self.alumina()
-        self.age += hours
-        self.mean_alumina += (alumina - self.mean_alumina) * hours / (_MEAN_HOURS + hours)
-        remembered = np.minimum(self.age, _SETTLED_HOURS) + 1e-9
-        self.settled += (x[_FED_STATES, CLEAR] - self.settled) * np.minimum(hours / remembered, 1)
+        self._follow_means(alumina, hours)
         hungry_hours = hours * np.maximum((SATURATED - alumina) / room, 0.03)
         share = 1 - np.exp(hungry_hours * (-60 / line.dissolving_minutes / _SLOWNESS))
         loose, lumps = either = share * (self.floating + fed / 2)
@@ -201,7 +201,7 @@ class Baths(Beliefs):
         x[ALUMINA] += (1 - kept) * (self.mean_alumina - x[ALUMINA])
         P[ALUMINA] *= kept
         P[:, ALUMINA] *= kept
-        P[ALUMINA, ALUMINA] += (1 - kept**2) * _CYCLE_DEVIATION**2
+        P[ALUMINA, ALUMINA] += (1 - kept**2) * np.maximum(self.roaming, _CYCLE_DEVIATION**2)
 
     def expect_control(self, hours: Floats) -> None:
         """Three things that are known without any instrument count as one rough reading.
@@ -320,8 +320,12 @@ class Baths(Beliefs):
         else:
             wrong[DOSE], wrong[SLUDGE] = 0.01, 0.3
         P += wrong[:, None] * wrong * excess
+        before = self.alumina()
         self.correct(P[copy], 1 / (P[copy, copy] + error), innovation)
         self.keep_in_bounds()
+        # The sample is hours old, so the last hours' estimates were as far off as this one.
+        self.mean_alumina += self.alumina() - before
+        self.settled[0] += self.alumina() - before
         self.last_believed[:] = alumina
         return True
 
@@ -340,6 +344,13 @@ class Baths(Beliefs):
         for trait, typical in zip(TRAITS, traits, strict=True):
             x += P[trait] * (share * (typical - x[trait]) / (P[trait, trait] + SPREAD[trait] ** 2))
         return replace(self, state=x)
+
+    def _follow_means(self, alumina: Floats, hours: Floats) -> None:
+        self.age += hours
+        self.mean_alumina += (alumina - self.mean_alumina) * hours / (_MEAN_HOURS + hours)
+        share = hours / np.maximum(np.minimum(self.age, _SETTLED_HOURS), hours + 1e-9)
+        self.settled += share * (self.state[_FED_STATES, CLEAR] - self.settled)
+        self.roaming += share / 4 * ((alumina - self.settled[0]) ** 2 - self.roaming)
 
     def _with_margin(self) -> tuple[Floats, Floats]:
         """Each state's covariance with the margin, and the margin's variance."""

@@ -42,8 +42,8 @@ _FLICKER_VOLTS = 0.003
 _SHAKING_VOLTS, _SHAKING_HOURS = 0.06, 0.25
 """A voltage that jumps by this much from row to row hides the whole of a feed cycle."""
 _OVERFEED = 1.15
-_BALANCED, _BALANCE_HOURS = (0.6, 1.65), 1.5
-"""The least and most of its consumption that a controller gives a pot, over about so long."""
+_OFF_BALANCE, _BALANCE_HOURS = (1.3, 1.65), 1.5
+"""The factors between feed and consumption, over about so long, that end and begin that sign."""
 
 
 class Verdict(NamedTuple):
@@ -104,7 +104,9 @@ class Instruments(PerPot):
             changes=np.zeros(signs),
         )
 
-    def see(self, readings: Floats, feed_share: Floats, work: Ints, hours: Floats) -> Verdict:
+    def see(
+        self, readings: Floats, feed_share: Floats, work: Ints, effect: Bools, hours: Floats
+    ) -> Verdict:
         """`readings` are as `last`. A blank one neither ends a spell nor adds to it."""
         step = np.abs(readings - self.last)
         np.copyto(self.last, readings, where=np.isfinite(readings))
@@ -117,7 +119,7 @@ class Instruments(PerPot):
             [
                 *(same[0], self._flickers(readings[0]), same[1]),
                 *(readings[2] == 0, repeats & overfed, repeats & ~overfed),
-                *(work == 0, lasting > 0, self._is_unbalanced(feed_share, hours)),
+                *(work == 0, lasting > 0, self._is_unbalanced(feed_share, effect, hours)),
             ]
         )
         absent = ~shown
@@ -157,12 +159,15 @@ class Instruments(PerPot):
         self.recent_step += (step - self.recent_step) * hours / (_SHAKING_HOURS + 3 * hours)
         return np.asarray(self.recent_step > _SHAKING_VOLTS)
 
-    def _is_unbalanced(self, feed_share: Floats, hours: Floats) -> Bools:
-        """A feed of zero is a sign of its own, and is left out so that a counter can recover."""
+    def _is_unbalanced(self, feed_share: Floats, effect: Bools, hours: Floats) -> Bools:
+        """A pot that has anode effects is fed hard for a reason, and no feed is a sign of its own."""
         counted = np.where(feed_share >= 0, np.minimum(feed_share, 6), self.feed_share)
         hours = hours * (self.spell[_NO_FEED] < _LEAST[_NO_FEED])
         self.feed_share += (counted - self.feed_share) * hours / (_BALANCE_HOURS + hours)
-        return np.asarray((self.feed_share < _BALANCED[0]) | (self.feed_share > _BALANCED[1]))
+        self.feed_share[effect & (self.feed_share > 1)] = 1
+        # Once out, it must come well back, or each underfeed would clear a doubled counter.
+        factor = np.where(self.spell[_UNBALANCED] > _LEAST[_UNBALANCED], *_OFF_BALANCE)
+        return np.asarray((self.feed_share > factor) | (self.feed_share < 1 / factor))
 
     def _timed(self, shown: Bools, absent: Bools, hours: Floats) -> Floats:
         """Each sign's present spell, over its usual one."""

@@ -40,8 +40,8 @@ class Round(NamedTuple):
 class Line:
     constants: BathConstants
     slope_alarm_mv: float
-    most_false_alarms: float
-    """For each pot and day."""
+    most_false_alarms: float | None
+    """For each pot and day, if the plant sets a limit."""
     traits: Floats
     """The typical pot's, which a new one starts from."""
     baths: Baths
@@ -54,7 +54,7 @@ class Line:
     threshold: float = FIRST_THRESHOLD
 
     @classmethod
-    def of(cls, constants: BathConstants, slope_alarm_mv: float, most_false_alarms: float) -> Self:
+    def of(cls, constants: BathConstants, slope_alarm_mv: float, most_false_alarms: float | None) -> Self:
         traits = constants.first_traits()
         baths = Baths.new(NO_POTS, 0, constants, traits)
         return cls(constants, slope_alarm_mv, most_false_alarms, traits, baths)

@@ -140,6 +140,7 @@ class _Logged(NamedTuple):
     rated_current: Floats
     feed_kg: Floats
     work: Ints
+    effect: Bools
 
 
 @stored("pot-log-memory")
@@ -266,7 +267,7 @@ class PotLog(Stage):
         no_current, no_voltage = np.isnan(log.current), np.isnan(log.voltage)
         assumed = (no_current & ~no_voltage) | verdict.dead_current
         current = np.where(assumed, rated, log.current)
-        effect = (log.voltage > columns.anode_effect_volts) & ~verdict.dead_voltage
+        effect = log.effect & ~verdict.dead_voltage
         # Far from the usual current, the back EMF that is taken for granted no longer holds.
         odd_current = np.abs(current / rated - 1) >= 0.2
         unreadable, gap = effect | odd_current | verdict.doubted_voltage, log.elapsed > _GAP_HOURS
@@ -326,7 +327,8 @@ class PotLog(Stage):
             if beam:
                 operations[beam][rows] = pots.see_beam(cells[beam][rows])
         work = work_in(operations, self.kinds_of_work, len(stream))
-        return _Logged(elapsed, hours, voltage, current, rated, feed_kg, work)
+        effect = voltage > columns.anode_effect_volts
+        return _Logged(elapsed, hours, voltage, current, rated, feed_kg, work, effect)
 
     def _watch(self, rounds: Rounds, log: _Logged, feed_share: Floats) -> Verdict:
         instruments = self.instruments.with_pots(rounds.pots, Instruments.new)
@@ -335,7 +337,7 @@ class PotLog(Stage):
         found = np.empty((len(Verdict._fields), len(log.hours)), np.int16)
         for rows, pots in zip(rounds.rows, rounds.over(working), strict=True):
             found[:, rows] = pots.see(
-                readings[:, rows], feed_share[rows], log.work[rows], log.hours[rows]
+                readings[:, rows], feed_share[rows], log.work[rows], log.effect[rows], log.hours[rows]
             )
         self.instruments = instruments.updated(working)
         return Verdict(*(found > 0))._replace(stuck_work=Verdict(*found).stuck_work)

@@ -18,10 +18,13 @@ LEAD_MINUTES = (4, 60)
 SAME_MINUTES = 20
 """Warnings, or anode effects, that are closer than this are one."""
 FIRST_THRESHOLD = -2.0
-_RUNGS = np.concatenate([np.arange(2, -4, -1) / 2, np.arange(-10, -26, -1) / 5])
+_RUNGS = np.concatenate([np.arange(-2, -4, -1) / 2, np.arange(-10, -31, -1) / 5])
 """From the strictest down. They are closer where the ordinary feed cycle begins to reach them."""
 _ISSUED, _PLAIN = -2, -1
 _SHARE_OF_PLAIN = 0.8
+_BEARABLE_A_DAY, _CLEARLY_MORE = 2.0, 1.75
+"""Where the plain alarm cries wolf all day, more false alarms than this for each pot are spent only
+to warn of so many times its anode effects."""
 _ENOUGH_WARNED, _STRICTEST_AT_EASE = 0.95, -3.0
 """A line that misses hardly any anode effect need not use up the false alarms that it may have."""
 
@@ -91,18 +94,28 @@ class Trials(PerPot):
             self.unproven |= begins
             self.lead[begins], self.quiet[on] = 0, 0
 
-    def threshold(self, most_a_day: float) -> float:
-        """The rung to use next. What was overspent before is saved up again."""
+    def threshold(self, most_a_day: float | None) -> float:
+        """The rung to use next: down the ladder until one costs too much, or there is no need."""
         undecided = self.unproven & (self.quiet <= LEAD_MINUTES[1])
         false_alarms = (self.false_alarms - undecided).sum(axis=1).clip(0)
-        allowed = min(_SHARE_OF_PLAIN * false_alarms[_PLAIN], most_a_day * self.days.sum())
-        allowed = max(allowed - max(false_alarms[_ISSUED] - allowed, 0), 0)
-        enough = self.warned.sum(axis=1) >= _ENOUGH_WARNED * self.effects.sum()
-        chosen = _RUNGS[0]
-        for place, rung in enumerate(_RUNGS):
-            if false_alarms[place] > allowed + 1e-9:
+        warned, days = self.warned.sum(axis=1), self.days.sum()
+
+        def within(allowed: float) -> Bools:
+            """What was overspent before is saved up again."""
+            overspent = max(false_alarms[_ISSUED] - allowed, 0)
+            return np.asarray(false_alarms <= max(allowed - overspent, 0) + 1e-9)
+
+        fewer = within(_SHARE_OF_PLAIN * false_alarms[_PLAIN])
+        bearable = within(days * (_BEARABLE_A_DAY if most_a_day is None else most_a_day))
+        chosen = 0
+        for lower in range(1, len(_RUNGS)):
+            at_ease = _RUNGS[chosen] <= _STRICTEST_AT_EASE
+            if at_ease and warned[chosen] >= _ENOUGH_WARNED * self.effects.sum():
                 break
-            chosen = rung
-            if enough[place] and rung <= _STRICTEST_AT_EASE:
+            # One false alarm by chance must not make the warning deafer than the plain alarm.
+            deaf = warned[chosen] < warned[_PLAIN] and _RUNGS[lower] >= FIRST_THRESHOLD
+            behind = most_a_day is None and warned[chosen] < _CLEARLY_MORE * warned[_PLAIN]
+            if not ((fewer[lower] or deaf) and (bearable[lower] or behind)):
                 break
-        return float(chosen)
+            chosen = lower
+        return float(_RUNGS[chosen])

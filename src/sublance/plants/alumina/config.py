@@ -154,7 +154,7 @@ SCHEMA = Schema(
             high=500,
         ),
         "most_false_alarms": Option(
-            float, 2.0, "Nor do they aim at more than this for each pot and day.", low=0, high=24
+            float, None, "A limit on the false alarms that warnings aim at, for each pot and day.", low=0, high=24
         ),
         "warning_margin": Option(
             float,
