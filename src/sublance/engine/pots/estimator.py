@@ -201,7 +201,9 @@ def _calendar(in_lab: InLab, stretch: _Stretch, rounds: Rounds) -> _Calendar:
         pot = in_lab.pot[entry]
         rows_before = np.count_nonzero(stretch.group[:due] == pot)
         calendar.analyses[int(rows_before)].append((entry, int((rounds.pots == pot).argmax())))
-    for entry in range(*in_lab.sample.searchsorted([stretch.first, stretch.first + len(stretch.group)])):
+    for entry in range(
+        *in_lab.sample.searchsorted([stretch.first, stretch.first + len(stretch.group)])
+    ):
         row = in_lab.sample.item(entry) - stretch.first
         calendar.samples[rounds.round_of.item(row)].append((entry, rounds.place_of.item(row)))
     return calendar

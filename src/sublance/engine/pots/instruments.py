@@ -160,7 +160,7 @@ class Instruments(PerPot):
         return np.asarray(self.recent_step > _SHAKING_VOLTS)
 
     def _is_unbalanced(self, feed_share: Floats, effect: Bools, hours: Floats) -> Bools:
-        """A pot that has anode effects is fed hard for a reason, and no feed is a sign of its own."""
+        """A pot with anode effects is fed hard for a reason, and no feed is a sign of its own."""
         counted = np.where(feed_share >= 0, np.minimum(feed_share, 6), self.feed_share)
         hours = hours * (self.spell[_NO_FEED] < _LEAST[_NO_FEED])
         self.feed_share += (counted - self.feed_share) * hours / (_BALANCE_HOURS + hours)

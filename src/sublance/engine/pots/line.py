@@ -54,7 +54,9 @@ class Line:
     threshold: float = FIRST_THRESHOLD
 
     @classmethod
-    def of(cls, constants: BathConstants, slope_alarm_mv: float, most_false_alarms: float | None) -> Self:
+    def of(
+        cls, constants: BathConstants, slope_alarm_mv: float, most_false_alarms: float | None
+    ) -> Self:
         traits = constants.first_traits()
         baths = Baths.new(NO_POTS, 0, constants, traits)
         return cls(constants, slope_alarm_mv, most_false_alarms, traits, baths)
@@ -108,7 +110,9 @@ class Line:
         trials = self.trials.with_pots(rounds.pots, Trials.new)
         working = trials.taken(rounds.pots)
         for rows, pots in zip(rounds.rows, rounds.over(working), strict=True):
-            pots.see(dangers[rows], alarms[:, rows], log.onset[rows], log.elapsed[rows], hours[rows])
+            pots.see(
+                dangers[rows], alarms[:, rows], log.onset[rows], log.elapsed[rows], hours[rows]
+            )
         self.trials = trials.updated(working)
         return np.asarray(alarms[0])
 
@@ -125,4 +129,6 @@ class Line:
 
 
 def in_rounds(rounds: Rounds, working: Round) -> Iterator[Round]:
-    return map(Round, rounds.over(working.baths), rounds.over(working.noise), rounds.over(working.upsets))
+    return map(
+        Round, rounds.over(working.baths), rounds.over(working.noise), rounds.over(working.upsets)
+    )

@@ -337,7 +337,11 @@ class PotLog(Stage):
         found = np.empty((len(Verdict._fields), len(log.hours)), np.int16)
         for rows, pots in zip(rounds.rows, rounds.over(working), strict=True):
             found[:, rows] = pots.see(
-                readings[:, rows], feed_share[rows], log.work[rows], log.effect[rows], log.hours[rows]
+                readings[:, rows],
+                feed_share[rows],
+                log.work[rows],
+                log.effect[rows],
+                log.hours[rows],
             )
         self.instruments = instruments.updated(working)
         return Verdict(*(found > 0))._replace(stuck_work=Verdict(*found).stuck_work)

@@ -94,7 +94,10 @@ class Rounds:
         self.round_of: Ints = np.empty(len(group), np.int64)
         by_pot = which.argsort(kind="stable")
         self.round_of[by_pot] = np.arange(len(group)) - (counts.cumsum() - counts)[which[by_pot]]
-        order, ends = np.lexsort([self.place_of, self.round_of]), np.bincount(self.round_of).cumsum()
+        order, ends = (
+            np.lexsort([self.place_of, self.round_of]),
+            np.bincount(self.round_of).cumsum(),
+        )
         self.rows: list[Ints] = [order[a:b] for a, b in pairwise([0, *ends.tolist()])]
         """Those of each round."""
 

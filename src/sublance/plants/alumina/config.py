@@ -27,7 +27,7 @@ _ALUMINA = Role(
 )
 _CURRENT = Role(
     "Line current.",
-    r"^(?!.*(effic|效率|выход)).*(current|amperage|电流|電流|\bток|\bтока)",
+    r"^(?!.*(effic|效率|выход)).*(current|amperage|amps|电流|電流|\bток|\bтока)",
     units={"kA": 1.0, "A": 1e-3},
     usual=(10, 1000),
 )
@@ -72,7 +72,7 @@ LOG = {
     ),
     "operations": Role(
         "Columns that are blank or 0 except at a beam move, tapping or anode change.",
-        r"beam|tapp|anode.?(chang|set)|operation|event|阳极(移动|升|降)|[升降]阳极|出铝|换极|作业"
+        r"beam|tapp|(\b|_)tap(?!e)|anode.?(chang|set)|operation|event|阳极(移动|升|降)|[升降]阳极|出铝|换极|作业"
         r"|перемещени|выливк|замена анод|операци",
         shape="list",
     ),
@@ -154,7 +154,11 @@ SCHEMA = Schema(
             high=500,
         ),
         "most_false_alarms": Option(
-            float, None, "A limit on the false alarms that warnings aim at, for each pot and day.", low=0, high=24
+            float,
+            None,
+            "A limit on the false alarms that warnings aim at, for each pot and day.",
+            low=0,
+            high=24,
         ),
         "warning_margin": Option(
             float,

@@ -30,9 +30,12 @@ class Findings:
     def summary(self) -> dict[str, Any]:
         """What `--json` prints. A part whose table was not given is None."""
         found, pots = self.found, self.pots.with_columns(pl.col(pl.Datetime).dt.to_string())
+        richest = self.config.settings["window"][1]
         return {
             "between_analyses": found and scores.against_analyses(found.analyses),
             "warnings": found and scores.warning_scores(found.rows),
+            "slope_alarm": found and scores.warning_scores(found.rows, "slope_alarm"),
+            "rich_alarm": found and scores.rich_scores(found.analyses, richest),
             "daily": self.models and self.models.scores,
             "pots": pots.to_dicts(),
             "notes": self.notes,

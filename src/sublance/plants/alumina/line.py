@@ -9,10 +9,11 @@ from sublance.base.files import PathLike
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data, sources_of
 from sublance.io.writing import save_csv
-from sublance.plants.alumina import scores, wording
+from sublance.plants.alumina import doubts, wording
 from sublance.plants.alumina.config import SCHEMA, draft
 from sublance.plants.alumina.findings import Findings
 from sublance.plants.alumina.folder import CONFIG, DAILY_DEFAULT, DAILY_NETWORK, FILTER, save_filter
+from sublance.plants.alumina.ranking import rank_pots
 from sublance.plants.alumina.records import Records
 from sublance.plants.alumina.running import ISSUED
 from sublance.plants.alumina.tracking import follow_log
@@ -34,9 +35,13 @@ class PotLine(Findings):
         found = follow_log(records, progress)
         if found is None and self.daily is None:
             raise SublanceError(f"These files hold no daily reports and {_NO_LOG}")
+        if found is None:
+            records.require_a_measure()
         rows = found.rows if found else None
-        pots = scores.rank_pots(self.daily, rows, records.config.settings["window"])
-        notes = records.notes + wording.doubts(rows, pots)
+        pots = rank_pots(self.daily, rows, records.config.settings["window"])
+        notes = [*records.notes]
+        if self.daily is not None:
+            notes += doubts.about_daily(pots, records.config)
         if unused := [table.name for table in records.tables if table not in records.used]:
             notes.append(f"Not used, for want of a log or of named columns: {listing(unused)}.")
         super().__init__(records.config, pots, found, notes)
@@ -86,7 +91,11 @@ def fit(data: Data, config: PathLike | None = None, *, progress: Progress = sile
 
     records = _records(data, config)
     line = PotLine(records, progress)
-    if (table := records.daily_table()) and line.config.name("alumina"):
+    if (table := records.daily_table()) is None:
+        line.notes.append("No daily sensors were fitted, since no daily reports were found.")
+    elif not line.config.name("alumina"):
+        line.notes.append("No daily sensors were fitted: no column is named for alumina.")
+    else:
         try:
             line.models = DailyModels(table, line.config, progress)
         except SublanceError as error:

@@ -73,6 +73,14 @@ class Records:
         pots = reports.table.frame[pot] if pot else pl.lit(ONLY_POT)
         return pl.DataFrame(values, nan_to_null=True).with_columns(pot=pots)
 
+    def require_a_measure(self) -> None:
+        """Without a log, the daily reports must give something to rank the pots by."""
+        table = self.daily_table()
+        if table and not self.config.name("alumina"):
+            self._require(
+                ["current", "tapped"] if self.config.name("tapped") else ["alumina"], table
+            )
+
     def in_order(self, layout: Layout, table: Table, analyses: Table | None) -> Tables:
         """The table with one row for each time and pot, of which it must have some."""
         timed = np.isfinite(seconds_of(table, str(layout.time))).sum()

@@ -1,40 +1,43 @@
 """The report on a pot line."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from sublance.base.files import PathLike
+from sublance.engine.pots.warning import LEAD_MINUTES
 from sublance.models import NetworkModel
-from sublance.plants.alumina import scores, wording
+from sublance.plants.alumina import wording
 from sublance.plants.alumina.config import DAILY_TITLES
 from sublance.plants.alumina.findings import Findings
-from sublance.plants.alumina.tracking import Estimated
+from sublance.plants.alumina.pot_charts import ALUMINA, DAYS, pot_charts
+from sublance.plants.alumina.ranking import AS_BAD
 from sublance.report import charts, summary
-from sublance.report.charts import BLUE, GREEN, GREY, ORANGE, RED, Figure
+from sublance.report.charts import BLUE, GREY, ORANGE, Figure
 from sublance.report.methods import training_curves
 from sublance.report.page import write_page
 
 if TYPE_CHECKING:
     from sublance.plants.alumina.daily import DailyModels
 
-_POTS_DRAWN, _DAYS_DRAWN, _MOST_ROWS = 4, 3, 2500
-_ALUMINA = "Al2O3 (%)"
+_MOST_ROWS = 2500
+ON_SIMULATORS = [["Simulated"]]
+"""As in the manual, and as `benchmarks/pot_accuracy.py` prints it."""
 
 
 def write_report(line: Findings, path: PathLike, simulated: bool) -> None:
     figures, window = line.summary, line.config.settings["window"]
     log = None
     if found := line.found:
-        worst = line.pots.drop_nulls("last_time")["pot"][:_POTS_DRAWN]
+        drawn = pot_charts(found, window)
         log = {
+            "verdict": figures["between_analyses"]["verdict"],
             "estimates": wording.estimate_sentence(figures["between_analyses"]),
-            "warnings": wording.warning_sentence(figures["warnings"]),
-            "lead": scores.LEAD_MINUTES,
-            "pots": {pot: _pot_chart(found, pot, window) for pot in worst},
-            "days": _DAYS_DRAWN,
+            "tables": wording.practice_tables(figures, line.config.settings),
+            "lead": LEAD_MINUTES,
+            "pots": [(pot, drawn[pot]) for pot in line.pots["pot"] if pot in drawn],
+            "days": DAYS,
+            "simulated": ON_SIMULATORS,
         }
     averaged = [
         n for n in ("in_window", "anode_effects_a_day", "current_efficiency") if n in line.pots
@@ -47,30 +50,12 @@ def write_report(line: Findings, path: PathLike, simulated: bool) -> None:
         window=window,
         means=line.pots.select(averaged).mean().to_dicts()[0],
         pots=wording.pot_table(line),
-        lean_now=wording.lean_now(line.pots),
+        as_bad=AS_BAD,
+        alarms=wording.alarms_now(line.pots),
         log=log,
         daily=line.models and _daily(line.models),
         notes=line.notes,
     )
-
-
-def _pot_chart(found: Estimated, pot: str, window: Sequence[float]) -> Figure:
-    own = found.rows.filter(pl.col("pot") == pot)
-    own = own.filter(pl.col("seconds") > pl.col("seconds").max() - _DAYS_DRAWN * 86400)
-    analyses = found.analyses.filter(pl.col("pot") == pot, pl.col("seconds") >= own["seconds"][0])
-    rows = own[charts.thinned(own["estimate"].to_numpy(), _MOST_ROWS)]
-    estimate, low, high = (rows[name].to_numpy() for name in ("estimate", "low", "high"))
-    warned, effects = rows.filter("warning"), own.filter("onset")
-    traces = [
-        *charts.band(rows["time"], low, high),
-        charts.line(rows["time"], np.where(rows["gap"], np.nan, estimate), "Estimate", BLUE),
-        charts.line(rows["time"], rows["last_analysis"], "Last analysis known", GREY, "dash"),
-        charts.dots(warned["time"], warned["estimate"], "Warning", ORANGE),
-        charts.dots(effects["time"], effects["estimate"], "Anode effect", RED, "x"),
-        charts.dots(analyses["time"], analyses["alumina"], "Analysis", GREEN, "diamond"),
-    ]
-    limits = [charts.rule("y", limit, RED) for limit in window]
-    return charts.figure(traces, "", _ALUMINA, height=300, shapes=limits)
 
 
 def _daily(models: "DailyModels") -> dict[str, Any]:
@@ -96,7 +81,9 @@ def _error_charts(rows: pl.DataFrame, part: str) -> dict[str, Figure]:
     errors = [charts.dots(x, rows[n] - lab, DAILY_TITLES[n], c) for n, c in colours.items()]
     return {
         f"{part.capitalize()}: estimates": charts.figure(
-            [charts.dots(x, lab, "Analysis", GREY), *values], order, _ALUMINA
+            [charts.dots(x, lab, "Analysis", GREY), *values], order, ALUMINA
         ),
-        f"{part.capitalize()}: errors": charts.figure(errors, order, "Estimate minus analysis"),
+        f"{part.capitalize()}: errors": charts.figure(
+            errors, order, "Estimate minus analysis (points)"
+        ),
     }

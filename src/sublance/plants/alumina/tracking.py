@@ -16,6 +16,7 @@ from sublance.engine.rows import Cells
 from sublance.engine.sensor.timing import steps
 from sublance.io.answers import labelled, labels_of
 from sublance.io.prediction import notes_on
+from sublance.plants.alumina import doubts
 from sublance.plants.alumina.application import application_of, layout_of
 from sublance.plants.alumina.records import Records
 from sublance.plants.alumina.running import with_time_and_pot
@@ -37,7 +38,7 @@ class _BalanceShown(Output):
 
     @property
     def names(self) -> list[str]:
-        return ["hours", "counted", "slope", "quenching", "used", "moved", "gap", "effect", "onset"]
+        return ["hours", "counted", "used", "slope", "work", "effect", "onset"]
 
     def applied(self, answer: Estimates, estimates: list[Estimates], cells: Cells) -> Estimates:
         return replace(answer, outputs=answer.outputs | {name: cells[name] for name in self.names})
@@ -73,6 +74,13 @@ def follow_log(records: Records, progress: Progress) -> Estimated | None:
     labels = labels_of(tables.main.table, tables.main.places, layout)
     labels = with_time_and_pot(labels, layout).select("time", "pot")
     rows = labelled(labels, columns | answers.outputs)
+    rows = rows.with_columns(
+        slope_alarm=pl.col("slope") > records.config.settings["slope_alarm_mv"],
+        work=pl.col("work") > 0,
+    ).drop("slope")
+    records.notes += doubts.about_log(rows, log, records.config)
+    if analyses:
+        records.notes += doubts.about_analyses(analyses, records.config)
     alumina = np.empty(0)
     if block.results:
         alumina = block.results.cells[layout.lab[0]] * records.config.one("analysis").factor
