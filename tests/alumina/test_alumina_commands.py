@@ -1,6 +1,7 @@
 """The daily models, the ranking, and the commands on files as smelters write them."""
 
 import json
+import re
 import tomllib
 from datetime import date, timedelta
 
@@ -12,6 +13,7 @@ from numpy.testing import assert_allclose
 
 import sublance
 from sublance.plants import alumina
+from sublance.plants.alumina.ranking import rank_pots
 from sublance.plants.alumina.simulator import simulate_daily
 
 CHINESE = {
@@ -51,7 +53,9 @@ def fitted(daily):
 
 
 @pytest.mark.parametrize(("names", "encoding"), [(CHINESE, "gb18030"), (RUSSIAN, "cp1251")])
-def test_other_languages_and_units_give_the_same_line(small_line, names, encoding, tmp_path):
+def test_other_languages_and_units_give_the_same_line(
+    small_line, small_tracked, names, encoding, tmp_path
+):
     daily, log, analyses, _ = small_line
     log = log.with_columns(pl.col("Current (kA)", "Voltage (V)") * 1000)
     daily = daily.with_columns(pl.col("Metal tapped (kg)") / 1000)
@@ -65,13 +69,14 @@ def test_other_languages_and_units_give_the_same_line(small_line, names, encodin
     assert columns["log_current"] == {"column": names["Current (kA)"], "unit": "A"}
     files = ["c.csv", "b.csv", "a.csv", "--config", "alumina.toml", "--json"]
     found = json.loads(run(tmp_path, "alumina", "track", *files).stdout)
-    expected = alumina.track(small_line[:3]).summary
-    assert found["between_analyses"] == pytest.approx(expected["between_analyses"])
+    expected = small_tracked.summary
+    for part in ("between_analyses", "warnings", "slope_alarm"):
+        assert found[part] == pytest.approx(expected[part])
     assert found["pots"] == [pytest.approx(pot) for pot in expected["pots"]]
 
 
 def test_a_counter_of_shots_serves_as_the_feed(small_line, tmp_path):
-    whole = small_line.log.filter(pl.col("Feed (kg)") >= 0)
+    whole = small_line.log[:900].filter(pl.col("Feed (kg)") >= 0)
     shots = (pl.col("Feed (kg)") / 1.8).round().cum_sum().over("Pot").alias("Shots")
     whole.with_columns(shots).drop("Feed (kg)").write_csv(tmp_path / "log.csv")
     assert "cannot be trusted" in str(alumina.track(tmp_path / "log.csv"))
@@ -136,10 +141,48 @@ def test_pots_are_ranked_by_hand_values():
     assert_allclose(pots["in_window"], [1 / 4, 2 / 3, 1])
 
 
+def test_a_pot_that_is_far_out_of_the_window_is_not_excused_by_its_other_measures():
+    """It has no anode effect and the best efficiency, and each other pot is a little bad."""
+    pot, hour = np.divmod(np.arange(10 * 240), 240)
+    rows = pl.DataFrame(
+        {"pot": pot.astype(str), "time": hour, "seconds": 3600.0 * hour, "hours": 1.0}
+        | {"estimate": np.where(hour < np.where(pot, pot, 223), 4.0, 2.5), "effect": hour < pot}
+        | {"warning": False, "rich": False, "status": "ok"}
+    )
+    tapped = 3000.0 - 10 * np.arange(10)
+    daily = pl.DataFrame({"pot": np.arange(10).astype(str), "current": 400.0, "tapped": tapped})
+    pots = rank_pots(daily, rows, (1.5, 3.5))
+    assert "".join(pots["pot"]) == "0987654321"
+    assert pots["in_window"][0] == pytest.approx(0.07, abs=0.001)
+    assert pots["trouble"].to_list() == ["rich", *["anode_effects_a_day"] * 7, None, None]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda log, lab: log.drop("Beam move (mm)", "Operation"), "role operations has no column"),
+        (lambda log, lab: log.rename({"Operation": "Crew"}), "have no role: Crew."),
+        (lambda log, lab: log.drop("Operation").with_columns(pl.nth(-1) * 0), "show none"),
+        (lambda log, lab: log, "No analyses"),
+        (lambda log, lab: [log, lab.drop("Reported")], "counts as known 24h after"),
+        (lambda log, lab: log.rename({"Feed (kg)": "Shots"}), r"set shot_kg to [01]\.\d"),
+    ],
+)
+def test_a_lacking_role_or_figure_is_named(small_line, spoil, words):
+    line = alumina.track(spoil(small_line.log[:300], small_line.analyses))
+    assert re.search(words, str(line))
+
+
+def test_daily_reports_that_lack_a_role_say_what_cannot_be_done(daily):
+    assert "no column is named for alumina" in str(alumina.fit(daily.drop("Al2O3 (%)")))
+    assert "no column is named for tapped" in str(alumina.track(daily.drop("Metal tapped (kg)")))
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda line: line.analyses, "no daily reports"),
+        (lambda line: line.daily.drop("Al2O3 (%)", "Metal tapped (kg)"), "column for alumina"),
         (lambda line: line.log.drop("Feed (kg)"), "must name the column for log_feed"),
         (lambda line: line.log.rename({"Pot": "Unit"}), "holds several pots"),
         (lambda line: line.log.with_columns(pl.col("Voltage (V)") * 1000), "check its unit"),
@@ -159,7 +202,7 @@ def test_an_input_is_never_written_over(small_line, tmp_path):
 
 def test_a_pots_name_stays_text(small_line, open_report, tmp_path):
     name = "=<img src=x onerror=alert(1)>"
-    line = alumina.track(small_line.log.filter(Pot=101).with_columns(Pot=pl.lit(name)))
+    line = alumina.track(small_line.log[:300].filter(Pot=101).with_columns(Pot=pl.lit(name)))
     line.save(tmp_path)
     line.report(tmp_path / "pots.html")
     assert name in open_report(tmp_path / "pots.html").inner_text("table")
@@ -169,6 +212,19 @@ def test_a_pots_name_stays_text(small_line, open_report, tmp_path):
 def test_the_demo_draws_its_report(open_report, tmp_path):
     run(tmp_path, "demo", "alumina")
     page = open_report(tmp_path / "demo" / "simulated-alumina.html")
-    for words in ("Simulated data.", "were warned of", "false alarms", "8-19-1", "Test: errors"):
+    for words in (
+        "Simulated data.",
+        "beats plain practice",
+        "A slope alarm",
+        "8-19-1",
+        "Test: errors",
+    ):
         assert words in page.inner_text("body")
     assert page.locator(".chart:has(svg.main-svg)").count() == 9
+
+    estimates = pl.read_csv(tmp_path / "demo" / "simulated-alumina-estimates.csv")
+    pots = page.locator("#pot option").all_inner_texts()
+    assert sorted(map(int, pots)) == list(range(101, 113))
+    page.select_option("#pot", pots[-1])
+    drawn = page.evaluate("document.querySelector('#chosen .chart').data[2].y.at(-1)")
+    assert drawn == round(estimates.filter(pot=int(pots[-1]))["estimate"][-1], 2)

@@ -42,8 +42,8 @@ def assert_same(found, expected):
 
 
 @pytest.fixture(scope="module")
-def whole(small_line):
-    return alumina.track(between(small_line, 0, 96)).estimates
+def whole(small_tracked):
+    return small_tracked.estimates
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def folder(first_days, tmp_path):
 
 def test_any_cuts_with_a_save_between_give_the_answers_of_the_whole_log(small_line, whole, folder):
     parts = []
-    for first, last in ((60, 60.04), (60.04, 71), (71, 81.5), (81.5, 96)):
+    for first, last in ((60, 60.09), (60.09, 71), (71, 81.5), (81.5, 96)):
         line = alumina.load(folder)
         parts.append(line.estimate(between(small_line, first, last), update=True))
         line.save(folder)
@@ -76,9 +76,9 @@ def test_a_counter_and_a_beams_position_go_on_across_a_cut(small_line, tmp_path)
         config.read_text("utf-8").replace("counter = false", "counter = true"), "utf-8"
     )
     expected = alumina.track(log, config)
-    assert expected.found.rows["moved"][500:].any()
-    alumina.track(log[:500], config).save(tmp_path)
-    assert_same(alumina.load(tmp_path).estimate(log[500:]), expected.estimates[500:])
+    assert expected.found.rows["work"][200:].any()
+    alumina.track(log[:200], config).save(tmp_path)
+    assert_same(alumina.load(tmp_path).estimate(log[200:]), expected.estimates[200:])
 
 
 def test_the_command_goes_on_through_overlaps_and_late_analyses(small_line, whole, folder):
@@ -145,6 +145,7 @@ def test_an_analysis_with_no_true_report_time_waits_for_the_delay(small_line, fo
 def test_pots_that_come_out_of_turn_keep_their_own_margins(small_line, folder):
     application, log = alumina.load(folder).application, between(small_line, 60, 63)[0]
     expected = alumina.load(folder).estimate(log)["margin"].to_numpy()
+    before_pooling = (log["Time"] < hour(62) - timedelta(seconds=2000)).to_numpy()
     layout, random = application.layout, np.random.default_rng(0)
     rows = read_for(layout, [log], ReadOptions()).block(layout).rows
     trailing = log["Pot"].replace_strict({101: 0, 102: 50, 103: 2000}).to_numpy()
@@ -152,7 +153,9 @@ def test_pots_that_come_out_of_turn_keep_their_own_margins(small_line, folder):
     for sent in np.split(order, np.sort(random.integers(len(rows), size=80))):
         if len(sent):
             margins[sent] = application.run(Block(rows[sent], live=True)).answers.outputs["margin"]
-    assert_allclose(margins, expected, rtol=0, atol=1e-9)
+    assert_allclose(margins[before_pooling], expected[before_pooling], rtol=0, atol=1e-9)
+    # The pots pool what they know by the line's clock, which a trailing pot has not yet reached.
+    assert_allclose(margins, expected, rtol=0, atol=0.06)
 
 
 def test_the_hour_that_the_clock_shows_twice_changes_no_estimate(small_line):
@@ -173,7 +176,9 @@ def test_the_filters_state_does_not_grow_with_the_log(small_line, folder):
 
 def test_an_edited_warning_margin_counts_at_once(small_line, folder):
     config = folder / "pot-line.toml"
-    config.write_text(config.read_text("utf-8").replace("margin = 0.35", "margin = 1.1"), "utf-8")
+    config.write_text(
+        config.read_text("utf-8").replace("# warning_margin =", "warning_margin = 1.1"), "utf-8"
+    )
     rows = alumina.load(folder).estimate(between(small_line, 60, 66))
     calm = rows.filter(pl.col("status") != "anode-effect")
     assert 0 < calm["warning"].sum() < len(calm)

@@ -20,10 +20,10 @@ CUT = datetime(2026, 1, 2, 7)
 @pytest.fixture(scope="module")
 def tables():
     """The log and the analyses. The lab calls a pot a cell, and writes 0101 for 101."""
-    _, log, analyses, _ = simulate_line(pots=3, days=2, seed=1, step_minutes=4)
+    _, log, analyses, _ = simulate_line(pots=3, days=2, seed=1, step_minutes=5)
     cell = pl.col("Pot").cast(pl.String).str.zfill(4)
     analyses = analyses.with_columns(Cell=cell, Reported=pl.col("Sampled") + timedelta(hours=3))
-    return log.filter(pl.col("Time") < CUT + timedelta(hours=9)), analyses.drop("Pot")
+    return log.filter(pl.col("Time") < CUT + timedelta(hours=8)), analyses.drop("Pot")
 
 
 @pytest.fixture
@@ -48,7 +48,8 @@ def test_the_service_with_a_restart_gives_the_answers_of_track(tables, later, se
     answers = [answer for answer in answers if "outcome" not in answer]
     assert_allclose(bands(answers), numbers(expected), rtol=0, atol=1e-9)
     assert_allclose([a["outputs"]["margin"] for a in answers], expected["margin"], atol=1e-9)
-    assert [a["outputs"]["warning"] for a in answers] == expected["warning"].to_list()
+    for alarm in ("warning", "rich"):
+        assert [a["outputs"][alarm] for a in answers] == expected[alarm].to_list()
     assert [a["status"] for a in answers] == expected["status"].to_list()
 
     run(tmp_path, "journal", "refit", "line", "--state", "state", "--out", "again")

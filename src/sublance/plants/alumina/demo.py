@@ -11,12 +11,15 @@ from sublance.plants import alumina
 from sublance.plants.alumina.simulator import simulate_line
 
 _LIVE_POTS, _LIVE_DAYS, _TRACKED_DAYS, _MINUTES_BEFORE_NOW = 4, 7, 5, 30
+_STEP_MINUTES = 4
 
 
 def demo(out: Path, seed: int, progress: Progress) -> str:
     files = [out / f"simulated-{name}.csv" for name in ("daily", "log", "analyses")]
     report = out / "simulated-alumina.html"
-    for table, path in zip(simulate_line(12, 130, seed, log_days=10), files, strict=False):
+    for table, path in zip(
+        simulate_line(12, 130, seed, log_days=7, step_minutes=_STEP_MINUTES), files, strict=False
+    ):
         save_csv(table, path)
     line = alumina.fit(files, progress=progress)
     line.save(out, prefix="simulated-")
@@ -32,7 +35,7 @@ def live_demo(
     out: Path, seed: int, now: datetime, progress: Progress
 ) -> tuple[Path, list[pl.DataFrame]]:
     """A tracked folder, and the log and analyses that follow it, on a clock that passes `now`."""
-    line = simulate_line(_LIVE_POTS, _LIVE_DAYS, seed)
+    line = simulate_line(_LIVE_POTS, _LIVE_DAYS, seed, step_minutes=_STEP_MINUTES)
     cut = now - timedelta(minutes=_MINUTES_BEFORE_NOW)
     shift = cut - (line.log["Time"][0] + timedelta(days=_TRACKED_DAYS))
     log = line.log.with_columns(pl.col("Time") + shift)
