@@ -57,12 +57,13 @@ def tracked(line, damaged):
 
 @pytest.fixture(scope="module")
 def rows(line, tracked):
-    rows = tracked.estimates.cast({"time": pl.Datetime("ms")})
+    undamaged = alumina.track([line.log, line.analyses]).estimates["estimate"]
+    rows = tracked.estimates.cast({"time": pl.Datetime("ms")}).with_columns(undamaged=undamaged)
     return rows.join(line.truth, on=["time", "pot"]).rename({"time": "Time"})
 
 
-def rmse(rows):
-    return float(np.sqrt(((rows["estimate"] - rows["alumina"]) ** 2).mean()))
+def rmse(rows, name="estimate"):
+    return float(np.sqrt(((rows[name] - rows["alumina"]) ** 2).mean()))
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -76,7 +77,7 @@ def test_a_fault_shows_does_not_steer_and_clears(rows, fault):
     assert shown["alumina"].is_between(shown["low"], shown["high"]).mean() > 0.75
     after = own.filter(pl.col("Time") > MENDED + timedelta(hours=4))
     assert not after["status"].is_in(ALARMING).any()
-    assert rmse(after) < 0.45
+    assert rmse(after) < rmse(after, "undamaged") + 0.25
 
 
 def test_sound_pots_raise_no_such_status(rows):

@@ -126,9 +126,11 @@ class Baths(Beliefs):
         x, P = self.state, self.covariance
         margin = x[ALUMINA] - x[EDGE]
         margin_variance = P[ALUMINA, ALUMINA] - 2 * P[ALUMINA, EDGE] + P[EDGE, EDGE]
+        # Without the feed, the estimate leans on a mean that may itself be wrong.
+        guessed = _CYCLE_DEVIATION**2 / 2 * self.unseen / (self.unseen + 1)
         return Outlook(
             alumina=self.alumina(),
-            variance=self.variance(x[ALUMINA], P[ALUMINA, ALUMINA]),
+            variance=self.variance(x[ALUMINA], P[ALUMINA, ALUMINA]) + guessed,
             mean_alumina=self.mean_alumina,
             margin=self.mean(margin),
             margin_variance=self.variance(margin, margin_variance),
@@ -228,7 +230,7 @@ class Baths(Beliefs):
         variance += 0.08**2
         innovation = 0.05 - (self.state[ALUMINA] - self.state[EDGE])
         self.correct(cross_covariance, onset / variance, innovation)
-        self.weigh(onset * np.minimum(misfit(innovation, variance), 40))
+        self.weigh(np.where(onset, np.minimum(misfit(innovation, variance), 40), 0.0))
 
     def quench(self, onset: Bools, stays_blocked: float) -> None:
         """The crew stirs up sludge and crust, and may clear a blocked feeder."""

@@ -109,7 +109,7 @@ class PotFilter(Estimator):
                 self.line.pool()
             # An analysis that is due at a pooling comes before it, wherever the stream is cut.
             own = known[(due[known] <= stop) & (due[known] > (start if number else -1))]
-            rows = stream.group[start:stop], Balance(*[term[start:stop] for term in balance])
+            rows = stream.group[start:stop], Balance._make(term[start:stop] for term in balance)
             stretch = _Stretch(stream.first + start, *rows, own, due[own] - start, clock[due[own]])
             found.append(self._filter(stretch, declined))
         *outlooks, warning, last_alumina, last_time, analyses = np.concatenate(found, axis=1)

@@ -38,7 +38,8 @@ _FEWEST_ROWS = 3.25
 _SPELLS_KEPT, _MEMORY_HOURS = 3, 240.0
 _FIRST_HOURS = 3000.0
 """Over the square of the changes seen, this is what a log that is still new is allowed extra."""
-_FLICKER_VOLTS = 0.003
+_FLICKER_VOLTS = 0.0025
+"""Not a whole millivolt, or a rounding of the unit would decide."""
 _SHAKING_VOLTS, _SHAKING_HOURS = 0.06, 0.25
 """A voltage that jumps by this much from row to row hides the whole of a feed cycle."""
 _OVERFEED = 1.15
