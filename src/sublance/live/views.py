@@ -91,7 +91,7 @@ def severity(state: dict[str, Any]) -> tuple[int, int]:
     if status in ("stale", "no-link"):
         return 3, BY_GRAVITY.index(status)
     warned = status != "ok" or any(state["links"].values())
-    warned |= bool(state.get("outputs", {}).get("warning"))
+    warned |= any(map(state.get("outputs", {}).get, ("warning", "rich")))
     rank = 2 if state["recent"]["drift"] else int(warned)
     return rank, BY_GRAVITY.index(status)
 

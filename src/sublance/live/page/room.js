@@ -45,7 +45,7 @@ function show(card, state) {
   const write = writer(state.estimate === null ? latest?.high - latest?.low : state.high - state.low);
   const faults = new Set([state.reason, ...Object.values(state.links)].filter(Boolean));
   const bad = ["stale", "no-link"].includes(state.status) || recent.drift;
-  const warned = faults.size || state.status !== "ok" || state.outputs?.warning;
+  const warned = faults.size || state.status !== "ok" || state.outputs?.warning || state.outputs?.rich;
   card.className = bad ? "bad" : warned ? "warn" : "";
   set(".status", state.status === "ok" && recent.drift ? "drift" : state.status.replaceAll("-", " "));
   set(".what", [
