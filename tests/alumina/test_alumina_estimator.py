@@ -174,7 +174,13 @@ def test_plain_practice_is_scored_as_by_hand():
     errors = [found[name] for name in ("mae", "mae_last_analysis", "mae_pot_mean", "coverage")]
     assert errors == pytest.approx([0.2, 1.5, 1.0, 0.5])
     assert (found["rival"], found["verdict"]) == ("pot_mean", "too-little-data")
-    assert list(rich_scores(analyses, 3.5).values()) == [1, 2, 1, 1, 0, 1]
+    counts = {name: tuple(each.values()) for name, each in rich_scores(analyses, 3.5).items()}
+    assert counts == {
+        "samples": (1, 2),
+        "alarm": (1, 1),
+        "estimate": (1, 0),
+        "last_analysis": (0, 1),
+    }
 
 
 def test_the_slope_alarm_sees_a_climb_and_skips_a_beam_move():

@@ -19,6 +19,7 @@ from sublance.engine.pots.log import Balance
 from sublance.engine.pots.per_pot import NO_POTS, PerPot, Rounds
 from sublance.engine.pots.pooled import PooledBand
 from sublance.engine.pots.remarks import remarks_on
+from sublance.engine.pots.warning import is_rich
 
 _SETTLING_ANALYSES = 1
 
@@ -123,7 +124,7 @@ class PotFilter(Estimator):
 
         low, high = np.maximum(outlook.alumina - half_band, 0), outlook.alumina + half_band
         remarks = remarks_on(balance, stream.time - last_time)
-        rich = outlook.mean_alumina > self.line.constants.richest
+        rich = is_rich(outlook, self.line.constants.richest)
         outputs = {"margin": outlook.margin, "warning": warning > 0, "rich": rich}
         own_rows = Estimates(outlook.alumina, low, high, last_alumina, remarks, outputs)
         return Issued(own_rows, None, declined)

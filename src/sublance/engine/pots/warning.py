@@ -27,6 +27,15 @@ _BEARABLE_A_DAY, _CLEARLY_MORE = 2.0, 1.75
 to warn of so many times its anode effects."""
 _ENOUGH_WARNED, _STRICTEST_AT_EASE = 0.95, -3.0
 """A line that misses hardly any anode effect need not use up the false alarms that it may have."""
+_DEEPEST_UNDERFEED = 1.0
+
+
+def is_rich(outlook: Outlook, richest: float) -> Bools:
+    """By the mean of the last hours, so that the top of each feed cycle raises no alarm.
+
+    That mean lags, so a pot that has fallen further than an underfeed takes it is rich no more.
+    """
+    return (outlook.mean_alumina > richest) & (outlook.alumina > richest - _DEEPEST_UNDERFEED)
 
 
 def danger(outlook: Outlook, surge: Floats) -> Floats:

@@ -37,17 +37,19 @@ def against_analyses(analyses: pl.DataFrame) -> dict[str, Any]:
     }
 
 
-def rich_scores(analyses: pl.DataFrame, richest: float) -> dict[str, int]:
-    """How often the alarm was on when a sample was taken, and how often the last one was rich."""
-    rich, held = pl.col("alumina") > richest, (pl.col("last_analysis") > richest).fill_null(False)
-    return analyses.select(
-        rich_samples=rich.sum(),
-        other_samples=(~rich).sum(),
-        alarmed=(rich & pl.col("rich")).sum(),
-        falsely_alarmed=(~rich & pl.col("rich")).sum(),
-        alarmed_by_last_analysis=(rich & held).sum(),
-        falsely_alarmed_by_last_analysis=(~rich & held).sum(),
-    ).to_dicts()[0]
+def rich_scores(analyses: pl.DataFrame, richest: float) -> dict[str, Any]:
+    """At how many rich samples, and how many others, each sign of a rich pot was on."""
+    rich = pl.col("alumina") > richest
+    signs = {
+        "samples": pl.lit(True),
+        "alarm": pl.col("rich"),
+        "estimate": pl.col("estimate") > richest,
+        "last_analysis": pl.col("last_analysis") > richest,
+    }
+    return {
+        name: analyses.select(rich=(on & rich).sum(), others=(on & ~rich).sum()).to_dicts()[0]
+        for name, on in signs.items()
+    }
 
 
 def spells(rows: pl.DataFrame, flag: str) -> pl.DataFrame:

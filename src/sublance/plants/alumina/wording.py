@@ -83,7 +83,7 @@ def practice_tables(summary: dict[str, Any], settings: dict[str, Any]) -> list[l
     tables = [_warning_table(summary, settings["slope_alarm_mv"])]
     if summary["between_analyses"]["n"]:
         tables.insert(0, _error_table(summary["between_analyses"]))
-    if summary["rich_alarm"]["rich_samples"] or summary["rich_alarm"]["falsely_alarmed"]:
+    if summary["rich_alarm"]["samples"]["rich"] or summary["rich_alarm"]["alarm"]["others"]:
         tables.append(_rich_table(summary["rich_alarm"], settings["window"][1]))
     return tables
 
@@ -115,17 +115,17 @@ def _warning_table(summary: dict[str, Any], millivolts: float) -> list[list[str]
     return [[effects, "Warned of", "Minutes ahead", "False alarms a pot and day"], *rows]
 
 
-def _rich_table(found: dict[str, int], richest: float) -> list[list[str]]:
-    rich, others = found["rich_samples"], found["other_samples"]
-    alarms = {"The rich alarm": "", "A rich last analysis": "_by_last_analysis"}
+def _rich_table(found: dict[str, Any], richest: float) -> list[list[str]]:
+    signs = {
+        "alarm": "The rich alarm",
+        "estimate": "A rich estimate",
+        "last_analysis": "A rich last analysis",
+    }
     rows = [
-        [
-            title,
-            _count_of(found["alarmed" + ending], rich),
-            _count_of(found["falsely_alarmed" + ending], others),
-        ]
-        for title, ending in alarms.items()
+        [title, *(_count_of(found[name][kind], whole) for kind, whole in found["samples"].items())]
+        for name, title in signs.items()
     ]
+    rich, others = found["samples"].values()
     titles = [f"Samples over {richest:g} %: {rich:,}", "On at those", f"On at the other {others:,}"]
     return [titles, *rows]
 
