@@ -24,6 +24,7 @@ from sublance.engine.pots.states import (
     LIGHTNESS,
     OWN,
     RICH_SLOPE,
+    RICHEST_ANALYSIS,
     SATURATED,
     SINKING_SHARE,
     SLOW_SHARE,
@@ -55,7 +56,7 @@ _BRINK = 0.15
 """A pot that has no anode effect is hardly ever nearer to one than this."""
 _FLAT_MARGIN = 2.2
 """Beyond this the curve is too flat to show where a pot is."""
-_RICH_ANALYSIS = 4.0
+_FOUND_RICH = 4.0
 _MOMENT_DEVIATION = 0.07
 """What a sample adds to the lab's error, being of one spot and of a roughly noted time."""
 _WILD_DEVIATIONS, _STEP_DEVIATIONS = 4.0, 5.0
@@ -215,7 +216,7 @@ class Baths(Beliefs):
         margin = self.state[ALUMINA] - self.state[EDGE]
         brink, young = (margin < _BRINK) / 0.03**2, np.exp(self.age / -6)
         young *= young > 1e-3
-        rich = (self.last_believed > _RICH_ANALYSIS) / 3.0**2
+        rich = (self.last_believed > _FOUND_RICH) / 3.0**2
         weight = hours * (brink + young + rich)
         if weight.any():
             found = self.last_believed - self.state[EDGE]
@@ -310,7 +311,7 @@ class Baths(Beliefs):
         margin = x[copy] - x[EDGE]
         variance = self.variance(margin, P[copy, copy] - 2 * P[copy, EDGE] + P[EDGE, EDGE])
         in_sight = (self.mean(margin) + 2 * np.sqrt(variance)).item() < _FLAT_MARGIN
-        wild = bool(excess.all()) and (in_sight or alumina > SATURATED + 1)
+        wild = bool(excess.all()) and (in_sight or alumina > RICHEST_ANALYSIS)
         self.doubted[:] = passed_over = wild and not self.doubted.item()
         if passed_over:
             return False

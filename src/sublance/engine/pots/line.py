@@ -13,7 +13,7 @@ import numpy as np
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
 from sublance.engine.pots.bath import Baths, Outlook
-from sublance.engine.pots.log import Balance
+from sublance.engine.pots.log import QUENCH_HOURS, Balance
 from sublance.engine.pots.noise import Noise
 from sublance.engine.pots.per_pot import NO_POTS, Rounds
 from sublance.engine.pots.states import BathConstants
@@ -104,7 +104,8 @@ class Line:
 
     def warn(self, rounds: Rounds, log: Balance, outlook: Outlook) -> Bools:
         """Whether each row warns. While an anode effect is quenched, that would be no news."""
-        dangers, watched = danger(outlook, log.surge), np.isfinite(log.resistance) & ~log.quenching
+        dangers = danger(outlook, log.surge, log.since_effect)
+        watched = np.isfinite(log.resistance) & (log.since_effect > QUENCH_HOURS)
         alarms = np.array([dangers > self.threshold, log.slope > self.slope_alarm_mv]) & watched
         hours = log.hours * (watched & np.isfinite(log.fed) & ~log.current_assumed)
         trials = self.trials.with_pots(rounds.pots, Trials.new)

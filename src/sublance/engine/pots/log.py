@@ -18,6 +18,8 @@ METAL_KG_PER_KA_HOUR = 0.3356
 ALUMINA_PER_METAL = 1.889
 BACK_EMF_VOLTS = 1.65
 GAP_SECONDS = 15 * 60
+QUENCH_HOURS = 0.25
+"""For so long after an anode effect, the voltage still belongs to it."""
 POSSIBLE = {
     "alumina": (0.3, 12.0),
     "current": (5.0, 1500.0),
@@ -28,7 +30,6 @@ POSSIBLE = {
 """In per cent, kA, V and kg. Any other value counts as blank."""
 
 _GAP_HOURS = GAP_SECONDS / 3600
-_QUENCH_SECONDS = 15 * 60
 _STEPS_KEPT = 9
 _CURRENTS_KEPT, _CURRENT_EVERY_ROWS = 31, 10
 _SQUEEZED_HOURS = 0.1 / 3600
@@ -107,8 +108,8 @@ class Balance(NamedTuple):
     """Whether the pot has an anode effect."""
     onset: Bools
     """Whether that began in this row."""
-    quenching: Bools
-    """Whether it has one, or had in the last minutes."""
+    since_effect: Floats
+    """The hours since its last row with one."""
     no_current: Bools
     no_voltage: Bools
     no_feed: Bools
@@ -210,11 +211,11 @@ class LogMemory(PerPot):
         np.copyto(self.beam_position, position, where=np.isfinite(position))
         return moved
 
-    def see_effect(self, effect: Bools, time: Floats) -> tuple[Bools, Bools]:
-        """Whether an anode effect begins, and whether one is on or only just over."""
-        lately = time - self.last_effect <= _QUENCH_SECONDS
+    def see_effect(self, effect: Bools, time: Floats) -> tuple[Bools, Floats]:
+        """Whether an anode effect begins, and the hours since one was last on."""
+        lately = time - self.last_effect <= 3600 * QUENCH_HOURS
         np.copyto(self.last_effect, time, where=effect)
-        return effect & ~lately, effect | lately
+        return effect & ~lately, (time - self.last_effect) / 3600
 
     def see_disturbance(self, disturbed: Bools) -> Bools:
         """A row may be a mean over its minutes, so a move also shows in the row after its own."""
@@ -274,9 +275,10 @@ class PotLog(Stage):
         resistance = np.where(unreadable, np.nan, (log.voltage - BACK_EMF_VOLTS) / current)
 
         disturbed = (work > 0) | gap | unreadable
-        onset, quenching, moved, feed_lost = np.empty((4, len(stream)), bool)
+        onset, moved, feed_lost = np.empty((3, len(stream)), bool)
+        since_effect = np.empty(len(stream))
         for rows, pots in zip(rounds.rows, rounds.over(working), strict=True):
-            onset[rows], quenching[rows] = pots.see_effect(effect[rows], stream.time[rows])
+            onset[rows], since_effect[rows] = pots.see_effect(effect[rows], stream.time[rows])
             moved[rows] = pots.see_disturbance(disturbed[rows])
             feed_lost[rows] = pots.see_lost_feed(verdict.doubted_feed[rows])
         self.memory = memory.updated(working)
@@ -296,7 +298,7 @@ class PotLog(Stage):
             gap=gap,
             effect=effect,
             onset=onset,
-            quenching=quenching,
+            since_effect=since_effect,
             no_current=no_current,
             no_voltage=no_voltage,
             no_feed=no_feed,

@@ -12,6 +12,8 @@ from sublance.base.store import stored
 
 SATURATED = 8.0
 """The points at which a bath dissolves no more."""
+RICHEST_ANALYSIS = SATURATED + 1
+"""A higher one is a slip of the lab's."""
 USUAL_MARGIN = 1.2
 """Feed control holds a pot about so many points above its anode effect."""
 USUAL_ALUMINA = 2.5

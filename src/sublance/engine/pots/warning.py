@@ -38,13 +38,15 @@ def is_rich(outlook: Outlook, richest: float) -> Bools:
     return (outlook.mean_alumina > richest) & (outlook.alumina > richest - _DEEPEST_UNDERFEED)
 
 
-def danger(outlook: Outlook, surge: Floats) -> Floats:
+def danger(outlook: Outlook, surge: Floats, since_effect: Floats) -> Floats:
     """Roughly the log of the odds of an anode effect in the next 20 minutes.
 
     The weights are a logistic regression's on many unlike simulated lines. Fitting them to each
     line gained nothing there, where setting the threshold for each gained much.
     """
-    leanness = -3.7 * np.minimum(outlook.margin, 1.5) + 2.9 * np.sqrt(outlook.margin_variance)
+    # After an anode effect the feed may still not reach the bath, so a wide margin is no comfort.
+    margin = np.minimum(outlook.margin, np.where(since_effect < 2, 0.5, 1.5))
+    leanness = -3.7 * margin + 2.9 * np.sqrt(outlook.margin_variance)
     climbing = 3.8 * np.minimum(np.maximum(surge / 60, -1), 3)
     return np.asarray(leanness + climbing + 4.8 * outlook.held_back - 4.5)
 
@@ -96,6 +98,7 @@ class Trials(PerPot):
             self.warned += followed & (self.lead > LEAD_MINUTES[0] - 0.01)
             self.false_alarms -= followed & self.unproven
             self.unproven &= ~followed
+            self.quiet[:, onset] = np.inf  # What comes on after this is a new alarm.
         on = np.concatenate([danger > _RUNGS[:, None], others]) & (watched > 0)
         if on.any():
             begins = on & (self.quiet > SAME_MINUTES + 0.01)

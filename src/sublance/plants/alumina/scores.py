@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from sublance.engine.pots.states import RICHEST_ANALYSIS
 from sublance.engine.pots.warning import LEAD_MINUTES, SAME_MINUTES
 from sublance.training.verdict import figures, gain, verdict_of
 
@@ -16,11 +17,14 @@ _BY_POT: dict[str, Any] = {"by": "pot", "check_sortedness": False}
 def against_analyses(analyses: pl.DataFrame) -> dict[str, Any]:
     """The estimates issued at sampling, beside `RIVALS`. The verdict is on the better of those.
 
-    The mean is of all the pot's earlier samples, even any that were still in the lab.
+    The mean is of all the pot's earlier samples, even any that were still in the lab. Nobody would
+    score against a slipped decimal point, or repeat one, and beyond saturation it is one.
     """
     alumina = pl.col("alumina")
     mean = (alumina.cum_sum() / alumina.cum_count()).shift().over("pot")
-    scored = analyses.sort("seconds", "pot").with_columns(pot_mean=mean).drop_nulls([*RIVALS])
+    scored = analyses.filter(alumina <= RICHEST_ANALYSIS).sort("seconds", "pot")
+    scored = scored.with_columns(pot_mean=mean).drop_nulls([*RIVALS])
+    scored = scored.filter(pl.col("last_analysis") <= RICHEST_ANALYSIS)
     lab = scored["alumina"].to_numpy()
     values = {name: scored[name].to_numpy() for name in ("estimate", *RIVALS)}
     found = {name: figures(lab, each) for name, each in values.items()}
