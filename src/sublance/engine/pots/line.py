@@ -104,7 +104,7 @@ class Line:
 
     def warn(self, rounds: Rounds, log: Balance, outlook: Outlook) -> Bools:
         """Whether each row warns. While an anode effect is quenched, that would be no news."""
-        dangers = danger(outlook, log.surge, log.since_effect)
+        dangers = danger(outlook, log)
         watched = np.isfinite(log.resistance) & (log.since_effect > QUENCH_HOURS)
         alarms = np.array([dangers > self.threshold, log.slope > self.slope_alarm_mv]) & watched
         hours = log.hours * (watched & np.isfinite(log.fed) & ~log.current_assumed)

@@ -11,6 +11,7 @@ import numpy as np
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
 from sublance.engine.pots.bath import Outlook
+from sublance.engine.pots.log import Balance
 from sublance.engine.pots.per_pot import PerPot
 
 LEAD_MINUTES = (4, 60)
@@ -27,7 +28,7 @@ _BEARABLE_A_DAY, _CLEARLY_MORE = 2.0, 1.75
 to warn of so many times its anode effects."""
 _ENOUGH_WARNED, _STRICTEST_AT_EASE = 0.95, -3.0
 """A line that misses hardly any anode effect need not use up the false alarms that it may have."""
-_DEEPEST_UNDERFEED = 1.0
+_RELAPSE_HOURS, _DEEPEST_UNDERFEED = 2.0, 1.0
 
 
 def is_rich(outlook: Outlook, richest: float) -> Bools:
@@ -38,14 +39,17 @@ def is_rich(outlook: Outlook, richest: float) -> Bools:
     return (outlook.mean_alumina > richest) & (outlook.alumina > richest - _DEEPEST_UNDERFEED)
 
 
-def danger(outlook: Outlook, surge: Floats, since_effect: Floats) -> Floats:
+def danger(outlook: Outlook, log: Balance) -> Floats:
     """Roughly the log of the odds of an anode effect in the next 20 minutes.
 
-    The weights are a logistic regression's on many unlike simulated lines. Fitting them to each
-    line gained nothing there, where setting the threshold for each gained much.
+    The weights come from simulated lines. A plant's own has too few anode effects to fit them, so
+    only the threshold is learned from it.
     """
     # After an anode effect the feed may still not reach the bath, so a wide margin is no comfort.
-    margin = np.minimum(outlook.margin, np.where(since_effect < 2, 0.5, 1.5))
+    # The climb that led up to it is old news, though.
+    lately = log.since_effect < _RELAPSE_HOURS
+    margin = np.minimum(outlook.margin, np.where(lately, 0.5, 1.5))
+    surge = np.where(lately, np.minimum(log.surge, log.slope), log.surge)
     leanness = -3.7 * margin + 2.9 * np.sqrt(outlook.margin_variance)
     climbing = 3.8 * np.minimum(np.maximum(surge / 60, -1), 3)
     return np.asarray(leanness + climbing + 4.8 * outlook.held_back - 4.5)
