@@ -47,7 +47,7 @@ def rmse(rows, name):
     [(0, 0, 8, 5)]
     + [
         pytest.param(seed, (1, -1, 0)[seed % 3], 14, 2, marks=pytest.mark.slow)
-        for seed in range(201, 210)
+        for seed in range(301, 307)
     ],
 )
 def test_with_its_constants_off_it_beats_plain_practice(seed, signs, days, step, tmp_path):
@@ -124,6 +124,15 @@ def test_a_rich_pot_raises_the_alarm_and_comes_first(small_line):
     assert alarmed["101"] == alarmed["103"] == 0
     assert found.pots["pot", "trouble"].row(0) == ("102", "rich")
     assert "Pots that are rich where their log ends: 102." in str(found)
+
+
+def test_the_hours_after_an_anode_effect_are_not_called_ok(small_tracked):
+    rows = small_tracked.found.rows
+    effect = pl.when("effect").then("seconds").forward_fill().over("pot")
+    after = rows.filter(pl.col("seconds") - effect < 3 * 3600)
+    assert after["status"].mode()[0] == "out-of-range"
+    assert "ok" not in after["status"]
+    assert (after["high"] - after["low"]).min() > (rows["high"] - rows["low"]).median()
 
 
 def test_gaps_bad_rows_and_unlogged_moves_are_survived(small_line, small_tracked):

@@ -190,4 +190,4 @@ def test_the_live_demo_goes_on_from_its_folder_and_passes_now(tmp_path):
     folder, tables = live_demo(tmp_path, 0, now, lambda *_: None)
     rows = alumina.load(folder).estimate(tables)
     assert 24 < (rows["time"] <= now).sum() < 100 < len(rows)
-    assert (rows["status"] == "ok").mean() > 0.9
+    assert (rows["status"] == "ok").mean() > 0.85

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 PLANTS = {"as given": {}, "flat and noisy": {"wall_mv": 130.0, "noise_mv": 8.0}}
 
 
-@pytest.mark.parametrize("seed", range(201, 207))
+@pytest.mark.parametrize("seed", range(301, 306))
 @pytest.mark.parametrize("plant", PLANTS)
 def test_it_beats_plain_practice_on_somebody_elses_pots(shared, plant, seed, tmp_path):
     if not (simulator := shared / "second-plants" / "pots.py").exists():

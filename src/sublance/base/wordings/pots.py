@@ -14,6 +14,7 @@ WORDINGS = {
     "gap:log": "the pot's log has a gap before this row",
     "missing-input:unusual-current": "the current is too far from usual to read the resistance",
     "no-lab": "no analysis of this pot has come yet",
+    "out-of-range:anode-effect": "the estimate is rough for some hours after an anode effect",
     "suspect-input:voltage": "the voltage jumps too much to be read, and is not used",
     "suspect-input:feed": (
         "the feed has for hours been far from what the current consumes, and is not used: "

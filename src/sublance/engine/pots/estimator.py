@@ -18,10 +18,12 @@ from sublance.engine.pots.line import POOLING_HOURS, Line, in_rounds
 from sublance.engine.pots.log import Balance
 from sublance.engine.pots.per_pot import NO_POTS, PerPot, Rounds
 from sublance.engine.pots.pooled import PooledBand
-from sublance.engine.pots.remarks import remarks_on
+from sublance.engine.pots.remarks import UNSETTLED_HOURS, remarks_on
 from sublance.engine.pots.warning import is_rich
 
 _SETTLING_ANALYSES = 1
+_UNSETTLED_DEVIATION = 0.6
+"""The points by which the filter errs beyond its own reckoning, straight after an anode effect."""
 
 
 @stored("last-analyses")
@@ -117,7 +119,9 @@ class PotFilter(Estimator):
         outlook = Outlook(*outlooks)
 
         sound = np.isfinite(balance.fed + balance.resistance) & (analyses >= _SETTLING_ANALYSES)
-        half_band = self._half_band(stream, outlook, sound, known, due)
+        unsettled = _UNSETTLED_DEVIATION * np.exp(balance.since_effect / -UNSETTLED_HOURS)
+        variance = outlook.variance + unsettled**2
+        half_band = self._half_band(stream, outlook._replace(variance=variance), sound, known, due)
         if len(known):
             self.in_lab = self.in_lab[due > len(stream)]
         self.clock = clock.item(-1)

@@ -10,10 +10,12 @@ from sublance.base.messages import Remark, Remarks
 from sublance.engine.pots.log import Balance
 
 _OVERDUE_SECONDS = 4 * 86400
+UNSETTLED_HOURS = 3.0
+"""For so long after an anode effect, the log hardly shows whether the feed reaches the bath."""
 
 
 class _Troubles(NamedTuple):
-    """All but the last two are the balance's own."""
+    """All but the last three are the balance's own."""
 
     effect: bool
     gap: bool
@@ -27,6 +29,7 @@ class _Troubles(NamedTuple):
     dead_operations: bool
     shaking: bool
     unbalanced: bool
+    unsettled: bool
     no_lab: bool
     stale_lab: bool
 
@@ -36,8 +39,9 @@ _BITS = 1 << np.arange(len(_Troubles._fields))
 
 def remarks_on(balance: Balance, since_analysis: Floats) -> Objects:
     """Each row's remarks. Its troubles make one number, so that each mix is worked out once."""
-    own = [getattr(balance, name) for name in _Troubles._fields[:-2]]
-    codes = _BITS @ np.array([*own, np.isnan(since_analysis), since_analysis > _OVERDUE_SECONDS])
+    own = [getattr(balance, name) for name in _Troubles._fields[:-3]]
+    lab = np.isnan(since_analysis), since_analysis > _OVERDUE_SECONDS
+    codes = _BITS @ np.array([*own, balance.since_effect < UNSETTLED_HOURS, *lab])
     return np.fromiter(map(_remarks, codes.tolist()), object, len(codes))
 
 
@@ -56,6 +60,7 @@ def _remarks(code: int) -> Remarks:
         Remark("frozen-input:operations"): row.dead_operations,
         Remark("suspect-input:voltage"): row.shaking and not row.effect,
         Remark("suspect-input:feed"): row.unbalanced and not row.dead_feed,
+        Remark("out-of-range:anode-effect"): row.unsettled and not row.effect,
         Remark("no-lab"): row.no_lab,
         Remark("stale-lab"): row.stale_lab,
     }

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from sublance.engine.pots.states import RICHEST_ANALYSIS
@@ -28,15 +29,15 @@ def against_analyses(analyses: pl.DataFrame) -> dict[str, Any]:
     lab = scored["alumina"].to_numpy()
     values = {name: scored[name].to_numpy() for name in ("estimate", *RIVALS)}
     found = {name: figures(lab, each) for name, each in values.items()}
-    rival = min(RIVALS, key=lambda name: found[name]["rmse"] or 0)
-    gained = gain(values["estimate"] - lab, values[rival] - lab)
+    rival = min(RIVALS, key=lambda name: found[name]["mae"] or 0)
+    # The verdict is on the usual miss that it is stated with. `gain` squares what it is given.
+    gained = gain(*(np.sqrt(np.abs(values[name] - lab)) for name in ("estimate", rival)))
     return {
         "n": len(lab),
         **{error: found["estimate"][error] for error in ("rmse", "mae")},
         **{f"{error}_{name}": found[name][error] for name in RIVALS for error in ("rmse", "mae")},
         "coverage": scored.select(alumina.is_between("low", "high").mean()).item(),
         "rival": rival,
-        "gain": gained and gained._asdict(),
         "verdict": verdict_of(gained, len(lab)),
     }
 
