@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from datetime import date, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from numpy.testing import assert_allclose
 import sublance
 from sublance.plants import alumina
 from sublance.plants.alumina.ranking import rank_pots
+from sublance.plants.alumina.report import ON_SIMULATORS
 from sublance.plants.alumina.simulator import simulate_daily
 
 CHINESE = {
@@ -207,6 +209,11 @@ def test_a_pots_name_stays_text(small_line, open_report, tmp_path):
     line.report(tmp_path / "pots.html")
     assert name in open_report(tmp_path / "pots.html").inner_text("table")
     assert pl.read_csv(tmp_path / "pot-ranking.csv")["pot"].to_list() == ["'" + name]
+
+
+def test_the_report_quotes_the_manuals_figures():
+    manual = (Path(__file__).parents[2] / "docs" / "alumina.md").read_text("utf-8")
+    assert [row for row in ON_SIMULATORS if f"| {' | '.join(row)} |" not in manual] == []
 
 
 def test_the_demo_draws_its_report(open_report, tmp_path):

@@ -21,8 +21,19 @@ if TYPE_CHECKING:
     from sublance.plants.alumina.daily import DailyModels
 
 _MOST_ROWS = 2500
-ON_SIMULATORS = [["Simulated"]]
-"""As in the manual, and as `benchmarks/pot_accuracy.py` prints it."""
+ON_SIMULATORS = [
+    ["Simulated", "Our simulator", "A second one", "The second, flat and noisy"],
+    ["RMSE of the estimate", "0.14-0.19", "0.14-0.28", "0.37-0.49"],
+    ["RMSE of the last analysis", "0.53-0.56", "0.46-0.63", "1.00-1.31"],
+    ["RMSE of the pot's mean", "0.42-0.45", "0.40-0.60", "0.91-1.17"],
+    ["The estimate's over the last analysis's", "0.26-0.35", "0.31-0.45", "0.35-0.41"],
+    ["True values inside the band", "95-98 %", "94-98 %", "89-95 %"],
+    ["Anode effects warned of", "79-97 %", "83-100 %", "23-49 %"],
+    ["The same by a slope alarm", "79-98 %", "57-85 %", "9-26 %"],
+    ["False alarms a pot and day", "0.12-0.32", "0.19-0.26", "1.9-2.9"],
+    ["The same of a slope alarm", "0.15-0.41", "0.31-0.41", "4.4-4.7"],
+]
+"""The manual's table, from the slow tests. The page sets it apart from the plant's own figures."""
 
 
 def write_report(line: Findings, path: PathLike, simulated: bool) -> None:
