@@ -50,8 +50,9 @@ def _chart(
         own = marked.filter(flag)
         return charts.dots(own["time"], own["estimate"].round(2), name, colour, symbol)
 
+    # Plotly fills askew between broken lines, so only the estimate shows the gaps.
     curves = [
-        *charts.band([], on_grid("low"), on_grid("high")),
+        *(edge | {"connectgaps": True} for edge in charts.band([], *map(on_grid, ("low", "high")))),
         charts.line([], on_grid("estimate"), "Estimate", BLUE),
     ]
     for curve in curves:
