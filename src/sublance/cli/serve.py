@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sublance.base.errors import SublanceError
+from sublance.base.extras import extras_installed
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
 
 if TYPE_CHECKING:
@@ -36,20 +36,9 @@ def register(app: typer.Typer) -> None:
 
 
 @contextmanager
-def _extras() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        extra = "opcua" if error.name == "asyncua" else "live"
-        raise SublanceError(
-            f'This needs {error.name}, so install sublance with its extra: pip install ".[{extra}]"'
-        ) from error
-
-
-@contextmanager
 def _records(state: Path, name: str) -> Iterator["Records"]:
     """A sensor's journal as it stands now, whatever the service adds meanwhile."""
-    with _extras():
+    with extras_installed():
         from sublance.live import state_folder
         from sublance.live.records import Records
 
@@ -78,7 +67,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run sensors live, with a page for the control room."""
-    with _extras():
+    with extras_installed():
         from sublance.live import server
 
         settings = server.Settings(state, port, host, links, certificate, private_key, stale_after)
@@ -86,7 +75,7 @@ def serve(
 
 
 def demo_live(plant: str | None, out: Path, seed: int, port: int) -> None:
-    with _extras():
+    with extras_installed():
         from sublance.live.demo import demo
 
     demo(plant, out, seed, port)
@@ -153,7 +142,7 @@ def _as_typed(command: list[str]) -> str:
 
 def add(sensor: NewFile, state: State = _STATE) -> None:
     """Serve one more sensor, from now on and after every restart."""
-    with _extras():
+    with extras_installed():
         from sublance.live import orders, versions
 
     orders.give(state, "add", name := versions.name_of(sensor), sensor)
@@ -162,7 +151,7 @@ def add(sensor: NewFile, state: State = _STATE) -> None:
 
 def remove(name: Name, state: State = _STATE) -> None:
     """Stop serving a sensor. Its journal stays, so it goes on if it is added again."""
-    with _extras():
+    with extras_installed():
         from sublance.live import orders
 
     orders.give(state, "remove", name)
@@ -190,7 +179,7 @@ def compare(name: Name, sensor: NewFile, state: State = _STATE, as_json: AsJson 
 
 def swap(name: Name, sensor: NewFile, state: State = _STATE) -> None:
     """Put a new sensor in, with no gap. The service may be running."""
-    with _extras():
+    with extras_installed():
         from sublance.live import orders
 
     orders.give(state, "swap", name, sensor)
@@ -199,7 +188,7 @@ def swap(name: Name, sensor: NewFile, state: State = _STATE) -> None:
 
 def rollback(name: Name, state: State = _STATE) -> None:
     """Go back to the sensor that ran before the last swap."""
-    with _extras():
+    with extras_installed():
         from sublance.live import orders
 
     orders.give(state, "rollback", name)
