@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import (
     BeforeValidator,
+    Field,
     ValidationError,
 )
 
@@ -19,7 +20,7 @@ from sublance.live.links.settings import Section, one_or_many
 class Links(Section):
     mqtt: Mqtt | None = None
     """The MQTT broker."""
-    opcua: Annotated[list[OpcUa], BeforeValidator(one_or_many)] = Field([])
+    opcua: Annotated[list[OpcUa], BeforeValidator(one_or_many)] = Field(default=[])
     """An entry for each OPC UA server."""
 
 
