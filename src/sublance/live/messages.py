@@ -124,6 +124,15 @@ class NewReading(Message):
     )
 
 
+class LinkReading(NewReading):
+    """A reading, with what a plant link knows of it and no client can send."""
+
+    lost: list[str] = []
+    """Tags that are bad or silent. A sensor may hold a slow tag's last value without a remark."""
+    sent_after: float | None = None
+    """If it has waited somewhere for an unknown time: the earliest that it can have been sent."""
+
+
 class NewResult(Message):
     id: Id | None = Field(None, description="The reading that the sample belongs to.")
     sample_time: Moment | None = Field(None, description="Or else when the sample was taken.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sublance.base.errors import SublanceError, listing
-from sublance.base.messages import Remark
+from sublance.base.messages import Remark, worded
 from sublance.base.names import fold, with_case
 from sublance.engine.application import Reply
 from sublance.engine.history import placing
@@ -23,6 +23,7 @@ from sublance.live.blocks import (
 )
 from sublance.live.messages import (
     Answer,
+    LinkReading,
     NewReading,
     moment_in,
     text_of,
@@ -49,6 +50,8 @@ class ReadingsTaken:
     """One for each that was sent. A repeated id stands for its first reading."""
     fresh: list[Reading]
     receipt: Receipt
+    lost: dict[str, list[str]]
+    """By a reading's id, the tags that its link knows to be bad or silent."""
 
 
 def check_readings(served: Served, readings: Sequence[NewReading]) -> None:
@@ -113,7 +116,8 @@ def take_readings(served: Served, readings: Sequence[NewReading]) -> ReadingsTak
                 fresh.append(by_id[new.id])
     believed = [reading for reading in fresh if reading.kind == "row"]
     receipt = served.application.receive(block_of(served.layout, believed))
-    return ReadingsTaken([by_id[new.id] for new in readings], fresh, receipt)
+    lost = {new.id: new.lost for new in readings if isinstance(new, LinkReading) and new.lost}
+    return ReadingsTaken([by_id[new.id] for new in readings], fresh, receipt, lost)
 
 
 def _first_with_id(served: Served, id: str, seconds: float) -> Reading | None:
@@ -129,6 +133,8 @@ def _admit(served: Served, new: NewReading, seconds: float, now: float, received
     group = served.layout.group_name(text_of(new.values.get(served.layout.group or "")))
     reading = Reading(served.count, new.id, seconds, received, group, new.values, new.sample)
     served.count += 1
+    if isinstance(new, LinkReading) and new.sent_after:
+        reading.received = new.sent_after
     watched = served.layout.time and not served.trusts_stamps
     if watched and not served.stamps.believes(seconds, now, received):
         reading.kind = "set-aside"
@@ -150,6 +156,8 @@ def record_readings(
             reading.time = reply.rows.time.item(place)
         if coming and reading.kind == "row":
             reading.to_come = coming[place]
+        if lost := taken.lost.get(reading.id):
+            _name_lost_tags(reading, lost)
     served.records.add_readings(taken.fresh)
     if reply.measured:
         served.records.add_measured(reply.measured, served.count)
@@ -162,3 +170,10 @@ def record_readings(
     by_number = {reading.number: served.answer(reading) for reading in taken.asked}
     issued = [by_number[reading.number] for reading in believed if reading.kind == "row"]
     return [by_number[reading.number] for reading in taken.asked], issued
+
+
+def _name_lost_tags(reading: Reading, lost: list[str]) -> None:
+    for answer in (reading.answer, reading.to_come):
+        if answer and answer["status"] == "ok":
+            answer["status"] = "missing-input"
+            answer["reason"] = worded([Remark("missing-input", (tuple(lost),))])

@@ -85,7 +85,11 @@ class Served:
         """The answer ahead of a group's newest row, given any results that have come since."""
         if self.busy or row.answer["status"] == "stopped":
             return row.to_come or row.answer
-        return self.ahead_of(name_number(row.group))
+        renewed, issued = self.ahead_of(name_number(row.group)), row.to_come or row.answer
+        if renewed["status"] == "ok" and issued["status"] == "missing-input":
+            # Only the plant link knew that a tag was lost, and no result brings it back.
+            renewed["status"], renewed["reason"] = issued["status"], issued["reason"]
+        return renewed
 
     def ahead_of(self, group: int) -> Estimate:
         coming = self.application.to_come(np.array([group])).answers
