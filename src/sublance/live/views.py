@@ -78,7 +78,8 @@ def state(served: Served, group: str | None = None) -> dict[str, Any]:
             age = max(age, served.clock.now() - row.time)
         if age > limit:
             now = served.no_estimate(Remark("stale", (_duration(age),)))
-    links, feeding = dict(served.links), [served.source] if served.source else ["opcua", "mqtt"]
+    links = dict(served.links)
+    feeding = [served.source] if served.source else ["opcua", "mqtt", "gateway"]
     for link in feeding:
         if fault := links.get(link) or links.get(f"{link} {group or (row and row.group)}"):
             now = served.no_estimate(Remark("no-link", (fault,)))
