@@ -132,6 +132,4 @@ def broker(tmp_path):
 def plc(tmp_path):
     plc = Plc(tmp_path)
     yield plc
-    if plc.server:
-        plc.call(plc.server.stop())
-    plc.loop.call_soon_threadsafe(plc.loop.stop)
+    plc.close()

@@ -12,7 +12,7 @@ import typer
 
 from sublance.base.errors import SublanceError
 from sublance.base.release import RELEASE
-from sublance.cli import alloy, alumina, levelling, serve, silicon, thickness
+from sublance.cli import alloy, alumina, levelling, links, serve, silicon, thickness
 from sublance.cli.compare import compare
 from sublance.cli.demo import demo
 from sublance.cli.fit import fit
@@ -30,6 +30,7 @@ app = typer.Typer(
 for command in (fit, predict, compare, inspect, demo):
     app.command()(command)
 serve.register(app)
+app.add_typer(links.commands)
 for plant in (silicon, alloy, levelling, thickness, alumina):
     app.add_typer(plant.commands)
 

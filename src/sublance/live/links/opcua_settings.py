@@ -1,14 +1,17 @@
 """The `[[opcua]]` sections of the links file."""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import (
+    BeforeValidator,
     ConfigDict,
     Field,
     model_validator,
 )
 
-from sublance.live.links.settings import File, Login, Seconds, Section
+from sublance.live.links.settings import Feed, File, Login, Seconds, Section, one_or_many
+
+APPLICATION_URI = "urn:sublance"
 
 
 class Writes(Section):
@@ -29,27 +32,38 @@ class Writes(Section):
     """A node that changes at every poll, so that the PLC can tell that the link is alive."""
 
 
-class Feed(Section):
-    """One sensor, or one group of a sensor, on an OPC UA server."""
+class LabNodes(Section):
+    """The nodes that hold the lab's latest result."""
 
-    name: str
-    """The sensor's name."""
-    group: str | None = None
-    """The pot, coil or converter that these nodes belong to."""
-    every: Seconds | None = None
-    """The time between readings, such as 10s. Default: the step of the training rows."""
+    id: str | None = None
+    """The node that names the sample's reading, such as by its cast number."""
+    sample_time: str | None = None
+    """Or else the node that says when the sample was taken."""
+    value: str | None = None
+    """The node of the result."""
+    values: dict[str, str] = Field({})
+    """The nodes of other lab columns."""
     trigger: str | None = None
-    """Or else a node whose change calls for a reading, and whose value is the reading's id."""
-    tags: dict[str, str] = Field({})
-    """The node of each tag that the sensor reads. Leave it out to write only."""
-    write: Writes = Writes()
-    """The nodes that get the answers."""
+    """A counter or a pulse that says when a result is complete."""
+    settle: Seconds = Field("3s", validate_default=True)
+    """Without a trigger, how long the nodes must stand still for a result to be complete."""
 
     @model_validator(mode="after")
-    def _has_one_pace(self) -> Self:
-        if self.every and self.trigger:
-            raise ValueError("give every or trigger, not both")
+    def _names_a_sample_and_a_result(self) -> Self:
+        if bool(self.id) == bool(self.sample_time):
+            raise ValueError("give either id or sample_time")
+        if not (self.value or self.values):
+            raise ValueError("give the node of the value")
         return self
+
+
+class NodeFeed(Feed):
+    """One sensor, or one group of it, on an OPC UA server. Without tags, it gets no readings."""
+
+    write: Writes = Writes()
+    """The nodes that get the answers."""
+    lab: LabNodes | None = None
+    """The nodes that bring lab results."""
 
 
 class OpcUa(Login):
@@ -59,11 +73,11 @@ class OpcUa(Login):
     """Such as opc.tcp://furnace-plc:4840."""
     server_certificate: File | None = None
     """The file of the server's certificate. The link talks only to its holder."""
-    application_uri: str = "urn:sublance"
+    application_uri: str = APPLICATION_URI
     """The URI that our own certificate carries."""
     poll: Seconds = Field("1s", validate_default=True)
     """How often triggers are looked at and nodes are written."""
-    sensor: list[Feed] = Field(min_length=1)
+    sensor: Annotated[list[NodeFeed], BeforeValidator(one_or_many)] = Field(min_length=1)
     """An entry for each sensor, or for each group of one."""
 
     @model_validator(mode="after")

@@ -2,14 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     ValidationInfo,
+    model_validator,
 )
 
 from sublance.base.errors import SublanceError
@@ -64,3 +66,34 @@ class Login(Section):
     @property
     def password(self) -> str | None:
         return os.environ[self.password_env] if self.password_env else None
+
+
+class Feed(Section):
+    """One sensor, or one group of it, whose tags are gathered one by one into readings."""
+
+    name: str
+    """The sensor's name."""
+    group: str | None = None
+    """The pot, coil or converter that these tags belong to."""
+    tags: dict[str, str] = Field({})
+    """Where each tag that the sensor reads is found."""
+    every: Seconds | None = None
+    """The time between readings, such as 10s. Default: the step of the training rows."""
+    trigger: str | None = None
+    """Or else what calls for a reading: a cast's number or time, or a pulse."""
+    id: str | None = None
+    """Where the id of a triggered reading is found. Default: the trigger's own value."""
+    max_delay: Seconds = Field("30s", validate_default=True)
+    """How long after a trigger's change the tags still belong to it."""
+
+    @model_validator(mode="after")
+    def _has_one_pace(self) -> Self:
+        if self.every and self.trigger:
+            raise ValueError("give every or trigger, not both")
+        if self.id and not self.trigger:
+            raise ValueError("id goes only with a trigger")
+        return self
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.group}" if self.group else self.name

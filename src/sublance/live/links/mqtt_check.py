@@ -1,0 +1,132 @@
+"""Listens to each topic of the `[mqtt]` section for a while.
+
+It comes under a client id of its own, with no will and no lasting session, and publishes nothing.
+So a service that is running on the same file notices nothing.
+"""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Callable
+
+from paho.mqtt.client import MQTTMessage
+
+from sublance.base.errors import SublanceError
+from sublance.live.links.feed_findings import Sensors, entry_findings, value_finding
+from sublance.live.links.feed_plan import check_feed, numbers_among
+from sublance.live.links.findings import Finding
+from sublance.live.links.mqtt import RETAINED_WITHOUT_TIME, tells_its_age
+from sublance.live.links.mqtt_connection import NOT_YET, Connection
+from sublance.live.links.mqtt_settings import GatewayFeed, Mqtt
+from sublance.live.links.mqtt_tags import NOT_HEARD, GatewayTags, max_age_of
+from sublance.live.links.trigger import Trigger
+from sublance.live.messages import NewReading, NewResult, parse
+
+_CONNECT_SECONDS, _RETAINED_SECONDS = 15, 0.3
+
+
+async def check_mqtt(settings: Mqtt, sensors: Sensors, wait: float) -> list[Finding]:
+    """It ends as soon as every tag has been heard, and otherwise after `wait` seconds."""
+    found, link = list[Finding](), f"mqtt {settings.host}:{settings.own_port}"
+    gateways = []
+    for feed in settings.sensor:
+        found += entry_findings(
+            f"mqtt {feed.title}", feed, sensors, lambda f, a: check_feed(f, a.layout, "MQTT")
+        )
+        layout = sensors[feed.name].layout if feed.name in sensors else None
+        gateways.append(GatewayTags(feed, max_age_of(feed, layout), Trigger()))
+    own = {settings.topic_of(name, kind): name for name in sensors for kind in ("readings", "labs")}
+    try:
+        last = await _listen(settings, gateways, list(own), wait)
+    except SublanceError as error:
+        return [*found, Finding(True, link, str(error))]
+    security = "without encryption" if settings.insecure else "with TLS"
+    found.append(Finding(False, link, f"connected {security}"))
+    for tags in gateways:
+        found += _tag_findings(tags, sensors, wait)
+    for topic, name in own.items():
+        found.append(_own_finding(topic, last.get(topic), name, sensors))
+    return found
+
+
+async def _listen(
+    settings: Mqtt, gateways: list[GatewayTags], own: list[str], wait: float
+) -> dict[str, MQTTMessage]:
+    """Tell the gateways' tags what comes. Gives each topic's last message."""
+    last, loop = dict[str, MQTTMessage](), asyncio.get_running_loop()
+
+    def hear(message: MQTTMessage) -> None:
+        last[message.topic] = message
+        for tags in gateways:
+            if message.topic in tags.feed.topics:
+                tags.hear(message.topic, bytes(message.payload), message.retain, time.time())
+
+    def received(_: object, __: object, message: MQTTMessage) -> None:
+        loop.call_soon_threadsafe(hear, message)
+
+    def has_heard_all() -> bool:
+        values = [(tags.feed, tags.values(time.time())) for tags in gateways]
+        return not any(v[a].fault for feed, v in values for a in v if not _may_rest(feed, a))
+
+    connection = Connection(settings, f"sublance-check-{secrets.token_hex(4)}", lasting=False)
+    connection.topics = list(dict.fromkeys([*own, *(t for g in gateways for t in g.feed.topics)]))
+    connection.spare_topics = [f"{settings.prefix}/online"]
+    connection.client.on_message = received
+    connection.start()
+    try:
+        await _until(lambda: connection.fault != NOT_YET, _CONNECT_SECONDS)
+        if not connection.fault:
+            await asyncio.sleep(_RETAINED_SECONDS)
+            await _until(lambda: bool(connection.fault) or has_heard_all(), wait)
+        if fault := connection.fault:
+            raise SublanceError("the broker does not answer" if fault == NOT_YET else fault)
+    finally:
+        await connection.stop()
+    return last
+
+
+async def _until(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        await asyncio.sleep(0.05)
+
+
+def _may_rest(feed: GatewayFeed, address: str) -> bool:
+    """Whether it is right that nothing comes until the next cast."""
+    return feed.sent_on_trigger or address in (feed.trigger, feed.id)
+
+
+def _tag_findings(tags: GatewayTags, sensors: Sensors, wait: float) -> list[Finding]:
+    feed, values, findings = tags.feed, tags.values(time.time()), []
+    numbers = numbers_among(feed, sensors[feed.name].layout) if feed.name in sensors else set()
+    named = {"trigger": feed.trigger, "id": feed.id, "heartbeat": feed.heartbeat}
+    for what, address in (named | {f"tags.{n}": a for n, a in feed.tags.items()}).items():
+        if address is None:
+            continue
+        where, value = f"mqtt {feed.title}, {what} = {address}", values[address]
+        silence = f"nothing came in {wait:g} s"
+        if value.fault != NOT_HEARD:
+            findings.append(value_finding(where, value, address in numbers))
+        elif _may_rest(feed, address):
+            findings.append(Finding(False, where, f"{silence}, as may be right between casts"))
+        else:
+            hint = f"Check the {'id' if feed.topic else 'topic'}, or give a longer --wait"
+            findings.append(Finding(True, where, f"{silence}. {hint}"))
+    return findings
+
+
+def _own_finding(topic: str, message: MQTTMessage | None, name: str, sensors: Sensors) -> Finding:
+    """Of a topic that takes our own JSON, which need not be in use."""
+    where = f"mqtt {topic}"
+    if message is None:
+        return Finding(False, where, "subscribed, and nothing came")
+    try:
+        if topic.endswith("/labs"):
+            parse(message.payload, NewResult)
+        else:
+            for new in parse(message.payload, NewReading)[0]:
+                if message.retain and not tells_its_age(new, sensors[name].layout):
+                    raise SublanceError(f"reading {new.id} {RETAINED_WITHOUT_TIME}")
+    except SublanceError as error:
+        return Finding(True, where, str(error))
+    return Finding(False, where, "a message came, and is well formed")

@@ -1,0 +1,121 @@
+"""The latest word of a gateway on each tag of a sensor, and whether that still holds."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sublance.base.errors import SublanceError
+from sublance.engine.layout import Layout
+from sublance.live.links.mqtt_payloads import many_values, one_value
+from sublance.live.links.mqtt_settings import GatewayFeed
+from sublance.live.links.tag_value import TagValue
+from sublance.live.links.trigger import Trigger
+
+NOT_HEARD = "nothing has come"
+_SHORTEST_AGE, _USUAL_AGE, _LONGEST_AGE = 10, 60, 300
+
+
+def max_age_of(feed: GatewayFeed, layout: Layout | None) -> float:
+    step = feed.every or (layout.step if layout and layout.time and not feed.trigger else None)
+    return feed.max_age or (min(max(2 * step, _SHORTEST_AGE), _LONGEST_AGE) if step else _USUAL_AGE)
+
+
+class _Heard(NamedTuple):
+    value: TagValue
+    time: float
+    """When it was true: its stamp, or else its arrival. Minus infinity if that is unknown."""
+
+
+class GatewayTags:
+    """It has no clock of its own, and knows nothing of the broker."""
+
+    def __init__(self, feed: GatewayFeed, max_age: float, trigger: Trigger) -> None:
+        self.feed, self.max_age, self.trigger = feed, max_age, trigger
+        self._addresses = set(feed.addresses)
+        names = feed.on_change if isinstance(feed.on_change, list) else []
+        names = list(feed.tags) if feed.on_change is True else names
+        self._on_change = {feed.tags[name] for name in names}
+        if not feed.sent_on_trigger:
+            self._on_change |= set(filter(None, (feed.trigger, feed.id)))
+        self.forget()
+
+    def forget(self) -> None:
+        """The connection is lost, and with it any change that is sent meanwhile."""
+        self._latest: dict[str, _Heard] = {}
+        self._unreadable = ""
+        self._alive_at = self.alive_since = -math.inf
+        self._trigger_at = -math.inf
+        """When a good value of the trigger last came that was not retained."""
+
+    def hear(self, topic: str, payload: bytes, retained: bool, now: float) -> None:
+        for address, value in self._values_in(topic, payload):
+            time = -math.inf if retained else now
+            if value.stamp is not None:
+                time = value.stamp
+            is_recent = abs(now - time) <= self.max_age
+            if is_recent and not (retained or value.fault):
+                self._note_life(address, now)
+            if address not in self._addresses:
+                continue
+            held = self._latest.get(address)
+            # A gateway may send what it had stored after it has sent newer values.
+            if held and not (is_recent or value.fault) and time < held.time <= now + self.max_age:
+                continue
+            if address == self.feed.trigger:
+                self._follow_trigger(_Heard(value, time), retained, now)
+            self._latest[address] = _Heard(value, time)
+
+    def _values_in(self, topic: str, payload: bytes) -> Sequence[tuple[str, TagValue]]:
+        if not self.feed.topic:
+            return [(topic, one_value(payload, self.feed.good_quality))]
+        try:
+            values, self._unreadable = many_values(payload, self.feed.good_quality), ""
+        except SublanceError as error:
+            self.forget()  # It may have held any tag's change, or be the gateway's last will.
+            values, self._unreadable = [], f"the message on {topic} is {error}"
+        return values
+
+    def is_alive(self, now: float) -> bool:
+        return abs(now - self._alive_at) <= self.max_age
+
+    def values(self, now: float) -> dict[str, TagValue]:
+        return {address: self._value(address, now) for address in self._addresses}
+
+    def _value(self, address: str, now: float) -> TagValue:
+        if address not in self._latest:
+            return TagValue(fault=self._unreadable or NOT_HEARD)
+        (value, time), limit = self._latest[address], f"{self.max_age:g} s"
+        if value.fault:
+            return value
+        if time > now + self.max_age:
+            return TagValue(fault=f"stamped over {limit} ahead of this machine's clock")
+        if time >= now - self.max_age or (address in self._on_change and self.is_alive(now)):
+            return value
+        if address in self._on_change:
+            return TagValue(fault=f"{self.feed.heartbeat or 'the gateway'} shows no sign of life")
+        if time == -math.inf:
+            return TagValue(fault="retained without a time, so of unknown age")
+        if value.stamp is None:
+            return TagValue(fault=f"silent for over {limit}")
+        return TagValue(fault=f"last stamped over {limit} ago")
+
+    def _note_life(self, address: str, now: float) -> None:
+        if self.feed.heartbeat in (None, address):
+            if not self.is_alive(now):
+                self.alive_since = now
+            self._alive_at = now
+
+    def _follow_trigger(self, heard: _Heard, retained: bool, now: float) -> None:
+        """A gateway that comes back sends its trigger anew, however long ago that changed.
+
+        So a message dates a change only if an earlier one would have been heard.
+        """
+        held = self._latest.get(str(self.feed.trigger))
+        has_lasted = self._trigger_at >= self.alive_since or now - self.alive_since >= self.max_age
+        was_watched = self.is_alive(now) and has_lasted and not (held and held.value.fault)
+        if not retained and (was_watched or self.feed.sent_on_trigger):
+            self.trigger.unchanged_until = now
+        if not heard.value.fault:
+            self.trigger.see(heard.value.value, heard.time)
+            if not retained:
+                self._trigger_at = now

@@ -1,0 +1,157 @@
+"""Makes readings of single tags' values, at a sensor's pace or when a trigger calls for one."""
+
+import math
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from pydantic import ValidationError
+
+from sublance.base.errors import SublanceError
+from sublance.base.options import fault_of
+from sublance.live.links.feed_faults import FeedFaults, by_cause
+from sublance.live.links.feed_plan import (
+    as_the_sensor_names,
+    check_feed,
+    group_of,
+    numbers_among,
+    pace_of,
+)
+from sublance.live.links.settings import Feed
+from sublance.live.links.tag_value import TagValue
+from sublance.live.links.trigger import PULSE, Change, Trigger, mark_of
+from sublance.live.messages import LinkReading, Values
+from sublance.live.served import Served
+from sublance.live.service import Service
+
+
+class TagFeeder:
+    """A reading's id is the same after a restart, so none is ever doubled."""
+
+    def __init__(self, service: Service, feed: Feed, link: str, title: str) -> None:
+        self.service, self.feed, self.link = service, feed, link
+        self.faults, self.trigger = FeedFaults(service, feed, title), Trigger()
+        served = service.sensor(feed.name)
+        check_feed(feed, served.layout, title)
+        self.every = pace_of(feed, served.layout)
+        if feed.every and not (served.layout.time or served.stale_after):
+            served.stale_after = max(3 * feed.every, 10)
+        self.has_fault = True
+        self._slot = -math.inf
+        self._skipped = ""
+        """Why the trigger's last change gave no reading, so that the estimate is not of now."""
+
+    def is_due(self, now: float) -> bool:
+        return bool(self.trigger.change) if self.feed.trigger else now // self.every != self._slot
+
+    def lose(self, fault: str, quietly: bool = False) -> None:
+        """There can be no readings for now."""
+        self.has_fault = True
+        self.faults.set(self.link, fault, quietly)
+        self.faults.set(f"{self.link}-tags", "", quietly=True)
+
+    def rest(self) -> None:
+        """No reading is due, and the tags need not be there until one is."""
+        self.faults.set(self.link, self._skipped)
+
+    async def offer(self, found: Mapping[str, TagValue], now: float) -> None:
+        """Take a reading if one is due. `found` has what each node or topic of the feed holds."""
+        if self.feed.name not in self.service.sensors:
+            return
+        try:
+            served = self.service.sensor(self.feed.name)
+            values, lost = self._values(served, found)
+            for what, address in (("trigger", self.feed.trigger), ("id", self.feed.id)):
+                if address and found[address].fault:
+                    raise SublanceError(f"the {what} {address}: {found[address].fault}")
+            if self.is_due(now):
+                await self._read(served, values, lost, found, now)
+        except SublanceError as error:  # The reading stays due.
+            self.lose(str(error).removesuffix("."))
+            return
+        self.has_fault = bool(lost)
+        self.faults.set(self.link, self._skipped)
+        self.faults.set(f"{self.link}-tags", by_cause(lost))
+
+    def _values(
+        self, served: Served, found: Mapping[str, TagValue]
+    ) -> tuple[Values, dict[str, str]]:
+        """The reading's values, and the fault of each tag that has none."""
+        layout, values, lost = served.layout, Values(), dict[str, str]()
+        numbers = numbers_among(self.feed, layout)
+        addresses = as_the_sensor_names({**self.feed.tags}, layout)
+        for name, address in addresses.items():
+            value = found[str(address)]
+            if address in numbers:
+                value = value.as_number()
+            values[name] = value.cell
+            if value.fault:
+                lost[name] = value.fault
+        if served.needed and all(values.get(name) is None for name in served.needed):
+            causes = {f"{n} ({addresses[n]})": lost.get(n, "blank") for n in addresses}
+            raise SublanceError(f"no tag has a good value. {by_cause(causes)}")
+        return values | group_of(self.feed, layout), lost
+
+    async def _read(
+        self,
+        served: Served,
+        values: Values,
+        lost: dict[str, str],
+        found: Mapping[str, TagValue],
+        now: float,
+    ) -> None:
+        slot, change = now // self.every, self.trigger.change
+        mark: str | None = _written(slot * self.every)
+        if change:
+            named = mark_of(found[self.feed.id].value) if self.feed.id else change.mark
+            with self.service.journal.failing_clearly():
+                mark = self._cast_of(served, change, named)
+        if mark:
+            if change and served.layout.key:
+                values.setdefault(served.layout.key, mark)
+            needed = [name for name in lost if name in served.needed]
+            try:
+                reading = LinkReading.model_validate(
+                    {"id": id_in(self.feed, mark), "values": values, "lost": needed}
+                )
+            except ValidationError as error:
+                raise SublanceError(fault_of(error)) from None
+            await self.service.read(self.feed.name, [reading], self.link)
+            self._skipped = ""
+        self._slot = slot
+        if self.trigger.change is change:  # Another may have come meanwhile.
+            self.trigger.change = None
+
+    def _cast_of(self, served: Served, change: Change, mark: str) -> str | None:
+        """The name of the reading that a change calls for, or None if it must give none."""
+        earlier = served.records.reading(id_in(self.feed, mark)) if mark else None
+        # A trigger that only ever goes from 0 to 1 is a pulse too.
+        is_bit = mark == "1" and bool(earlier) and change.follows in (None, "1")
+        is_pulse = not self.feed.id and (mark == PULSE or is_bit)
+        group = served.layout.group_name(self.feed.group) if self.feed.group else None
+        if earlier and not is_pulse:
+            is_latest = not served.records.newest_row(group, earlier.number + 1)
+            if is_latest or change.is_first:
+                self._skipped = ""
+            else:
+                self._skipped = f"{mark} is the id of an earlier reading, and ids must not repeat"
+        elif abs(time.time() - change.earliest) > self.feed.max_delay:
+            is_news = mark and not is_pulse and served.records.newest_row(group)
+            if is_news or not change.is_first:
+                self._skipped = (
+                    f"the trigger changed {'' if is_pulse else f'for {mark} '}at an unknown time "
+                    f"or over {self.feed.max_delay:g} s ago, so no reading was taken"
+                )
+        elif not mark:
+            raise SublanceError(f"the id {self.feed.id} is empty or 0")
+        else:
+            return _written(round(change.noticed, 3)) if is_pulse else mark
+        return None
+
+
+def id_in(feed: Feed, mark: str) -> str:
+    return f"{feed.group} {mark}" if feed.group else mark
+
+
+def _written(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat()
