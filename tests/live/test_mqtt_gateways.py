@@ -69,10 +69,12 @@ def kepware(values, age=0.0, **qualities):
 
 async def sending(broker, messages, condition):
     """Publish, as a gateway does again and again, until the condition holds."""
-    rows = iter(ROWS * 10)
-    while not condition():
-        broker.publish(messages(next(rows)))
+    for row in ROWS * 5:
+        if condition():
+            return
+        broker.publish(messages(row))
         await asyncio.sleep(0.1)
+    pytest.fail("waited in vain")
 
 
 @pytest.mark.parametrize("form", ["topics", "kepware"])
@@ -95,12 +97,14 @@ async def test_retained_silent_and_queued_tags_never_give_ok(plant_broker, servi
     def status_is(word):
         return lambda: service.state["status"] == word
 
+    def silent():
+        return service.state["links"]["gateway-tags"].endswith("b: silent for over 1.5 s")
+
     plant_broker.publish(ROWS[0], retain=True)
     async with linked(plant_broker, service, *QUICK, TAGS):
         await soon(lambda: "retained without a time" in service.state["reason"])
         assert service.served.count == 0
         await sending(plant_broker, dict, status_is("ok"))
-        silent = lambda: service.state["links"]["gateway-tags"].endswith("b: silent for over 1.5 s")  # noqa: E731
         await sending(plant_broker, lambda row: {"a": row["a"], "c": row["c"]}, silent)
         count = service.served.count
         await soon(lambda: service.served.count > count)
@@ -130,8 +134,9 @@ async def test_kepwares_steady_tags_hold_and_its_old_or_bad_ones_do_not(plant_br
         assert service.served.count == 0
         await sending(plant_broker, changing, lambda: service.served.count >= 3)
         assert (newest().values["c"], newest().answer["status"]) == (ROWS[0]["c"], "ok")
-        bad = lambda: newest().values["b"] is None  # noqa: E731
-        await sending(plant_broker, lambda row: changing(row, b=False), bad)
+        await sending(
+            plant_broker, lambda row: changing(row, b=False), lambda: newest().values["b"] is None
+        )
         assert newest().answer["status"] == "missing-input"
         plant_broker.stop()
         await soon(lambda: service.state["status"] == "no-link")
@@ -139,6 +144,43 @@ async def test_kepwares_steady_tags_hold_and_its_old_or_bad_ones_do_not(plant_br
         await soon(lambda: len(plant_broker.subscribed) == 2)
         await sending(plant_broker, changing, lambda: newest().values["c"] is None)
         await sending(plant_broker, kepware, lambda: newest().values["c"] is not None)
+
+
+@in_a_loop
+async def test_a_gateway_that_speaks_only_at_a_cast_may_pulse_with_0_and_1(plant_broker, service):
+    feed = 'trigger = "tap"', "sent_on_trigger = true", 'max_age = "1.5s"', TAGS
+    async with linked(plant_broker, service, *feed):
+        for number, row in enumerate(ROWS[:3]):
+            plant_broker.publish(row | {"tap": 1}, retain=True)
+            await soon(lambda n=number: service.served.count > n)
+            plant_broker.publish({"tap": int(number == 2)}, retain=True)
+    async with linked(plant_broker, service, *feed):  # All that is retained comes again.
+        await asyncio.sleep(0.7)
+        await soon(lambda: not any(service.state["links"].values()))
+    assert [reading.values for reading in service.served.records.between(0, 9)] == ROWS[:3]
+
+
+@in_a_loop
+async def test_each_pot_takes_its_own_tags_from_one_message(plant_broker, inside):
+    pots = FRAME[:200].with_columns(pot=pl.Series(["P1", "P2"] * 100))
+    service = inside(fit(pots, "ridge", group="pot"))
+
+    def entry(pot):
+        tags = ", ".join(f'{name} = "{pot}.{name}"' for name in "abc")
+        return f'group = "{pot}"', 'topic = "iotgateway"', *QUICK, f"tags = {{ {tags} }}"
+
+    def state(pot):
+        return views.state(service.served, pot)
+
+    def only_the_first(row):
+        return kepware({f"P1.{name}": value for name, value in row.items()})
+
+    feed = *entry("P1"), "[[mqtt.sensor]]", 'name = "si"', *entry("P2")
+    async with linked(plant_broker, service, *feed):
+        await sending(plant_broker, only_the_first, lambda: service.served.count >= 4)
+        assert state("P1")["estimate"] is not None
+        assert (state("P2")["status"], state("P2")["estimate"]) == ("no-link", None)
+    assert {row["group"] for row in history(service)} == {"P1"}
 
 
 @pytest.mark.parametrize("ahead", [{}, {"ahead": 1}])

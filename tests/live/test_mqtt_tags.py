@@ -57,6 +57,7 @@ def test_a_value_is_read_however_a_gateway_writes_it(payload, stamp):
         b'{"v": 7.5, "StatusCode": 2147483648}',
         b'{"v": 7.5, "t": "14.03.2026"}',
         b'{"v": 7.5, "t": NaN}',
+        b'{"v": "\\ud800"}',
         pytest.param(b"[" * 100_000, id="deep"),
         pytest.param(b"9" * 5000, id="long"),
     ],
@@ -83,7 +84,7 @@ def test_the_file_may_say_which_quality_is_good():
     ],
 )
 def test_many_tags_are_read_from_kepwares_json_and_its_kin(message):
-    assert many_values(json.dumps(message).encode()) == [("T", (1, "", NOW))]
+    assert many_values(json.dumps(message).encode()) == {"T": [(1, "", NOW)]}
 
 
 def test_a_silent_old_future_or_retained_value_does_not_count():

@@ -13,7 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from live_peers import NODE_OPCUA, NODES, NodePlc, Plc, blank_of, in_a_loop, running, soon
 from live_plant import bands
-from made_up import fit, numbers, plant, run
+from made_up import fit, numbers, plant, run, times
 from numpy.testing import assert_allclose
 
 from sublance.live import views
@@ -256,6 +256,19 @@ async def test_without_a_trigger_only_a_whole_new_result_is_taken(server, servic
         await asyncio.sleep(0.5)
         await polls(server)
     assert labs() == [0.41, 0.43, 0.45]
+
+
+@only_asyncua
+@in_a_loop
+async def test_a_result_may_name_its_sample_by_time(server, inside):
+    frame = FRAME[:200].insert_column(0, times(200, 60, datetime.now() - timedelta(hours=201)))
+    service = inside(fit(frame, "ridge"))
+    lab = table("lab", sample_time="tapped", value="result", trigger="pulse")
+    async with linked(server, service, TAGS, WRITE, lab):
+        await soon(lambda: service.served.count)
+        await polls(server)
+        server.set(tapped=datetime.now(UTC), result=0.41, pulse=True)
+        await soon(lambda: 0.41 in [row["lab"] for row in history(service)])
 
 
 @only_node

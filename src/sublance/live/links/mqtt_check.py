@@ -111,6 +111,8 @@ def _tag_findings(tags: GatewayTags, sensors: Sensors, wait: float) -> list[Find
             findings.append(Finding(False, where, f"{silence}, as may be right between casts"))
         else:
             hint = f"Check the {'id' if feed.topic else 'topic'}, or give a longer --wait"
+            if address in tags.on_change:
+                hint += ". If it is steady, have the gateway retain it or repeat it now and then"
             findings.append(Finding(True, where, f"{silence}. {hint}"))
     return findings
 

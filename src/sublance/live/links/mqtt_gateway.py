@@ -87,6 +87,8 @@ class Gateways:
                 if not self.fault:
                     now = time.time()
                     await asyncio.gather(*(each.look(now) for each in self.gatherings))
+                # Anew each time, since a reading under way or a sensor that is added lacks it.
+                self._set_fault(self.fault)
                 await asyncio.sleep(pace)
         finally:
             await self.connection.stop()

@@ -1,11 +1,11 @@
 """The values in a gateway's message: a bare one, one in JSON, or many as Kepware sends them."""
 
-import json
-import re
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
+
+from pydantic_core import from_json, to_json
 
 from sublance.base.errors import SublanceError
 from sublance.live.links.tag_value import TagValue
@@ -36,13 +36,13 @@ def one_value(payload: bytes, good: Good = None) -> TagValue:
 
 
 @lru_cache(maxsize=1)  # Each pot of a line is told the same message in turn.
-def many_values(payload: bytes, good: Good = None) -> list[tuple[str, TagValue]]:
-    """Each tag's id and value, in the order of the message. One id may come several times.
+def many_values(payload: bytes, good: Good = None) -> dict[str, list[TagValue]]:
+    """Each id's values, in the order of the message.
 
     >>> many_values(b'{"timestamp": 9, "values": [{"id": "a", "v": 7, "q": true, "t": 8}]}')
-    [('a', TagValue(value=7, fault='', stamp=8.0))]
+    {'a': [TagValue(value=7, fault='', stamp=8.0)]}
     >>> many_values(b'{"a": 7}')
-    [('a', TagValue(value=7, fault='', stamp=None))]
+    {'a': [TagValue(value=7, fault='', stamp=None)]}
     """
     content, shared = _content(payload), dict[str, Any]()
     if isinstance(content, dict):
@@ -58,7 +58,10 @@ def many_values(payload: bytes, good: Good = None) -> list[tuple[str, TagValue]]
         items = [(str(id), item) for id, item in named if id is not None]
     else:
         raise SublanceError("not JSON with many tags")
-    return [(id, _value_of(item, shared, good)) for id, item in items]
+    values: dict[str, list[TagValue]] = {}
+    for id, item in items:
+        values.setdefault(id, []).append(_value_of(item, shared, good))
+    return values
 
 
 def _content(payload: bytes) -> Any:
@@ -69,8 +72,8 @@ def _content(payload: bytes) -> Any:
     except UnicodeDecodeError:
         raise SublanceError("not text in UTF-8") from None
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return from_json(text)
+    except ValueError:
         if text.startswith(("{", "[")):
             raise SublanceError("not valid JSON") from None
         return text
@@ -83,7 +86,7 @@ def _value_of(item: Any, shared: dict[str, Any], good: Good) -> TagValue:
     time = _first(shared, _TIMES) if time is None else time
     quality = shared.get("quality") if quality is None else quality
     if quality is not None and not _is_good(quality, good):
-        word = quality if isinstance(quality, str) else json.dumps(quality)
+        word = quality if isinstance(quality, str) else to_json(quality).decode()
         return TagValue(fault=f"of quality {word[:40]}")
     if cell_of(value) is None:
         return TagValue(fault="without a value")
@@ -119,7 +122,7 @@ def _seconds(time: Any) -> float | None:
 
 
 def _fold(key: str) -> str:
-    return re.sub(r"[_ -]", "", key).lower()
+    return key.replace("_", "").lower()
 
 
 def _folded(item: dict[str, Any]) -> dict[str, Any]:

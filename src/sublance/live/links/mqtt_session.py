@@ -23,7 +23,7 @@ class SessionFile:
         self.path, folder = journal.folder / "mqtt-session.json", journal.folder.stat().st_ino
         self.client_id = f"sublance-{journal.name}"
         self.listened_until = time.time()
-        """Nothing that waits at the broker was sent before this."""
+        """What waits at the broker was sent after about this time."""
         kept = None
         with suppress(OSError, ValueError, LookupError, TypeError):
             content = json.loads(self.path.read_bytes())

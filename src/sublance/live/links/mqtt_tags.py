@@ -1,7 +1,6 @@
 """The latest word of a gateway on each tag of a sensor, and whether that still holds."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from sublance.base.errors import SublanceError
@@ -34,9 +33,9 @@ class GatewayTags:
         self._addresses = set(feed.addresses)
         names = feed.on_change if isinstance(feed.on_change, list) else []
         names = list(feed.tags) if feed.on_change is True else names
-        self._on_change = {feed.tags[name] for name in names}
+        self.on_change = {feed.tags[name] for name in names}
         if not feed.sent_on_trigger:
-            self._on_change |= set(filter(None, (feed.trigger, feed.id)))
+            self.on_change |= set(filter(None, (feed.trigger, feed.id)))
         self.forget()
 
     def forget(self) -> None:
@@ -48,32 +47,40 @@ class GatewayTags:
         """When a good value of the trigger last came that was not retained."""
 
     def hear(self, topic: str, payload: bytes, retained: bool, now: float) -> None:
-        for address, value in self._values_in(topic, payload):
-            time = -math.inf if retained else now
-            if value.stamp is not None:
-                time = value.stamp
-            is_recent = abs(now - time) <= self.max_age
-            if is_recent and not (retained or value.fault):
-                self._note_life(address, now)
-            if address not in self._addresses:
-                continue
-            held = self._latest.get(address)
-            # A gateway may send what it had stored after it has sent newer values.
-            if held and not (is_recent or value.fault) and time < held.time <= now + self.max_age:
-                continue
-            if address == self.feed.trigger:
-                self._follow_trigger(_Heard(value, time), retained, now)
-            self._latest[address] = _Heard(value, time)
+        values = self._values_in(topic, payload)
+        signs = [values.get(self.feed.heartbeat, [])] if self.feed.heartbeat else values.values()
+        if not retained and any(self._shows_life(value, now) for each in signs for value in each):
+            if not self.is_alive(now):
+                self.alive_since = now
+            self._alive_at = now
+        for address in values.keys() & self._addresses:
+            for value in values[address]:
+                self._note(address, value, retained, now)
 
-    def _values_in(self, topic: str, payload: bytes) -> Sequence[tuple[str, TagValue]]:
+    def _values_in(self, topic: str, payload: bytes) -> dict[str, list[TagValue]]:
         if not self.feed.topic:
-            return [(topic, one_value(payload, self.feed.good_quality))]
+            return {topic: [one_value(payload, self.feed.good_quality)]}
         try:
             values, self._unreadable = many_values(payload, self.feed.good_quality), ""
         except SublanceError as error:
             self.forget()  # It may have held any tag's change, or be the gateway's last will.
-            values, self._unreadable = [], f"the message on {topic} is {error}"
+            values, self._unreadable = {}, f"the message on {topic} is {error}"
         return values
+
+    def _shows_life(self, value: TagValue, now: float) -> bool:
+        return not value.fault and (value.stamp is None or abs(now - value.stamp) <= self.max_age)
+
+    def _note(self, address: str, value: TagValue, retained: bool, now: float) -> None:
+        heard, held = _Heard(value, -math.inf if retained else now), self._latest.get(address)
+        if value.stamp is not None:
+            heard = _Heard(value, value.stamp)
+        # A gateway may send what it had stored after it has sent newer values.
+        is_old = heard.time < now - self.max_age and not value.fault
+        if is_old and held and heard.time < held.time <= now + self.max_age:
+            return
+        if address == self.feed.trigger:
+            self._follow_trigger(heard, retained, now)
+        self._latest[address] = heard
 
     def is_alive(self, now: float) -> bool:
         return abs(now - self._alive_at) <= self.max_age
@@ -89,21 +96,15 @@ class GatewayTags:
             return value
         if time > now + self.max_age:
             return TagValue(fault=f"stamped over {limit} ahead of this machine's clock")
-        if time >= now - self.max_age or (address in self._on_change and self.is_alive(now)):
+        if time >= now - self.max_age or (address in self.on_change and self.is_alive(now)):
             return value
-        if address in self._on_change:
+        if address in self.on_change:
             return TagValue(fault=f"{self.feed.heartbeat or 'the gateway'} shows no sign of life")
         if time == -math.inf:
             return TagValue(fault="retained without a time, so of unknown age")
         if value.stamp is None:
             return TagValue(fault=f"silent for over {limit}")
         return TagValue(fault=f"last stamped over {limit} ago")
-
-    def _note_life(self, address: str, now: float) -> None:
-        if self.feed.heartbeat in (None, address):
-            if not self.is_alive(now):
-                self.alive_since = now
-            self._alive_at = now
 
     def _follow_trigger(self, heard: _Heard, retained: bool, now: float) -> None:
         """A gateway that comes back sends its trigger anew, however long ago that changed.

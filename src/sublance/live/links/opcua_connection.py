@@ -83,7 +83,8 @@ async def _connect(client: Client, settings: OpcUa) -> None:
         cause = "it closed the channel" if isinstance(error, AssertionError) else cause_of(error)
         if cause in _LOGIN_REFUSED:
             who = "this username and password" if settings.username else "a link with no username"
-            raise SublanceError(f"it refuses {who}: {cause}") from error
+            ours = ", or our certificate" if credentials else ""
+            raise SublanceError(f"it refuses {who}{ours}: {cause}") from error
         is_of_security = cause.startswith(("BadCertificate", "BadSecurityChecks"))
         if credentials and (is_of_security or not isinstance(error, UaStatusCodeError)):
             raise SublanceError(

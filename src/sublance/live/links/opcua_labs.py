@@ -65,10 +65,11 @@ class LabReader:
 
     async def offer(self, found: Mapping[str, TagValue], now: float) -> str:
         """Report the result that the nodes hold, if it is complete and new. Gives any fault."""
-        faults = {f"{what} ({node})": found[node].fault for what, node in self.nodes.items()}
-        if faults := {what: fault for what, fault in faults.items() if fault}:
+        bad = {what: node for what, node in self.nodes.items() if found[node].fault}
+        fault = by_cause({f"{what} ({node})": found[node].fault for what, node in bad.items()})
+        if not all(what.startswith("values.") for what in bad):  # A result can do without those.
             self._shown = None
-            return by_cause(faults)
+            return fault
         sample = mark_of(found[self.lab.id or self.lab.sample_time or ""].value)
         shown = _Shown(sample, {node: found[node].cell for node in self._results})
         if shown != self._shown:
@@ -84,7 +85,7 @@ class LabReader:
                 await self._report(served, self._taken, may_correct=False)
         except SublanceError as error:  # It is tried again, for as long as the nodes hold it.
             return str(error).removesuffix(".")
-        return self._refusal
+        return self._refusal or fault
 
     def _is_complete(self, shown: _Shown, stamps: list[float | None], now: float) -> bool:
         if self._is_announced():

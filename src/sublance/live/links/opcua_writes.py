@@ -32,8 +32,8 @@ class Writer:
     def __init__(self, session: Session, feed: NodeFeed) -> None:
         self.session, self.nodes = session, written_nodes(feed)
         self._types: dict[str, ua.VariantType] = {}
-        self._is_behind = False
-        """Whether some node has missed its value, and so holds an old one."""
+        self._is_behind = True
+        """Whether some node may hold an old value, as all do until they have been written."""
 
     async def write(self, state: dict[str, Any], beat: int) -> str:
         """Write all that can be written, and say what could not."""

@@ -60,12 +60,16 @@ class TagFeeder:
             return
         try:
             served = self.service.sensor(self.feed.name)
+            change, mark = self.trigger.change, self._due(served, found, now)
             values, lost = self._values(served, found)
             for what, address in (("trigger", self.feed.trigger), ("id", self.feed.id)):
                 if address and found[address].fault:
                     raise SublanceError(f"the {what} {address}: {found[address].fault}")
-            if self.is_due(now):
-                await self._read(served, values, lost, found, now)
+            if mark:
+                await self._read(served, mark, values, lost)
+                self._slot, self._skipped = now // self.every, ""
+                if self.trigger.change is change:  # Another may have come meanwhile.
+                    self.trigger.change = None
         except SublanceError as error:  # The reading stays due.
             self.lose(str(error).removesuffix("."))
             return
@@ -92,38 +96,34 @@ class TagFeeder:
             raise SublanceError(f"no tag has a good value. {by_cause(causes)}")
         return values | group_of(self.feed, layout), lost
 
-    async def _read(
-        self,
-        served: Served,
-        values: Values,
-        lost: dict[str, str],
-        found: Mapping[str, TagValue],
-        now: float,
-    ) -> None:
-        slot, change = now // self.every, self.trigger.change
-        mark: str | None = _written(slot * self.every)
-        if change:
-            named = mark_of(found[self.feed.id].value) if self.feed.id else change.mark
-            with self.service.journal.failing_clearly():
-                mark = self._cast_of(served, change, named)
-        if mark:
-            if change and served.layout.key:
-                values.setdefault(served.layout.key, mark)
-            needed = [name for name in lost if name in served.needed]
-            try:
-                reading = LinkReading.model_validate(
-                    {"id": id_in(self.feed, mark), "values": values, "lost": needed}
-                )
-            except ValidationError as error:
-                raise SublanceError(fault_of(error)) from None
-            await self.service.read(self.feed.name, [reading], self.link)
-            self._skipped = ""
-        self._slot = slot
-        if self.trigger.change is change:  # Another may have come meanwhile.
+    async def _read(self, served: Served, mark: str, values: Values, lost: dict[str, str]) -> None:
+        if self.feed.trigger and served.layout.key:
+            values.setdefault(served.layout.key, mark)
+        needed = [name for name in lost if name in served.needed]
+        message = {"id": id_in(self.feed, mark), "values": values, "lost": needed}
+        try:
+            reading = LinkReading.model_validate(message)
+        except ValidationError as error:
+            raise SublanceError(fault_of(error)) from None
+        await self.service.read(self.feed.name, [reading], self.link)
+
+    def _due(self, served: Served, found: Mapping[str, TagValue], now: float) -> str | None:
+        """The name of the reading that is due. A change that must give none is dropped."""
+        if not self.feed.trigger:
+            return _written(now // self.every * self.every) if self.is_due(now) else None
+        if (change := self.trigger.change) is None:
+            return None
+        named = mark_of(found[self.feed.id].value) if self.feed.id else change.mark
+        if self.feed.id and found[self.feed.id].fault:
+            return None
+        with self.service.journal.failing_clearly():
+            mark = self._cast_of(served, change, named)
+        if mark is None:
             self.trigger.change = None
+        return mark
 
     def _cast_of(self, served: Served, change: Change, mark: str) -> str | None:
-        """The name of the reading that a change calls for, or None if it must give none."""
+        """A cast that has been read gives no reading, nor does one that may have begun long ago."""
         earlier = served.records.reading(id_in(self.feed, mark)) if mark else None
         # A trigger that only ever goes from 0 to 1 is a pulse too.
         is_bit = mark == "1" and bool(earlier) and change.follows in (None, "1")
