@@ -3,6 +3,9 @@
 import math
 
 import pytest
+from asyncua import ua
+from asyncua.common.utils import ServiceError
+from live_peers import in_a_loop
 from live_plant import bands, events, until
 from made_up import changed, fit, numbers, plant
 from numpy.testing import assert_allclose
@@ -10,6 +13,7 @@ from numpy.testing import assert_allclose
 import sublance
 from sublance.live.links.file import read_links
 from sublance.live.links.opcua import OpcUaLink
+from sublance.live.links.opcua_check import check_opcua
 
 FRAME = plant(210)
 TAGS = 'tags = { a = "ns=2;s=a", b = "ns=2;s=b", c = "ns=2;s=c" }'
@@ -76,6 +80,25 @@ def test_a_secure_link_checks_the_server_and_writes_only_where_told(plc, serve, 
     server = start("plc", "right")
     until(lambda: server.get()["status"] == "frozen-input")
     assert (plc["estimate"], plc["status"], plc["heartbeat"]) == (0, "", 0)
+
+
+@pytest.mark.slow
+@in_a_loop
+async def test_asyncuas_server_too_is_seen_not_to_trust_us(plc, certify, tmp_path):
+    async def trust_nobody(*_):
+        raise ServiceError(ua.StatusCodes.BadCertificateUntrusted)
+
+    plc.start(*certify("plc"))
+    plc.server.set_certificate_validator(trust_nobody)
+    certify("sublance")
+    login = ['certificate = "sublance.pem"', 'private_key = "sublance-key.pem"']
+    for lines, cause in (
+        ([*login, 'server_certificate = "plc.pem"'], "not accept our certificate"),
+        (["insecure = true"], "takes no insecure link"),
+    ):
+        plc.links(*lines, "[[opcua.sensor]]", 'name = "si"')
+        (finding,) = await check_opcua(read_links(tmp_path / "links.toml").opcua[0], {})
+        assert finding.is_fault and cause in finding.text
 
 
 @pytest.mark.parametrize(

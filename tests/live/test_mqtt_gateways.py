@@ -77,7 +77,7 @@ async def sending(broker, messages, condition):
     pytest.fail("waited in vain")
 
 
-@pytest.mark.parametrize("form", ["topics", "kepware"])
+@pytest.mark.parametrize("form", [pytest.param("topics", marks=pytest.mark.slow), "kepware"])
 @in_a_loop
 async def test_a_gateways_casts_give_the_estimates_of_predict(form, plant_broker, service, sensor):
     topic, shaped = (['topic = "iotgateway"'], kepware) if form == "kepware" else ([], dict)
@@ -236,6 +236,7 @@ async def test_a_copied_state_folder_gets_its_own_session_and_a_renamed_one_keep
     assert link.connection.client_id == own_id
 
 
+@pytest.mark.slow
 @in_a_loop
 async def test_two_services_with_one_client_id_say_so_until_one_stops(
     plant_broker, inside, sensor, monkeypatch
@@ -272,9 +273,17 @@ async def test_the_check_names_each_fault_and_leaves_the_service_alone(
     assert faults == {
         "mqtt si, tags.a = a": "retained without a time, so of unknown age",
         "mqtt si, tags.b = b": "of quality false",
-        "mqtt si, tags.c = c": "nothing came in 0.2 s. Check the topic, or give a longer --wait",
+        "mqtt si, tags.c = c": "nothing came. Check the topic, or --wait longer than 0.2s",
     }
     assert (False, "mqtt si, tags.d = d", "3") in found
+
+
+@in_a_loop
+async def test_the_check_offers_the_id_that_was_meant(plant_broker):
+    plant_broker.publish(kepware({"PLC.Blast": 1, "PLC.Coal": 2}), retain=True)
+    feed = 'topic = "iotgateway"', 'tags = { a = "PLC.Blast", b = "PLC.Cole" }'
+    _, blast, coal = await check_mqtt(settings_of(plant_broker, *feed), {}, 0.1)
+    assert not blast.is_fault and coal.is_fault and "but PLC.Coal did" in coal.text
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="no openssl")

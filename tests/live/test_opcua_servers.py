@@ -9,6 +9,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from asyncua import ua
+from asyncua.common.utils import ServiceError
+from asyncua.server.internal_session import InternalSession
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from live_peers import NODE_OPCUA, NODES, NodePlc, Plc, blank_of, in_a_loop, running, soon
@@ -138,6 +140,9 @@ async def test_casts_and_lab_results_give_the_estimates_of_predict(server, servi
     assert not any(service.state["links"].values())
 
 
+@pytest.mark.parametrize(
+    "server", [pytest.param("asyncua", marks=pytest.mark.slow), "node-opcua"], indirect=True
+)
 @in_a_loop
 async def test_each_pulse_gives_one_reading_even_between_two_polls(server, service):
     settings = settings_of(server, on("pulse"), TAGS, WRITE)
@@ -281,6 +286,25 @@ async def test_a_busy_server_keeps_its_session(server, service):
         assert not any(service.state["links"].values())
         await cast(server, service, 1)
         assert server.order("counts")["sessions"] == sessions
+
+
+@only_asyncua
+@in_a_loop
+async def test_a_server_that_says_it_is_too_busy_is_asked_again(server, service, monkeypatch):
+    async def refusing(*arguments, read=InternalSession.read):
+        if refusals:
+            raise ServiceError(refusals.pop())
+        return await read(*arguments)
+
+    refusals = []
+    monkeypatch.setattr(InternalSession, "read", refusing)
+    async with linked(server, service, on("heat"), TAGS, WRITE) as link:
+        await polls(server)
+        session = link.stations[0].session
+        refusals += [ua.StatusCodes.BadServerTooBusy] * 2
+        await soon(lambda: not refusals)
+        await cast(server, service, 1)
+        assert link.stations[0].session is session
 
 
 @only_node

@@ -8,6 +8,8 @@ import asyncio
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from difflib import get_close_matches
 
 from paho.mqtt.client import MQTTMessage
 
@@ -17,6 +19,7 @@ from sublance.live.links.feed_plan import check_feed, numbers_among
 from sublance.live.links.findings import Finding
 from sublance.live.links.mqtt import RETAINED_WITHOUT_TIME, tells_its_age
 from sublance.live.links.mqtt_connection import NOT_YET, Connection
+from sublance.live.links.mqtt_payloads import many_values
 from sublance.live.links.mqtt_settings import GatewayFeed, Mqtt
 from sublance.live.links.mqtt_tags import NOT_HEARD, GatewayTags, max_age_of
 from sublance.live.links.trigger import Trigger
@@ -43,7 +46,7 @@ async def check_mqtt(settings: Mqtt, sensors: Sensors, wait: float) -> list[Find
     security = "without encryption" if settings.insecure else "with TLS"
     found.append(Finding(False, link, f"connected {security}"))
     for tags in gateways:
-        found += _tag_findings(tags, sensors, wait)
+        found += _tag_findings(tags, sensors, wait, _ids_in(last, tags.feed))
     for topic, name in own.items():
         found.append(_own_finding(topic, last.get(topic), name, sensors))
     return found
@@ -96,7 +99,18 @@ def _may_rest(feed: GatewayFeed, address: str) -> bool:
     return feed.sent_on_trigger or address in (feed.trigger, feed.id)
 
 
-def _tag_findings(tags: GatewayTags, sensors: Sensors, wait: float) -> list[Finding]:
+def _ids_in(last: dict[str, MQTTMessage], feed: GatewayFeed) -> list[str]:
+    """The ids in the last messages of a gateway that the links file does not name."""
+    ids = set[str]()
+    for topic in last.keys() & feed.topic:
+        with suppress(SublanceError):
+            ids.update(many_values(bytes(last[topic].payload)))
+    return sorted(ids - set(feed.addresses))
+
+
+def _tag_findings(
+    tags: GatewayTags, sensors: Sensors, wait: float, other_ids: list[str]
+) -> list[Finding]:
     feed, values, findings = tags.feed, tags.values(time.time()), []
     numbers = numbers_among(feed, sensors[feed.name].layout) if feed.name in sensors else set()
     named = {"trigger": feed.trigger, "id": feed.id, "heartbeat": feed.heartbeat}
@@ -104,13 +118,15 @@ def _tag_findings(tags: GatewayTags, sensors: Sensors, wait: float) -> list[Find
         if address is None:
             continue
         where, value = f"mqtt {feed.title}, {what} = {address}", values[address]
-        silence = f"nothing came in {wait:g} s"
         if value.fault != NOT_HEARD:
             findings.append(value_finding(where, value, address in numbers))
-        elif _may_rest(feed, address):
+            continue
+        near = get_close_matches(address, other_ids, n=1, cutoff=0.8)
+        silence = f"nothing came (but {near[0]} did)" if near else "nothing came"
+        if _may_rest(feed, address):
             findings.append(Finding(False, where, f"{silence}, as may be right between casts"))
         else:
-            hint = f"Check the {'id' if feed.topic else 'topic'}, or give a longer --wait"
+            hint = f"Check the {'id' if feed.topic else 'topic'}, or --wait longer than {wait:g}s"
             if address in tags.on_change:
                 hint += ". If it is steady, have the gateway retain it or repeat it now and then"
             findings.append(Finding(True, where, f"{silence}. {hint}"))

@@ -31,6 +31,12 @@ class Gathering:
         self._looked_at = 0.0
 
     async def look(self, now: float) -> None:
+        try:
+            await self._look(now)
+        except Exception as error:  # A retained value would end the service at every start.
+            self.feeder.lose(f"cannot take a reading ({error!r})")
+
+    async def _look(self, now: float) -> None:
         """Take a reading if one is due, and otherwise only see to the faults now and then."""
         feeder, change = self.feeder, self.feeder.trigger.change
         if change and 0 <= now - change.noticed < self.settle:
