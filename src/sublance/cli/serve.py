@@ -27,10 +27,10 @@ NewFile = Annotated[
 def register(app: typer.Typer) -> None:
     app.command()(serve)
     journal = typer.Typer(
-        help="Add, refit, swap and remove live sensors, while the service runs.",
+        help="Add, refit and swap live sensors, and keep their journal safe, as they run.",
         no_args_is_help=True,
     )
-    for command in (add, remove, export, refit, compare, swap, rollback):
+    for command in (add, remove, export, refit, compare, swap, rollback, backup, restore, trim):
         journal.command()(command)
     app.add_typer(journal, name="journal")
 
@@ -58,7 +58,9 @@ def serve(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Any but loopback needs SUBLANCE_TOKEN set.")
     ] = "127.0.0.1",
-    links: Annotated[Path | None, typer.Option(metavar="TOML", help="OPC UA and MQTT.")] = None,
+    links: Annotated[
+        Path | None, typer.Option(metavar="TOML", help="Databases, folders, MQTT and OPC UA.")
+    ] = None,
     certificate: Annotated[Path | None, typer.Option(metavar="PEM", help="Serve HTTPS.")] = None,
     private_key: Annotated[Path | None, typer.Option(metavar="PEM", help="Its key.")] = None,
     stale_after: Annotated[
@@ -193,3 +195,42 @@ def rollback(name: Name, state: State = _STATE) -> None:
 
     orders.give(state, "rollback", name)
     print(f"{name} is back at its earlier version, caught up with the journal.")
+
+
+def backup(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The copy. An older one is replaced.")],
+    state: State = _STATE,
+) -> None:
+    """Copy the journal into one file, and check the copy."""
+    from sublance.live import backups, journal
+
+    check_outputs([out], [])
+    print(f"Wrote {out}, and checked it: {backups.back_up(state, out)}.")
+    if (archive := state / journal.ARCHIVE).exists():
+        print(f"The events that were trimmed off are in {archive}: copy that after each trim.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="What backup wrote.")],
+    state: State = _STATE,
+) -> None:
+    """Check a backup, and make it the state folder's journal. The former one is kept."""
+    with extras_installed():
+        from sublance.live import orders
+
+    contents, former = orders.restore(file, state)
+    print(f"Restored {contents} to {state}.")
+    for folder in former:
+        print(f"The journal that was there is now in {folder}.")
+
+
+def trim(
+    keep: Annotated[str, typer.Option(metavar="TIME", help="What came since then stays.")] = "90d",
+    state: State = _STATE,
+) -> None:
+    """Move old events to an archive in the state folder. Export and refit still read them."""
+    from sublance.live import archive, journal
+    from sublance.live.links.settings import seconds_in
+
+    for name, moved in archive.trim(state, seconds_in("--keep", keep)):
+        print(f"{name}: {moved:,} readings moved to {state / journal.ARCHIVE}.")

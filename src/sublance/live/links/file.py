@@ -15,6 +15,7 @@ from sublance.base.toml import read_toml
 from sublance.live.links.mqtt_settings import Mqtt
 from sublance.live.links.opcua_settings import OpcUa
 from sublance.live.links.settings import Section, one_or_many
+from sublance.live.links.table_settings import Folder, Sql
 
 
 class Links(Section):
@@ -22,6 +23,10 @@ class Links(Section):
     """The MQTT broker."""
     opcua: Annotated[list[OpcUa], BeforeValidator(one_or_many)] = Field(default=[])
     """An entry for each OPC UA server."""
+    sql: Annotated[list[Sql], BeforeValidator(one_or_many)] = Field(default=[])
+    """An entry for each database."""
+    folder: Annotated[list[Folder], BeforeValidator(one_or_many)] = Field(default=[])
+    """An entry for each watched folder."""
 
 
 def read_links(path: Path) -> Links:
