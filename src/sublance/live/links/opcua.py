@@ -59,7 +59,7 @@ class Station:
     async def read_lab(self) -> None:
         if self.lab:
             found = await self._look(self.lab.nodes, self.lab_watch)
-            self.feeder.faults.set("opcua-lab", await self.lab.offer(found, time.time()))
+            self.feeder.show("opcua-lab", await self.lab.offer(found, time.time()))
 
     async def _look(self, nodes: dict[str, str], watch: TriggerWatch | None) -> dict[str, TagValue]:
         return await (watch or self.session).read(nodes.values())
@@ -70,7 +70,7 @@ class Station:
             with suppress(SublanceError):  # The sensor has been removed, or cannot be restored.
                 state = views.state(self.service.sensor(self.feed.name), self.feed.group)
             fault = await self.writer.write(state, beat)
-            self.feeder.faults.set("opcua-write", fault and f"cannot write {fault}")
+            self.feeder.show("opcua-write", fault and f"cannot write {fault}")
 
     def lose(self, fault: str, quietly: bool = False) -> None:
         """The log gets the fault once, however many of the station's jobs it stops."""
@@ -79,7 +79,7 @@ class Station:
             quietly = True
         for link, is_used in (("opcua-write", written_nodes(self.feed)), ("opcua-lab", self.lab)):
             if is_used:
-                self.feeder.faults.set(link, fault, quietly)
+                self.feeder.show(link, fault, quietly)
                 quietly = True
 
 

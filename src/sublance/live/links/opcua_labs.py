@@ -10,11 +10,10 @@ from sublance.base.errors import SublanceError
 from sublance.base.options import fault_of, refuse_unknown
 from sublance.engine.layout import Layout
 from sublance.live.blocks import respelled, under_own_names
-from sublance.live.links.feed_faults import by_cause
 from sublance.live.links.feed_plan import group_of
 from sublance.live.links.opcua_settings import LabNodes, NodeFeed
 from sublance.live.links.tag_feeder import id_in
-from sublance.live.links.tag_value import TagValue
+from sublance.live.links.tag_value import TagValue, by_cause
 from sublance.live.links.trigger import Trigger, mark_of
 from sublance.live.messages import Cell, NewResult, number_of
 from sublance.live.served import Served
@@ -84,7 +83,7 @@ class LabReader:
             elif self._taken and self._unmatched_at not in (None, served.count):
                 await self._report(served, self._taken, may_correct=False)
         except SublanceError as error:  # It is tried again, for as long as the nodes hold it.
-            return str(error).removesuffix(".")
+            return str(error)
         return self._refusal or fault
 
     def _is_complete(self, shown: _Shown, stamps: list[float | None], now: float) -> bool:
@@ -112,7 +111,7 @@ class LabReader:
         try:
             result = NewResult.model_validate(self._message(served, shown))
         except ValidationError as error:
-            self._refusal = f"the result of {shown.sample} is refused: {fault_of(error)[:-1]}"
+            self._refusal = f"the result of {shown.sample} is refused: {fault_of(error)}"
             return
         (outcome,) = await self.service.report(self.feed.name, [result], may_correct)
         if outcome["outcome"] == "unmatched":

@@ -8,9 +8,9 @@ from asyncua import ua
 from sublance.base.errors import SublanceError
 from sublance.base.options import refuse_unknown
 from sublance.engine.application import Application
-from sublance.live.links.feed_faults import by_cause
 from sublance.live.links.opcua_session import Session
 from sublance.live.links.opcua_settings import NodeFeed, Writes
+from sublance.live.links.tag_value import by_cause
 from sublance.live.statuses import STATUSES
 
 _FLOATS = (ua.VariantType.Float, ua.VariantType.Double)

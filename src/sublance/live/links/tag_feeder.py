@@ -9,7 +9,6 @@ from pydantic import ValidationError
 
 from sublance.base.errors import SublanceError
 from sublance.base.options import fault_of
-from sublance.live.links.feed_faults import FeedFaults, by_cause
 from sublance.live.links.feed_plan import (
     as_the_sensor_names,
     check_feed,
@@ -17,8 +16,9 @@ from sublance.live.links.feed_plan import (
     numbers_among,
     pace_of,
 )
+from sublance.live.links.health import Health
 from sublance.live.links.settings import Feed
-from sublance.live.links.tag_value import TagValue
+from sublance.live.links.tag_value import TagValue, by_cause
 from sublance.live.links.trigger import PULSE, Change, Trigger, mark_of
 from sublance.live.messages import LinkReading, Values
 from sublance.live.served import Served
@@ -30,7 +30,7 @@ class TagFeeder:
 
     def __init__(self, service: Service, feed: Feed, link: str, title: str) -> None:
         self.service, self.feed, self.link = service, feed, link
-        self.faults, self.trigger = FeedFaults(service, feed, title), Trigger()
+        self.health, self.trigger = Health(service, title), Trigger()
         served = service.sensor(feed.name)
         check_feed(feed, served.layout, title)
         self.every = pace_of(feed, served.layout)
@@ -44,15 +44,21 @@ class TagFeeder:
     def is_due(self, now: float) -> bool:
         return bool(self.trigger.change) if self.feed.trigger else now // self.every != self._slot
 
+    def show(self, link: str, fault: str, quietly: bool = False) -> None:
+        """The sensor has no estimate while the link by which its readings come has a fault."""
+        key = f"{link} {self.feed.group}" if self.feed.group else link
+        named = f"{self.feed.group}: {fault}" if fault and self.feed.group else fault
+        self.health.show(key, [self.feed.name], named, quietly)
+
     def lose(self, fault: str, quietly: bool = False) -> None:
         """There can be no readings for now."""
         self.has_fault = True
-        self.faults.set(self.link, fault, quietly)
-        self.faults.set(f"{self.link}-tags", "", quietly=True)
+        self.show(self.link, fault, quietly)
+        self.show(f"{self.link}-tags", "", quietly=True)
 
     def rest(self) -> None:
         """No reading is due, and the tags need not be there until one is."""
-        self.faults.set(self.link, self._skipped)
+        self.show(self.link, self._skipped)
 
     async def offer(self, found: Mapping[str, TagValue], now: float) -> None:
         """Take a reading if one is due. `found` has what each node or topic of the feed holds."""
@@ -71,11 +77,11 @@ class TagFeeder:
                 if self.trigger.change is change:  # Another may have come meanwhile.
                     self.trigger.change = None
         except SublanceError as error:  # The reading stays due.
-            self.lose(str(error).removesuffix("."))
+            self.lose(str(error))
             return
         self.has_fault = bool(lost)
-        self.faults.set(self.link, self._skipped)
-        self.faults.set(f"{self.link}-tags", by_cause(lost))
+        self.show(self.link, self._skipped)
+        self.show(f"{self.link}-tags", by_cause(lost))
 
     def _values(
         self, served: Served, found: Mapping[str, TagValue]

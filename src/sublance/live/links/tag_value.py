@@ -1,9 +1,11 @@
 """What a link has found at one node or topic."""
 
 import math
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from sublance.base.errors import listing
 from sublance.live.messages import Cell, cell_of, number_of
 
 
@@ -25,3 +27,15 @@ class TagValue(NamedTuple):
         if isinstance(self.cell, str) and math.isnan(number_of(self.cell)):
             return TagValue(fault="not a number")
         return self
+
+
+def by_cause(faults: Mapping[str, str]) -> str:
+    """Many things' faults in one line.
+
+    >>> by_cause({"a": "silent", "b": "bad", "c": "silent"})
+    'a, c: silent; b: bad'
+    """
+    names: dict[str, list[str]] = {}
+    for name, fault in faults.items():
+        names.setdefault(fault, []).append(name)
+    return "; ".join(f"{listing(each)}: {fault}" for fault, each in list(names.items())[:6])
