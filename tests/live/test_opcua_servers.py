@@ -291,10 +291,10 @@ async def test_a_busy_server_keeps_its_session(server, service):
 @only_asyncua
 @in_a_loop
 async def test_a_server_that_says_it_is_too_busy_is_asked_again(server, service, monkeypatch):
-    async def refusing(*arguments, read=InternalSession.read):
-        if refusals:
+    async def refusing(session, *arguments, read=InternalSession.read):
+        if refusals and session.external:  # The server's own clock reads too.
             raise ServiceError(refusals.pop())
-        return await read(*arguments)
+        return await read(session, *arguments)
 
     refusals = []
     monkeypatch.setattr(InternalSession, "read", refusing)
