@@ -17,7 +17,7 @@ from sublance.live.served import Served
 from sublance.live.statuses import BY_GRAVITY
 
 _STALE_STEPS = 3
-_FEEDING_LINKS = ["opcua", "mqtt", "sql", "folder"]
+_FEEDING_LINKS = ["opcua", "mqtt", "gateway", "sql", "folder"]
 _LOOK_BACK = 5000  # readings
 _CHART_POINTS, _CHART_RESULTS = 120, 12
 
