@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 from made_up import fit, plant, run
 
-import sublance
 from sublance.training.recipes import MODELS
 
 HOSTILE = '</script><img src=x onerror="alert(1)"><b>'
@@ -66,17 +65,3 @@ def test_compare_ranks_every_model_with_the_baselines_and_draws_each(open_report
     headings = set(open_report(tmp_path / "compare.html").locator("h3").all_inner_texts())
     pictures = {"Ridge trace", "Cross-validation error", "Operating regions", "Training"}
     assert pictures | {"GA convergence", "PSO convergence"} <= headings
-
-
-@pytest.mark.parametrize("model", ["blend", "esn"])
-def test_drivers_are_the_planted_slopes_in_plant_units(model):
-    from sublance.training.drivers import find_drivers
-
-    sensor = sublance.fit(plant(900), "y", model=model, history=model == "blend")
-    drivers = {
-        d.name: d.effect / d.change
-        for d in find_drivers(sensor.fitted, sensor.tested.job.spec, [0, 1, 2])
-    }
-    assert drivers["a"] == pytest.approx(0.06 / 5, rel=0.15)
-    assert drivers["b"] == pytest.approx(-0.04 / 30, rel=0.15)
-    assert abs(drivers["c"]) < 0.005

@@ -1,7 +1,7 @@
 """A sensor as Python programs hold it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from sublance.api.keywords import FileKeywords
 from sublance.base import store
@@ -9,11 +9,15 @@ from sublance.base.files import PathLike
 from sublance.base.keywords import shows_options
 from sublance.base.progress import Progress, silent
 from sublance.engine.application import Application
+from sublance.engine.explaining import with_explanations
 from sublance.engine.retagging import retagged
 from sublance.io.frames import Data, Origin, sources_of
 from sublance.io.options import FILE_OPTIONS
 from sublance.io.prediction import predict
 from sublance.io.reading import ReadOptions
+
+if TYPE_CHECKING:
+    from sublance.api.what_if import WhatIf
 
 
 class SoftSensor:
@@ -48,6 +52,7 @@ class SoftSensor:
         update: bool = False,
         rename: Mapping[str, str] | None = None,
         without: str | Sequence[str] = (),
+        explain: bool = False,
         progress: Progress = silent,
         **reading: Unpack[FileKeywords],
     ) -> Any:
@@ -68,6 +73,9 @@ class SoftSensor:
             For each column that the plant has renamed, its old name and its new one.
         without
             Inputs that are gone, or that should no longer be believed.
+        explain
+            Whether to add `base`, a column `due to NAME` for each driver, and `due to recent lab
+            results`, which sum to the estimate.
         progress
             Called now and then with the stage's name and the share of it that is done.
         """
@@ -75,11 +83,25 @@ class SoftSensor:
         if rename or without:
             tags = [without] if isinstance(without, str) else without
             application = retagged(application, rename or {}, tags)
+        if explain:
+            application = with_explanations(application)
         done = predict(application, sources_of(data), ReadOptions.of(reading), progress)
         self.notes = done.notes
         if update:
-            self.application = done.after
+            self.application = with_explanations(done.after, False) if explain else done.after
         return Origin.of(data).given_back(done.rows, done.source, done.places)
+
+    def what_if(self, changes: Mapping[str, float | str]) -> "WhatIf":
+        """What the plant's history says would follow a lasting change, or that it cannot tell.
+
+        Parameters
+        ----------
+        changes
+            For each tag, a number to add; or as text "+3", "-5%", or with no sign a new value.
+        """
+        from sublance.api.what_if import what_if
+
+        return what_if(self.application, changes)
 
     def save(self, path: PathLike) -> None:
         """Write the sensor file, whole or not at all."""

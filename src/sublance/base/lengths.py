@@ -69,6 +69,17 @@ def seconds_of(duration: object) -> float:
     return seconds
 
 
+def roughly(seconds: float) -> str:
+    """
+    >>> roughly(45), roughly(4000), roughly(400_000)
+    ('45 s', '67 min', '5 d')
+    """
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
 def _written(length: object) -> object:
     if isinstance(length, timedelta):
         return f"{length.total_seconds():f}".rstrip("0").removesuffix(".") + "s"

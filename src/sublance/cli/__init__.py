@@ -18,6 +18,7 @@ from sublance.cli.demo import demo
 from sublance.cli.fit import fit
 from sublance.cli.inspect import inspect
 from sublance.cli.predict import predict
+from sublance.cli.what_if import what_if
 
 app = typer.Typer(
     help="Soft sensors for metal plants: estimate the lab's number before the lab does.",
@@ -27,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (fit, predict, compare, inspect, demo):
+for command in (fit, predict, what_if, compare, inspect, demo):
     app.command()(command)
 serve.register(app)
 for plant in (silicon, alloy, levelling, thickness, alumina):

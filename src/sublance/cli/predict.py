@@ -35,6 +35,9 @@ def predict(
         list[str] | None,
         typer.Option(metavar="TAG", help="An input is gone or bad. --update keeps this."),
     ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add columns that say what each estimate is due to.")
+    ] = False,
 ) -> None:
     """Estimate new rows, going on from where the sensor's history ended."""
     from sublance.plants.folders import load, save, stored_files
@@ -48,6 +51,7 @@ def predict(
                 update=True,
                 rename=_new_names(rename or []),
                 without=without or (),
+                explain=explain,
                 progress=progress,
                 **reading,
             )

@@ -155,11 +155,15 @@ class Application:
         Where there are several estimators, each gives only its furthest row of each group, and
         the times are the first one's.
         """
-        found = [estimator.to_come(groups) for estimator in self._informed()[0].estimators]
+        found = [estimator.to_come(groups) for estimator in self.informed().estimators]
         estimates, time = [each for each, _ in found], found[0][1]
         if len(found) > 1:
             estimates, time = [each[-len(groups) :] for each in estimates], time[-len(groups) :]
         return estimates, time
+
+    def informed(self) -> Pipeline:
+        """The pipeline as if it knew the results that have come since the last row."""
+        return self._informed()[0]
 
     def pipeline_at(self, row: int) -> Pipeline:
         """A copy of the pipeline as it stood before this row, which no snapshot need be at."""

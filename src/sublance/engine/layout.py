@@ -294,6 +294,11 @@ class Layout:
                     return own
         return name
 
+    def tag_behind(self, name: str) -> str:
+        """The fast tag that this column is the mean of, or else the column itself."""
+        means = {join.mean_of(tag): tag for join in self.joins for tag in join.averaged}
+        return means.get(name, name)
+
     def present_name(self, name: str) -> str:
         """What the plant's files now call the column behind one of ours."""
         own = self.source_of(name)

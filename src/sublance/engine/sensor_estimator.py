@@ -10,6 +10,7 @@ from sublance.base.store import stored
 from sublance.engine.events import Estimates, Issued, LabResults, Readings, Span
 from sublance.engine.pipeline import Estimator, Stream
 from sublance.engine.rows import Column, numbers_in
+from sublance.engine.sensor.drivers import Driver, each_alone, part_names
 from sublance.engine.sensor.machine import Sensor
 
 _NEW_WORD, _BLANK = -1, -2
@@ -28,6 +29,11 @@ class SensorColumns:
     """For each text input, its values and their shares of the training rows."""
     constants: list[str] = field(default_factory=list)
     """Left out of the model, but watched in case they move."""
+
+    @property
+    def input_tags(self) -> list[str]:
+        """The column behind each input of the model. A text column gives one for each value."""
+        return [name for name in self.inputs for _ in self.categories.get(name, [name])]
 
     def readings(self, stream: Stream) -> Readings:
         """The tags are the inputs, then a number for each text's word, then the constants."""
@@ -57,6 +63,26 @@ class SensorColumns:
 class SensorEstimator(Estimator):
     columns: SensorColumns
     sensor: Sensor
+    drivers: list[Driver] = field(default_factory=list)
+    """As the fit found them."""
+    _explains: bool | None = None
+
+    @property
+    def driver_list(self) -> list[Driver]:
+        """With none from the fit, each input is one."""
+        return self.drivers or each_alone(self.columns.input_tags)
+
+    def explain(self, wanted: bool) -> None:
+        """Whether its estimates are to come with their parts. A saved one gives none."""
+        self._explains = wanted
+
+    @property
+    def output_names(self) -> list[str]:
+        return part_names(self.driver_list) if self._explains else []
+
+    @property
+    def _explained_by(self) -> list[Driver] | None:
+        return self.driver_list if self._explains else None
 
     @property
     def target(self) -> str:
@@ -76,13 +102,13 @@ class SensorEstimator(Estimator):
 
     def run(self, stream: Stream, look_ahead: bool) -> Issued:
         readings, results = self.columns.readings(stream), self.columns.lab_results(stream)
-        return self.sensor.run(readings, results, look_ahead=look_ahead)
+        return self.sensor.run(readings, results, look_ahead=look_ahead, drivers=self._explained_by)
 
     def do_without(self, inputs: list[str]) -> None:
         self.sensor.checks = replace(self.sensor.checks, absent=inputs)
 
     def to_come(self, groups: Ints) -> tuple[Estimates, Floats]:
-        return self.sensor.to_come(groups)
+        return self.sensor.to_come(groups, self._explained_by)
 
 
 def _word_numbers(column: str, words: Column, levels: Ints) -> Floats:

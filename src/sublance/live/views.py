@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sublance.base.lengths import roughly
 from sublance.base.messages import Remark
-from sublance.base.names import sort_key
+from sublance.base.names import name_number, sort_key
+from sublance.engine.explaining import is_plain, since_the_sample
 from sublance.engine.history.record import FEWEST_ROWS
 from sublance.live.drift import RECENT, recent_error
 from sublance.live.messages import Estimate
@@ -78,7 +80,7 @@ def state(served: Served, group: str | None = None) -> dict[str, Any]:
         if not served.layout.time_in_seconds:
             age = max(age, served.clock.now() - row.time)
         if age > limit:
-            now = served.no_estimate(Remark("stale", (_duration(age),)))
+            now = served.no_estimate(Remark("stale", (roughly(age),)))
     links, feeding = dict(served.links), [served.source] if served.source else _FEEDING_LINKS
     for link in feeding:
         if fault := links.get(link) or links.get(f"{link} {group or (row and row.group)}"):
@@ -140,12 +142,23 @@ def trend(served: Served, group: str | None) -> list[dict[str, Any]]:
     ]
 
 
-def _duration(seconds: float) -> str:
-    """
-    >>> _duration(45), _duration(4000), _duration(400_000)
-    ('45 s', '67 min', '5 d')
-    """
-    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"
+def why(served: Served, group: str | None) -> dict[str, Any]:
+    """What has moved the newest estimate since the last sample. It has no `moves` if none can."""
+    row, now = _settled(served, group, served.revision)[:2]
+    if row is None or now["estimate"] is None or served.busy or not is_plain(served.application):
+        return {"moves": []}
+    found = since_the_sample(served.application, name_number(row.group))
+    if found is None:
+        return {"moves": []}
+    history, change = served.application.history, now["estimate"] - found.then
+    moves = [move._asdict() for move in found.moves]
+    by_lab = change - sum(move.change for move in found.moves)
+    moves.append({"driver": "lab results", "change": by_lab, "then": None, "now": None})
+    sampled = history.rows.time[max(found.sample - history.first, 0)]
+    return {
+        "sample_time": served.clock.written(sampled) if served.layout.time else None,
+        "estimate_then": found.then,
+        "estimate": now["estimate"],
+        "change": change,
+        "moves": sorted(moves, key=lambda move: -abs(move["change"])),
+    }

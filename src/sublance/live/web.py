@@ -72,6 +72,11 @@ def application(service: Service, token: str | None) -> ASGIApp:
         """The points of the page's chart."""
         return _json(views.trend(service.sensor(name), group))
 
+    @app.get("/v1/sensors/{name}/why")
+    async def why(name: str, group: str | None = None) -> Response:
+        """What has moved the estimate since the last sample, the largest part first."""
+        return _json(views.why(service.sensor(name), group))
+
     @app.post(
         "/v1/sensors/{name}/advice",
         response_model=advice.Advice,

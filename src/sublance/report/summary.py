@@ -25,6 +25,14 @@ def number(value: float | None, digits: int = 4) -> str:
     )
 
 
+def signed(value: float) -> str:
+    """
+    >>> signed(0.04213), signed(-3.0)
+    ('+0.0421', '-3.00')
+    """
+    return f"{'+' if value > 0 else ''}{number(value, 3)}"
+
+
 def percent(share: float | None, digits: int = 0) -> str:
     return "-" if share is None else f"{round(100 * share, digits) + 0:,.{digits}f} %"
 

@@ -1,6 +1,7 @@
 """Runs a sensor over the test rows as it would have run in the plant, beside the baselines."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ from sublance.base.progress import Progress
 from sublance.base.store import fork
 from sublance.engine.application import Application
 from sublance.engine.events import Estimates
+from sublance.engine.sensor.drivers import Driver
 from sublance.engine.sensor.machine import Sensor
 from sublance.engine.sensor_estimator import SensorEstimator
 from sublance.io.answers import labelled, rows_shown
 from sublance.training.build import build
+from sublance.training.drivers import find_drivers
 from sublance.training.job import Job
 from sublance.training.recipes import Recipe, recipe_of
 from sublance.training.verdict import Figures, Gain, figures, gain, verdict_of
@@ -32,14 +35,23 @@ class Backtest:
     """Results that were held as suspect and never confirmed."""
     tainted: Bools
     """Rows whose own result, or whose last-lab baseline, is such a result."""
+    learned: Ints
+    """The samples of all the rows whose results were learned."""
     sensors: dict[int, Sensor]
     """The sensor as it stood before certain rows, the last of which is the end."""
+
+    @cached_property
+    def drivers(self) -> list[Driver]:
+        return find_drivers(self.job, self.learned)
 
     def application(self) -> Application:
         """The job's intake with this sensor, after the last row."""
         job, columns = self.job, self.job.spec.sensor_columns()
         whole = job.intake.with_estimators(
-            {row: [SensorEstimator(columns, sensor)] for row, sensor in self.sensors.items()}
+            {
+                row: [SensorEstimator(columns, sensor, self.drivers)]
+                for row, sensor in self.sensors.items()
+            }
         )
         whole.options = job.options.plain()
         return whole
@@ -111,7 +123,8 @@ def backtest(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[
         estimates = before_test.run(readings[cut:], results[:0]).own
         due = np.where(results.sample < cut, due, len(readings))
     y, group = results.values[:, 0], readings.group[results.sample]
-    suspect = (due < len(readings)) & ~np.isin(results.sample, np.concatenate(samples.learned))
+    learned = np.concatenate(samples.learned)
+    suspect = (due < len(readings)) & ~np.isin(results.sample, learned)
 
     rows, asking, trusted = np.arange(cut, len(readings)), readings.group[cut:], ~suspect
     last = last_and_mean(due, group, y, rows, asking).last
@@ -131,6 +144,7 @@ def backtest(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[
         baselines={"last_lab": last, "mean": mean},
         suspect=held,
         tainted=held | last_is_suspect,
+        learned=learned,
         sensors=samples.kept | {len(readings): sensor},
     )
 

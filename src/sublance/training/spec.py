@@ -49,8 +49,7 @@ class Spec(Layout):
 
     @property
     def input_tags(self) -> list[str]:
-        """The column behind each input of the model. A text column gives one for each value."""
-        return [name for name in self.inputs for _ in self.categories.get(name, [name])]
+        return self.sensor_columns().input_tags
 
     @property
     def tags(self) -> list[str]:

@@ -1,6 +1,7 @@
 """The one path from events to estimates, for a backtest, a file or a single live reading."""
 
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from sublance.base.arrays import Floats, Ints
 from sublance.base.messages import Remark
 from sublance.base.store import fork, stored
 from sublance.engine.events import Estimates, Issued, LabResults, Readings
+from sublance.engine.sensor.drivers import Driver
+from sublance.engine.sensor.explanation import Paths
 from sublance.engine.sensor.log import Log
 from sublance.engine.sensor.pending import queued, with_waits_shortened, without_replaced
 from sublance.engine.sensor.screening import Screening
@@ -46,6 +49,7 @@ class Sensor(SensorState):
         *,
         look_ahead: bool = False,
         watch: Callable[[Log, Ints], None] | None = None,
+        drivers: list[Driver] | None = None,
     ) -> Issued:
         """Issue an estimate for each reading, learning each result when it is due.
 
@@ -57,6 +61,7 @@ class Sensor(SensorState):
                 A sensor that does not estimate ahead has none.
             watch: Gets the log after each stretch of rows, and the places in it of the samples
                 that were learned.
+            drivers: If given, each reading's own estimate has its parts among its outputs.
         """
         declined: dict[int, Remark] = {}
         look_ahead = look_ahead and bool(self.timing.ahead)
@@ -65,19 +70,21 @@ class Sensor(SensorState):
             results = self._admit(results, declined)
 
         parts, done, most_results = [], 0, _MOST_RESULTS
+        paths = None if drivers is None else Paths(self.features, drivers)
+        most_rows = max(_MOST_ROWS // len(paths), 1) if paths else _MOST_ROWS
         with one_blas_thread():
             while done < count:
-                rows = min(count - done, _MOST_ROWS)
+                rows = min(count - done, most_rows)
                 if len(results.sample) > most_results:
                     rows = min(rows, max(results.sample.item(most_results) - self.count, 1))
                 new = readings if rows == count else readings[done : done + rows]
-                stretch = self._run_stretch(new, results, look_ahead, declined)
+                stretch = self._run_stretch(new, results, look_ahead, declined, paths)
                 if stretch.rows < rows:  # Cuts come in clusters, and a short trial wastes little.
                     most_results = _RESULTS_AFTER_A_CUT
                 done, most_results = done + stretch.rows, min(2 * most_results, _MOST_RESULTS)
                 parts.append(stretch.estimates)
                 if stretch.more_ahead:
-                    coming, _ = self._to_come(self.log.group[-1:], arrived=self.count - 1)
+                    coming = self.run_ahead(self.log.group[-1:], self.count - 1, drivers)[1]
                     parts[-1] = stretch.estimates[:-1].then(coming[-1:])
                 if watch:
                     watch(self.log, stretch.learned)
@@ -89,22 +96,26 @@ class Sensor(SensorState):
         own, ahead = (estimates[::2], estimates[1::2]) if look_ahead else (estimates, None)
         return Issued(own, ahead, self._verdicts(samples, declined) if len(samples) else {})
 
-    def to_come(self, groups: Ints) -> tuple[Estimates, Floats]:
+    def to_come(
+        self, groups: Ints, drivers: list[Driver] | None = None
+    ) -> tuple[Estimates, Floats]:
         """Estimates for the rows that the sensor looks ahead to, and their times.
 
         The rows are taken to come at the usual pace, and each step holds each of `groups` in turn.
         The sensor does not change.
         """
-        return self._to_come(groups, self.count)
+        return self.run_ahead(groups, self.count, drivers)[1:]
 
-    def _to_come(self, groups: Ints, arrived: int) -> tuple[Estimates, Floats]:
-        """`to_come`, from the results that were in hand before reading `arrived`."""
+    def run_ahead(
+        self, groups: Ints, arrived: int, drivers: list[Driver] | None = None
+    ) -> tuple[Self, Estimates, Floats]:
+        """A copy that has run those rows, with the results that came before reading `arrived`."""
         sensor, (rows, step) = fork(self), self.timing.horizon
         sensor.pending = self.pending[self.pending.arrived <= arrived]
         time = self.log.time[-1] + step * np.arange(1, rows + 1).repeat(len(groups))
         values = np.full((len(time), self.log.values.shape[1]), np.nan)
         coming = Readings(values, time, np.tile(groups, rows), np.ones(len(time), bool))
-        return sensor.run(coming, self.pending[:0]).own, time
+        return sensor, sensor.run(coming, self.pending[:0], drivers=drivers).own, time
 
     def _admit(self, results: LabResults, declined: dict[int, Remark]) -> LabResults:
         """Queue the results of earlier readings. Gives the others, in order of sample."""
@@ -134,7 +145,12 @@ class Sensor(SensorState):
         return {sample: remark for sample, remark in declined.items() if sample in wanted}
 
     def _run_stretch(
-        self, new: Readings, results: LabResults, look_ahead: bool, declined: dict[int, Remark]
+        self,
+        new: Readings,
+        results: LabResults,
+        look_ahead: bool,
+        declined: dict[int, Remark],
+        paths: Paths | None,
     ) -> Stretch:
         """Run as many of these readings as one pass can take, with their share of `results`."""
         while True:
@@ -145,7 +161,7 @@ class Sensor(SensorState):
                 sampled = results[: results.sample.searchsorted(self.count + rows)]
                 trial.pending = queued(trial.pending, sampled)
             try:
-                stretch = Stretch(trial, new, look_ahead, declined)
+                stretch = Stretch(trial, new, look_ahead, declined, paths)
             except TooLongError as error:
                 new = new[: error.rows]
             else:

@@ -18,7 +18,9 @@ from sublance.base.messages import Remark
 from sublance.base.store import fork
 from sublance.engine.events import Estimates, LabResults, Readings, repeated
 from sublance.engine.sensor.band import Uncertainty, Widths
+from sublance.engine.sensor.blend import Blend
 from sublance.engine.sensor.checks import Signs
+from sublance.engine.sensor.explanation import Paths
 from sublance.engine.sensor.features import InputFeatures, LabFeatures
 from sublance.engine.sensor.normal.findings import Finding
 from sublance.engine.sensor.normal.levels import UNIT
@@ -70,6 +72,7 @@ class Stretch:
         new: The readings, at least one.
         look_ahead: Whether each reading also gets the estimate of its furthest row to come.
         declined: Gains the reason for each result that falls due and is not learned.
+        paths: If given, each estimate has its reading's parts among its outputs.
 
     Attributes:
         rows: How many readings it has.
@@ -80,9 +83,14 @@ class Stretch:
     """
 
     def __init__(
-        self, sensor: SensorState, new: Readings, look_ahead: bool, declined: dict[int, Remark]
+        self,
+        sensor: SensorState,
+        new: Readings,
+        look_ahead: bool,
+        declined: dict[int, Remark],
+        paths: Paths | None,
     ) -> None:
-        self._sensor, self._new, self._declined = sensor, new, declined
+        self._sensor, self._new, self._declined, self._paths = sensor, new, declined, paths
         self._start, self._each = len(sensor.log.number), 2 if look_ahead else 1
         self.rows, self.more_ahead = len(new.time), False
         sensor.log = sensor.log.extended(new, sensor.gaps.advance(new, sensor.timing.longest_step))
@@ -169,7 +177,8 @@ class Stretch:
         labs = self._lab_features(inputs)
         overdue = self._sensor.checks.overdue(self._wanted.time - labs.sampled)
         features = np.concatenate([*inputs.blocks, *labs.blocks], axis=1)
-        estimate, uncertainty = self._blend(features, overdue)
+        unlearned = fork(self._sensor.blend) if self._paths else None
+        estimate, uncertainty, weights = self._blend(features, overdue)
         if self._due.screened < len(self._due.places):
             self._end_trial()
         signs, gate = self._signs(inputs, overdue), self._sensor.gate
@@ -185,7 +194,23 @@ class Stretch:
             if self._each > 1:  # No row is to come after a stop, so it has no baseline either.
                 baseline[1::2][~running] = np.nan
         low, high = gate.bounds.clip(estimate - half_width), gate.bounds.clip(estimate + half_width)
-        return Estimates(estimate, low, high, baseline, remarks)
+        parts = self._parts(estimate, unlearned, weights) if unlearned else {}
+        return Estimates(estimate, low, high, baseline, remarks, parts)
+
+    def _parts(self, estimate: Floats, blend: Blend, weights: Floats) -> dict[str, Floats]:
+        """The estimate as a sum. `blend` is a copy from before the stretch, and learns it again."""
+        assert self._paths
+        features, log, places = self._sensor.features, self._sensor.log, self._due.places
+        paths, own = self._paths, slice(None, None, self._each)
+        variants = paths.variants(log, self._start + np.arange(self.rows))
+        y, known = features.standard_target(log.targets(places)), self._wanted.known[own]
+        votes = blend.replay(log.features[places], y, variants, known.repeat(len(paths)))
+        estimates = np.vecdot(votes.reshape(self.rows, len(paths), -1), weights[own, None])
+        shares = features.target_spread * paths.shares(estimates).repeat(self._each, axis=0)
+        base = np.full(len(estimate), features.lab_scaling.centre.item(0))
+        # All else was learned from results: the last ones, the bias, the drift, and any offsets.
+        parts = np.array([base, *shares.T, estimate - base - shares.sum(axis=1)])
+        return dict(zip(paths.part_names, np.where(np.isnan(estimate), np.nan, parts), strict=True))
 
     def _input_features(self) -> InputFeatures:
         """Take in the readings that every later row may use, and describe the wanted rows."""
@@ -222,8 +247,8 @@ class Stretch:
         )
         return features.follow_labs(entries, log.group[places], wanted.group, wanted.time, known)
 
-    def _blend(self, X: Floats, overdue: Floats) -> tuple[Floats, Uncertainty]:
-        """The estimates from these features. The readings' own are entered in the log."""
+    def _blend(self, X: Floats, overdue: Floats) -> tuple[Floats, Uncertainty, Floats]:
+        """The estimates from these features, and their weights. The readings' own are logged."""
         features, blend, log = self._sensor.features, self._sensor.blend, self._sensor.log
         places, wanted = self._due.places, self._wanted
         new, own = slice(self._start, None), slice(None, None, self._each)
@@ -245,7 +270,7 @@ class Stretch:
         estimate = features.plant_target(blended)
         log.estimate[new] = estimate[own]
         spread = np.sqrt(np.vecdot(weights, np.square(votes - blended[:, None])))
-        return estimate, Uncertainty(spread * features.target_spread, widening)
+        return estimate, Uncertainty(spread * features.target_spread, widening), weights
 
     def _half_width(self, uncertainty: Uncertainty) -> Floats:
         band, log, places = self._sensor.band, self._sensor.log, self._due.places

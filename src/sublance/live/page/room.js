@@ -57,6 +57,7 @@ function show(card, state) {
   if (state.estimate !== null) set(".band", `${write(state.low)} to ${write(state.high)}`);
   else set(".band", latest?.estimate == null ? "" : `not current; it was ${write(latest.estimate)}`);
   showOutputs(find(".outputs", card), state.outputs ?? {});
+  showWhy(card);
   find("button", card).hidden = !state.lab_value;
   set(".reason", [...faults].join("; "));
   set(".drift", recent.drift ? `Drift alarm: ${recent.drift}` : "");
@@ -130,7 +131,18 @@ async function chart(card) {
   const mark = `${card.state.revision} ${card.state.readings} ${group}`;
   if (card.drawn === mark || bottom < 0 || top > 2 * innerHeight) return;
   draw(find("svg", card), await ask(address(card.dataset.name, "/trend", group)));
+  card.why = await ask(address(card.dataset.name, "/why", group));
+  showWhy(card);
   card.drawn = mark;
+}
+
+// The few largest parts of the move. Like the estimate, they are not shown once it is old.
+function showWhy(card) {
+  const { state, why } = card, write = writer(state.high - state.low);
+  const signed = (value) => (value < 0 ? "−" : "+") + write(Math.abs(value));
+  const moves = state.estimate === null ? [] : (why?.moves ?? []).filter((move) => Number(write(move.change)));
+  const parts = moves.slice(0, 3).map((move) => `${move.driver} ${signed(move.change)}`);
+  find(".why", card).textContent = parts.length ? `${signed(why.change)} since the last sample: ${parts.join(", ")}` : "";
 }
 
 function announce(fault) {
