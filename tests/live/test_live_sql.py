@@ -12,7 +12,7 @@ from databases import PASSWORD
 from generated import NEW as NEW_SAMPLES
 from generated import TRAINING, generate
 from live_plant import HISTORY, NEW, until
-from made_up import fit
+from made_up import fit, run
 from polled import Polled, assert_as_predicted
 from test_events import fitted, heats, ladle
 
@@ -276,3 +276,23 @@ def test_nothing_is_lost_or_doubled_when_either_side_is_killed(database, postgre
     kept = b"".join(path.read_bytes() for path in (tmp_path / "state").glob("journal*"))
     assert PASSWORD not in log.read_text() + server.log.read_text() + str(server.get())
     assert PASSWORD.encode() not in kept
+
+
+@ONLY_POSTGRESQL
+def test_the_check_says_what_is_wrong_in_a_line_each_and_writes_nothing(database, sensor, tmp_path):
+    sensor.save(tmp_path / "si.sensor")
+    database.add("casts", NEW[:5])
+    (tmp_path / "lab").mkdir()
+    NEW[:5].drop("b").write_csv(tmp_path / "lab" / "short.csv")
+    reads = [CASTS, {"sensor": "si", "query": "select * from lims"}, CASTS | {"sensor": "mn"}]
+    sql = {"url": database.url, "read": reads, "write": CASTS | {"table": "estimates"}}
+    links = {"sql": sql, "folder": {"path": "lab", "sensor": "si"}}
+    (tmp_path / "links.toml").write_text(tomlkit.dumps(links))
+    lines = run(
+        tmp_path, "links", "check", "links.toml", "si.sensor", fails=True
+    ).stdout.splitlines()
+    assert lines[1].endswith("5 rows by the watermark time; for si: readings, lab results")
+    faults = [line for line in lines if line.startswith("FAULT")]
+    for line, cause in zip(faults, ["no sensor 'mn'", '"lims"', "no column b"], strict=True):
+        assert cause in line
+    assert database.run("select to_regclass('estimates')") == [(None,)]

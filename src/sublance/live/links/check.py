@@ -10,12 +10,19 @@ from sublance.live.links.file import Links
 from sublance.live.links.findings import Finding
 from sublance.live.links.opcua_settings import APPLICATION_URI
 from sublance.live.links.settings import one_or_many
+from sublance.live.links.table_check import check_folder, check_sql
 
 
 async def findings(
     links: Links, sensors: Mapping[str, Application], wait: float
 ) -> AsyncIterator[Finding]:
     """Without `sensors`, only the plant's side is checked. Topics get `wait` seconds to speak."""
+    for database in links.sql:
+        for finding in check_sql(database, sensors):
+            yield finding
+    for folder in links.folder:
+        for finding in check_folder(folder, sensors):
+            yield finding
     if links.mqtt:
         from sublance.live.links.mqtt_check import check_mqtt
 

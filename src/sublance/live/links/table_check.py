@@ -17,7 +17,14 @@ def check_sql(settings: Sql, sensors: Mapping[str, Application]) -> Iterator[Fin
     from sublance.live.links.sql_estimates import existing_table
     from sublance.live.links.sql_reading import answer_to, names_of
 
-    database = Database(settings.url, settings.password_env)
+    try:
+        database = Database(settings.url, settings.password_env)
+    except SublanceError as error:
+        yield Finding(True, "SQL", str(error))
+        return
+    named = [name for read in settings.read for name in read.sensor]
+    named += [name for write in settings.write for name in write.sensor]
+    yield from _unknown(named, sensors, f"SQL {database.name}")
     entries = [
         *zip(settings.read, names_of(settings), strict=True),
         *((None, w.table) for w in settings.write),
@@ -46,6 +53,7 @@ def check_sql(settings: Sql, sensors: Mapping[str, Application]) -> Iterator[Fin
 def check_folder(settings: Folder, sensors: Mapping[str, Application]) -> Iterator[Finding]:
     where = f"Folder {settings.path}"
     layouts = {name: sensors[name].layout for name in settings.sensor if name in sensors}
+    yield from _unknown(settings.sensor, sensors, where)
     try:
         files = files_in(settings)
     except SublanceError as error:
@@ -59,6 +67,12 @@ def check_folder(settings: Folder, sensors: Mapping[str, Application]) -> Iterat
             )
         except SublanceError as error:
             yield Finding(True, f"{where} {name}", str(error))
+
+
+def _unknown(names: list[str], sensors: Mapping[str, Application], where: str) -> list[Finding]:
+    unknown = [name for name in dict.fromkeys(names) if sensors and name not in sensors]
+    known = listing([*sensors])
+    return [Finding(True, where, f"there is no sensor {n!r}. They are: {known}.") for n in unknown]
 
 
 def _held(offers: Mapping[str, Offers]) -> str:
