@@ -48,6 +48,8 @@ class CompareKeywords(FileKeywords, total=False):
     bounds: str | tuple[float | None, float | None] | None
     """What the target can be, such as 0..100, 0.. or none. Default: not below 0, if it never has
     been."""
+    unit: str | None
+    """The target's unit, for reports and pages, where the file gives none."""
     test: float
     """The last rows to backtest on: a share or a count. Default: 0.3."""
     time: str | None

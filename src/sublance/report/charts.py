@@ -116,6 +116,7 @@ def figure(traces: list[Trace], x_title: str, y_title: str, **layout: Any) -> Fi
             "gridcolor": "#e8ebef",
             "zerolinecolor": "#b8c0ca",
             "exponentformat": "e",
+            "minexponent": 8,
         }
         | layout.pop(name, {})
         for name, title in (("xaxis", x_title), ("yaxis", y_title))

@@ -10,6 +10,7 @@ from sublance.engine.sensor.machine import Sensor
 from sublance.io.writing import write_csv
 from sublance.report import charts, history, summary
 from sublance.report.drivers import driver_chart, driver_table
+from sublance.report.headline import headline
 from sublance.report.methods import method_charts, method_text
 from sublance.report.page import write_page
 from sublance.training.backtest import Backtest
@@ -33,11 +34,12 @@ def write_report(
         tested=tested,
         ours=tested.figures,
         verdict=summary.verdict_sentence(tested),
-        rival=summary.BASELINES[tested.rival],
+        headline=headline(tested),
+        groups_left_out=history.groups_left_out(tested),
         errors=summary.error_table({"Sensor": tested.figures} | summary.baseline_scores(tested)),
         suspect=summary.suspect_sentence(tested),
         over_time=history.over_time(tested) if len(tested.lab) else None,
-        thinned=len(tested.lab) > charts.MOST_POINTS or tested.judged.sum() > charts.MOST_MARKERS,
+        thinned=len(tested.lab) > charts.MOST_POINTS,
         error_charts=history.error_charts(tested),
         driver_chart=driver_chart(tested.drivers, job, history.titled(tested)),
         drivers=driver_table(tested.drivers, job),

@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
+from sublance.base.arrays import Ints
 from sublance.base.names import sort_key
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREY, ORANGE, RED, Figure, Trace
 from sublance.training.backtest import Backtest
 
-_MOST_GROUPS = 12
+_MOST_GROUPS = 100
 
 
 def titled(tested: Backtest) -> str:
@@ -26,6 +27,12 @@ def _axis(tested: Backtest) -> pl.Series:
     return pl.Series("Test row", np.arange(1, len(first) + 1))
 
 
+def groups_left_out(tested: Backtest) -> int:
+    job = tested.job
+    groups = job.stream.labels[job.spec.group][job.cut :].n_unique() if job.spec.group else 0
+    return max(groups - _MOST_GROUPS, 0)
+
+
 def over_time(tested: Backtest) -> Figure:
     """Estimate, band and lab results. With groups, a menu chooses among the longest."""
     job, x = tested.job, _axis(tested)
@@ -35,7 +42,9 @@ def over_time(tested: Backtest) -> Figure:
         found, counts = np.unique(names, return_counts=True)
         longest = sorted(found[np.argsort(-counts, kind="stable")[:_MOST_GROUPS]], key=sort_key)
         parts = {f"{job.spec.group} {name}": np.flatnonzero(names == name) for name in longest}
-    shown = [_traces(tested, x, rows, len(parts)) for rows in parts.values()]
+    issued = tested.estimates
+    y_range = _range(np.concatenate([tested.lab[~tested.suspect], issued.low, issued.high]))
+    shown = [_traces(tested, x, rows, y_range) for rows in parts.values()]
     visible = [[mine is traces for traces in shown for _ in traces] for mine in shown]
     traces = [trace for traces in shown for trace in traces]
     for trace, first in zip(traces, visible[0], strict=True):
@@ -45,37 +54,40 @@ def over_time(tested: Backtest) -> Figure:
         for name, flags in zip(parts, visible, strict=True)
     ]
     menus = [{"buttons": buttons, "x": 1, "y": 1.02, "yanchor": "bottom"}] if job.spec.group else []
-    trusted = np.concatenate(
-        [tested.lab[~tested.suspect], tested.estimates.low, tested.estimates.high]
-    )
     return charts.figure(
         traces,
         x.name,
         titled(tested),
         height=440,
-        hovermode="x unified",
+        # Where rows are left out, the nearest result to an estimate may be another row's.
+        hovermode="x unified" if len(x) <= charts.MOST_POINTS else "closest",
+        hoverdistance=2 if len(x) <= charts.MOST_POINTS else 20,
         updatemenus=menus,
-        yaxis={"range": _range(trusted)},
+        yaxis={"range": y_range},
     )
 
 
-def _traces(tested: Backtest, x: pl.Series, rows: np.ndarray, share: int) -> list[Trace]:
-    drawn = rows[charts.thinned(tested.estimates.estimate[rows], charts.MOST_POINTS // share)]
+def _traces(tested: Backtest, x: pl.Series, rows: Ints, y_range: list[float]) -> list[Trace]:
+    most = max(charts.MOST_POINTS * len(rows) // len(x), 2)
+    drawn = rows[charts.thinned(tested.estimates.estimate[rows], most)]
     issued, sampled = tested.estimates[drawn], rows[np.isfinite(tested.lab[rows])]
-    held = sampled[tested.suspect[sampled]][: charts.MOST_MARKERS // share]
-    sampled = sampled[~tested.suspect[sampled]]
-    sampled = sampled[charts.thinned(tested.lab[sampled], charts.MOST_MARKERS // share)]
-    # A mistyped value would flatten the whole chart, so it is drawn at the edge.
-    low, high = _range(tested.lab[~tested.suspect], margin=0)
-    suspect = charts.dots(
-        x[held], np.clip(tested.lab[held], low, high), "Held as suspect", RED, "x"
-    )
-    suspect |= {"text": charts.values(tested.lab[held]), "hovertemplate": "%{text}"}
+    held, sampled = sampled[tested.suspect[sampled]][:most], sampled[~tested.suspect[sampled]]
+    sampled = sampled[charts.thinned(tested.lab[sampled], most)]
+    # A mistyped value would flatten the whole chart, so an arrow at the edge gives its figure.
+    is_off = tested.lab[held] != tested.lab[held].clip(*y_range)
+    held, off = held[~is_off], held[is_off]
+    is_high = tested.lab[off] > y_range[1]
+    edges = tested.lab[off].clip(*_range(np.array(y_range), margin=-0.02))
+    arrows = charts.dots(x[off], edges, "Suspect, off the scale", RED, "triangle-up")
+    arrows["marker"]["symbol"] = np.where(is_high, "triangle-up", "triangle-down").tolist()
+    arrows |= {"text": [f"{value:g}" for value in tested.lab[off]], "hovertemplate": "%{text}"}
+    arrows |= {"mode": "markers+text", "textposition": "middle right"}
     return [
         *charts.band(x[drawn], issued.low, issued.high),
         charts.line(x[drawn], issued.estimate, "Estimate", BLUE),
         charts.dots(x[sampled], tested.lab[sampled], "Lab result", ORANGE),
-        suspect,
+        charts.dots(x[held], tested.lab[held], "Held as suspect", RED, "x"),
+        arrows,
     ]
 
 
@@ -112,6 +124,7 @@ def error_charts(tested: Backtest) -> dict[str, Figure]:
         titled(tested),
         _axis(tested),
     )
+    error = titled(tested).replace(tested.job.spec.target, "Estimate minus lab", 1)
     ends = _range(np.append(lab, estimate))
     parity = [
         charts.line(ends, ends, "Equal", GREY, "dot"),
@@ -122,11 +135,11 @@ def error_charts(tested: Backtest) -> dict[str, Figure]:
             parity, f"Lab {target}", f"Estimated {target}", showlegend=False
         ),
         "Residuals in order": charts.figure(
-            [charts.dots(x[rows], errors[rows], "Error", BLUE)], x.name, "Estimate minus lab"
+            [charts.dots(x[rows], errors[rows], "Error", BLUE)], x.name, error
         ),
         "Residuals against the estimate": charts.figure(
             [charts.dots(estimate, errors[rows], "Error", BLUE)],
             f"Estimated {target}",
-            "Estimate minus lab",
+            error,
         ),
     }

@@ -114,7 +114,7 @@ def suspect_sentence(tested: Backtest) -> str | None:
     values = listing([f"{value:g}" for value in tested.lab[tested.suspect]], 5)
     text = (
         f"Held as suspect and not learned: {count:,} of the test results ({values}). They count in "
-        "the errors shown, but not towards the verdict."
+        "the table of errors, but not towards the verdict."
     )
     if not tested.judged.any():
         return text

@@ -152,6 +152,8 @@ def prepare_tables(tables: list[Table], options: FitOptions, one_file: bool) -> 
     find_joined_codes(joined, training, rows.table, spec, options)
     choice = _choose_columns(rows, joined, split, spec, options)
     _settle_layout(spec, [main, *others], tables)
+    if options.unit:
+        spec.units[spec.target] = options.unit
 
     # The formulas are worked out again, now that the codes and the zeros are known.
     rows.table = with_formulas(rows.table, spec.formulas, spec.missing)

@@ -124,6 +124,9 @@ class FitOptions(FileOptions):
         after=_sound_bounds,
         metavar="LOW..HIGH",
     )
+    unit: str | None = option(
+        None, "The target's unit, for reports and pages, where the file gives none.", metavar="TEXT"
+    )
     test: float = option(
         0.3, "The last rows to backtest on: a share or a count.", after=share_or_count, metavar="N"
     )
