@@ -18,7 +18,12 @@ def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def marked(page):
+    is_long = page.name in ("alumina.md", "methods.md", "quick-start-zh.md", "silicon.md")
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] if is_long else [])
+
+
+@pytest.mark.parametrize("page", [marked(page) for page in PAGES if examples(page)])
 def test_the_examples_run(page, tmp_path):
     script = ""
     for language, text in examples(page):

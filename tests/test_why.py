@@ -5,11 +5,12 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from made_up import fit, numbers, plant, run, times, wander
+from made_up import fit, job_of, numbers, plant, run, times, wander
 from numpy.testing import assert_allclose
 
 import sublance
 from sublance.plants.silicon.simulator import simulate_furnace
+from sublance.training.drivers import find_drivers
 
 GAIN, DEAD_ROWS, KEEP = 0.01, 2, 0.6
 """Of y for each unit of Coal, which comes with a dead time and a first-order lag."""
@@ -159,6 +160,33 @@ def test_it_says_where_history_cannot_tell(frame, change, reason):
     answer = fit(frame, "ridge").what_if({"coal": change})
     assert reason in " ".join(answer.cannot_tell)
     assert answer.rows.is_empty()
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(12), *(pytest.param(n, marks=pytest.mark.slow) for n in range(12, 300))]
+)
+def test_few_noiseless_or_awkward_rows_still_give_finite_responses(seed):
+    random = np.random.default_rng(seed)
+    every, rows = random.choice([1, 1, 10]), random.choice([24, 30, 60, 200])
+    frame = plant(rows * every, seed, every, noise=random.choice([0, 1e-4, 0.05]))
+    further = {
+        f"x{n}": random.normal(size=len(frame)).cumsum() for n in range(random.choice([0, 40]))
+    }
+    awkward = {
+        "flag": pl.int_range(pl.len()) == 3,
+        "sum": pl.col("a") + pl.col("b"),
+        "pot": pl.int_range(pl.len()) % random.choice([2, rows // 4]),
+    }
+    frame = frame.with_columns(
+        **further, **{name: cell for name, cell in awkward.items() if random.random() < 0.5}
+    )
+    options = {"group": "pot"} if "pot" in frame else {"order": random.random() < 0.8}
+    job = job_of(frame, test=0, **options)
+    for driver in find_drivers(job, job.stream.results.sample):
+        assert (
+            driver.response is None
+            or np.isfinite([driver.response.change, driver.response.margin]).all()
+        )
 
 
 def test_a_change_reaches_the_target_through_a_sum():

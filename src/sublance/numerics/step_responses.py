@@ -10,7 +10,7 @@ of the greatest evidence (MacKay, 1992).
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, cholesky, solve_triangular
 
 from sublance.base.arrays import Floats, Ints
 
@@ -19,7 +19,8 @@ _FADES = (0.5, 0.9)
 _ROUNDS, _FIRST_MEMORY = 10, 0.7
 _PERIODS, _FEWEST_SAMPLES_A_PERIOD = 4, 30
 _WIDER = 0.2
-_TINY = 1e-9
+# These keep a record with few samples, or with no noise, from running away.
+_LEAST_NOISE, _SIZES, _LARGEST_MEMORY, _TINY = 1e-5, (1e-7, 10.0), 4.0, 1e-9
 
 
 class StepResponses(NamedTuple):
@@ -49,6 +50,7 @@ def step_responses(
     kernels = np.array([_fading(edges, fade) for fade in _FADES])
     sizes, weights = np.full((inputs, len(kernels)), 0.1), np.zeros(X.shape[1])
     memory = _FIRST_MEMORY * (np.arange(earlier.shape[1]) == 0)
+    noise = 1.0
     both, earlier = np.column_stack([X, y]), earlier[used]
     for _ in range(_ROUNDS):
         # One step of Gauss-Newton, in which the noise's own weights are taken out first.
@@ -59,20 +61,20 @@ def step_responses(
         explained = np.linalg.lstsq(nuisance, filtered)[0]
         filtered -= nuisance @ explained
         A, b = filtered[:, :-1], filtered[:, -1]
-        noise = float(np.mean((b - A @ weights) ** 2)) + _TINY
         prior = block_diag(*np.tensordot(sizes, kernels, 1), np.eye(static.shape[1]))
-        weights, covariance, information = _posterior(A, b, noise, prior)
+        weights, root, information, left = _posterior(A, b, noise, prior)
         memory = memory + (explained[:-1, -1] - explained[:-1, :-1] @ weights)
-        pull = A.T @ (b - A @ weights) / noise
-        sizes = _renewed(sizes, kernels, pull, information)
+        memory /= max(np.abs(memory).sum() / _LARGEST_MEMORY, 1)
+        sizes = _renewed(sizes, kernels, A.T @ (b - A @ weights) / noise, information)
+        noise = left
 
     sums = block_diag(*[np.tri(width)] * inputs, np.eye(static.shape[1]))
-    steps, sd = sums @ weights, np.sqrt(np.vecdot(sums @ covariance, sums))
+    steps, sd = sums @ weights, np.linalg.norm(sums @ root, axis=1)
     # Gains of opposite signs cancel in the whole record, so each period gets a wider prior.
     wide = block_diag(*np.tensordot(sizes + _WIDER, kernels, 1), np.eye(static.shape[1]))
     periods = int(np.clip(len(b) // _FEWEST_SAMPLES_A_PERIOD, 1, _PERIODS))
     rows = [*np.array_split(np.arange(len(b)), periods), *np.array_split(np.arange(len(b)), 2)]
-    gains, gain_sd = _by_period(A, b, rows, wide, sums, weights)
+    gains, gain_sd = _by_period(A, b, rows, wide, sums, noise)
     # A gain that wanders is known less well than any one fit would say (Birge, 1932).
     scatter = ((gains - gains[:periods].mean(axis=0)) / gain_sd)[:periods] ** 2
     sd *= np.sqrt(scatter.sum(axis=0) / max(periods - 1, 1)).clip(1)
@@ -95,11 +97,24 @@ def _fading(edges: Ints, fade: float) -> Floats:
     return (smooth / smooth.sum() + sudden / sudden.sum()) / 2
 
 
-def _posterior(A: Floats, b: Floats, noise: float, prior: Floats) -> tuple[Floats, Floats, Floats]:
-    """The weights' mean and covariance, and what the data tell of them beyond the prior."""
-    gram = A.T @ A / noise
-    covariance = np.linalg.solve(np.eye(len(gram)) + prior @ gram, prior).astype(np.float64)
-    return covariance @ (A.T @ b) / noise, covariance, gram - gram @ covariance @ gram
+class _Posterior(NamedTuple):
+    weights: Floats
+    root: Floats
+    """Of their covariance, which is root @ root.T."""
+    information: Floats
+    """What the data tell of them beyond the prior."""
+    noise: float
+    """The variance that is left, allowing for what the weights have taken up."""
+
+
+def _posterior(A: Floats, b: Floats, noise: float, prior: Floats) -> _Posterior:
+    gram, prior_root = A.T @ A / noise, cholesky(prior, lower=True)
+    factor = cholesky(np.eye(len(gram)) + prior_root.T @ gram @ prior_root, lower=True)
+    root = solve_triangular(factor, prior_root.T, lower=True).T
+    weights, reached = root @ (root.T @ (A.T @ b)) / noise, gram @ root
+    misses, fitted = b - A @ weights, np.vdot(reached, root)
+    left = max(float(misses @ misses / max(len(b) - fitted, 1)), _LEAST_NOISE)
+    return _Posterior(weights, root, gram - reached @ reached.T, left)
 
 
 def _renewed(sizes: Floats, kernels: Floats, pull: Floats, information: Floats) -> Floats:
@@ -113,19 +128,16 @@ def _renewed(sizes: Floats, kernels: Floats, pull: Floats, information: Floats) 
     squares = sizes**2 * np.einsum("ia,kab,ib->ik", pulls, kernels, pulls)
     degrees = sizes * np.einsum("kab,iab->ik", kernels, blocks)
     usual = (squares.sum() + _TINY) / (degrees.sum() + _TINY)
-    return (squares + usual) / (degrees + 1)
+    return ((squares + usual) / (degrees + 1)).clip(*_SIZES)
 
 
 def _by_period(
-    A: Floats, b: Floats, periods: list[Ints], prior: Floats, totals: Floats, weights: Floats
+    A: Floats, b: Floats, periods: list[Ints], prior: Floats, sums: Floats, noise: float
 ) -> tuple[Floats, Floats]:
     """Each period's own steps, with their standard deviations."""
-    gains, sd = np.empty((2, len(periods), len(totals)))
+    steps, sd = np.empty((2, len(periods), len(sums)))
     for period, rows in enumerate(periods):
-        noise = float(np.mean((b[rows] - A[rows] @ weights) ** 2)) + _TINY
-        mean, _, information = _posterior(A[rows], b[rows], noise, prior)
-        misses, fitted = b[rows] - A[rows] @ mean, np.vdot(prior, information)
-        noise = float(misses @ misses / max(len(rows) - fitted, 1)) + _TINY
-        mean, covariance, _ = _posterior(A[rows], b[rows], noise, prior)
-        gains[period], sd[period] = totals @ mean, np.sqrt(np.vecdot(totals @ covariance, totals))
-    return gains, sd + _TINY
+        own_noise = _posterior(A[rows], b[rows], noise, prior).noise
+        found = _posterior(A[rows], b[rows], own_noise, prior)
+        steps[period], sd[period] = sums @ found.weights, np.linalg.norm(sums @ found.root, axis=1)
+    return steps, sd
