@@ -1,8 +1,5 @@
 """`sublance serve`, and the `journal` commands that work on its state folder."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sublance.base.extras import extras_installed
+from sublance.base.shell import command_line
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
 
 if TYPE_CHECKING:
@@ -107,7 +105,7 @@ def export(
         write_config(refit.options_for(application, list(tables.values())), list(tables), config)
         print(f"Wrote {config}: the options of the sensor's own fit.")
         command = ["sublance", "fit", "--config", str(config), "--out", "new.sensor"]
-    print(f"To refit:\n  {_as_typed(command)}")
+    print(f"To refit:\n  {command_line(*command)}")
 
 
 def refit(
@@ -133,13 +131,7 @@ def refit(
         print(refit.refit(application, tables, out, progress))
     print(f"Wrote {out}. To set it against the running sensor, and to put it in:")
     for action in ("compare", "swap"):
-        print(
-            f"  {_as_typed(['sublance', 'journal', action, name, str(out), '--state', str(state)])}"
-        )
-
-
-def _as_typed(command: list[str]) -> str:
-    return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
+        print(f"  {command_line('sublance', 'journal', action, name, out, '--state', state)}")
 
 
 def add(sensor: NewFile, state: State = _STATE) -> None:

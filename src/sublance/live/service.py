@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.shell import command_line
 from sublance.engine.application import Reply
 from sublance.live import versions
 from sublance.live.journal import Journal, JournalError
@@ -111,9 +112,10 @@ class Service:
                 versions.put_in(records, offered)
             elif not records.has_run(offered.origin):
                 folder = self.journal.folder
+                swap = command_line("journal", "swap", name, offered.path, "--state", folder)
                 raise SublanceError(
                     f"{offered.path} is not the sensor that {folder} has been running. To put it "
-                    f"in: sublance journal swap {name} {offered.path} --state {folder}"
+                    f"in: sublance {swap}"
                 )
             elif version.origin != offered.origin:
                 _log.warning(

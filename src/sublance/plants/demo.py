@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sublance.api.fitting import fit
 from sublance.base.progress import Progress
+from sublance.base.shell import command_line
 from sublance.io.writing import save_csv
 from sublance.plants.silicon.simulator import simulate_furnace
 
@@ -23,7 +24,7 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
     save_csv(sensor.predict(new), out / "simulated-estimates.csv")
     return (
         f"{sensor}\n\nTo do the same yourself:\n"
-        f"  sublance fit {history} --target Si --lab S --ahead 1 --out si.sensor\n"
-        f"  sublance predict si.sensor {new} --out estimates.csv\n\n"
+        f"  sublance fit {command_line(history)} --target Si --lab S --ahead 1 --out si.sensor\n"
+        f"  sublance predict si.sensor {command_line(new)} --out estimates.csv\n\n"
         f"Open the report in a browser: {report}"
     )
