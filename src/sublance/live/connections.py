@@ -6,7 +6,7 @@ import time
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MOST_CONNECTIONS = 480
-"""On Windows the event loop can watch 512 sockets, and the plant links need some."""
+"""On Windows the event loop is slower with over 500 sockets, and the plant links need some."""
 SILENT_SECONDS = 10
 
 

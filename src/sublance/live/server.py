@@ -16,7 +16,7 @@ from typing import Any
 import uvicorn
 
 from sublance.base.errors import SublanceError
-from sublance.live import orders, state_folder
+from sublance.live import orders, state_folder, windows_loop
 from sublance.live.connections import Connection
 from sublance.live.guard import is_loopback
 from sublance.live.links.file import Links, read_links
@@ -69,8 +69,7 @@ def serve(
                 tasks = _link_tasks(service, links) + ([partial(player, service)] if player else [])
                 config = _configure(service, token, settings)
                 _announce(service, settings, listener)
-                # On Windows the default loop stops listening for good when a client resets.
-                loop = asyncio.SelectorEventLoop if os.name == "nt" else config.get_loop_factory()
+                loop = windows_loop.new_loop if os.name == "nt" else config.get_loop_factory()
                 with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=loop) as runner:
                     runner.run(_run(uvicorn.Server(config), listener.dup(), service, tasks))
                 service.close()
