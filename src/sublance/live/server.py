@@ -58,6 +58,8 @@ def serve(
     state_folder.make(settings.state)
     # uvicorn raises the signal again once it has stopped, and the links must yet close.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform == "win32":
+        signal.signal(signal.SIGBREAK, signal.default_int_handler)
     with state_folder.held(settings.state), _listen(settings) as listener, one_blas_thread():
         is_replaced = True
         while is_replaced:
