@@ -4,7 +4,7 @@ import os
 import secrets
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,14 @@ from sublance.live.soundness import DamagedError, check_whole
 STAGED = "restored.sqlite"
 """A checked copy in the state folder, which takes the journal's place when that is next opened."""
 _BESIDE_THE_JOURNAL = (f"{FILE}-wal", f"{FILE}-shm", FILE, "checkpoints")
+
+
+class NotRestoredError(SublanceError):
+    def __init__(self, folder: Path, cause: str) -> None:
+        super().__init__(
+            f"Cannot replace the journal in {folder}: {cause}. If another program has a file "
+            "open there, close it, and restore again."
+        )
 
 
 class Contents(NamedTuple):
@@ -59,16 +67,22 @@ def put_in_place(folder: Path) -> Path | None:
     """Let the staged copy be the journal. Gives the folder to which the former one has gone.
 
     The caller holds the folder's lock. The copy moves last, so a crash only puts this off.
+    If a file cannot be moved, as on Windows while it is open, the restore is given up.
     """
     former = folder / f"replaced-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     names = [*_BESIDE_THE_JOURNAL, *([] if _archive_leads_up_to(folder) else [ARCHIVE])]
     try:
-        for path in filter(Path.exists, (folder / name for name in names)):
-            former.mkdir(exist_ok=True)
-            path.rename(former / path.name)
-        (folder / STAGED).rename(folder / FILE)
+        with ExitStack() as undo:
+            undo.callback((folder / STAGED).unlink)
+            if present := [name for name in names if (folder / name).exists()]:
+                former.mkdir()
+                undo.callback(former.rmdir)
+            for name in present:
+                undo.callback((folder / name).rename(former / name).rename, folder / name)
+            (folder / STAGED).rename(folder / FILE)
+            undo.pop_all()
     except OSError as error:
-        raise SublanceError(f"Cannot replace the journal in {folder}: {error}.") from error
+        raise NotRestoredError(folder, error.strerror or str(error)) from error
     return former if former.exists() else None
 
 

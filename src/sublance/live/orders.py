@@ -54,6 +54,9 @@ def restore(backup: Path, folder: Path) -> tuple[backups.Contents, list[Path]]:
         except LockedError:
             _to_the_service(folder, "restore", copy.name, None)
             _wait_until(lambda: not staged.exists())
+            if set(folder.glob("replaced-*")) == earlier:
+                cause = "the service could not move it, and goes on with it"
+                raise backups.NotRestoredError(folder, cause) from None
     finally:
         copy.unlink(missing_ok=True)
     return contents, list(set(folder.glob("replaced-*")) - earlier)

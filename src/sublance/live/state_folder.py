@@ -1,6 +1,7 @@
 """Opens a state folder, and brings a journal of format 1 up to date in one transaction."""
 
 import hashlib
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -9,9 +10,11 @@ from pathlib import Path
 from sublance.base.errors import SublanceError
 from sublance.base.files import LockedError, locked
 from sublance.engine.loading import application_in
-from sublance.live.backups import STAGED, put_in_place
+from sublance.live.backups import STAGED, NotRestoredError, put_in_place
 from sublance.live.journal import ADDED_IN_FORMAT_2, FILE, FORMAT, Journal, make_journal
 from sublance.live.soundness import DamagedError, check_structure
+
+_log = logging.getLogger(__name__)
 
 # Its checkpoints hold no raw rows, so they are dropped, and the first start runs all the events.
 _FROM_FORMAT_1 = """
@@ -69,7 +72,10 @@ def writing(folder: Path, create: bool = False) -> Iterator[Journal]:
 def opened(folder: Path, create: bool) -> Iterator[Journal]:
     """The same, for one who holds the folder. A damaged journal is refused."""
     if (folder / STAGED).exists():
-        put_in_place(folder)
+        try:
+            put_in_place(folder)
+        except NotRestoredError as error:
+            _log.error("%s", error)
     log = folder / f"{FILE}-wal"
     if create and not (folder / FILE).exists():
         if log.exists() or (folder / "checkpoints").exists():
