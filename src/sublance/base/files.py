@@ -55,10 +55,14 @@ def _writing(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        # Windows lets no file be replaced that another program has open.
-        may_be_open = isinstance(error, PermissionError) and os.path.isfile(target)  # noqa: PTH113
-        advice = " If it is open in Excel or another program, close it." if may_be_open else ""
-        raise SublanceError(f"Cannot write {target}: {error.strerror or error}.{advice}") from error
+        raise SublanceError(f"Cannot write {target}: {why_refused(target, error)}") from error
+
+
+def why_refused(path: PathLike, error: OSError) -> str:
+    """Windows says only that access is denied to a file that another program has open."""
+    may_be_open = isinstance(error, PermissionError) and os.path.isfile(path)  # noqa: PTH113
+    advice = " If it is open in Excel or another program, close it." if may_be_open else ""
+    return f"{error.strerror or error}.{advice}"
 
 
 @contextmanager

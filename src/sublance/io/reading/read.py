@@ -12,7 +12,7 @@ import polars as pl
 
 from sublance.base.errors import SublanceError
 from sublance.base.extras import extras_installed
-from sublance.base.files import PathLike
+from sublance.base.files import PathLike, why_refused
 from sublance.io.database_url import Selection, is_database
 from sublance.io.reading import limits
 from sublance.io.reading.assemble import understand
@@ -173,7 +173,7 @@ def _opening(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SublanceError(f"Cannot read {name}: {error.strerror or error}.") from error
+        raise SublanceError(f"Cannot read {name}: {why_refused(name, error)}") from error
 
 
 def _with_data(name: str, sheets: list[Table | None]) -> list[Table]:
