@@ -1,13 +1,27 @@
 """Keeps clients that connect and then say nothing from crowding out the others."""
 
 import asyncio
+import errno
+import socket
 import time
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MOST_CONNECTIONS = 480
 """On Windows the event loop is slower with over 500 sockets, and the plant links need some."""
 SILENT_SECONDS = 10
+
+
+class Listener(socket.socket):
+    def accept(self) -> tuple[socket.socket, Any]:
+        """asyncio passes over a client that has gone already only if told so in Linux's words."""
+        try:
+            return super().accept()
+        except OSError as error:
+            if error.errno in (errno.ECONNRESET, errno.ENOTCONN):
+                raise ConnectionAbortedError from error
+            raise
 
 
 class Connection(HttpToolsProtocol):

@@ -17,7 +17,7 @@ import uvicorn
 
 from sublance.base.errors import SublanceError
 from sublance.live import orders, state_folder, windows_loop
-from sublance.live.connections import Connection
+from sublance.live.connections import Connection, Listener
 from sublance.live.guard import is_loopback
 from sublance.live.links.file import Links, read_links
 from sublance.live.links.folder import FolderLink
@@ -170,4 +170,4 @@ def _listen(settings: Settings) -> socket.socket:
         ) from error
     # asyncio sets this only on sockets made with an explicit protocol. Connections inherit it.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    return Listener(fileno=listener.detach())
