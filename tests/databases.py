@@ -10,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 import sqlalchemy as sa
+from wine import UNDER_WINE, LinuxProcess
 
 PASSWORD = "s3cr#t/p@ss:word"
 
@@ -18,16 +19,19 @@ class Postgres:
     @staticmethod
     def programs():
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"))
-        found = debian[-1] if debian and os.name == "posix" else shutil.which("pg_ctl")
+        found = debian[-1] if debian else shutil.which("pg_ctl")
         return found and Path(found).parent
 
     def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp())
+        self.folder = Path(tempfile.mkdtemp(dir="/tmp" if UNDER_WINE else None))
         # The server refuses to run as root.
         self.user = "postgres" if os.name == "posix" and os.getuid() == 0 else None
         (self.folder / "password").write_text(PASSWORD)
         if self.user:
             shutil.chown(self.folder, self.user)
+        elif UNDER_WINE and os.environ["WINEUSERNAME"] == "root":
+            self.user = "postgres"
+            assert not LinuxProcess(["chown", self.user, "."], self.folder).wait()
         with socket.create_server(("127.0.0.1", 0)) as listener:
             self.port = listener.getsockname()[1]
         login = ["-U", "sensor", "--pwfile", "password", "-A", "scram-sha-256"]
@@ -40,7 +44,11 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def _run(self, program, *arguments):
-        command = [self.programs() / program, *arguments]
+        command = [(self.programs() / program).as_posix(), *arguments]
+        if UNDER_WINE:
+            as_user = ["runuser", "-u", self.user, "--"] if self.user else []
+            assert not LinuxProcess([*as_user, *command], self.folder).wait()
+            return
         subprocess.run(
             command, cwd=self.folder, user=self.user, check=True, stdout=subprocess.DEVNULL
         )

@@ -1,0 +1,39 @@
+"""Lets tests that run under wine start Linux's own servers, and reach them on loopback."""
+
+import os
+import secrets
+import shlex
+import subprocess
+import time
+from pathlib import Path
+
+UNDER_WINE = os.name == "nt" and "WINELOADER" in os.environ
+
+
+class LinuxProcess:
+    """Wine gives no handle for one, so a shell writes down its number and how it ends."""
+
+    def __init__(self, command, cwd):
+        """The command names files as Linux does, or else by their place in `cwd`."""
+        self.folder, self.name = Path(cwd), f"process-{secrets.token_hex(4)}"
+        script = (
+            f"{shlex.join(command)} </dev/null >{self.name}.log 2>&1 &\n"
+            f"echo $! >{self.name}.pid; wait $!; echo $? >{self.name}.status\n"
+        )
+        (self.folder / self.name).write_bytes(script.encode())
+        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        subprocess.run(["start", "/unix", "/bin/sh", self.name], cwd=cwd, **quiet)
+
+    def _noted(self, what):
+        note, deadline = self.folder / f"{self.name}.{what}", time.monotonic() + 120
+        while not (note.exists() and (number := note.read_text())):
+            assert time.monotonic() < deadline, f"{note} was never written"
+            time.sleep(0.05)
+        return int(number)
+
+    def terminate(self):
+        if not (self.folder / f"{self.name}.status").exists():
+            LinuxProcess(["kill", str(self._noted("pid"))], self.folder).wait()
+
+    def wait(self):
+        return self._noted("status")
