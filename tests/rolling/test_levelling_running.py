@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 from made_up import run
 from polars.testing import assert_frame_equal
-from simulated_mill import COILS, HISTORY, LINES, OUTCOMES, files_of, limit, lines_of
+from simulated_mill import COILS, HISTORY, LINES, OUTCOMES, files_of, fitted_mill, limit, lines_of
 from stored.recorded import unpack
 
 import sublance
@@ -25,7 +25,7 @@ POSITION = "Position (m)"
 
 @pytest.fixture(scope="module")
 def fitted():
-    return levelling.fit(HISTORY)
+    return fitted_mill()
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def in_pieces(folder, pieces):
     return pl.concat(found)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_any_cuts_give_the_presets_of_the_whole_even_through_a_centre_line(fitted, folder, seed):
     cuts = [0, *np.sort(np.random.default_rng(seed).choice(np.arange(1, 80), 5, False)), 80]
     # Each file of centre lines runs on into the next bar's line.
@@ -122,6 +122,7 @@ def test_a_centre_line_is_not_kept_once_it_is_reduced(fitted, tmp_path):
     assert sizes[1] < 1.01 * sizes[0]
 
 
+@pytest.mark.slow
 def test_a_mill_with_no_clock_keeps_the_order_of_its_file(fitted, tmp_path):
     """Its coils' numbers are in no order, and it logs camber ready-made, in cm."""
     every = pl.concat([HISTORY[0], COILS])
@@ -158,7 +159,7 @@ def test_limits_that_are_edited_after_the_fit_hold_on_every_route(folder, tmp_pa
 
 
 def test_the_answer_is_the_first_stands_preset_with_the_gravest_status(folder):
-    limit(folder, 0.3)
+    limit(folder, 0.2)
     rows = sublance.load(folder).predict([COILS, lines_of(COILS[1:])])
     assert rows["estimate"].equals(rows["F1_preset"], check_names=False)
     combinations = set(rows.select("F1_status", "F2_status", "status").rows())

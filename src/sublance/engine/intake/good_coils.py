@@ -10,6 +10,11 @@ from sublance.base.store import stored
 from sublance.engine.pipeline import Stage, Stream
 from sublance.engine.rows import Cells
 
+WEDGE, OFF_CENTRE = 0, 1
+"""The places of the outcomes, wherever both are held."""
+_IMPOSSIBLE = 999.0
+"""No strip has so many µm of wedge or mm of off-centre, so this is a logger's code for no value."""
+
 
 def good_preset(stand: str) -> str:
     """The column that a sensor learns: the stand's preset, blank unless the coil ran well."""
@@ -25,12 +30,17 @@ class OutcomeColumns:
     off_centre: str
     off_centre_to_mm: float
 
+    @property
+    def names(self) -> list[str]:
+        return [self.wedge, self.off_centre]
+
     def measured(self, cells: Cells) -> Floats:
         """Two rows: the wedge in µm, and the off-centre in mm."""
         wedge_um = cells[self.wedge] * (1000 * self.wedge_to_mm)
         outcomes = np.array([wedge_um, cells[self.off_centre] * self.off_centre_to_mm])
         # A gauge that measured nothing logs two zeros, which would pass for a perfect coil.
-        return np.where((outcomes == 0).all(axis=0), np.nan, outcomes)
+        unmeasured = (outcomes == 0).all(axis=0) | (np.abs(outcomes) >= _IMPOSSIBLE)
+        return np.where(unmeasured, np.nan, outcomes)
 
 
 @stored("good-coils", fixed=True)
@@ -43,10 +53,14 @@ class GoodCoils(Stage):
     presets: dict[str, str]
     """For each stand, the column of the preset that was used."""
 
-    def ran_well(self, measured: Floats) -> Bools:
+    def within_limits(self, measured: Floats) -> Bools:
+        """For (outcomes, coils)."""
+        limits = np.array([[self.wedge_limit_um], [self.off_centre_limit_mm]])
         # A change of unit must not take a value that is on its limit over it.
-        wedge_um, off_centre_mm = np.abs(measured).round(9)
-        return (wedge_um <= self.wedge_limit_um) & (off_centre_mm <= self.off_centre_limit_mm)
+        return np.asarray(np.abs(measured).round(9) <= limits)
+
+    def ran_well(self, measured: Floats) -> Bools:
+        return np.asarray(self.within_limits(measured).all(axis=0))
 
     def run(self, stream: Stream) -> None:
         results, lab = stream.results, stream.lab
@@ -59,7 +73,8 @@ class GoodCoils(Stage):
         measured, withdrawn = self.outcomes.measured(cells), np.isnan(used).all(axis=1)
         good = self.ran_well(measured) & ~withdrawn
         for place in np.flatnonzero(~good & ~withdrawn):
-            stream.declined[results.sample.item(place)] = self._why_not(measured[:, place])
+            why_not = self._why_not(measured[:, place])
+            stream.declined.setdefault(results.sample.item(place), why_not)
 
         # A result that comes after its bar may be a correction. Its blank withdraws the first one.
         handed_on = good | (results.arrived > results.sample)

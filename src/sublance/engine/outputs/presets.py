@@ -1,19 +1,24 @@
 """Levelling presets that a mill may apply: in whole steps, within its limits, or withheld."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sublance.base.arrays import Bools, Floats, Texts
-from sublance.base.messages import Remark
+from sublance.base.arrays import Bools, Floats, Objects, Texts
+from sublance.base.messages import Remark, status_of
 from sublance.base.store import stored
-from sublance.engine.events import Estimates, repeated
+from sublance.engine.events import Estimates
+from sublance.engine.levelling.steering import steered, wanted
+from sublance.engine.levelling.turns import ALARMS, DOUBTS, FAULTS, NOTES, remarks_in
 from sublance.engine.outputs.applicability import ApplicabilityDomain
 from sublance.engine.pipeline import Output
 from sublance.engine.rows import Cells
 
 STAND_OUTPUTS = ("preset", "low", "high", "opens", "status")
+ALARM = "alarm"
+"""The output that is true while the bars have gone bad, and the status of a preset given then."""
 LIMITED = Remark("limited")
 _OTHER_SIDE = {"drive": "operator", "operator": "drive", "": ""}
 
@@ -60,7 +65,7 @@ class Stand:
     to_mm: float
     """One of the mill's own units of this stand's preset, in mm."""
     inputs: list[str]
-    """The columns that its sensor cannot do without."""
+    """The columns that its preset cannot do without."""
     domain: ApplicabilityDomain
 
     def objections(self, cells: Cells, count: int) -> list[Remark | None]:
@@ -79,17 +84,17 @@ class Stand:
                 found[bar] = Remark("withheld:unlike")
         return found
 
-    def allowed(self, wanted: Estimates, withheld: Bools, actuator: Actuator) -> Allowed:
-        """In whole steps, inside the mill's limits, and no further out than good coils have been.
+    def allowed(self, own: Estimates, held: Floats, withheld: Bools, actuator: Actuator) -> Allowed:
+        """In whole steps and inside the mill's limits. `held` is the estimate, kept to what works.
 
         The band and the baseline could be taken for presets, so they keep to the limits too.
         """
         step = actuator.step_mm / self.to_mm
         lowest = round(actuator.lowest_step * step, 9)
         highest = round(actuator.highest_step * step, 9)
-        columns = [wanted.estimate, wanted.low, wanted.high, wanted.baseline]
-        estimate, low, high, baseline = np.where(withheld, np.nan, columns)
-        steps = np.round(estimate.clip(self.domain.lowest, self.domain.highest) / step)
+        columns = [own.estimate, held, own.low, own.high, own.baseline]
+        estimate, held, low, high, baseline = np.where(withheld, np.nan, columns)
+        steps = np.round(held / step)
         # Adding zero turns -0.0 into 0.0.
         preset = (steps * step).round(9).clip(lowest, highest) + 0.0
         return Allowed(
@@ -108,31 +113,59 @@ class Presets(Output):
     stands: list[Stand]
     """One for each estimator, in rolling order."""
     actuator: Actuator
+    steers: bool = False
+    """Whether the presets are those of the steering. Otherwise they are the estimators' own."""
+    in_shadow: bool = False
+    """Nobody will apply them, so they are given under an alarm, and before they are proven."""
 
     @property
     def names(self) -> list[str]:
-        return [output_name(stand.name, part) for stand in self.stands for part in STAND_OUTPUTS]
+        own = [output_name(stand.name, part) for stand in self.stands for part in STAND_OUTPUTS]
+        return [*own, ALARM]
 
     def applied(self, answer: Estimates, estimates: list[Estimates], cells: Cells) -> Estimates:
         count = len(answer)
-        remarks, withheld = repeated((), count), np.zeros(count, bool)
-        # The stands steer together, so one alone would not do what the good coils' presets did.
-        for stand in self.stands:
-            for bar, objection in enumerate(stand.objections(cells, count)):
-                if objection and not withheld[bar]:
-                    remarks[bar], withheld[bar] = (objection,), True
-
+        remarks = self._objections(cells, count)
+        withheld, limited = remarks.astype(bool), np.zeros(count, bool)
         allowed, outputs = list[Allowed](), dict[str, NDArray[Any]]()
-        for stand, wanted in zip(self.stands, estimates, strict=True):
-            allowed.append(own := stand.allowed(wanted, withheld, self.actuator))
+        alarms = remarks_in(cells, ALARMS, count)
+        warned = alarms.astype(bool) & (not self.in_shadow)
+        for stand, found in zip(self.stands, estimates, strict=True):
+            held = found.estimate.clip(stand.domain.lowest, stand.domain.highest)
+            if self.steers:
+                found = replace(found, estimate=cells[wanted(stand.name)])
+                held = cells[steered(stand.name)]
+            allowed.append(own := stand.allowed(found, held, withheld, self.actuator))
             status = np.full(count, "ok", object)
-            status[own.limited], status[withheld] = "limited", "withheld"
-            remarks[own.limited] = repeated((LIMITED,), 1)
+            status[own.limited], status[warned], status[withheld] = "limited", ALARM, "withheld"
+            limited |= own.limited
             parts = own.preset, own.low, own.high, self.actuator.side_opened(own.preset), status
             for part, values in zip(STAND_OUTPUTS, parts, strict=True):
                 outputs[output_name(stand.name, part)] = values
+        outputs[ALARM], notes = alarms.astype(bool), remarks_in(cells, NOTES, count)
+        for bar in np.flatnonzero(~withheld):
+            remarks[bar] = (LIMITED, *notes[bar]) if limited[bar] else notes[bar]
+            if warned[bar]:
+                remarks[bar] = (*alarms[bar], *remarks[bar])
         first = allowed[0]
         return Estimates(first.preset, first.low, first.high, first.baseline, remarks, outputs)
+
+    def _objections(self, cells: Cells, count: int) -> Objects:
+        """Each bar's reasons for getting no presets. The stands steer together, or not at all."""
+        found = remarks_in(cells, FAULTS, count).copy()
+        for stand in self.stands:
+            for bar, objection in enumerate(stand.objections(cells, count)):
+                if objection and not found[bar]:
+                    found[bar] = (objection,)
+        if self.in_shadow:
+            return found
+        alarms, doubts = remarks_in(cells, ALARMS, count), remarks_in(cells, DOUBTS, count)
+        for bar in range(count):
+            if status_of(alarms[bar]) == "withheld":
+                found[bar] = (*alarms[bar], *found[bar])
+            elif own := found[bar] or (doubts[bar] if self.steers else ()):
+                found[bar] = (*own, *alarms[bar])
+        return found
 
 
 @stored("unknown-limits", fixed=True)

@@ -24,8 +24,12 @@ SCHEMA = Schema(
             "The coil's or bar's number, under the same name in every table.",
             r"^(coil|bar|strip|slab)[\W_]*(no|number|id)?\W*$|卷号|板坯号|"
             r"^(номер |№ ?)?(рулон|полос).?$",
+            ties_tables=True,
         ),
-        "time": Role("When the bar was rolled. Without it, the file's order counts."),
+        "time": Role(
+            "When the bar was rolled.",
+            without="the bars are taken in the file's order, and no pause can be seen",
+        ),
         "preset": Role(
             "Each stand's levelling before threading, in rolling order.",
             rf"^(?=.*(?:{_AHEAD})){_LEVELLING}{_STAND}",
@@ -38,14 +42,14 @@ SCHEMA = Schema(
             "Each stand's levelling during the bar.", rf"^{_LEVELLING}{_STAND}", shape="keyed"
         ),
         "wedge": Role(
-            "The head's wedge after the last stand.",
+            "The wedge after the last stand: the head's, or its curve in a table of points.",
             r"^(?!R\d).*(wedge|楔形|клин)",
             required=True,
             units=_MM,
             usual=(0.001, 0.5),
         ),
         "off_centre": Role(
-            "How far the head is off centre after the last stand.",
+            "How far the strip is off centre after the last stand: likewise.",
             r"^(?!R\d).*off.?cent|(F[5-8]|精轧出口).*(跑偏|deviation|смещ|увод)",
             required=True,
             units=_MM,
@@ -54,11 +58,13 @@ SCHEMA = Schema(
             "The head's camber, if the mill logs that and not the centre line.",
             r"camber|弯曲量|镰刀弯|серповид",
             units=_MM,
+            instead_of="position",
         ),
         "head_deviation": Role(
             "Likewise, the head's mean deviation.",
             r"head.*deviation|头部跑偏|смещение голов",
             units=_MM,
+            instead_of="position",
         ),
         "centre_line": Role(
             "In a table with a row for each point of a transfer bar: its offset there.",
@@ -66,13 +72,17 @@ SCHEMA = Schema(
             units=_MM,
         ),
         "position": Role(
-            "In that table: the distance from the head end. Without it, points are evenly spaced.",
-            r"^(position|distance|位置|позиция|координата)",
+            "In that table: the distance from the head end.",
+            r"^(position|dist(ance|\b)|位置|позиция|координата)",
+            without="a centre line's points are taken as evenly spaced, and a missed head is seen "
+            "only after many bars",
         ),
         "deviation": Role(
             "In a table with a row for each point of a strip between stands: its offset there.",
             r"^(deviation|(机架间)?跑偏[值量]?|смещение|увод)\W*(\w{1,2}\W*)?$",
             units=_MM,
+            without="the stands are not rated, and nothing shows where the presets send the head "
+            "between them",
         ),
         "stand": Role(
             "In that table: the stand that the strip has just left, as under preset.",
@@ -82,10 +92,23 @@ SCHEMA = Schema(
             "In that table: the distance from the head end, if not named as position is.",
             r"^(strip.(length|position)|带钢长度|длина полосы)",
         ),
+        "exit_position": Role(
+            "In a table of wedge or off-centre curves: likewise.",
+            r"^(exit|F[5-8])[\W_]*(position|distance)|^(精轧)?出口(位置|距离)|^позиция на выходе",
+        ),
+        "roll_change": Role(
+            "What shows a work-roll change: a flag on the next bar, a count that starts afresh, or "
+            "the rolls' or campaign's name.",
+            r"roll.?change|campaign|^(work.?)?rolls?[\W_]*(set|id|no|number)\b|换辊|辊期|辊号|"
+            r"перевалк|кампани|номер валк",
+            without="only a long pause or a jump in the outcomes shows a roll change",
+        ),
         "roughing": Role(
             "The roughing mill's variables, all known before threading.",
             r"^(R\d|E\d|slab|rough)|粗轧|板坯|中间坯|出炉|чернов|сляб|подкат",
             shape="list",
+            without="nothing that the roughing mill measured goes into the presets. Variables "
+            "under 'finishing' are never inputs, so move any that come in time",
         ),
         "setup": Role("The finishing variables known before threading.", _AHEAD, shape="list"),
         "finishing": Role(
@@ -94,6 +117,27 @@ SCHEMA = Schema(
         ),
     },
     {
+        "method": Option(
+            Literal["steer", "imitate"],
+            "steer",
+            "'steer' goes by what presets do to the outcomes. 'imitate' is the paper's SVR of the "
+            "good coils' presets, which are given whether or not they are shown to help.",
+        ),
+        "least_gain": Option(
+            float,
+            0.1,
+            "Presets are withheld unless shown to lessen the off-centre by this share.",
+            low=0,
+            high=0.9,
+        ),
+        "between_stands_weight": Option(
+            float,
+            0.7,
+            "How much the head's deviation between the stands counts, against 1 for the "
+            "off-centre after the last.",
+            low=0,
+            high=100,
+        ),
         "head": Option(
             float, 0.2, "The share of a curve's length that is the head.", low=0.02, high=0.5
         ),
@@ -104,7 +148,7 @@ SCHEMA = Schema(
             float, 0.0, "Its off-centre must also be within this. 0 takes the median.", low=0
         ),
         "stands": Option(
-            list[str | int], [], "The stands to preset. None takes the two with most authority."
+            list[str | int], [], "The stands to preset. None takes the earliest two that can steer."
         ),
         "limits_mm": Option(
             tuple[float, float],
@@ -122,7 +166,7 @@ SCHEMA = Schema(
             int, 8, "The most variables that screening may keep.", low=1, high=50
         ),
         "follow": Option(
-            bool, True, "Follow drift by a bias update. false is the paper's plain SVR."
+            bool, True, "Let the SVR follow drift by a bias update. The paper's does not."
         ),
         "test": Option(float, 0.2, "The last share of the bars, to test on.", low=0.05, high=0.5),
     },
@@ -140,21 +184,11 @@ def draft(tables: Sequence[Table]) -> dict[str, Any]:
         numbers = [column.name for column in coils.frame if column.dtype.is_float()]
         for role in ("roughing", "setup"):
             columns[role] = [name for name in columns.get(role, []) if name in numbers]
-        taken = set(_names_in(columns))
+        taken = set(drafting.names_in(columns))
         columns["finishing"] = [name for name in numbers if name not in taken]
         columns["time"] = next(iter(coils.times), None)
     document["columns"] = {role: entry for role, entry in columns.items() if entry}
     return document
-
-
-def _names_in(entry: Any) -> list[str]:
-    """Every column that an entry of the document names, at any depth."""
-    if isinstance(entry, str):
-        return [entry]
-    if "column" in entry:
-        return [entry["column"]]
-    items = entry.values() if isinstance(entry, dict) else entry
-    return [name for item in items for name in _names_in(item)]
 
 
 def steps_allowed(config: PlantConfig) -> tuple[float, float]:
@@ -166,7 +200,7 @@ def steps_allowed(config: PlantConfig) -> tuple[float, float]:
 def check(config: PlantConfig) -> PlantConfig:
     """Refuse what the schema alone cannot see, above all an outcome among the inputs."""
     roles = ("preset", "applied", "wedge", "off_centre", "roughing", "setup", "finishing")
-    config.refuse_shared_columns([*roles, "camber", "head_deviation"])
+    config.refuse_shared_columns([*roles, "camber", "head_deviation", "roll_change"])
     if not any(map(config.name, ("centre_line", "camber", "head_deviation"))):
         raise SublanceError(
             "A preset needs the bar's shape: give the table of centre lines, and name its "
