@@ -9,7 +9,9 @@ from live_plant import HISTORY, NEW, events, until
 from made_up import fit
 from polled import Polled, assert_as_predicted
 
+from sublance import SublanceError
 from sublance.io.writing import save_table
+from sublance.live.links.file import read_links
 
 
 @pytest.fixture(scope="module")
@@ -130,3 +132,10 @@ def test_tables_that_are_joined_by_key_may_come_in_either_order(folder, link):
         polled.poll(2).restart()
         polled.poll(2)
     assert_as_predicted(polled.rows, sensor.predict(list(tables(casts[200:]))))
+
+
+@pytest.mark.parametrize("path", [r"D:\lab", r"C:\Users\lab", r"D:\new", r"\\lims\results"])
+def test_a_windows_path_in_double_quotes_is_refused_with_the_remedy(path, tmp_path):
+    (tmp_path / "links.toml").write_text(f'[[folder]]\nsensor = "si"\npath = "{path}"')
+    with pytest.raises(SublanceError, match="a backslash needs single quotes"):
+        read_links(tmp_path / "links.toml")

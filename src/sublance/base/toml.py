@@ -9,6 +9,8 @@ from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
 from sublance.base.options import Options, as_plain
 
+BACKSLASH_ADVICE = r"a backslash needs single quotes, as in 'D:\lab\new'"
+
 
 def read_toml(path: PathLike) -> dict[str, Any]:
     try:
@@ -16,7 +18,9 @@ def read_toml(path: PathLike) -> dict[str, Any]:
     except OSError as error:
         raise SublanceError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:
-        raise SublanceError(f"{path} is not TOML saved as UTF-8: {error}.") from error
+        is_escape = "Unescaped" in str(error) or "hex value" in str(error)
+        advice = f" In a path, {BACKSLASH_ADVICE}." if is_escape else ""
+        raise SublanceError(f"{path} is not TOML saved as UTF-8: {error}.{advice}") from error
 
 
 def explained_toml(options: Options, values: Mapping[str, Any]) -> str:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 
 from sublance.base.errors import SublanceError
 from sublance.base.lengths import as_length
+from sublance.base.toml import BACKSLASH_ADVICE
 from sublance.io.database_url import beside, is_database, without_password
 from sublance.io.reading import ReadOptions
 from sublance.live.links.settings import PasswordVariable, Seconds, Section, one_or_many
@@ -16,14 +17,21 @@ def _one_or_more(given: object) -> object:
     return [given] if isinstance(given, str) else given
 
 
+def _as_meant(path: str) -> str:
+    r"""Between double quotes, TOML takes the \n of D:\new for a line end."""
+    if any(character < " " for character in path):
+        raise ValueError(BACKSLASH_ADVICE)
+    return path
+
+
 def _url(url: str, info: ValidationInfo) -> str:
     if not is_database(url):
         raise ValueError("give a URL such as postgresql://user@server/database")
-    return str(beside(info.context or Path(), without_password(url)))
+    return str(beside(info.context or Path(), without_password(_as_meant(url))))
 
 
 def _beside(folder: Path, info: ValidationInfo) -> Path:
-    return (info.context or Path()) / folder
+    return (info.context or Path()) / _as_meant(str(folder))
 
 
 def _read_options(given: dict[str, Any]) -> dict[str, Any]:
