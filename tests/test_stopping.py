@@ -10,8 +10,6 @@ import polars as pl
 import pytest
 from made_up import fit, plant
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
-
 # The real program, with Ctrl-C pressed just as it comes to import the module named first.
 INTERRUPTED_AT_IMPORT = """
 import runpy, signal, sys
@@ -36,14 +34,15 @@ def folder(tmp_path_factory):
 
 def start(folder, *arguments, **options):
     """As a terminal starts it: in a group of its own, with Ctrl-C on and its output buffered."""
+    if os.name == "posix":
+        options["process_group"] = 0
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     return subprocess.Popen(
         [sys.executable, *arguments],
         cwd=folder,
         env=os.environ | {"PYTHONUNBUFFERED": ""},
         stderr=subprocess.PIPE,
         text=True,
-        process_group=0,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **options,
     )
 
@@ -71,6 +70,7 @@ def test_ctrl_c_during_start_up_is_quiet(folder, module):
     assert process.returncode != 0
 
 
+@pytest.mark.skipif(os.name == "nt", reason="no signal can be sent to a group of processes")
 def test_ctrl_c_is_quiet_in_the_workers_too_and_leaves_no_draft(folder):
     command = "fit line.csv --target y --each pot --jobs 2 --out pots"
     process = start(folder, "-m", "sublance", *command.split())
