@@ -15,14 +15,16 @@ class LinuxProcess:
 
     def __init__(self, command, cwd):
         """The command names files as Linux does, or else by their place in `cwd`."""
+        import _winapi
+
         self.folder, self.name = Path(cwd), f"process-{secrets.token_hex(4)}"
         script = (
-            f"{shlex.join(command)} </dev/null >{self.name}.log 2>&1 &\n"
+            f"exec </dev/null >{self.name}.log 2>&1; {shlex.join(command)} &\n"
             f"echo $! >{self.name}.pid; wait $!; echo $? >{self.name}.status\n"
         )
         (self.folder / self.name).write_bytes(script.encode())
-        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        subprocess.run(["start", "/unix", "/bin/sh", self.name], cwd=cwd, **quiet)
+        shell, start = f"Z:/bin/sh {self.name}", subprocess.STARTUPINFO()
+        _winapi.CreateProcess(None, shell, None, None, False, 0, None, str(cwd), start)
 
     def _noted(self, what):
         note, deadline = self.folder / f"{self.name}.{what}", time.monotonic() + 120

@@ -9,13 +9,17 @@ import socket
 import subprocess
 import threading
 from collections import defaultdict
+from pathlib import Path
 
 from asyncua import Server, ua
 from asyncua.crypto.permission_rules import User, UserRole
 from live_plant import free_port, until
 from paho.mqtt.client import CallbackAPIVersion, Client
+from wine import UNDER_WINE, LinuxProcess
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+if UNDER_WINE and Path("Z:/usr/sbin/mosquitto").exists():
+    MOSQUITTO = "/usr/sbin/mosquitto"
 NODES = dict.fromkeys("abc", ua.VariantType.Double) | {
     "heat": ua.VariantType.Int32,
     "estimate": ua.VariantType.Float,
@@ -39,9 +43,14 @@ class Broker:
     def start(self, *settings):
         lines = [f"listener {self.port} 127.0.0.1", f"user {getpass.getuser()}", "persistence true"]
         lines += [f"persistence_location {self.folder}/", *(settings or ["allow_anonymous true"])]
-        (self.folder / "broker.conf").write_text("\n".join(lines) + "\n")
-        command = [MOSQUITTO, "-c", self.folder / "broker.conf"]
-        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        # Its files are named from its folder, since under wine it knows that by another path.
+        text = "\n".join(lines).replace(str(self.folder), ".").replace(os.sep, "/")
+        (self.folder / "broker.conf").write_text(f"{text}\n", newline="\n")
+        command = [MOSQUITTO, "-c", "broker.conf"]
+        if UNDER_WINE:
+            self.process = LinuxProcess(command, self.folder)
+        else:
+            self.process = subprocess.Popen(command, cwd=self.folder, stderr=subprocess.DEVNULL)
 
         def listening():
             with socket.socket() as probe:
