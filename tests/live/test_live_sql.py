@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime, timedelta
+from importlib import import_module
 
 import numpy as np
 import polars as pl
@@ -11,11 +12,12 @@ from databases import PASSWORD
 from generated import NEW as NEW_SAMPLES
 from generated import TRAINING, generate
 from live_plant import HISTORY, NEW, until
-from made_up import fit
+from made_up import fit, run
 from polled import Polled, assert_as_predicted
 from test_events import fitted, heats, ladle
 
 import sublance
+from sublance.base.progress import silent
 
 ONLY_SQLITE = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 ONLY_POSTGRESQL = pytest.mark.parametrize("database", ["postgresql"], indirect=True)
@@ -87,6 +89,27 @@ def test_a_heats_events_are_taken_as_they_end(database, link, sample):
     if sample == "last":
         rows = list({row["id"].split()[0]: row for row in rows}.values())
     assert_as_predicted(rows, expected)
+
+
+@ONLY_SQLITE
+@pytest.mark.slow
+@pytest.mark.parametrize("plant", ["silicon", "alloy", "levelling", "thickness", "alumina"])
+def test_each_plant_runs_on_its_own_tables(plant, database, link, tmp_path):
+    demo = import_module(f"sublance.plants.{plant}.demo").live_demo
+    folder, tables = demo(tmp_path, 0, datetime(2026, 5, 4, 12), silent)
+    reads = []
+    for number, table in enumerate(tables):
+        database.add(f"t{number}", table.with_row_index("n"))
+        rows = {"table": f"t{number}", "watermark": "n", "look_back": 100_000}
+        reads.append({"sensor": folder.name, **rows})
+    polled = link(*reads, sensor=folder, wait="0.001s").poll(2)
+    assert not polled.faults
+    expected = (
+        sublance.load(folder).predict(tables).filter(~pl.col("reason").str.contains("to come"))
+    )
+    rows = polled.rows
+    assert len(rows) == min(len(expected), 10_000)
+    assert_as_predicted(rows, expected[-len(rows) :])
 
 
 def test_rows_in_any_batches_are_taken_once_through_restarts(database, link, sensor):
@@ -253,3 +276,23 @@ def test_nothing_is_lost_or_doubled_when_either_side_is_killed(database, postgre
     kept = b"".join(path.read_bytes() for path in (tmp_path / "state").glob("journal*"))
     assert PASSWORD not in log.read_text() + server.log.read_text() + str(server.get())
     assert PASSWORD.encode() not in kept
+
+
+@ONLY_POSTGRESQL
+def test_the_check_says_what_is_wrong_in_a_line_each_and_writes_nothing(database, sensor, tmp_path):
+    sensor.save(tmp_path / "si.sensor")
+    database.add("casts", NEW[:5])
+    (tmp_path / "lab").mkdir()
+    NEW[:5].drop("b").write_csv(tmp_path / "lab" / "short.csv")
+    reads = [CASTS, {"sensor": "si", "query": "select * from lims"}, CASTS | {"sensor": "mn"}]
+    sql = {"url": database.url, "read": reads, "write": CASTS | {"table": "estimates"}}
+    links = {"sql": sql, "folder": {"path": "lab", "sensor": "si"}}
+    (tmp_path / "links.toml").write_text(tomlkit.dumps(links))
+    lines = run(
+        tmp_path, "links", "check", "links.toml", "si.sensor", fails=True
+    ).stdout.splitlines()
+    assert lines[1].endswith("5 rows by the watermark time; for si: readings, lab results")
+    faults = [line for line in lines if line.startswith("FAULT")]
+    for line, cause in zip(faults, ["no sensor 'mn'", '"lims"', "no column b"], strict=True):
+        assert cause in line
+    assert database.run("select to_regclass('estimates')") == [(None,)]

@@ -27,7 +27,7 @@ _ALUMINA = Role(
 )
 _CURRENT = Role(
     "Line current.",
-    r"^(?!.*(effic|效率|выход)).*(current|amperage|电流|電流|\bток|\bтока)",
+    r"^(?!.*(effic|效率|выход)).*(current|amperage|amps|电流|電流|\bток|\bтока)",
     units={"kA": 1.0, "A": 1e-3},
     usual=(10, 1000),
 )
@@ -72,7 +72,7 @@ LOG = {
     ),
     "operations": Role(
         "Columns that are blank or 0 except at a beam move, tapping or anode change.",
-        r"beam|tapp|anode.?(chang|set)|operation|event|阳极(移动|升|降)|[升降]阳极|出铝|换极|作业"
+        r"beam|tapp|(\b|_)tap(?!e)|anode.?(chang|set)|operation|event|阳极(移动|升|降)|[升降]阳极|出铝|换极|作业"
         r"|перемещени|выливк|замена анод|операци",
         shape="list",
     ),
@@ -145,8 +145,27 @@ SCHEMA = Schema(
         "analysis_error": Option(
             float, 0.1, "An analysis's standard deviation, in points.", low=0.01, high=1
         ),
+        "slope_alarm_mv": Option(
+            float,
+            35.0,
+            "A plain slope alarm goes off at this rise in ten minutes. Warnings are compared with "
+            "it, and aim at fewer false alarms.",
+            low=1,
+            high=500,
+        ),
+        "most_false_alarms": Option(
+            float,
+            None,
+            "A limit on the false alarms that warnings aim at, for each pot and day.",
+            low=0,
+            high=24,
+        ),
         "warning_margin": Option(
-            float, 0.35, "Warn this many points above an anode effect.", low=0, high=2
+            float,
+            None,
+            "Warn this many points above an anode effect, in place of the learned warning.",
+            low=0,
+            high=2,
         ),
     },
 )
