@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 import sqlalchemy as sa
-from wine import UNDER_WINE, LinuxProcess
+from wine import UNDER_WINE, run_linux
 
 PASSWORD = "s3cr#t/p@ss:word"
 
@@ -31,7 +31,7 @@ class Postgres:
             shutil.chown(self.folder, self.user)
         elif UNDER_WINE and os.environ["WINEUSERNAME"] == "root":
             self.user = "postgres"
-            assert not LinuxProcess(["chown", self.user, "."], self.folder).wait()
+            run_linux(["chown", self.user, "."], self.folder)
         with socket.create_server(("127.0.0.1", 0)) as listener:
             self.port = listener.getsockname()[1]
         login = ["-U", "sensor", "--pwfile", "password", "-A", "scram-sha-256"]
@@ -47,7 +47,7 @@ class Postgres:
         command = [(self.programs() / program).as_posix(), *arguments]
         if UNDER_WINE:
             as_user = ["runuser", "-u", self.user, "--"] if self.user else []
-            assert not LinuxProcess([*as_user, *command], self.folder).wait()
+            run_linux([*as_user, *command], self.folder)
             return
         subprocess.run(
             command, cwd=self.folder, user=self.user, check=True, stdout=subprocess.DEVNULL

@@ -39,3 +39,9 @@ class LinuxProcess:
 
     def wait(self):
         return self._noted("status")
+
+
+def run_linux(command, cwd):
+    """Run a program of Linux to its end, whether under wine or not."""
+    start = LinuxProcess if UNDER_WINE else subprocess.Popen
+    assert not start(command, cwd=cwd).wait(), command

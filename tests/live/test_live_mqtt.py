@@ -1,10 +1,9 @@
 """Against a real Mosquitto on loopback."""
 
-import subprocess
-
 from live_plant import NEW, bands, ending_now, events, until
 from made_up import numbers
 from numpy.testing import assert_allclose
+from wine import run_linux
 
 import sublance
 
@@ -65,7 +64,7 @@ def test_tls_is_the_default_and_the_certificate_and_the_password_count(
     certificate, key = certify("broker")
     certify("other")
     passwords = tmp_path / "passwords"
-    subprocess.run(["mosquitto_passwd", "-b", "-c", passwords, "sensor", "right"], check=True)
+    run_linux(["mosquitto_passwd", "-b", "-c", passwords.name, "sensor", "right"], tmp_path)
     broker.start(f"certfile {certificate}", f"keyfile {key}", f"password_file {passwords}")
     for trusted, password, expected in (
         ("other", "right", "CERTIFICATE_VERIFY_FAILED"),
