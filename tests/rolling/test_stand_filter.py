@@ -4,9 +4,9 @@ import json
 import shutil
 import subprocess
 import sys
+import sysconfig
 from datetime import timedelta
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -216,7 +216,7 @@ def test_a_ripple_is_found_and_followed_beside_slow_swings_and_at_another_diamet
     "seed", [11, *(pytest.param(n, marks=pytest.mark.slow) for n in range(12, 17))]
 )
 def test_on_a_second_simulator_it_beats_plant_practice(shared, seed):
-    command = shutil.which("sublance", path=Path(sys.executable).parent)
+    command = shutil.which("sublance", path=sysconfig.get_path("scripts"))
     check = [sys.executable, shared / "second-plants" / "check", "stand", "--command", command]
     done = subprocess.run(
         [*check, "--seeds", str(seed)], capture_output=True, text=True, check=True
