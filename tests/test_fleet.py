@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from made_up import fit, numbers, plant, run
 from numpy.testing import assert_allclose
+from wine import UNDER_WINE
 
 import sublance
 
@@ -72,6 +73,7 @@ def test_an_interrupted_run_resumes_and_changed_data_is_fitted_again(tmp_path):
     assert sublance.fit_each(LINE[:-1], "y", tmp_path, delay=2, **options).reused == 0
 
 
+@pytest.mark.skipif(UNDER_WINE, reason="joblib's worker processes hang under wine")
 def test_processes_and_a_cluster_that_loses_a_worker_give_the_same_sensors(tmp_path):
     from distributed import LocalCluster
 
