@@ -42,6 +42,6 @@ class LinuxProcess:
 
 
 def run_linux(command, cwd):
-    """Run a program of Linux to its end, whether under wine or not."""
+    """Run a program to its end. Under wine, it is Linux's own."""
     start = LinuxProcess if UNDER_WINE else subprocess.Popen
     assert not start(command, cwd=cwd).wait(), command

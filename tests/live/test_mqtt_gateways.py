@@ -3,7 +3,6 @@
 import asyncio
 import shutil
 import ssl
-import subprocess
 import time
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
@@ -14,6 +13,7 @@ from live_peers import in_a_loop, running, soon
 from live_plant import Inside, bands
 from made_up import fit, numbers, plant, times
 from numpy.testing import assert_allclose
+from wine import run_linux
 
 import sublance
 from sublance.live import views
@@ -292,7 +292,7 @@ async def test_the_extension_that_an_authority_lacks_is_named_and_the_advice_men
     broker, tmp_path, monkeypatch
 ):
     def openssl(words):
-        subprocess.run(["openssl", *words.split()], cwd=tmp_path, check=True, capture_output=True)
+        run_linux(["openssl", *words.split()], tmp_path)
 
     def as_from_python_3_13(*arguments, made=ssl.create_default_context, **keywords):
         context = made(*arguments, **keywords)
