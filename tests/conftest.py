@@ -8,7 +8,7 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 
-SHARED = Path(os.environ.get("SUBLANCE_SHARED", Path(__file__).parents[2] / "shared"))
+SHARED = Path(os.environ.get("SUBLANCE_SHARED", Path(__file__).parents[2] / "shared")).resolve()
 
 
 def unavailable(reason):

@@ -53,8 +53,8 @@ class Server:
 
     def ready(self):
         def address():
-            assert self.process.poll() is None, self.log.read_text()
-            return re.search(r" at (http\S+)/\n", self.log.read_text())
+            assert self.process.poll() is None, self.log.read_text("utf-8")
+            return re.search(r" at (http\S+)/\n", self.log.read_text("utf-8"))
 
         self.url = until(address, 120)[1]
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=self.verify)
@@ -85,7 +85,7 @@ def serve(tmp_path):
     for server in servers:
         server.kill()
     for server in servers:
-        assert "Traceback" not in server.log.read_text(), server.log.read_text()
+        assert "Traceback" not in server.log.read_text("utf-8"), server.log.read_text("utf-8")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """What goes wrong between a plant and its service: stamps, late events and long corrections."""
 
 import asyncio
+import os
 import shlex
 from datetime import UTC, datetime, timedelta
 
@@ -135,6 +136,7 @@ def test_a_sensor_is_added_and_removed_while_the_service_runs(broker, serve, sen
     assert_allclose(bands(server.get("/history")), expected, rtol=1e-8)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM, and Ctrl-C has its own test")
 def test_a_clean_stop_leaves_nothing_to_run_again(serve, inside, sensor_file, tmp_path):
     server = serve(sensor_file)
     for event in messages_of(sublance.load(sensor_file).application.layout, [NEW[:5]]):

@@ -274,7 +274,9 @@ def test_nothing_is_lost_or_doubled_when_either_side_is_killed(database, postgre
     written = database.run("select estimate from si order by time")
     assert np.ravel(written).tolist() == [row["estimate"] for row in rows]
     kept = b"".join(path.read_bytes() for path in (tmp_path / "state").glob("journal*"))
-    assert PASSWORD not in log.read_text() + server.log.read_text() + str(server.get())
+    assert PASSWORD not in log.read_text("utf-8") + server.log.read_text("utf-8") + str(
+        server.get()
+    )
     assert PASSWORD.encode() not in kept
 
 
