@@ -19,7 +19,8 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path):
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "utf-8")  # As a console has it, and no Windows pipe.
     script = ""
     for language, text in examples(page):
         if language == "python":
@@ -30,7 +31,7 @@ def test_the_examples_run(page, tmp_path):
             assert program == "sublance"
             run(tmp_path, *arguments)
     done = subprocess.run(
-        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, encoding="utf-8"
     )
     assert not done.returncode, done.stderr
 
