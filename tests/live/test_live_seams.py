@@ -1,6 +1,7 @@
 """What goes wrong between a plant and its service: stamps, late events and long corrections."""
 
 import asyncio
+import os
 import shlex
 from datetime import UTC, datetime, timedelta
 
@@ -47,7 +48,11 @@ def test_a_clock_that_was_really_put_forward_is_believed_at_the_third_reading(in
     assert [a["estimate"] is None for a in answers] == [False, True, True, False, False]
 
 
-@pytest.mark.parametrize("options", [{}, {"ahead": 2, "delay": 2}], ids=["plain", "ahead"])
+@pytest.mark.parametrize(
+    "options",
+    [{}, pytest.param({"ahead": 2, "delay": 2}, marks=pytest.mark.slow)],
+    ids=["plain", "ahead"],
+)
 def test_a_late_or_corrected_result_is_learned_from_a_file_as_it_is_live(options, inside):
     frame = plant(1900, minutes=10)
     sensor, delay = fit(frame[:200], "ridge", **options), options.get("delay", 1)
@@ -135,6 +140,7 @@ def test_a_sensor_is_added_and_removed_while_the_service_runs(broker, serve, sen
     assert_allclose(bands(server.get("/history")), expected, rtol=1e-8)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM, and Ctrl-C has its own test")
 def test_a_clean_stop_leaves_nothing_to_run_again(serve, inside, sensor_file, tmp_path):
     server = serve(sensor_file)
     for event in messages_of(sublance.load(sensor_file).application.layout, [NEW[:5]]):

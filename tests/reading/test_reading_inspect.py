@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from sublance.base.errors import SublanceError
+from sublance.cli.databases import add_to_commands
 from sublance.cli.inspect import inspect
 from sublance.io.writing import write_csv
 
@@ -24,6 +25,7 @@ HEATS = "温度;Время;Si\n" + "".join(
 def run(*arguments):
     app = typer.Typer()
     app.command()(inspect)
+    add_to_commands(app)
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
@@ -67,5 +69,6 @@ def test_written_text_never_starts_a_formula_and_numbers_are_exact(text, number)
 def test_csv_says_what_it_blanks(save, capsys):
     app = typer.Typer()
     app.command()(inspect)
+    add_to_commands(app)
     app([str(save(HEATS)), "--csv"], standalone_mode=False)
     assert "Text in Si counts as missing: 'Bad' (1, from row 11)" in capsys.readouterr().err

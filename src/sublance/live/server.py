@@ -16,8 +16,8 @@ from typing import Any
 import uvicorn
 
 from sublance.base.errors import SublanceError
-from sublance.live import orders, state_folder
-from sublance.live.connections import Connection
+from sublance.live import orders, state_folder, windows_loop
+from sublance.live.connections import Connection, Listener
 from sublance.live.guard import is_loopback
 from sublance.live.links.file import Links, read_links
 from sublance.live.links.folder import FolderLink
@@ -58,6 +58,8 @@ def serve(
     state_folder.make(settings.state)
     # uvicorn raises the signal again once it has stopped, and the links must yet close.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform == "win32":
+        signal.signal(signal.SIGBREAK, signal.default_int_handler)
     with state_folder.held(settings.state), _listen(settings) as listener, one_blas_thread():
         is_replaced = True
         while is_replaced:
@@ -69,8 +71,7 @@ def serve(
                 tasks = _link_tasks(service, links) + ([partial(player, service)] if player else [])
                 config = _configure(service, token, settings)
                 _announce(service, settings, listener)
-                # On Windows the default loop stops listening for good when a client resets.
-                loop = asyncio.SelectorEventLoop if os.name == "nt" else config.get_loop_factory()
+                loop = windows_loop.new_loop if os.name == "nt" else config.get_loop_factory()
                 with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=loop) as runner:
                     runner.run(_run(uvicorn.Server(config), listener.dup(), service, tasks))
                 service.close()
@@ -169,4 +170,4 @@ def _listen(settings: Settings) -> socket.socket:
         ) from error
     # asyncio sets this only on sockets made with an explicit protocol. Connections inherit it.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    return Listener(fileno=listener.detach())
