@@ -1,5 +1,6 @@
 """A fitted mill from day to day: cuts, late outcomes, edited limits, and folders of format 1."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -149,9 +150,12 @@ def assert_within(rows, most):
 
 def test_limits_that_are_edited_after_the_fit_hold_on_every_route(folder, tmp_path):
     limit(folder, 0.1)
-    (tmp_path / "link.sensor").symlink_to(folder / "finishing-mill.sensor")
+    paths = [folder, folder / "finishing-mill.sensor"]
+    if os.name != "nt":  # Windows lets only an administrator make a link.
+        paths.append(tmp_path / "link.sensor")
+        paths[-1].symlink_to(folder / "finishing-mill.sensor")
     assert_within(levelling.load(folder).preset([COILS, LINES]), 0.1)
-    for path in (folder, folder / "finishing-mill.sensor", tmp_path / "link.sensor"):
+    for path in paths:
         assert_within(sublance.load(path).predict([COILS, LINES]), 0.1)
     files = files_of(tmp_path, [COILS, LINES])
     run(tmp_path, "predict", folder / "finishing-mill.sensor", *files, "--out", "rows.csv")
