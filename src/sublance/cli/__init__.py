@@ -12,7 +12,17 @@ import typer
 
 from sublance.base.errors import SublanceError
 from sublance.base.release import RELEASE
-from sublance.cli import alloy, alumina, databases, levelling, links, serve, silicon, thickness
+from sublance.cli import (
+    alloy,
+    alumina,
+    databases,
+    language,
+    levelling,
+    links,
+    serve,
+    silicon,
+    thickness,
+)
 from sublance.cli.compare import compare
 from sublance.cli.demo import demo
 from sublance.cli.fit import fit
@@ -35,6 +45,7 @@ app.add_typer(links.commands)
 for plant in (silicon, alloy, levelling, thickness, alumina):
     app.add_typer(plant.commands)
 databases.add_to_commands(app)
+language.add_to_commands(app)
 
 
 def _show_version(asked: bool) -> None:
@@ -48,6 +59,7 @@ def _common(
     version: bool = typer.Option(
         False, "--version", callback=_show_version, help="Show the version."
     ),
+    lang: language.Lang = None,
 ) -> None:
     pass  # Typer takes the options that come before a command from this signature.
 

@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sublance.base.files import PathLike, write_text
+from sublance.base.languages import Language, catalogue, current_language
 from sublance.base.release import RELEASE
 from sublance.report.summary import number, percent
 
@@ -15,16 +16,19 @@ _SCRIPT = "plotly.min.js"
 
 
 @cache
-def _pages() -> Environment:
+def _pages(language: Language) -> Environment:
     pages = Environment(
         loader=PackageLoader("sublance.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        extensions=["jinja2.ext.i18n"],
     )
+    pages.install_gettext_translations(catalogue(language), newstyle=True)  # type: ignore[attr-defined]
+    pages.policies["ext.i18n.trimmed"] = True
     pages.filters |= {"number": number, "percent": percent}
-    pages.globals["version"] = RELEASE
+    pages.globals |= {"version": RELEASE, "language": language}
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return pages
 
@@ -37,7 +41,7 @@ def write_page(
     template: str, path: PathLike, simulated: bool = False, alone: bool = True, **content: Any
 ) -> None:
     """A page that is not `alone` is 5 MB smaller, and needs `share_script` in its folder."""
-    page = _pages().get_template(template)
+    page = _pages(current_language()).get_template(template)
     write_text(page.render(plotly=alone and _script(), simulated=simulated, **content), path)
 
 
