@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import in_english
 from sublance.base.progress import Progress
 from sublance.io.database_url import file_of
 
@@ -26,7 +27,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print only a summary, as J
 
 
 def print_json(summary: object) -> None:
-    print(json.dumps(summary, ensure_ascii=False, allow_nan=False, indent=2))
+    print(json.dumps(in_english(summary), ensure_ascii=False, allow_nan=False, indent=2))
 
 
 @contextmanager

@@ -8,16 +8,22 @@ from functools import lru_cache
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_OWN = b"default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
-_HEADERS = [
-    (b"x-content-type-options", b"nosniff"),
-    (b"cross-origin-resource-policy", b"same-origin"),
-    (b"cache-control", b"no-store"),
-]
-# Swagger UI starts from a script in its page, and styles its parts in place.
-_SWAGGER = _OWN + b"; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
+# Plotly and Swagger UI style their parts in place.
+_OWN = (
+    b"default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
+    b"base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = {
+    b"x-content-type-options": b"nosniff",
+    b"cross-origin-resource-policy": b"same-origin",
+    b"cache-control": b"no-store",
+}
+# Swagger UI starts from a script in its page.
+_SWAGGER = _OWN + b"; script-src 'self' 'unsafe-inline'"
 # These hold no plant data, and a browser must load the page before it can give the token.
-_OPEN = re.compile(r"/(|docs|health|openapi\.json|(page|static-offline-docs)/[\w.-]+)")
+_OPEN = re.compile(
+    r"/(|docs|workbench|health|openapi\.json|(page(/room|/workbench)?|static-offline-docs)/[\w.-]+)"
+)
 
 
 @lru_cache(maxsize=64)
@@ -43,8 +49,9 @@ class Guard:
 
         async def send_marked(message: Message) -> None:
             if message["type"] == "http.response.start":
-                marks = [*_HEADERS, (b"content-security-policy", policy)]
-                message["headers"] = [*message["headers"], *marks]
+                # A reply's own headers win.
+                marks = _HEADERS | {b"content-security-policy": policy}
+                message["headers"] = [*(marks | dict(message["headers"])).items()]
             await send(message)
 
         if not (refusal := self._refusal(scope)):

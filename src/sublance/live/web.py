@@ -2,13 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
-from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic_core import to_json
@@ -24,9 +21,8 @@ from sublance.live.messages import (
     MAX_BODY_BYTES,
 )
 from sublance.live.metrics import Metrics
+from sublance.live.pages import LanguageOfRequest, add_pages
 from sublance.live.service import Service
-
-_PAGE = Path(__file__).parent / "page"
 
 
 def application(service: Service, token: str | None) -> ASGIApp:
@@ -111,18 +107,9 @@ def application(service: Service, token: str | None) -> ASGIApp:
         """For Prometheus."""
         return Response(generate_latest(Metrics(service)), media_type=CONTENT_TYPE_LATEST)
 
-    @app.get("/", include_in_schema=False)
-    async def page() -> Response:
-        return FileResponse(_PAGE / "index.html")
-
-    @app.get("/page/room.js", include_in_schema=False)
-    async def script() -> Response:
-        # Windows may have .js registered as plain text, which a browser would not run.
-        return FileResponse(_PAGE / "room.js", media_type="text/javascript")
-
-    app.mount("/page", StaticFiles(directory=_PAGE))
+    add_pages(app, has_workbench=False)
     describe(app.openapi())
-    return Guard(EventRoutes(service, app), token)
+    return LanguageOfRequest(Guard(EventRoutes(service, app), token))
 
 
 def _json(content: object, status: int = 200) -> Response:

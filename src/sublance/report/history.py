@@ -74,7 +74,7 @@ def _traces(tested: Backtest, x: pl.Series, rows: Ints, y_range: list[float]) ->
     held, sampled = sampled[tested.suspect[sampled]][:most], sampled[~tested.suspect[sampled]]
     sampled = sampled[charts.thinned(tested.lab[sampled], most)]
     # A mistyped value would flatten the whole chart, so an arrow at the edge gives its figure.
-    is_off = tested.lab[held] != tested.lab[held].clip(*y_range)
+    is_off = tested.lab[held] != tested.lab[held].clip(y_range[0], y_range[1])
     held, off = held[~is_off], held[is_off]
     is_high = tested.lab[off] > y_range[1]
     edges = tested.lab[off].clip(*_range(np.array(y_range), margin=-0.02))

@@ -1,9 +1,12 @@
-// The page's language: the one last chosen on its switch, or else the browser's.
+// The page's language: the one last chosen on its switch, the service's --lang, or the browser's.
 // As in Python, a message is a whole sentence with named gaps.
+
+import settings from "./settings.js";
 
 export const LANGUAGES = { en: "English", zh: "中文", ru: "Русский" };
 
-const wanted = [localStorage.language, ...navigator.languages].map((tag) => tag?.split("-")[0]);
+const served = settings.language === "en" ? undefined : settings.language;
+const wanted = [localStorage.language, served, ...navigator.languages].map((tag) => tag?.split("-")[0]);
 export const language = wanted.find((tag) => Object.hasOwn(LANGUAGES, tag)) ?? "en";
 document.documentElement.lang = language;
 
