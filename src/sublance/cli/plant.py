@@ -9,6 +9,7 @@ import typer
 
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import write_text
+from sublance.base.languages import _, joined
 from sublance.cli.output import check_outputs, print_json, progress_shown
 
 Files = Annotated[list[str | Path], typer.Argument(metavar="FILE...", help="The plant's tables.")]
@@ -40,7 +41,7 @@ def fit_into(report: Path, files: Files, as_json: bool, fit: Callable[..., Any])
     if as_json:
         print_json(fitted.summary)
     else:
-        print(f"{fitted}\nSensors and report: {report.parent}")
+        print(fitted, _("Sensors and report: {folder}", folder=report.parent), sep="\n")
 
 
 def plant_commands(plant: str, text: str) -> typer.Typer:
@@ -57,17 +58,25 @@ def plant_commands(plant: str, text: str) -> typer.Typer:
         from sublance.plants.draft import as_toml, unplaced
 
         if out.exists():
-            raise SublanceError(f"{out} exists and may hold your edits: remove it, or give --out.")
+            raise SublanceError(
+                _("{path} exists and may hold your edits: remove it, or give --out.", path=out)
+            )
         config = import_module(f"sublance.plants.{plant}.config")
         tables, schema = read_tables(files), config.SCHEMA
         document = config.draft(tables)
         write_text(as_toml(document, schema), out)
-        print(f"Wrote {out}. It is a guess from names and values: check each role and unit.")
+        print(
+            _(
+                "Wrote {path}. It is a guess from names and values: check each role and unit.",
+                path=out,
+            )
+        )
         if left := unplaced(document, tables):
-            print(f"Columns with no role: {listing(left, 60)}. {schema.unplaced}")
+            named = _("Columns with no role: {columns}.", columns=listing(left, 60))
+            print(joined([named, _(schema.unplaced)]))
         required = [name for name, role in schema.roles.items() if role.required]
         if lacking := [name for name in required if not document["columns"].get(name)]:
-            print(f"Fill in what was not found: {listing(lacking, 30)}.")
+            print(_("Fill in what was not found: {roles}.", roles=listing(lacking, 30)))
         for sentence in schema.losses(document):
             print(sentence)
 

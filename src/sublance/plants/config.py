@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
+from sublance.base.languages import N_, _
 from sublance.base.options import (
     Option,
     Options,
@@ -24,7 +25,7 @@ from sublance.io.reading import Table
 FORMULAS = Option(
     Sequence[str],
     (),
-    'New columns that the roles may name, each as in "Basicity = CaO / SiO2".',
+    N_('New columns that the roles may name, each as in "Basicity = CaO / SiO2".'),
     before=as_names,
 )
 
@@ -46,6 +47,7 @@ class Role:
     """Something that a plant application needs to find among the columns."""
 
     text: str
+    """What it is, marked with `N_`."""
     hint: str = ""
     """A pattern that its usual names match. For a keyed role, its first group gives the key."""
     required: bool = False
@@ -58,7 +60,7 @@ class Role:
     ties_tables: bool = False
     """Whether it is what every table has, so that `init` can find it under any name."""
     without: str = ""
-    """What a fit loses without it, as a clause, if it should be told so."""
+    """What a fit loses without it, if it should be told so: a clause to follow "so", in `N_`."""
     instead_of: str = ""
     """Another role, which is not missed if this one is given."""
 
@@ -67,14 +69,13 @@ class Role:
         """The role as an entry of `[columns]`."""
         unit = Literal[*self.units] if self.units else str
         keys = {
-            "column": Option(str, None, "Its name in your tables.", required=True),
-            "unit": Option(unit, next(iter(self.units), ""), "The unit of its values."),
+            "column": Option(str, None, N_("Its name in your tables."), required=True),
+            "unit": Option(unit, next(iter(self.units), ""), N_("The unit of its values.")),
         }
         entry = table_of(keys, "Column")
         kinds = {"one": entry, "list": list[entry], "keyed": dict[str, entry]}  # type: ignore[valid-type]
-        units = f" Units: {', '.join(self.units)}." if self.units else ""
         return Option(
-            kinds[self.shape], None, self.text + units, before=self._in_full, required=self.required
+            kinds[self.shape], None, self.text, before=self._in_full, required=self.required
         )
 
     def columns_in(self, entries: Any) -> dict[str, Column]:
@@ -98,7 +99,7 @@ class Role:
             listed = given if isinstance(given, list) else [given]
             return [self._entry_in_full(entry) for entry in listed]
         if not isinstance(given, dict):
-            raise ValueError("give it a table of its own, with a column for each key")
+            raise ValueError(_("give it a table of its own, with a column for each key"))
         return {key: self._entry_in_full(entry) for key, entry in given.items()}
 
     def _entry_in_full(self, entry: Any) -> Any:
@@ -106,10 +107,13 @@ class Role:
             case str():
                 return {"column": entry}
             case {"unit": unit} if self.units and str(unit) not in self.units:
-                raise ValueError(f"its unit is one of {listing([*self.units])}, not {unit!r}")
+                units = listing([*self.units])
+                raise ValueError(
+                    _("its unit is one of {units}, not {unit!r}", units=units, unit=unit)
+                )
             case {"column": str()}:
                 return entry
-        raise ValueError('give a column as "name" or { column = "name", unit = "..." }')
+        raise ValueError(_('give a column as "name" or {{ column = "name", unit = "..." }}'))
 
 
 @dataclass(frozen=True)
@@ -119,7 +123,7 @@ class Schema:
     plant: str
     roles: Mapping[str, Role]
     settings: Options
-    unplaced: str = "They are not used."
+    unplaced: str = N_("They are not used.")
     """What becomes of the columns that have no role."""
 
     @property
@@ -135,17 +139,21 @@ class Schema:
     def losses(self, document: Mapping[str, Any]) -> list[str]:
         """A sentence for each of those."""
         return [
-            f"No column has the role {name!r}, so {self.roles[name].without}."
+            _(
+                "No column has the role {role!r}, so {loss}.",
+                role=name,
+                loss=_(self.roles[name].without),
+            )
             for name in self.lacking(document)
         ]
 
     def json_schema(self) -> dict[str, Any]:
         """What a form for the configuration needs."""
         sections = {
-            "plant": Option(Literal[self.plant], self.plant, "The kind of plant."),
+            "plant": Option(Literal[self.plant], self.plant, N_("The kind of plant.")),
             "formulas": FORMULAS,
-            "columns": Option(table_of(self.columns, "Columns"), {}, "Each role's column."),
-            "settings": Option(table_of(self.settings, "Settings"), {}, "The plant's figures."),
+            "columns": Option(table_of(self.columns, "Columns"), {}, N_("Each role's column.")),
+            "settings": Option(table_of(self.settings, "Settings"), {}, N_("The plant's figures.")),
         }
         return json_schema(sections, self.plant)
 
@@ -166,11 +174,20 @@ class PlantConfig:
     def of(cls, document: Mapping[str, Any], schema: Schema, source: str) -> Self:
         """Check a document, which a refusal calls `source`."""
         refuse_unknown(document, ["plant", "formulas", "columns", "settings"], source, "entry")
-        if document.get("plant", schema.plant) != schema.plant:
-            raise SublanceError(f"{source} is for {document['plant']!r}, not {schema.plant}.")
+        if (plant := document.get("plant", schema.plant)) != schema.plant:
+            raise SublanceError(
+                _(
+                    "{source} is for {other!r}, not {plant}.",
+                    source=source,
+                    other=plant,
+                    plant=schema.plant,
+                )
+            )
         mapped, given = document.get("columns", {}), document.get("settings", {})
         if not (isinstance(mapped, Mapping) and isinstance(given, Mapping)):
-            raise SublanceError(f"In {source}, [columns] and [settings] must be tables.")
+            raise SublanceError(
+                _("In {source}, [columns] and [settings] must be tables.", source=source)
+            )
 
         filled_in = {name: entry or None for name, entry in mapped.items()}
         entries = checked(schema.columns, filled_in, source, "role")
@@ -179,8 +196,16 @@ class PlantConfig:
         for name, role in schema.roles.items():
             columns[name] = role.columns_in(entries[name])
             if role.required and not columns[name]:
-                raise SublanceError(f"{source} must name the column for {name!r}. {role.text}")
-        formulas = list(FORMULAS.checked(document.get("formulas"), f"In {source}, formulas"))
+                raise SublanceError(
+                    _(
+                        "{source} must name the column for {role!r}. {meaning}",
+                        source=source,
+                        role=name,
+                        meaning=_(role.text),
+                    )
+                )
+        written = checked({"formulas": FORMULAS}, {"formulas": document.get("formulas")}, source)
+        formulas = list(written["formulas"])
         return cls(
             columns, settings, {"formulas": formulas, "columns": mapped, "settings": settings}
         )
@@ -204,12 +229,14 @@ class PlantConfig:
         counts = Counter(name for role in roles for name in self.names(role))
         for name, count in counts.items():
             if count > 1:
-                raise SublanceError(f"{name} has two roles in the configuration: leave it in one.")
+                raise SublanceError(
+                    _("{column} has two roles in the configuration: leave it in one.", column=name)
+                )
 
 
 def lowest_first(limits: tuple[float, float]) -> tuple[float, float]:
     """For `Option.after`, on a pair of limits."""
     lowest, highest = limits
     if not lowest <= highest:
-        raise ValueError("give the lowest, and then the highest")
+        raise ValueError(_("give the lowest, and then the highest"))
     return limits

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from sublance.api.fitting import fit
 from sublance.base.progress import Progress
-from sublance.base.shell import command_line
 from sublance.io.writing import save_csv
+from sublance.plants.demo_text import demo_text
 from sublance.plants.silicon.simulator import simulate_furnace
 
 _NEW_CASTS = 24
@@ -22,9 +22,8 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
     sensor.save(out / "simulated-si.sensor")
     sensor.report(report, simulated=True)
     save_csv(sensor.predict(new), out / "simulated-estimates.csv")
-    return (
-        f"{sensor}\n\nTo do the same yourself:\n"
-        f"  sublance fit {command_line(history)} --target Si --lab S --ahead 1 --out si.sensor\n"
-        f"  sublance predict si.sensor {command_line(new)} --out estimates.csv\n\n"
-        f"Open the report in a browser: {report}"
-    )
+    commands = [
+        ("fit", history, "--target", "Si", "--lab", "S", "--ahead", 1, "--out", "si.sensor"),
+        ("predict", "si.sensor", new, "--out", "estimates.csv"),
+    ]
+    return demo_text([str(sensor)], commands, [report])

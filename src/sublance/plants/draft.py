@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sublance.base.files import PathLike
+from sublance.base.languages import _, joined
 from sublance.base.options import checked
 from sublance.base.toml import comment_on, explained_toml, toml_lines
 from sublance.io.reading import Source, Table, read_tables
@@ -98,18 +99,29 @@ def unplaced(document: Mapping[str, Any], tables: Sequence[Table]) -> list[str]:
 def as_toml(document: Mapping[str, Any], schema: Schema) -> str:
     """The document with every role and setting explained. Roles not found are comments."""
     entries = {name: entry for name, entry in document["columns"].items() if entry}
-    keyed = {name: role.option for name, role in schema.roles.items() if role.shape == "keyed"}
-    others = {name: option for name, option in schema.columns.items() if name not in keyed}
+    columns, keyed = "[columns]\n", []
+    for name, role in schema.roles.items():
+        if role.shape == "keyed":
+            keyed.append(f"{_comment(role)}[columns.{name}]\n{toml_lines(entries.get(name, {}))}")
+        elif name in entries:
+            columns += _comment(role) + toml_lines({name: entries[name]})
+        else:
+            columns += f"{_comment(role)}# {name} =\n"
     sections = [
         toml_lines({"plant": schema.plant}),
         explained_toml({"formulas": FORMULAS}, {"formulas": document.get("formulas") or None}),
-        "[columns]\n" + explained_toml(others, entries),
+        columns,
+        *keyed,
+        "[settings]\n" + explained_toml(schema.settings, document["settings"]),
     ]
-    for name, option in keyed.items():
-        comment = comment_on(option.description, required=option.required)
-        sections.append(f"{comment}[columns.{name}]\n{toml_lines(entries.get(name, {}))}")
-    sections.append("[settings]\n" + explained_toml(schema.settings, document["settings"]))
     return "\n".join(sections)
+
+
+def _comment(role: Role) -> str:
+    sentences = [_(role.text)]
+    if role.units:
+        sentences.append(_("Units: {units}.", units=joined(role.units, ", ")))
+    return comment_on(joined(sentences), required=role.required)
 
 
 def settle(
@@ -121,5 +133,5 @@ def settle(
     """The configuration in the file at `path`, or else what `init` would draft."""
     if path is not None:
         return PlantConfig.read(path, schema)
-    source = f"A --config file (`sublance {schema.plant} init` drafts one)"
+    source = _("A --config file (`sublance {plant} init` drafts one)", plant=schema.plant)
     return PlantConfig.of(guess(read_tables(sources)), schema, source)

@@ -7,6 +7,7 @@ from typing import Protocol, cast
 from sublance.api.sensor import SoftSensor
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
+from sublance.base.languages import _
 from sublance.base.progress import Progress
 from sublance.engine.application import Application
 from sublance.engine.loading import load_application
@@ -48,18 +49,27 @@ def plant_of(folder: Path) -> PlantFolder:
     found = [plant for plant in _MARKS if any(any(folder.glob(mark)) for mark in _MARKS[plant])]
     if not found:
         raise SublanceError(
-            f"{folder} is not a folder that a plant's fit wrote: name the sensor files in it."
+            _(
+                "{folder} is not a folder that a plant's fit wrote: name the sensor files in it.",
+                folder=folder,
+            )
         )
     if len(found) > 1:
         raise SublanceError(
-            f"{folder} holds {listing(found)}: give each plant a folder of its own."
+            _(
+                "{folder} holds {plants}: give each plant a folder of its own.",
+                folder=folder,
+                plants=listing(found),
+            )
         )
     return cast(PlantFolder, import_module(f"sublance.plants.{found[0]}.folder"))
 
 
 def fitting_of(plant: str) -> PlantFitting:
     if plant not in _MARKS:
-        raise SublanceError(f"This release has no plant {plant[:40]!r}: upgrade sublance.")
+        raise SublanceError(
+            _("This release has no plant {plant!r}: upgrade sublance.", plant=plant[:40])
+        )
     return cast(PlantFitting, import_module(f"sublance.plants.{plant}.refit"))
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from sublance.base import store
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
+from sublance.base.shell import command_line
 from sublance.engine.application import Application
 from sublance.engine.loading import load_application
 from sublance.engine.parts.assembly import assembled, taken_apart
@@ -21,15 +23,23 @@ def open_together(paths: list[Path]) -> Application:
     for path in others:
         if not have_same_clocks(sensors[path], sensors[leader]):
             raise SublanceError(
-                f"{path} and {leader} do not come from the same fit: fit the folder again."
+                _(
+                    "{first} and {second} do not come from the same fit: fit the folder again.",
+                    first=path,
+                    second=leader,
+                )
             )
     bring_into_step(sensors[leader], [sensors[path] for path in others])
     for path in others:
         if not have_same_rows(sensors[path], sensors[leader]):
             raise SublanceError(
-                f"{leader} has been updated with rows that {path.name} has not had, and cannot "
-                f"pass them on. Give them to it with `sublance predict {path} FILE --update`, or "
-                "fit the folder again."
+                _(
+                    "{ahead} has been updated with rows that {behind} has not had, and cannot "
+                    "pass them on. Give them to it with `{command}`, or fit the folder again.",
+                    ahead=leader,
+                    behind=path.name,
+                    command=command_line("sublance", "predict", path, "FILE", "--update"),
+                )
             )
     return assembled(list(sensors.values()))
 
