@@ -58,6 +58,25 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=quiet)
 
 
+@pytest.fixture(scope="module")
+def firefox():
+    """Selenium's driver, with the browser's clock in Shanghai. Mark its tests `slow`."""
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    if not (program and (geckodriver := shutil.which("geckodriver"))):
+        pytest.skip("no Firefox with geckodriver on the PATH")
+    from selenium import webdriver
+
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program
+    options.add_argument("-headless")
+    # It can then reach only a bare address, such as that of a test's own server.
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("network.proxy.type", 0)
+    service = webdriver.FirefoxService(geckodriver, env=os.environ | {"TZ": "Asia/Shanghai"})
+    with webdriver.Firefox(options, service) as driver:
+        yield driver
+
+
 @pytest.fixture
 def open_report(browser):
     """Opens a report offline, and fails the test if the page errs or asks for anything else."""
