@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sublance.base.extras import extras_installed
+from sublance.base.languages import _, ngettext
 from sublance.base.shell import command_line
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
 
@@ -98,14 +99,22 @@ def export(
         check_outputs([*tables, config], [records.journal.path])
     for path, table in tables.items():
         write_rows(table, path)
-        print(f"Wrote {path}: {table.height:,} rows.")
+        print(
+            ngettext(
+                "Wrote {path}: {count:,} row.",
+                "Wrote {path}: {count:,} rows.",
+                table.height,
+                path=path,
+            )
+        )
     if application.plant:
         command = ["sublance", "journal", "refit", name, "--state", str(state)]
     else:
         write_config(refit.options_for(application, list(tables.values())), list(tables), config)
-        print(f"Wrote {config}: the options of the sensor's own fit.")
+        print(_("Wrote {config}: the options of the sensor's own fit.", config=config))
         command = ["sublance", "fit", "--config", str(config), "--out", "new.sensor"]
-    print(f"To refit:\n  {command_line(*command)}")
+    print(_("To refit:"))
+    print(f"  {command_line(*command)}")
 
 
 def refit(
@@ -129,7 +138,7 @@ def refit(
         check_outputs([out, out.with_suffix(".html")], [records.journal.path])
     with progress_shown() as progress:
         print(refit.refit(application, tables, out, progress))
-    print(f"Wrote {out}. To set it against the running sensor, and to put it in:")
+    print(_("Wrote {out}. To set it against the running sensor, and to put it in:", out=out))
     for action in ("compare", "swap"):
         print(f"  {command_line('sublance', 'journal', action, name, out, '--state', state)}")
 
@@ -140,7 +149,7 @@ def add(sensor: NewFile, state: State = _STATE) -> None:
         from sublance.live import orders, versions
 
     orders.give(state, "add", name := versions.name_of(sensor), sensor)
-    print(f"Added {name}.")
+    print(_("Added {name}.", name=name))
 
 
 def remove(name: Name, state: State = _STATE) -> None:
@@ -149,7 +158,7 @@ def remove(name: Name, state: State = _STATE) -> None:
         from sublance.live import orders
 
     orders.give(state, "remove", name)
-    print(f"Removed {name}. If the `serve` command names it, take it out there too.")
+    print(_("Removed {name}. If the `serve` command names it, take it out there too.", name=name))
 
 
 def compare(name: Name, sensor: NewFile, state: State = _STATE, as_json: AsJson = False) -> None:
@@ -161,14 +170,7 @@ def compare(name: Name, sensor: NewFile, state: State = _STATE, as_json: AsJson 
     if as_json:
         print_json(found)
         return
-    results = found["new"]["n"]
-    print(f"{found['rows']:,} rows follow the new sensor's history, with {results:,} results.")
-    for key, label in (("running", "running"), ("new", "new"), ("last_lab", "last lab")):
-        if results:
-            print(f"  {label:<9} RMSE {found[key]['rmse']:.4g}   MAE {found[key]['mae']:.4g}")
-    if gain := found["gain"]:
-        print("Gain in RMSE: {value:.1%} (95 % interval {low:.1%} to {high:.1%}).".format(**gain))
-    print(f"Verdict on the new sensor: {found['verdict']}.")
+    print(versions.comparison_text(found))
 
 
 def swap(name: Name, sensor: NewFile, state: State = _STATE) -> None:
@@ -177,7 +179,7 @@ def swap(name: Name, sensor: NewFile, state: State = _STATE) -> None:
         from sublance.live import orders
 
     orders.give(state, "swap", name, sensor)
-    print(f"{name} now runs {sensor}, caught up with the journal.")
+    print(_("{name} now runs {sensor}, caught up with the journal.", name=name, sensor=sensor))
 
 
 def rollback(name: Name, state: State = _STATE) -> None:
@@ -186,7 +188,7 @@ def rollback(name: Name, state: State = _STATE) -> None:
         from sublance.live import orders
 
     orders.give(state, "rollback", name)
-    print(f"{name} is back at its earlier version, caught up with the journal.")
+    print(_("{name} is back at its earlier version, caught up with the journal.", name=name))
 
 
 def backup(
@@ -197,9 +199,15 @@ def backup(
     from sublance.live import backups, journal
 
     check_outputs([out], [])
-    print(f"Wrote {out}, and checked it: {backups.back_up(state, out)}.")
+    contents = backups.back_up(state, out).described()
+    print(_("Wrote {out}, and checked it: {contents}.", out=out, contents=contents))
     if (archive := state / journal.ARCHIVE).exists():
-        print(f"The events that were trimmed off are in {archive}: copy that after each trim.")
+        print(
+            _(
+                "The events that were trimmed off are in {archive}: copy that after each trim.",
+                archive=archive,
+            )
+        )
 
 
 def restore(
@@ -211,9 +219,9 @@ def restore(
         from sublance.live import orders
 
     contents, former = orders.restore(file, state)
-    print(f"Restored {contents} to {state}.")
+    print(_("Restored {contents} to {state}.", contents=contents.described(), state=state))
     for folder in former:
-        print(f"The journal that was there is now in {folder}.")
+        print(_("The journal that was there is now in {folder}.", folder=folder))
 
 
 def trim(
@@ -225,4 +233,12 @@ def trim(
     from sublance.live.links.settings import seconds_in
 
     for name, moved in archive.trim(state, seconds_in("--keep", keep)):
-        print(f"{name}: {moved:,} readings moved to {state / journal.ARCHIVE}.")
+        print(
+            ngettext(
+                "{name}: {count:,} reading moved to {archive}.",
+                "{name}: {count:,} readings moved to {archive}.",
+                moved,
+                name=name,
+                archive=state / journal.ARCHIVE,
+            )
+        )

@@ -9,7 +9,9 @@ from pydantic_core import from_json
 from typing_extensions import TypedDict
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.options import Option, json_schema
+from sublance.live.blocks import finite
 from sublance.plants.alloy.options import SHOP_OPTIONS
 
 Json = dict[str, Any]
@@ -76,6 +78,36 @@ class Advice(Recipe):
     notes: list[str]
 
 
+class Shop(TypedDict):
+    """What a request to a shop may name. `initial` lists the elements known at the end point."""
+
+    grades: dict[str, dict[str, list[float | None]]]
+    initial: list[str]
+    elements: list[str]
+    alloys: list[str]
+    weight: Literal["tapped", "final"]
+
+
+def shop_of(options: Json) -> Shop:
+    from sublance.plants.alloy.config import analyses, grade_windows
+    from sublance.plants.alloy.folder import config_of
+
+    config, practice = config_of(options), options["practice"]
+    names = dict.fromkeys([*config.settings["grades"], *filter(None, practice["grades"])])
+    return Shop(
+        grades={
+            grade: {
+                name: list(map(finite, ends)) for name, ends in grade_windows(config, grade).items()
+            }
+            for grade in names
+        },
+        initial=list(analyses(config, "initial")),
+        elements=list(analyses(config, "final")),
+        alloys=[record["alloy"] for record in practice.get("alloys", [])],
+        weight=config.settings["weight"],
+    )
+
+
 def shop_schema() -> Json:
     return json_schema(SHOP_OPTIONS, "Heat") | {"examples": [_SHOP_EXAMPLE]}
 
@@ -101,7 +133,7 @@ def _request_in(body: bytes) -> Json:
     try:
         request = from_json(body, allow_inf_nan=False)
     except ValueError as error:
-        raise SublanceError(f"Invalid JSON: {error}.") from None
+        raise SublanceError(_("Invalid JSON: {error}.", error=error)) from None
     if not isinstance(request, dict):
-        raise SublanceError("Send one JSON object.")
+        raise SublanceError(_("Send one JSON object."))
     return request

@@ -8,10 +8,11 @@ from pathlib import Path
 from sublance.base import store
 from sublance.base.errors import SublanceError
 from sublance.base.files import locked
+from sublance.base.languages import _
 from sublance.engine.rows import NO_ID
 from sublance.live import state_folder
 from sublance.live.checkpoints import Checkpoints
-from sublance.live.journal import ARCHIVE, Journal
+from sublance.live.journal import ARCHIVE, Journal, time_indexes
 from sublance.live.records import Records
 
 _READINGS_AT_ONCE = 2000
@@ -29,6 +30,7 @@ CREATE TABLE IF NOT EXISTS archive.sensors (sensor INTEGER PRIMARY KEY, name TEX
 CREATE UNIQUE INDEX IF NOT EXISTS archive.readings_in_order ON readings (sensor, number);
 CREATE UNIQUE INDEX IF NOT EXISTS archive.results_in_order ON results (result);
 CREATE INDEX IF NOT EXISTS archive.results_by_reading ON results (sensor, reading);
+CREATE INDEX IF NOT EXISTS archive.results_declined ON results (sensor, reading) WHERE declined;
 """
 
 
@@ -39,7 +41,7 @@ def trim(folder: Path, keep_seconds: float) -> Iterator[tuple[str, int]]:
     """
     with state_folder.reading(folder) as journal:
         names = journal.names()
-    busy = f"Another sublance is trimming {folder}."
+    busy = _("Another sublance is trimming {folder}.", folder=folder)
     with (
         locked(folder / "trim-lock", 0, busy),
         closing(Journal(folder)) as journal,
@@ -71,7 +73,9 @@ def _trim(records: Records, name: str, keep_from: float) -> int:
         _copy_to_archive(journal, chosen)
         with journal.transaction():
             if records.version() != version:
-                raise SublanceError(f"{name} was swapped meanwhile. Nothing is lost: trim again.")
+                raise SublanceError(
+                    _("{name} was swapped meanwhile. Nothing is lost: trim again.", name=name)
+                )
             journal.db.execute(f"DELETE FROM readings WHERE {_OLD_READINGS}", chosen)
             journal.db.execute(f"DELETE FROM results WHERE {_OLD_RESULTS}", chosen)
         journal.db.executescript("PRAGMA incremental_vacuum")
@@ -84,7 +88,7 @@ def _copy_to_archive(journal: Journal, chosen: dict[str, int]) -> None:
     db = journal.db
     db.execute("ATTACH ? AS archive", [str(journal.folder / ARCHIVE)])
     try:
-        db.executescript(_ARCHIVE)
+        db.executescript(_ARCHIVE + time_indexes("archive"))
         copies = {
             "sensors": "SELECT sensor, name FROM main.sensors WHERE sensor = :sensor",
             "readings": f"SELECT * FROM main.readings WHERE {_OLD_READINGS}",
@@ -102,8 +106,11 @@ def _copy_to_archive(journal: Journal, chosen: dict[str, int]) -> None:
             kept = f"SELECT * FROM archive.{table} WHERE {where}"
             if db.execute(f"{copies[table]} EXCEPT {kept}", chosen).fetchone():
                 raise SublanceError(
-                    f"{journal.folder / ARCHIVE} holds other events under the same numbers, so it "
-                    "is of another journal: move it away, and trim again."
+                    _(
+                        "{archive} holds other events under the same numbers, so it is of another "
+                        "journal: move it away, and trim again.",
+                        archive=journal.folder / ARCHIVE,
+                    )
                 )
     finally:
         db.execute("DETACH archive")

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from sublance.base.errors import SublanceError
 from sublance.base.files import replacing
-from sublance.live.journal import ARCHIVE, FILE, new_name, refuse_newer
+from sublance.base.languages import _, ngettext
+from sublance.live.journal import ARCHIVE, FILE, NoJournalError, new_name, refuse_newer
 from sublance.live.soundness import DamagedError, check_whole
 
 STAGED = "restored.sqlite"
@@ -22,8 +23,12 @@ _BESIDE_THE_JOURNAL = (f"{FILE}-wal", f"{FILE}-shm", FILE, "checkpoints")
 class NotRestoredError(SublanceError):
     def __init__(self, folder: Path, cause: str) -> None:
         super().__init__(
-            f"Cannot replace the journal in {folder}: {cause}. If another program has a file "
-            "open there, close it, and restore again."
+            _(
+                "Cannot replace the journal in {folder}: {cause}. If another program has a file "
+                "open there, close it, and restore again.",
+                folder=folder,
+                cause=cause,
+            )
         )
 
 
@@ -32,17 +37,23 @@ class Contents(NamedTuple):
     readings: int
     results: int
 
-    def __str__(self) -> str:
-        sensors = "1 sensor" if self.sensors == 1 else f"{self.sensors} sensors"
-        return f"{self.readings:,} readings and {self.results:,} results of {sensors}"
+    def described(self) -> str:
+        return _(
+            "{readings} and {results} of {sensors}",
+            readings=ngettext("{count:,} reading", "{count:,} readings", self.readings),
+            results=ngettext("{count:,} result", "{count:,} results", self.results),
+            sensors=ngettext("{count:,} sensor", "{count:,} sensors", self.sensors),
+        )
 
 
 def back_up(folder: Path, out: Path) -> Contents:
     """It changes nothing in the journal, whose format may be that of any release so far."""
     if not (folder / FILE).is_file():
-        raise SublanceError(f"{folder} holds no journal: give the --state of `sublance serve`.")
+        raise NoJournalError(folder)
     if folder.resolve() in out.resolve().parents:
-        raise SublanceError(f"Keep the backup outside {folder}, and best on another disk.")
+        raise SublanceError(
+            _("Keep the backup outside {folder}, and best on another disk.", folder=folder)
+        )
     with _checked_copy(folder / FILE, out) as copy:
         return _contents(copy)
 
@@ -50,15 +61,13 @@ def back_up(folder: Path, out: Path) -> Contents:
 def copy_in(backup: Path, target: Path) -> Contents:
     """Check a backup, and lay it in a state folder. Renamed to `STAGED`, it will be the journal."""
     if not backup.is_file():
-        raise SublanceError(f"There is no file {backup}.")
+        raise SublanceError(_("There is no file {path}.", path=backup))
     with _checked_copy(backup, target) as copy:
         if _format(copy) > 1:  # The files that these list are no part of a backup.
             copy.execute("DELETE FROM checkpoints")
         # A broker knows a service by its journal's name, and the original may still be running.
-        if (
-            _name_in(target.with_name(FILE))
-            != copy.execute("SELECT name FROM journal").fetchone()[0]
-        ):
+        (name,) = copy.execute("SELECT name FROM journal").fetchone()
+        if name != _name_in(target.with_name(FILE)):
             copy.execute("UPDATE journal SET name = ?", [new_name()])
         return _contents(copy)
 
@@ -110,7 +119,14 @@ def _checked_copy(source: Path, target: Path) -> Iterator[sqlite3.Connection]:
                 check_whole(copy, source)
                 yield copy
     except sqlite3.OperationalError as error:
-        raise SublanceError(f"Cannot copy {source} to {target}: {error}.") from error
+        raise SublanceError(
+            _(
+                "Cannot copy {source} to {target}: {error}.",
+                source=source,
+                target=target,
+                error=error,
+            )
+        ) from error
     except sqlite3.DatabaseError as error:
         raise DamagedError(source, error) from error
 

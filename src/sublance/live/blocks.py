@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from sublance.base.messages import status_of, worded
+from sublance.base.messages import status_of
 from sublance.base.names import match, name_number
 from sublance.engine.events import Estimates
 from sublance.engine.layout import Join, Layout
 from sublance.engine.rows import NO_ID, Block, Cells, Rows
 from sublance.live.clock import Clock
 from sublance.live.messages import Cell, Estimate, Values, moment_in, number_of, text_of
+from sublance.live.reasons import reason_of
 from sublance.live.records import Reading, Result
 
 
@@ -110,7 +111,7 @@ def estimates_in(answers: Estimates, output_names: list[str]) -> list[Estimate]:
             low=finite(low),
             high=finite(high),
             status=status_of(remarks),
-            reason=worded(remarks),
+            reason=reason_of(remarks),
         )
         for estimate, low, high, remarks in zip(*numbers, answers.remarks, strict=True)
     ]

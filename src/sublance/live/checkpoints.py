@@ -11,8 +11,9 @@ from pathlib import Path
 
 from sublance.base import store
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.application import Application
-from sublance.engine.loading import application_in, load_application
+from sublance.engine.loading import load_application
 from sublance.live import replay
 from sublance.live.records import Checkpoint, Position, Records, Version
 
@@ -61,14 +62,16 @@ class Checkpoints:
     def _newest(self) -> tuple[Application, Position]:
         base = self._records.base(self._version.number)
         for checkpoint in self._listed():
-            if base and checkpoint.position < base[0]:
+            if base and checkpoint.position < base.position:
                 break
             path = self._path(checkpoint.version, checkpoint.position)
             if path.is_file() and _digest(path) == checkpoint.digest:
                 return load_application(path), checkpoint.position
-            _log.warning("%s is damaged or missing: going on from an earlier checkpoint.", path)
+            _log.warning(
+                _("{path} is damaged or missing: going on from an earlier checkpoint.", path=path)
+            )
         if base:
-            return application_in(base[1], f"A sensor in {self._records.journal.path}"), base[0]
+            return self._records.opened(base.file), base.position
         return replay.as_put_in(self._records, self._version), Position(self._version.start, 0)
 
     def _begin(self, application: Application) -> None:
@@ -96,7 +99,9 @@ class Checkpoints:
             for unlisted in set(self._folder.iterdir()) - listed:
                 unlisted.unlink()
         except (SublanceError, OSError) as error:  # The journal still holds everything.
-            _log.warning("No checkpoint of %s was saved. %s", self._name, error)
+            _log.warning(
+                _("No checkpoint of {name} was saved. {error}", name=self._name, error=error)
+            )
 
     def _listed(self) -> list[Checkpoint]:
         return [c for c in self._records.checkpoints() if c.version == self._version.number]

@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from sublance.api.fitting import fit
+from sublance.base.languages import _
 from sublance.base.progress import silent
 from sublance.live.messages import NewReading, NewResult, moment_in
 from sublance.live.playback import Message, messages_of
@@ -23,7 +24,7 @@ _SECONDS_A_STEP = 2.0
 
 def demo(plant: str | None, out: Path, seed: int, port: int) -> None:
     """Fit the plant on its simulated past, serve it, and send it what comes next."""
-    print("Simulated data: this proves nothing about a real plant. Fitting...", flush=True)
+    print(_("Simulated data: this proves nothing about a real plant. Fitting..."), flush=True)
     now = datetime.now().replace(microsecond=0)
     if plant:
         module = import_module(f"sublance.plants.{plant}.demo")
@@ -31,7 +32,7 @@ def demo(plant: str | None, out: Path, seed: int, port: int) -> None:
         paths = [folder]
     else:
         paths, tables = _furnace(out, seed, now)
-    print("Open the address below in a browser. Ctrl+C stops the demo.", flush=True)
+    print(_("Open the address below in a browser. Ctrl+C stops the demo."), flush=True)
 
     async def play(service: Service) -> None:
         await asyncio.gather(*(_play(service, name, tables, not plant) for name in service.sensors))
@@ -46,7 +47,7 @@ def _furnace(out: Path, seed: int, now: datetime) -> tuple[list[Path], list[pl.D
     casts = casts.with_columns(pl.col("Time") + (now - casts["Time"][_HISTORY + _AT_ONCE]))
     files = [out / "simulated-si.sensor", out / "simulated-si-next-cast.sensor"]
     for ahead, file in enumerate(files):
-        fit(casts[:_HISTORY], "Si", lab=["S"], ahead=ahead).save(file)
+        fit(casts[:_HISTORY], "Si", lab=["S"], ahead=ahead, unit="%").save(file)
     working = ~(pl.int_range(pl.len()) % 60).is_in([55, 56, 57])
     return files, [casts[_HISTORY:].with_columns(pl.when(working).then("Humidity (g/m3)"))]
 

@@ -1,10 +1,11 @@
 """How a sensor has done of late against the lab, and whether someone should look at it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from typing_extensions import TypedDict
 
+from sublance.base.languages import _
 from sublance.live.records import Score
 
 RECENT = 30
@@ -14,23 +15,50 @@ _WORSE = 1.3
 _HELD_OF_A_RUN, _HELD_OF_ALL = 3, 5  # a real step has two held, and is then accepted
 
 
-def recent_error(scores: Sequence[Score]) -> dict[str, Any]:
+class RecentError(TypedDict):
+    """Of the last `n` results, `held` of which are suspect. `drift` says why the alarm is on."""
+
+    n: int
+    held: int
+    rmse: float | None
+    baseline_rmse: float | None
+    coverage: float | None
+    drift: str | None
+
+
+def recent_error(scores: Sequence[Score]) -> RecentError:
     """Results that are held count too: for all that anyone knows, they are right."""
     if not scores:
-        figures = dict.fromkeys(("rmse", "baseline_rmse", "coverage", "drift"))
-        return {"n": 0, "held": 0, **figures}
+        return RecentError(n=0, held=0, rmse=None, baseline_rmse=None, coverage=None, drift=None)
     lab, estimate, low, high, baseline, held = np.array(scores, float).T
     errors, missed = estimate - lab, (lab < low) | (lab > high)
-    rmse, theirs = (float(np.sqrt(np.mean(e**2))) for e in (errors, baseline - lab))
+    rmse, baseline_rmse = (float(np.sqrt(np.mean(e**2))) for e in (errors, baseline - lab))
     last, half_band = errors[-_RUN:], np.mean(high[-_RUN:] - low[-_RUN:]) / 2
     drift = None
     if held.sum() >= _HELD_OF_ALL or held[-_RUN:].sum() >= _HELD_OF_A_RUN:
-        drift = f"{held.sum():.0f} of the last {len(lab)} results were held as suspect"
-    elif (misses := missed[-_RUN:].sum()) >= _MISSES:
-        drift = f"{misses} of the last {len(last)} results fell outside the band"
+        drift = _(
+            "{held} of the last {results} results were held as suspect",
+            held=int(held.sum()),
+            results=len(lab),
+        )
+    elif (misses := int(missed[-_RUN:].sum())) >= _MISSES:
+        drift = _(
+            "{misses} of the last {results} results fell outside the band",
+            misses=misses,
+            results=len(last),
+        )
     elif abs(np.sign(last).sum()) == _RUN and abs(last.mean()) > half_band / 2:
-        drift = f"the last {_RUN} estimates were all too {'high' if last[0] > 0 else 'low'}"
-    elif len(lab) >= 2 * _RUN and rmse > _WORSE * theirs:
-        drift = "repeating the last lab result would have done clearly better"
-    figures = {"rmse": rmse, "baseline_rmse": theirs, "coverage": float(1 - missed.mean())}
-    return {"n": len(lab), "held": int(held.sum()), **figures, "drift": drift}
+        if last[0] > 0:
+            drift = _("the last {estimates} estimates were all too high", estimates=_RUN)
+        else:
+            drift = _("the last {estimates} estimates were all too low", estimates=_RUN)
+    elif len(lab) >= 2 * _RUN and rmse > _WORSE * baseline_rmse:
+        drift = _("repeating the last lab result would have done clearly better")
+    return RecentError(
+        n=len(lab),
+        held=int(held.sum()),
+        rmse=rmse,
+        baseline_rmse=baseline_rmse,
+        coverage=float(1 - missed.mean()),
+        drift=drift,
+    )

@@ -7,19 +7,17 @@ as a reading's estimate does.
 import re
 from typing import Any
 
-from pydantic import TypeAdapter
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import reworded
 from sublance.live.journal import JournalError
 from sublance.live.messages import (
     MAX_BODY_BYTES,
-    Answer,
     NewReading,
     NewResult,
-    Outcome,
     TooLargeError,
     parse,
 )
@@ -34,14 +32,6 @@ STATUS_CODES = {
 }
 """The HTTP status of each refusal. The first that fits counts."""
 _ADDRESS = re.compile(r"/v1/sensors/([^/]+)/(readings|labs)")
-_DESCRIBED = {
-    "readings": (
-        "Estimate a reading, or a list of them. A repeated id gets its first answer.",
-        NewReading,
-        Answer,
-    ),
-    "labs": ("Report, correct or withdraw a lab result, or a list of them.", NewResult, Outcome),
-}
 
 
 class EventRoutes:
@@ -57,6 +47,8 @@ class EventRoutes:
         except (SublanceError, ClientDisconnect) as error:
             status = next(code for kind, code in STATUS_CODES.items() if isinstance(error, kind))
             content = {"detail": str(error)}
+        if scope["query_string"]:  # It may ask for another language than the service's.
+            content = reworded(content)
         body = to_json(content, inf_nan_mode="null")
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
         await send({"type": "http.response.start", "status": status, "headers": headers})
@@ -71,33 +63,6 @@ class EventRoutes:
             results, many = parse(body, NewResult)
             replies = await self.service.report(name, results)
         return replies if many else replies[0]
-
-
-def describe(schema: dict[str, Any]) -> None:
-    """Add these addresses to an OpenAPI schema."""
-    components = schema.setdefault("components", {}).setdefault("schemas", {})
-
-    def one_or_many(kind: Any) -> dict[str, Any]:
-        found = TypeAdapter(kind | list[kind]).json_schema(
-            ref_template="#/components/schemas/{model}"
-        )
-        components.update(found.pop("$defs"))
-        return {"content": {"application/json": {"schema": found}}}
-
-    name = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
-    paths = {
-        f"/v1/sensors/{{name}}/{address}": {
-            "post": {
-                "summary": summary,
-                "parameters": [name],
-                "requestBody": {"required": True, **one_or_many(sent)},
-                "responses": {"200": {"description": "One reply for each.", **one_or_many(reply)}},
-                "security": schema["paths"]["/v1/sensors"]["get"].get("security", []),
-            }
-        }
-        for address, (summary, sent, reply) in _DESCRIBED.items()
-    }
-    schema["paths"] = paths | schema["paths"]
 
 
 async def _body(receive: Receive) -> bytes:

@@ -6,6 +6,7 @@ from itertools import zip_longest
 import polars as pl
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.layout import Join, Layout
 from sublance.live.blocks import has_further_target, key_of
 from sublance.live.clock import Clock
@@ -28,7 +29,7 @@ def tables_of(records: Records, layout: Layout) -> dict[str, pl.DataFrame]:
         for name, rows in _rows(records, layout, start, stop).items():
             parts.setdefault(name, []).append(_frame(rows, layout))
     if not parts:
-        raise SublanceError("The journal holds no readings of this sensor yet.")
+        raise SublanceError(_("The journal holds no readings of this sensor yet."))
     return {name: pl.concat(frames, how="diagonal_relaxed") for name, frames in parts.items()}
 
 

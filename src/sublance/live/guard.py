@@ -8,6 +8,8 @@ from functools import lru_cache
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from sublance.base.languages import _
+
 # Plotly and Swagger UI style their parts in place.
 _OWN = (
     b"default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
@@ -67,20 +69,20 @@ class Guard:
         if not self.token and not is_loopback(
             host if host.endswith("]") else host.rsplit(":", 1)[0]
         ):
-            return 403, "Without a token, this service answers only as localhost."
+            return 403, _("Without a token, this service answers only as localhost.")
         private = not _OPEN.fullmatch(scope["path"])
         origin = headers.get(b"origin", b"").decode("latin-1")
         foreign = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
         if (origin and origin.partition("://")[2] != host) or (foreign and private):
-            return 403, "Other web pages may not use this service."
-        scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
+            return 403, _("Other web pages may not use this service.")
+        scheme, _space, given = headers.get(b"authorization", b"").partition(b" ")
         admitted = not self.token or (
             scheme.lower() == b"bearer" and secrets.compare_digest(given, self.token)
         )
         if private and not admitted:
-            return 401, "Send the service's token as the header `Authorization: Bearer TOKEN`."
+            return 401, _("Send the service's token as the header `Authorization: Bearer TOKEN`.")
         # A form on another page can post anything but this without asking first.
         kind = headers.get(b"content-type", b"").split(b";")[0].strip().lower()
         if scope["method"] == "POST" and kind != b"application/json":
-            return 415, "Send JSON, with the header `Content-Type: application/json`."
+            return 415, _("Send JSON, with the header `Content-Type: application/json`.")
         return None

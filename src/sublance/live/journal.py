@@ -9,6 +9,7 @@ from typing import Any
 
 from sublance.base.errors import SublanceError
 from sublance.base.files import replacing
+from sublance.base.languages import _
 
 FORMAT = 2
 FILE, ARCHIVE = "journal.sqlite", "archive.sqlite"
@@ -26,7 +27,8 @@ CREATE TABLE checkpoints (
 CREATE TABLE readings (
     sensor INTEGER, number INTEGER, id TEXT, time REAL, received REAL, grp TEXT, kind TEXT,
     estimate REAL, low REAL, high REAL, status TEXT, reason TEXT, baseline REAL,
-    cells TEXT, to_come TEXT, outputs TEXT, sample INTEGER, PRIMARY KEY (sensor, number));
+    cells TEXT, to_come TEXT, outputs TEXT, sample INTEGER, remarks TEXT,
+    PRIMARY KEY (sensor, number));
 CREATE UNIQUE INDEX readings_by_id ON readings (sensor, id);
 CREATE TABLE results (
     sensor INTEGER, reading INTEGER, named TEXT, arrived INTEGER, received REAL, value REAL,
@@ -34,9 +36,22 @@ CREATE TABLE results (
     sample_time REAL, sample_key INTEGER, sample_group INTEGER);
 CREATE INDEX results_by_reading ON results (sensor, reading, named);
 CREATE INDEX results_by_arrival ON results (sensor, arrived);
-CREATE INDEX results_declined ON results (sensor) WHERE declined;
 """
-ADDED_IN_FORMAT_2 = """
+
+
+def time_indexes(schema: str) -> str:
+    """They hold all that a chart needs, so that a year is drawn without reading the table."""
+    drawn = "time, number, kind, estimate, low, high, status"
+    return f"""
+CREATE INDEX IF NOT EXISTS {schema}.rows_by_time ON readings (sensor, {drawn}) WHERE kind = 'row';
+CREATE INDEX IF NOT EXISTS {schema}.readings_by_group ON readings (sensor, grp, {drawn})
+    WHERE grp != '';
+"""
+
+
+ADDED_IN_FORMAT_2 = f"""
+{time_indexes("main")}
+CREATE INDEX results_declined ON results (sensor, reading) WHERE declined;
 CREATE TABLE marks (link TEXT, name TEXT, value TEXT, PRIMARY KEY (link, name)) WITHOUT ROWID;
 CREATE TABLE handed (
     sensor INTEGER, link TEXT, sample TEXT, origin TEXT, cells TEXT, at REAL,
@@ -57,6 +72,13 @@ class JournalError(SublanceError):
     """The journal cannot be used just now. Nothing was taken, and the sender should try again."""
 
 
+class NoJournalError(SublanceError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            _("{folder} holds no journal: give the --state of `sublance serve`.", folder=folder)
+        )
+
+
 def new_name() -> str:
     return secrets.token_hex(6)
 
@@ -64,8 +86,13 @@ def new_name() -> str:
 def refuse_newer(path: Path, format: int) -> None:
     if format > FORMAT:
         raise SublanceError(
-            f"{path} was written by a newer sublance (format {format}, and this one reads up to "
-            f"{FORMAT}): upgrade sublance to open it."
+            _(
+                "{path} was written by a newer sublance (format {format}, and this one reads up "
+                "to {newest}): upgrade sublance to open it.",
+                path=path,
+                format=format,
+                newest=FORMAT,
+            )
         )
 
 
@@ -77,7 +104,9 @@ def make_journal(folder: Path) -> None:
         with replacing(folder / FILE) as draft, closing(sqlite3.connect(draft)) as db:
             db.executescript(f"{settings}; BEGIN; {_SCHEMA} {ADDED_IN_FORMAT_2} {named}; COMMIT")
     except sqlite3.Error as error:
-        raise SublanceError(f"Cannot make a journal in {folder}: {error}.") from error
+        raise SublanceError(
+            _("Cannot make a journal in {folder}: {error}.", folder=folder, error=error)
+        ) from error
 
 
 class Journal:
@@ -86,13 +115,14 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder, self.path = folder, folder / FILE
         if not self.path.is_file():
-            raise SublanceError(f"{folder} holds no journal: give the --state of `sublance serve`.")
+            raise NoJournalError(folder)
+        self.has_archive = False
         with self.failing_clearly(), ExitStack() as opened:
             self.db = sqlite3.connect(self.path, isolation_level=None)
             opened.callback(self.db.close)
             refuse_newer(self.path, self.format)
             if not self.format:
-                raise self._fault(sqlite3.DatabaseError("it is empty"))
+                raise self._fault(sqlite3.DatabaseError(_("it is empty")))
             self.db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
             self.name: str = self.one("SELECT name FROM journal")
             opened.pop_all()
@@ -136,11 +166,16 @@ class Journal:
             with self.failing_clearly():
                 self.db.execute("ATTACH ? AS archive", [str(self.folder / ARCHIVE)])
                 self.db.executescript(_WITH_ARCHIVE)
+            self.has_archive = True
 
     def _fault(self, error: sqlite3.Error) -> JournalError:
         return JournalError(
-            f"Cannot use the journal {self.path}: {error}. Nothing was changed. Check that the "
-            "disk has room; if the file is damaged, restore a copy with `sublance journal restore`."
+            _(
+                "Cannot use the journal {path}: {error}. Nothing was changed. Check that the disk "
+                "has room; if the file is damaged, restore a copy with `sublance journal restore`.",
+                path=self.path,
+                error=error,
+            )
         )
 
     def names(self, *, only_added: bool = False) -> list[str]:

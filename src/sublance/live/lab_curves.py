@@ -3,6 +3,7 @@
 import numpy as np
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.engine.layout import Layout
 from sublance.live.blocks import respelled
 from sublance.live.messages import Values
@@ -14,7 +15,7 @@ def with_curves_summarised(values: Values, layout: Layout) -> Values:
     values = respelled(values, names) if names else values
     lists = {n: np.array(cell, float) for n in names if isinstance(cell := values.get(n), list)}
     if len({len(points) for points in lists.values()}) > 1:
-        raise SublanceError(f"The lists {listing([*lists])} differ in length.")
+        raise SublanceError(_("The lists {names} differ in length.", names=listing([*lists])))
     kept = {name: cell for name, cell in values.items() if name not in lists}
     for join in layout.lab_curves:
         assert join.summary

@@ -20,6 +20,7 @@ from typing_extensions import TypedDict
 
 from sublance.base.detection_limits import value_beyond_limit
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.options import fault_of
 
 MAX_BODY_BYTES = 4 << 20
@@ -94,7 +95,7 @@ def _moment(value: object) -> object:
 
 def _plausible(moment: datetime) -> datetime:
     if not 1971 <= moment.year < 3000:  # Windows converts no others to local time
-        raise ValueError("the year must be from 1971 to 2999")
+        raise ValueError(_("the year must be from 1971 to 2999"))
     return moment
 
 
@@ -106,7 +107,7 @@ LabValue = Annotated[
 ]
 SentValues = Annotated[
     dict[Text, Any],
-    Field(max_length=MAX_TAGS, examples=[{"Blast (m3/min)": 3600.0}]),
+    Field(max_length=MAX_TAGS),
     AfterValidator(lambda values: {name: cell_of(value) for name, value in values.items()}),
 ]
 
@@ -144,7 +145,7 @@ class NewResult(Message):
     @model_validator(mode="after")
     def _names_a_sample(self) -> Self:
         if self.id is None and self.sample_time is None:
-            raise ValueError("give the id of the sample's reading, or its sample_time")
+            raise ValueError(_("give the id of the sample's reading, or its sample_time"))
         return self
 
 
@@ -168,11 +169,18 @@ class Answer(Estimate):
 
 
 class Outcome(TypedDict):
-    """What became of a lab result. `to_come` is the estimate ahead, now that it is known."""
+    """What became of a lab result. `to_come` is the estimate ahead, now that it is known.
+
+    `id`, `sample_time` and `group` say which sample took it, as far as that is known. `previous`
+    has the lab's columns as they stood before, if the sample already had a result.
+    """
 
     outcome: Literal["learned", "suspect", "repeat", "correction", "unmatched", "not-selected"]
     reason: str
     id: str | None
+    sample_time: str | None
+    group: NotRequired[str]
+    previous: dict[str, float | None] | None
     to_come: NotRequired[Estimate]
 
 
@@ -190,7 +198,7 @@ _LISTS: dict[type, TypeAdapter[Any]] = {
 def parse(body: bytes | bytearray, kind: type[M]) -> tuple[list[M], bool]:
     """The messages in a JSON body, and whether they came as a list."""
     if len(body) > MAX_BODY_BYTES:
-        raise TooLargeError(f"A message may hold at most {MAX_BODY_BYTES >> 20} MB.")
+        raise TooLargeError(_("A message may hold at most {size} MB.", size=MAX_BODY_BYTES >> 20))
     body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
     try:
         if body.startswith(b"["):

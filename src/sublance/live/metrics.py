@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -20,6 +21,7 @@ _GAUGES = {
     "baseline_rmse": "The same for repeating the last result.",
     "coverage": "The share of recent results inside the band.",
     "drift": "1 while the drift alarm is on.",
+    "flagged_groups": "How many groups, such as pots, need a look.",
     "link_faults": "How many plant links have a fault.",
     "unmatched_results": "Lab results that named no reading.",
     "results_not_learned": "Lab results that were not learned, for any reason.",
@@ -37,9 +39,10 @@ class Metrics(Collector):
         }
         for name in self.service.sensors:
             state = views.state(self.service.sensor(name))
-            figures = state | state["recent"]
+            figures: dict[str, Any] = {**state, **state["recent"]}
             figures["status"] = STATUSES.index(state["status"])
             figures["drift"] = bool(figures["drift"])
+            figures["flagged_groups"] = len(state["flagged_groups"])
             figures["link_faults"] = sum(map(bool, state["links"].values()))
             for key, gauge in gauges.items():
                 if figures[key] is not None:

@@ -17,6 +17,7 @@ from typing import Literal
 from sublance.base import store
 from sublance.base.errors import SublanceError
 from sublance.base.files import LockedError, write_text
+from sublance.base.languages import _, current_language, in_language, reworded
 from sublance.engine.loading import load_application
 from sublance.live import backups, state_folder, versions
 from sublance.live.records import Records
@@ -55,7 +56,7 @@ def restore(backup: Path, folder: Path) -> tuple[backups.Contents, list[Path]]:
             _to_the_service(folder, "restore", copy.name, None)
             _wait_until(lambda: not staged.exists())
             if set(folder.glob("replaced-*")) == earlier:
-                cause = "the service could not move it, and goes on with it"
+                cause = _("the service could not move it, and goes on with it")
                 raise backups.NotRestoredError(folder, cause) from None
     finally:
         copy.unlink(missing_ok=True)
@@ -66,7 +67,7 @@ def _wait_until(is_done: Callable[[], bool]) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while not is_done():
         if time.monotonic() > deadline:
-            raise SublanceError("The service did not answer: look at its log and its version.")
+            raise SublanceError(_("The service did not answer: look at its log and its version."))
         time.sleep(_POLL_SECONDS)
 
 
@@ -77,9 +78,8 @@ def _to_the_service(folder: Path, action: Action, name: str, offered: Fitted | N
     try:
         if offered:
             store.save(offered.application, copy)
-        write_text(
-            json.dumps([action, name, offered and [offered.origin, str(offered.path)]]), order
-        )
+        source = offered and [offered.origin, str(offered.path)]
+        write_text(json.dumps([action, name, source, current_language()]), order)
         _wait_until(reply.exists)
         if refusal := reply.read_text("utf-8"):
             raise SublanceError(refusal)
@@ -97,15 +97,16 @@ async def obey(service: Service) -> None:
             try:
                 write_text(await _refusal_of(service, order), order.with_suffix(".reply"))
             except (OSError, SublanceError) as error:
-                _log.error("Cannot answer the order %s: %s", order, error)
+                _log.error(_("Cannot answer the order {path}: {error}", path=order, error=error))
 
 
 async def _refusal_of(service: Service, order: Path) -> str:
     """Carry an order out. Gives why that could not be done, or nothing."""
     text = order.read_text("utf-8")
     order.unlink()  # This comes first, so that a crash cannot roll back twice.
+    language = current_language()
     try:
-        action, name, source = json.loads(text)
+        action, name, source, language = json.loads(text)
         offered = None
         if source:
             application = load_application(order.with_suffix(".sensor"))
@@ -114,8 +115,9 @@ async def _refusal_of(service: Service, order: Path) -> str:
             await asyncio.sleep(0.001)
         _carry_out(service, action, name, offered)
     except Exception as error:  # Whatever the new file does, the running sensors must go on.
-        return str(error) or repr(error)
-    _log.warning("Carried out the order to %s %s.", action, name)
+        with in_language(language):
+            return reworded(str(error)) or repr(error)
+    _log.warning(_("Carried out `journal {action}` for {name}.", action=action, name=name))
     return ""
 
 
@@ -124,8 +126,11 @@ def _accept_backup(service: Service, copy: Path) -> None:
     for name, origin in service.named_origins.items():
         if origin not in origins.get(name, [origin]):
             raise SublanceError(
-                f"The backup has run another sensor as {name} than the service was started with: "
-                "stop the service first."
+                _(
+                    "The backup has run another sensor as {name} than the service was started "
+                    "with: stop the service first.",
+                    name=name,
+                )
             )
     copy.replace(copy.with_name(backups.STAGED))
     service.is_replaced = True
@@ -138,7 +143,9 @@ def _carry_out(service: Service, action: Action, name: str, offered: Fitted | No
     if action == "add":
         assert offered is not None
         if name in service.sensors:
-            raise SublanceError(f"{name} is being served already: `journal swap` replaces it.")
+            raise SublanceError(
+                _("{name} is being served already: `journal swap` replaces it.", name=name)
+            )
         records = service.add(name, offered).records
         with service.changing():
             records.set_added(True)

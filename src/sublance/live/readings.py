@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from sublance.base.errors import SublanceError, listing
-from sublance.base.messages import Remark, worded
+from sublance.base.languages import _
+from sublance.base.messages import Remark
 from sublance.base.names import fold, with_case
 from sublance.engine.application import Reply
 from sublance.engine.history import placing
 from sublance.engine.history.admission import Receipt
+from sublance.engine.layout import Join
 from sublance.live.blocks import (
     block_of,
     estimates_in,
@@ -28,8 +30,10 @@ from sublance.live.messages import (
     moment_in,
     text_of,
 )
+from sublance.live.reasons import reason_of
 from sublance.live.records import Kind, Reading
 from sublance.live.served import Served
+from sublance.live.suspects import review_suspects
 
 _KINDS: dict[str, Kind] = {
     placing.NEW: "row",
@@ -56,50 +60,81 @@ class ReadingsTaken:
 
 def check_readings(served: Served, readings: Sequence[NewReading]) -> None:
     """Tidy the readings' names and times, or refuse them all before any is taken."""
-    layout, now, before = served.layout, served.clock.now(), -np.inf
+    now, before = served.clock.now(), -np.inf
     for new in readings:
-        values = respelled(under_own_names(new.values, layout), served.names)
-        values = new.values = with_group_column(values, layout)
-        if new.time is None and layout.time in values:
-            new.time = moment_in(values[layout.time], layout.time_in_seconds)
-        if layout.formulas:
-            stamp = new.time.isoformat() if new.time else served.clock.written(now)
-            values = new.values = with_formulas(values, layout, {str(layout.time): stamp})
-        for name in served.barred:
-            values.pop(name, None)
-        if layout.has_events and values.get(str(layout.key)) is None:
-            raise SublanceError(f"Reading {new.id} needs its {layout.key} among its values.")
-        for name in (name for join in layout.joins for name in join.times):
-            if isinstance(cell := values.get(name), float | str) and not moment_in(cell, False):
-                raise SublanceError(f"In reading {new.id}, {name} is not a time in ISO 8601.")
-        # A sample's time may fall between two readings of the tags, and then brings none.
-        needs_tags = served.needed and not (new.sample or layout.has_events)
-        if needs_tags and values.keys().isdisjoint(served.needed):
-            raise SublanceError(
-                f"Reading {new.id} has none of the tags of {served.name}, which are: "
-                f"{listing(served.needed, 30)}."
-            )
-        if layout.group and values.get(layout.group) is None:
-            raise SublanceError(f"Reading {new.id} needs its {layout.group} among its values.")
-        for column, unit in layout.only.items():
-            spelled = with_case if layout.only_case_matters else fold
-            if spelled(text_of(values.get(column)) or unit) != spelled(unit):
-                raise SublanceError(f"Reading {new.id} is not of {column} {unit}.")
-        for join in layout.joins:
-            cells = [values[name] for name in join.columns if values.get(name) is not None]
-            lengths = {len(cell) for cell in cells if isinstance(cell, list)}
-            # One number beside a list is repeated, but that would make a curve of nothing.
-            if join.summary and not all(isinstance(cell, list) for cell in cells):
-                lengths.add(1)
-            if len(lengths) > 1:
-                raise SublanceError(
-                    f"In reading {new.id}, {listing(list(join.columns))} differ in length."
-                )
-        if layout.time and new.time and not served.trusts_stamps:
+        _tidy(served, new, now)
+        _check_tags(served, new)
+        for join in served.layout.joins:
+            _check_joined(join, new)
+        if served.layout.time and new.time and not served.trusts_stamps:
             seconds = served.clock.seconds(new.time)
             if seconds > served.stamps.latest_possible(now, before):
-                raise SublanceError(f"Reading {new.id} is dated {new.time}, in the future.")
+                raise SublanceError(
+                    _("Reading {id} is dated {time}, in the future.", id=new.id, time=new.time)
+                )
             before = max(before, seconds)
+
+
+def _tidy(served: Served, new: NewReading, now: float) -> None:
+    layout = served.layout
+    values = respelled(under_own_names(new.values, layout), served.names)
+    values = with_group_column(values, layout)
+    if new.time is None and layout.time in values:
+        new.time = moment_in(values[layout.time], layout.time_in_seconds)
+    if layout.formulas:
+        stamp = new.time.isoformat() if new.time else served.clock.written(now)
+        values = with_formulas(values, layout, {str(layout.time): stamp})
+    for name in served.barred:
+        values.pop(name, None)
+    new.values = values
+
+
+def _check_tags(served: Served, new: NewReading) -> None:
+    layout, values = served.layout, new.values
+    # A sample's time may fall between two readings of the tags, and then brings none.
+    needs_tags = served.needed and not (new.sample or layout.has_events)
+    if needs_tags and values.keys().isdisjoint(served.needed):
+        raise SublanceError(
+            _(
+                "Reading {id} has none of the tags of {name}, which are: {tags}.",
+                id=new.id,
+                name=served.name,
+                tags=listing(served.needed, 30),
+            )
+        )
+    for column in (layout.key if layout.has_events else None, layout.group):
+        if column and values.get(column) is None:
+            raise SublanceError(
+                _("Reading {id} needs its {column} among its values.", id=new.id, column=column)
+            )
+    for column, unit in layout.only.items():
+        spelled = with_case if layout.only_case_matters else fold
+        if spelled(text_of(values.get(column)) or unit) != spelled(unit):
+            raise SublanceError(
+                _("Reading {id} is not of {column} {unit}.", id=new.id, column=column, unit=unit)
+            )
+
+
+def _check_joined(join: Join, new: NewReading) -> None:
+    for name in join.times:
+        cell = new.values.get(name)
+        if isinstance(cell, float | str) and not moment_in(cell, in_seconds=False):
+            raise SublanceError(
+                _("In reading {id}, {name} is not a time in ISO 8601.", id=new.id, name=name)
+            )
+    cells = [new.values[name] for name in join.columns if new.values.get(name) is not None]
+    lengths = {len(cell) for cell in cells if isinstance(cell, list)}
+    # One number beside a list is repeated, but that would make a curve of nothing.
+    if join.summary and not all(isinstance(cell, list) for cell in cells):
+        lengths.add(1)
+    if len(lengths) > 1:
+        raise SublanceError(
+            _(
+                "In reading {id}, {columns} differ in length.",
+                id=new.id,
+                columns=listing(list(join.columns)),
+            )
+        )
 
 
 def take_readings(served: Served, readings: Sequence[NewReading]) -> ReadingsTaken:
@@ -159,12 +194,15 @@ def record_readings(
         if lost := taken.lost.get(reading.id):
             _name_lost_tags(reading, lost)
     served.records.add_readings(taken.fresh)
+    if served.side_by_side:
+        served.side_by_side.note_readings(believed)
     if reply.measured:
         served.records.add_measured(reply.measured, served.count)
+        review_suspects(served, after_correction=False)
     for number in reply.rows.struck:
         served.records.set_aside(number)
     if reply.rows.struck:
-        served.start_watching_stamps()
+        served.take_up_newest_rows()
     served.checkpoints.count(len(believed), 0)
     served.revision += 1
     by_number = {reading.number: served.answer(reading) for reading in taken.asked}
@@ -176,4 +214,4 @@ def _name_lost_tags(reading: Reading, lost: list[str]) -> None:
     for answer in (reading.answer, reading.to_come):
         if answer and answer["status"] == "ok":
             answer["status"] = "missing-input"
-            answer["reason"] = worded([Remark("missing-input", (tuple(lost),))])
+            answer["reason"] = reason_of((Remark("missing-input", (tuple(lost),)),))

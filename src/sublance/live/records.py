@@ -1,6 +1,7 @@
 """One sensor's part of the journal: its readings, its lab results and its versions."""
 
 import json
+import math
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,8 +10,12 @@ from typing import Any, Literal, NamedTuple
 from pydantic_core import to_json
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
+from sublance.engine.application import Application
+from sublance.engine.loading import application_in
 from sublance.live.journal import Journal
 from sublance.live.messages import Estimate, Values
+from sublance.live.reasons import from_journal, to_journal
 
 Kind = Literal["row", "collected", "late", "already-seen", "set-aside"]
 """What a reading became. A `row` was estimated, a `late` one was put in its place in the history,
@@ -19,13 +24,15 @@ and a `collected` one only goes into the means of later rows. The others are kep
 _USED = "kind IN ('row', 'collected', 'late')"
 _READING = (
     "number, id, time, received, grp, cells, sample, kind, "
-    "estimate, low, high, status, reason, outputs, baseline, to_come"
+    "estimate, low, high, status, reason, remarks, outputs, baseline, to_come"
 )
 _RESULT = (
     "named, arrived, received, value, cells, reading, sample_time, sample_key, sample_group, "
     "used, suspect, declined"
 )
 _END = 1 << 62
+# SQLite uses a partial index only for a query that repeats its condition.
+_OF_A_GROUP = "readings INDEXED BY readings_by_group WHERE sensor = ?1 AND grp != ''"
 
 
 @dataclass(slots=True)
@@ -88,6 +95,13 @@ class Version(NamedTuple):
     """Its outputs and options as they stood there, which a user may have edited since the fit."""
 
 
+class Base(NamedTuple):
+    """A version's state at the last trim, which the remaining events could not give again."""
+
+    position: Position
+    file: bytes
+
+
 class Checkpoint(NamedTuple):
     version: int
     position: Position
@@ -113,7 +127,12 @@ class Records:
         """Those of a sensor that has run here."""
         if name not in (names := journal.names()):
             raise SublanceError(
-                f"{journal.folder} has no sensor {name!r}. It has: {listing(names)}."
+                _(
+                    "{folder} has no sensor {name!r}. It has: {sensors}.",
+                    folder=journal.folder,
+                    name=name,
+                    sensors=listing(names),
+                )
             )
         return cls(journal, journal.number_of(name))
 
@@ -146,12 +165,12 @@ class Records:
             (
                 *(self.sensor, r.number, r.id, r.time, r.received, r.group, _json(r.values)),
                 *(r.sample, r.kind, r.answer["estimate"], r.answer["low"], r.answer["high"]),
-                *(r.answer["status"], r.answer["reason"], _json(r.answer.get("outputs"))),
-                *(r.baseline, _json(r.to_come)),
+                *(r.answer["status"], *to_journal(r.answer["reason"])),
+                *(_json(r.answer.get("outputs")), r.baseline, r.to_come and _json_of(r.to_come)),
             )
             for r in readings
         ]
-        query = f"INSERT INTO readings (sensor, {_READING}) VALUES ({'?, ' * 16}?)"
+        query = f"INSERT INTO readings (sensor, {_READING}) VALUES ({'?, ' * 17}?)"
         self.journal.db.executemany(query, rows)
 
     def _readings(self, where: str, *arguments: object) -> list[Reading]:
@@ -170,13 +189,32 @@ class Records:
             f"number >= ? AND number < ? AND {kinds} ORDER BY number", start, stop
         )
 
-    def newest(self, most: int, before: int | None = None) -> list[Reading]:
-        where = "number < ? ORDER BY number DESC LIMIT ?"
-        return self._readings(where, _END if before is None else before, most)
+    def newest(
+        self, most: int, before: int | None = None, group: str | None = None
+    ) -> list[Reading]:
+        before = _END if before is None else before
+        if not group:
+            return self._readings("number < ? ORDER BY number DESC LIMIT ?", before, most)
+        own = f"SELECT number FROM {_OF_A_GROUP} AND grp = ?2 AND number < ?3"
+        where = f"number IN ({own} ORDER BY number DESC LIMIT ?4) ORDER BY number DESC"
+        return self._readings(where, group, before, most)
 
-    def newest_row(self, group: str | None = None, since: int = 0) -> Reading | None:
-        where = "kind = 'row' AND grp = coalesce(?, grp) AND number >= ? ORDER BY number DESC"
-        return self._first_reading(where, group, since)
+    def newest_row(self, group: str | None = None) -> Reading | None:
+        if not group:
+            return self._first_reading("kind = 'row' ORDER BY number DESC")
+        own = f"SELECT number FROM {_OF_A_GROUP} AND grp = ?2 AND kind = 'row'"
+        return self._first_reading(f"number = ({own} ORDER BY time DESC, number DESC)", group)
+
+    def newest_of_each_group(self) -> list[Reading]:
+        rows, group = [], ""
+        while group := self._one(f"SELECT min(grp) FROM {_OF_A_GROUP} AND grp > ?2", group):
+            rows.append(self.newest_row(group))
+        return [row for row in rows if row]
+
+    def first_time(self) -> float:
+        """That of the oldest estimated row that has not been trimmed off."""
+        time = self._one("SELECT min(time) FROM readings WHERE sensor = ? AND kind = 'row'")
+        return math.inf if time is None else time
 
     def newest_on_time(self) -> Reading | None:
         return self._first_reading("kind IN ('row', 'collected') ORDER BY number DESC")
@@ -203,14 +241,6 @@ class Records:
     def groups(self, since: int) -> list[str]:
         query = "SELECT DISTINCT grp FROM readings WHERE sensor = ? AND number >= ?"
         return [group for (group,) in self._run(query, since)]
-
-    def bands(self, group: str, since: int) -> list[tuple[Any, ...]]:
-        """Number, id, time, estimate, low and high of a group's rows."""
-        return self._run(
-            "SELECT number, id, time, estimate, low, high FROM readings "
-            "WHERE sensor = ? AND grp = ? AND number >= ? AND kind = 'row' ORDER BY number",
-            *(group, since),
-        ).fetchall()
 
     # Lab results. A correction is a further row, and the last that was used is `latest`.
 
@@ -258,6 +288,20 @@ class Records:
             "arrived >= ? AND arrived < ? AND used AND rowid > ?", start, stop, after
         )
 
+    def has_suspects(self, since: int) -> bool:
+        where = "sensor = ? AND reading >= ? AND declined AND suspect AND latest"
+        return bool(
+            self._one(f"SELECT 1 FROM results INDEXED BY results_declined WHERE {where}", since)
+        )
+
+    def set_suspects(self, held: list[int], learned: list[int]) -> None:
+        """Note that the results of these readings are now held, and those of those learned."""
+        of_these = "sensor = ? AND latest AND reading IN (SELECT value FROM json_each(?))"
+        hold = f"UPDATE results SET suspect = 1, declined = 1 WHERE {of_these} AND NOT declined"
+        free = f"UPDATE results SET suspect = 0, declined = 0 WHERE {of_these} AND suspect"
+        self._run(hold, _json(held))
+        self._run(free, _json(learned))
+
     def count_unmatched(self) -> int:
         where = "sensor = ? AND reading IS NULL AND NOT used AND declined"
         return self._one(f"SELECT count(*) FROM results WHERE {where}")
@@ -265,19 +309,19 @@ class Records:
     def count_declined(self) -> int:
         return self._one("SELECT count(*) FROM results WHERE sensor = ? AND declined")
 
-    def scores(self, most: int) -> list[Score]:
-        """The newest results beside the estimates that were issued for them, oldest first.
+    def scores(self, most: int) -> list[tuple[str, Score]]:
+        """The newest results, each with its group and the estimate issued for it, oldest first.
 
         One that was declined for another reason than suspicion is not what was being estimated.
         """
         rows = self._run(
-            "SELECT value, estimate, low, high, baseline, suspect FROM results "
+            "SELECT grp, value, estimate, low, high, baseline, suspect FROM results "
             "CROSS JOIN readings ON readings.sensor = results.sensor AND number = reading "
             "WHERE results.sensor = ? AND latest AND value NOTNULL AND estimate NOTNULL "
             "AND (suspect OR NOT declined) ORDER BY reading DESC LIMIT ?",
             most,
         )
-        return [Score(*row) for row in rows][::-1]
+        return [(group, Score(*score)) for group, *score in rows][::-1]
 
     # Versions, and their checkpoints.
 
@@ -318,11 +362,14 @@ class Records:
     def set_added(self, added: bool) -> None:
         self._run("UPDATE sensors SET added = ?2 WHERE sensor = ?1", added)
 
-    def base(self, version: int) -> tuple[Position, bytes] | None:
-        """A version's state at the last trim, which the remaining events could not give again."""
+    def opened(self, file: bytes) -> Application:
+        """A sensor file that the journal holds."""
+        return application_in(file, _("A sensor in {path}", path=self.journal.path))
+
+    def base(self, version: int) -> Base | None:
         query = "SELECT readings, results, file FROM bases WHERE version = ?"
         row = self.journal.db.execute(query, [version]).fetchone()
-        return row and (Position(*row[:2]), row[2])
+        return row and Base(Position(*row[:2]), row[2])
 
     def set_base(self, version: int, position: Position, file: bytes) -> None:
         self.journal.db.execute(
@@ -350,15 +397,26 @@ def _json(content: object) -> str | None:
     return None if content is None else to_json(content).decode()
 
 
+def _json_of(estimate: Estimate) -> str | None:
+    reason, remarks = to_journal(estimate["reason"])
+    return _json({**estimate, "reason": reason, "remarks": remarks})
+
+
+def _estimate_in(text: str) -> Estimate:
+    estimate = json.loads(text)
+    estimate["reason"] = from_journal(estimate["reason"], estimate.pop("remarks", None))
+    return estimate
+
+
 def _reading_of(row: tuple[Any, ...]) -> Reading:
-    number, id, time, received, group, cells, sample, kind, *issued, outputs, baseline, to_come = (
-        row
-    )
+    number, id, time, received, group, cells, sample, kind = row[:8]
+    estimate, low, high, status, reason, remarks, outputs, baseline, to_come = row[8:]
     sampled = None if sample is None else bool(sample)
     reading = Reading(number, id, time, received, group, json.loads(cells), sampled, kind, baseline)
-    estimate, low, high, status, reason = issued
+    reason = from_journal(reason, remarks)
     reading.answer = Estimate(estimate=estimate, low=low, high=high, status=status, reason=reason)
     if outputs:
         reading.answer["outputs"] = json.loads(outputs)
-    reading.to_come = to_come and json.loads(to_come)
+    if to_come:
+        reading.to_come = _estimate_in(to_come)
     return reading

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from sublance.engine.application import Application
 from sublance.engine.layout import Layout
-from sublance.engine.loading import application_in
 from sublance.live.blocks import block_of, respelled, tag_names
 from sublance.live.records import Position, Reading, Records, Result, Version
 
@@ -60,8 +59,6 @@ def join_on(application: Application, records: Records, end: int) -> int:
 
 def as_put_in(records: Records, version: Version) -> Application:
     """A version as it stood before the first reading that it ran."""
-    application = application_in(
-        records.file(version.number), f"A sensor in {records.journal.path}"
-    )
+    application = records.opened(records.file(version.number))
     join_on(application, records, version.start)
     return application

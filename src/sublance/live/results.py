@@ -3,14 +3,19 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from sublance.base.errors import SublanceError, listing
-from sublance.base.messages import status_of, worded
+from sublance.base.languages import _, joined
+from sublance.base.messages import Remark, status_of
 from sublance.base.names import name_number
 from sublance.engine.application import Reply
+from sublance.engine.events import LabResults
 from sublance.engine.history.admission import Receipt
 from sublance.engine.history.lab_book import TAKEN
+from sublance.engine.layout import Layout
 from sublance.engine.rows import NO_ID
 from sublance.live.blocks import (
     block_of,
@@ -31,8 +36,10 @@ from sublance.live.messages import (
     number_of,
     text_of,
 )
-from sublance.live.records import Result
+from sublance.live.reasons import reason_of
+from sublance.live.records import Reading, Result
 from sublance.live.served import Served
+from sublance.live.suspects import review_suspects
 
 _SEARCHED_READINGS = 50_000
 
@@ -43,7 +50,10 @@ class ResultsTaken:
 
     results: list[Result]
     ids: list[str | None]
-    """The id of each one's sample, for the reply."""
+    """The id that each one gave, or else that of the reading which took it."""
+    readings: list[Reading | None]
+    previous: list[dict[str, float | None] | None]
+    """What the lab had said of each one's sample before."""
     receipt: Receipt
 
 
@@ -51,13 +61,12 @@ def check_results(served: Served, results: Sequence[NewResult]) -> None:
     """Tidy the results' names, or refuse them all before any is taken."""
     layout = served.layout
     if not layout.lab:
-        raise SublanceError(f"{served.name} takes no lab results: it learns from its readings.")
-    names = [
-        *layout.lab,
-        *layout.raw_columns(layout.lab),
-        *layout.lab_for_refit,
-        *filter(None, [layout.group]),
-    ]
+        raise SublanceError(
+            _("{name} takes no lab results: it learns from its readings.", name=served.name)
+        )
+    names = [*layout.lab, *layout.raw_columns(layout.lab), *layout.lab_for_refit]
+    if layout.group:
+        names.append(layout.group)
     for new in results:
         values = respelled(under_own_names(new.values, layout), names)
         new.values = with_curves_summarised(with_group_column(values, layout), layout)
@@ -67,36 +76,54 @@ def check_results(served: Served, results: Sequence[NewResult]) -> None:
             new.values = with_formulas(
                 new.values | value, layout, reading.values if reading else None
             )
-        own = new.values.pop(layout.lab[0], ...)
+        has_own_column = layout.lab[0] in new.values
+        own = new.values.pop(layout.lab[0], None)
         if "value" not in new.model_fields_set:
-            if own is ... and not has_further_target(new.values, layout):
-                others = listing(layout.targets[1:])
-                raise SublanceError(
-                    f"value: Field required. It is the sample's {layout.lab[0]}."
-                    + (f" Or give one of {others} in values." if others else "")
-                )
-            new.value = None if own is ... else finite(number_of(own))
+            if not (has_own_column or has_further_target(new.values, layout)):
+                raise _no_value(layout.targets)
+            new.value = finite(number_of(own))
         if new.id is None and layout.group and new.values.get(layout.group) is None:
-            raise SublanceError(f"With a sample_time, give the sample's {layout.group} in values.")
+            raise SublanceError(
+                _("With a sample_time, give the sample's {group} in values.", group=layout.group)
+            )
+
+
+def _no_value(targets: list[str]) -> SublanceError:
+    sentences = [_("value: Field required. It is the sample's {target}.", target=targets[0])]
+    if others := targets[1:]:
+        sentences.append(_("Or give one of {targets} in values.", targets=listing(others)))
+    return SublanceError(joined(sentences))
 
 
 def take_results(served: Served, news: Sequence[NewResult], may_correct: bool) -> ResultsTaken:
-    results = [_result_of(served, new) for new in news]
-    block = block_of(served.layout, [], results)
+    results, history = [_result_of(served, new) for new in news], served.application.history
+    block, before = block_of(served.layout, [], results), history.lab_book.results
     block.may_correct = may_correct
-    receipt, history = served.application.receive(block), served.application.history
-    ids = [new.id for new in news]
-    for index, (result, sample) in enumerate(zip(results, receipt.samples.tolist(), strict=True)):
-        if sample < 0:
-            continue
-        # From now on the sample is named exactly, whatever rows come later.
-        row = history.rows[sample - history.first : sample - history.first + 1]
-        result.sample_time, result.sample_group = finite(row.time.item()), row.group.item()
-        if (number := row.id.item()) == NO_ID:
-            result.reading, result.sample_key = None, row.key.item()
-        elif number != result.reading:
-            result.reading, ids[index] = number, served.records.between(number, number + 1)[0].id
-    return ResultsTaken(results, ids, receipt)
+    receipt = served.application.receive(block)
+    taken = ResultsTaken(results, [], [], [], receipt)
+    for new, result, sample in zip(news, results, receipt.samples.tolist(), strict=True):
+        named_reading, reading = result.reading, None
+        if sample >= 0:
+            # From now on the sample is named exactly, whatever rows come later.
+            row = history.rows[sample - history.first : sample - history.first + 1]
+            result.sample_time, result.sample_group = finite(row.time.item()), row.group.item()
+            if (number := row.id.item()) == NO_ID:
+                result.reading, result.sample_key = None, row.key.item()
+            else:
+                result.reading, reading = number, served.records.between(number, number + 1)[0]
+        is_renamed = reading and (new.id is None or reading.number != named_reading)
+        taken.ids.append(reading.id if reading and is_renamed else new.id)
+        taken.readings.append(reading)
+        taken.previous.append(_word_on(sample, before, served.layout))
+    return taken
+
+
+def _word_on(sample: int, results: LabResults, layout: Layout) -> dict[str, float | None] | None:
+    """The lab's columns for a sample, if these results have one for it that is not withdrawn."""
+    for values in results.values[results.sample == sample][-1:]:
+        if np.isfinite(values[: layout.target_count]).any():
+            return dict(zip(layout.lab, map(finite, values.tolist()), strict=True))
+    return None
 
 
 def _result_of(served: Served, new: NewResult) -> Result:
@@ -124,20 +151,40 @@ def _result_of(served: Served, new: NewResult) -> Result:
 
 def record_results(served: Served, taken: ResultsTaken, reply: Reply) -> list[Outcome]:
     outcomes, coming = [], dict[int, Estimate]()
-    every = zip(taken.results, taken.ids, taken.receipt.outcomes, reply.outcomes, strict=True)
-    for result, id, filed, remark in every:
-        word: Any = status_of((remark,))
-        outcomes.append(Outcome(outcome=word, reason=worded([remark]), id=id))
-        result.used, result.suspect = filed in TAKEN, "suspect" in remark.code
+    for place, (result, remark) in enumerate(zip(taken.results, reply.outcomes, strict=True)):
+        outcomes.append(outcome := _outcome(served, taken, place, remark))
+        word = outcome["outcome"]
+        result.used = taken.receipt.outcomes[place] in TAKEN
+        result.suspect = "suspect" in remark.code
         result.declined = result.suspect or word in ("unmatched", "not-selected")
         if word != "repeat" and not _is_resent(served, result):
             _add_result(served, result)
         if result.used and word != "unmatched" and served.application.ahead:
             if result.sample_group not in coming:
                 coming[result.sample_group] = served.ahead_of(result.sample_group)
-            outcomes[-1]["to_come"] = coming[result.sample_group]
+            outcome["to_come"] = coming[result.sample_group]
+    review_suspects(served, any(each["outcome"] == "correction" for each in outcomes))
+    if served.side_by_side:
+        served.side_by_side.note_results()
     served.revision += 1
     return outcomes
+
+
+def _outcome(served: Served, taken: ResultsTaken, place: int, remark: Remark) -> Outcome:
+    reading, word = taken.readings[place], cast(Any, status_of((remark,)))
+    sampled = reading.time if reading else None
+    if sampled is None and taken.receipt.samples[place] >= 0:
+        sampled = taken.results[place].sample_time
+    outcome = Outcome(
+        outcome=word,
+        reason=reason_of((remark,)),
+        id=taken.ids[place],
+        sample_time=None if sampled is None else served.clock.written(sampled),
+        previous=taken.previous[place],
+    )
+    if reading and reading.group:
+        outcome["group"] = reading.group
+    return outcome
 
 
 def _is_resent(served: Served, result: Result) -> bool:
@@ -159,6 +206,8 @@ def _fill_in(served: Served, result: Result, earlier: Result) -> None:
     kept = earlier.values
     if result.value is None and has_further_target(result.values, served.layout):
         result.value = earlier.value
+    elif result.value is None and all(cell is None for cell in result.values.values()):
+        kept = {}
     elif result.value is None:
         kept = {name: cell for name, cell in kept.items() if name not in served.layout.targets}
     result.values |= {n: cell for n, cell in kept.items() if result.values.get(n) is None}

@@ -4,20 +4,17 @@ from typing import cast
 
 import numpy as np
 
+from sublance.base.languages import in_english
 from sublance.base.messages import Remark
 from sublance.base.names import name_number
 from sublance.engine.application import Application
 from sublance.engine.events import Estimates
-from sublance.live.blocks import (
-    estimates_in,
-    tag_names,
-)
+from sublance.live.blocks import estimates_in, tag_names
 from sublance.live.checkpoints import Checkpoints
 from sublance.live.clock import Clock
-from sublance.live.messages import (
-    Answer,
-    Estimate,
-)
+from sublance.live.groups import SideBySide, run_side_by_side
+from sublance.live.messages import Answer, Estimate
+from sublance.live.quantities import quantities_of
 from sublance.live.records import Reading, Records
 from sublance.live.stamps import Stamps
 from sublance.live.versions import apply_settings
@@ -55,7 +52,10 @@ class Served:
         apply_settings(self.application, version)
         self.layout, self.count = self.application.layout, self.records.position().readings
         self.clock = Clock(self.layout.utc_offset)
-        self.start_watching_stamps()
+        self.take_up_newest_rows()
+        self.quantities, ahead = quantities_of(self.application), self.application.ahead
+        # Programs read this, so it is plain text that stays English.
+        self.ahead = "".join(in_english(str(ahead))) if ahead else None
         self.output_names = self.application.output_names
         self.needed = self.layout.raw_columns(self.layout.needed)
         # A reading never holds a lab column, or a refit would learn from it.
@@ -64,9 +64,12 @@ class Served:
         self.revision += 1
         self.outdated = False
 
-    def start_watching_stamps(self) -> None:
+    def take_up_newest_rows(self) -> None:
         newest = self.application.history.newest
         self.stamps = Stamps(self.layout, newest, self.records.newest_on_time())
+        self.side_by_side = None
+        if run_side_by_side(self.application):
+            self.side_by_side = SideBySide(self.application, self.records)
 
     def answer(self, reading: Reading) -> Answer:
         """What a client is told of a reading."""
@@ -74,8 +77,8 @@ class Served:
         answer = cast(Answer, labels | (reading.to_come or reading.answer))
         if reading.group:
             answer["group"] = reading.group
-        if reading.to_come:
-            answer["ahead"], answer["this_row"] = str(self.application.ahead), reading.answer
+        if reading.to_come and self.ahead:
+            answer["ahead"], answer["this_row"] = self.ahead, reading.answer
         return answer
 
     def no_estimate(self, remark: Remark) -> Estimate:

@@ -16,6 +16,7 @@ from typing import Any
 import uvicorn
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _, ngettext
 from sublance.live import orders, state_folder, windows_loop
 from sublance.live.connections import Connection, Listener
 from sublance.live.guard import is_loopback
@@ -82,7 +83,10 @@ def _announce(service: Service, settings: Settings, listener: socket.socket) -> 
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     url = f"{'https' if settings.certificate else 'http'}://{host}:{listener.getsockname()[1]}/"
     count = len(service.sensors)
-    print(f"Serving {count} {'sensor' if count == 1 else 'sensors'} at {url}", flush=True)
+    serving = ngettext(
+        "Serving {count} sensor at {url}", "Serving {count} sensors at {url}", count, url=url
+    )
+    print(serving, flush=True)
 
 
 async def _run(
@@ -105,11 +109,15 @@ def _token(settings: Settings) -> str | None:
     token, private = os.environ.get(TOKEN_VARIABLE, "").strip(), is_loopback(settings.host)
     if (token or not private) and not (len(token) >= _SHORTEST_TOKEN and token.isascii()):
         raise SublanceError(
-            f"Set the environment variable {TOKEN_VARIABLE} to a secret of at least "
-            f"{_SHORTEST_TOKEN} ASCII characters. Any address but loopback needs one."
+            _(
+                "Set the environment variable {variable} to a secret of at least "
+                "{length} ASCII characters. Any address but loopback needs one.",
+                variable=TOKEN_VARIABLE,
+                length=_SHORTEST_TOKEN,
+            )
         )
     if not (private or settings.certificate):
-        print("Without --certificate, the token crosses the network in clear.", file=sys.stderr)
+        print(_("Without --certificate, the token crosses the network in clear."), file=sys.stderr)
     return token or None
 
 
@@ -138,7 +146,7 @@ def _link_name(kind: str, number: int) -> str:
 
 def _configure(service: Service, token: str | None, settings: Settings) -> uvicorn.Config:
     if settings.private_key and not settings.certificate:
-        raise SublanceError("--private-key needs --certificate.")
+        raise SublanceError(_("--private-key needs --certificate."))
     config = uvicorn.Config(
         application(service, token),
         log_config=None,
@@ -155,7 +163,13 @@ def _configure(service: Service, token: str | None, settings: Settings) -> uvico
     try:
         config.load()
     except OSError as error:
-        raise SublanceError(f"Cannot use {settings.certificate} for TLS: {error}.") from error
+        raise SublanceError(
+            _(
+                "Cannot use {certificate} for TLS: {error}.",
+                certificate=settings.certificate,
+                error=error,
+            )
+        ) from error
     return config
 
 
@@ -165,8 +179,12 @@ def _listen(settings: Settings) -> socket.socket:
         listener = socket.create_server((settings.host, settings.port), family=family)
     except OSError as error:
         raise SublanceError(
-            f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}. "
-            "Choose another --port or --host."
+            _(
+                "Cannot listen on {host}, port {port}: {error}. Choose another --port or --host.",
+                host=settings.host,
+                port=settings.port,
+                error=error.strerror,
+            )
         ) from error
     # asyncio sets this only on sockets made with an explicit protocol. Connections inherit it.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

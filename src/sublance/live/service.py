@@ -5,12 +5,14 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import Context
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.base.shell import command_line
 from sublance.engine.application import Reply
 from sublance.live import versions
@@ -94,7 +96,7 @@ class Service:
         self._drain_is_due = False
         names = [versions.name_of(path) for path in paths]
         if twice := [name for name, count in Counter(names).items() if count > 1]:
-            raise SublanceError(f"Two sensors are called {twice[0]}: rename one.")
+            raise SublanceError(_("Two sensors are called {name}: rename one.", name=twice[0]))
         self.named_origins: dict[str, str] = {}
         """The digests of the files that it was started with."""
         for name, path in zip(names, paths, strict=True):
@@ -114,12 +116,21 @@ class Service:
                 folder = self.journal.folder
                 swap = command_line("journal", "swap", name, offered.path, "--state", folder)
                 raise SublanceError(
-                    f"{offered.path} is not the sensor that {folder} has been running. To put it "
-                    f"in: sublance {swap}"
+                    _(
+                        "{path} is not the sensor that {folder} has been running. To put it in: "
+                        "sublance {swap}",
+                        path=offered.path,
+                        folder=folder,
+                        swap=swap,
+                    )
                 )
             elif version.origin != offered.origin:
                 _log.warning(
-                    "%s runs as the last swap or rollback left it, not as %s.", name, offered.path
+                    _(
+                        "{name} runs as the last swap or rollback left it, not as {path}.",
+                        name=name,
+                        path=offered.path,
+                    )
                 )
         return self._start(name, records, offered)
 
@@ -139,7 +150,8 @@ class Service:
             served.checkpoints.save_now(served.application)
         del self.sensors[served.name]
         _refuse(
-            self._waiting.pop(served, []), UnknownSensorError(f"{served.name} has been removed.")
+            self._waiting.pop(served, []),
+            UnknownSensorError(_("{name} has been removed.", name=served.name)),
         )
         for watcher in self.watchers:
             watcher()
@@ -153,7 +165,11 @@ class Service:
     def sensor(self, name: str) -> Served:
         if name not in self.sensors:
             raise UnknownSensorError(
-                f"There is no sensor {name[:80]!r}. They are: {listing(list(self.sensors))}."
+                _(
+                    "There is no sensor {name!r}. They are: {sensors}.",
+                    name=name[:80],
+                    sensors=listing(list(self.sensors)),
+                )
             )
         served = self.sensors[name]
         if served.outdated and not served.busy:
@@ -209,7 +225,8 @@ class Service:
         """Whatever else has arrived by then shares the run and the commit."""
         if not self._drain_is_due:
             self._drain_is_due = True
-            asyncio.get_running_loop().call_soon(self._drain)
+            # The run is shared, so it must not take on the language of the request that began it.
+            asyncio.get_running_loop().call_soon(self._drain, context=Context())
 
     def _drain(self) -> None:
         self._drain_is_due = False
@@ -278,7 +295,7 @@ class Service:
             for request in batch.requests:
                 self.taken[name, "reading"] += len(request.readings)
                 self.taken[name, "result"] += len(request.results)
-                own = [next(replies) for _ in request.readings or request.results]
+                own = list(islice(replies, len(request.readings) + len(request.results)))
                 if not request.done.cancelled():
                     request.done.set_result(own)
             for listener in self.listeners:

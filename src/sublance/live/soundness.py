@@ -4,9 +4,9 @@ import sqlite3
 from pathlib import Path
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.loading import application_in
 
-_RESTORE = "Restore a backup with `sublance journal restore`"
 _GAPS = "SELECT 1 FROM readings GROUP BY sensor HAVING max(number) - min(number) + 1 != count(*)"
 _GARBLED = """
 SELECT 1 FROM readings WHERE NOT json_valid(cells) UNION ALL
@@ -16,7 +16,14 @@ SELECT 1 FROM results WHERE NOT json_valid(cells)
 
 class DamagedError(SublanceError):
     def __init__(self, path: Path, how: object) -> None:
-        super().__init__(f"{path} is damaged, or is no journal ({how}). {_RESTORE}.")
+        super().__init__(
+            _(
+                "{path} is damaged, or is no journal ({how}). Restore a backup with `sublance "
+                "journal restore`.",
+                path=path,
+                how=how,
+            )
+        )
 
 
 def check_structure(db: sqlite3.Connection, path: Path, *, with_indexes: bool) -> None:
@@ -25,7 +32,7 @@ def check_structure(db: sqlite3.Connection, path: Path, *, with_indexes: bool) -
     try:
         (found,) = db.execute(f"PRAGMA {check}(1)").fetchone()
         if found == "ok" and db.execute(_GAPS).fetchone():
-            found = "some readings are lacking"
+            raise DamagedError(path, _("some readings are lacking"))
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:  # Such as a busy or failing disk.
             raise
@@ -40,8 +47,8 @@ def check_whole(db: sqlite3.Connection, path: Path) -> None:
     """Also that each event can be read, and that each sensor in it opens."""
     check_structure(db, path, with_indexes=True)
     if db.execute(_GARBLED).fetchone():
-        raise DamagedError(path, "an event is garbled")
+        raise DamagedError(path, _("an event is garbled"))
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
     for table in tables & {"versions", "bases"}:
         for (file,) in db.execute(f"SELECT file FROM {table}"):
-            application_in(file, f"A sensor in {path}")
+            application_in(file, _("A sensor in {path}", path=path))

@@ -2,16 +2,23 @@
 
 import hashlib
 import logging
-import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from sublance.base.errors import SublanceError
 from sublance.base.files import LockedError, locked
-from sublance.engine.loading import application_in
+from sublance.base.languages import _
 from sublance.live.backups import STAGED, NotRestoredError, put_in_place
-from sublance.live.journal import ADDED_IN_FORMAT_2, FILE, FORMAT, Journal, make_journal
+from sublance.live.journal import (
+    ADDED_IN_FORMAT_2,
+    FILE,
+    FORMAT,
+    Journal,
+    NoJournalError,
+    make_journal,
+)
+from sublance.live.records import Records
 from sublance.live.soundness import DamagedError, check_structure
 
 _log = logging.getLogger(__name__)
@@ -31,6 +38,7 @@ CREATE TABLE checkpoints (
 DROP INDEX readings_by_time;
 ALTER TABLE readings ADD outputs TEXT;
 ALTER TABLE readings ADD sample INTEGER;
+ALTER TABLE readings ADD remarks TEXT;
 UPDATE readings SET sample = kind = 'row';
 DROP INDEX results_by_first;
 ALTER TABLE results DROP first;
@@ -40,7 +48,6 @@ ALTER TABLE results ADD sample_key INTEGER;
 ALTER TABLE results ADD sample_group INTEGER;
 UPDATE results SET declined = NOT used OR (latest AND suspect), sample_key = 0, sample_group = 0;
 CREATE INDEX results_by_arrival ON results (sensor, arrived);
-CREATE INDEX results_declined ON results (sensor) WHERE declined;
 """
 
 
@@ -48,12 +55,16 @@ def make(folder: Path) -> None:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
-        raise SublanceError(f"Cannot keep the state in {folder}: {error}.") from error
+        raise SublanceError(
+            _("Cannot keep the state in {folder}: {error}.", folder=folder, error=error)
+        ) from error
 
 
 def held(folder: Path) -> AbstractContextManager[None]:
     """Raises `LockedError` if the folder has its writer already."""
-    busy = f"Another sublance is using {folder}: stop it, or choose another --state."
+    busy = _(
+        "Another sublance is using {folder}: stop it, or choose another --state.", folder=folder
+    )
     return locked(folder / "lock", 0, busy)
 
 
@@ -63,7 +74,7 @@ def writing(folder: Path, create: bool = False) -> Iterator[Journal]:
     if create:
         make(folder)
     elif not folder.is_dir():
-        raise SublanceError(f"{folder} holds no journal: give the --state of `sublance serve`.")
+        raise NoJournalError(folder)
     with held(folder), opened(folder, create) as journal:
         yield journal
 
@@ -79,7 +90,9 @@ def opened(folder: Path, create: bool) -> Iterator[Journal]:
     log = folder / f"{FILE}-wal"
     if create and not (folder / FILE).exists():
         if log.exists() or (folder / "checkpoints").exists():
-            raise DamagedError(folder / FILE, "it is gone, though the rest of its state is there")
+            raise DamagedError(
+                folder / FILE, _("it is gone, though the rest of its state is there")
+            )
         make_journal(folder)
     # Its log outlasts only a crash, and is then not sure to be the log of this very file.
     had_log = log.exists()
@@ -102,7 +115,11 @@ def reading(folder: Path) -> Iterator[Journal]:
                     pass
             except LockedError:
                 raise SublanceError(
-                    f"An older sublance is serving {folder}: start the service anew with this one."
+                    _(
+                        "An older sublance is serving {folder}: start the service anew with this "
+                        "one.",
+                        folder=folder,
+                    )
                 ) from None
         journal.include_archive()
         with journal.snapshot():
@@ -115,20 +132,21 @@ def _from_format_1(journal: Journal) -> None:
     # `executescript` would end the transaction.
     for statement in (_FROM_FORMAT_1 + ADDED_IN_FORMAT_2).split(";"):
         db.execute(statement)
-    _name_training_rows(db)
+    _name_training_rows(journal)
     db.execute("PRAGMA user_version = 2")
 
 
-def _name_training_rows(db: sqlite3.Connection) -> None:
+def _name_training_rows(journal: Journal) -> None:
     """Format 1 numbered a version's training rows back from its end, below zero.
 
     Those of the nth version lay a further n << 32 down.
     """
+    db = journal.db
     query = "SELECT DISTINCT sensor, -reading >> 32 FROM results WHERE reading < 0"
     for sensor, nth in db.execute(query).fetchall():
         query = "SELECT file FROM versions WHERE sensor = ? ORDER BY version LIMIT 1 OFFSET ?"
         (file,) = db.execute(query, (sensor, nth)).fetchone()
-        rows = application_in(file, "A sensor in the journal").history.rows
+        rows = Records(journal, sensor).opened(file).history.rows
         query = (
             "SELECT rowid, reading FROM results "
             "WHERE sensor = ? AND reading < 0 AND -reading >> 32 = ?"

@@ -10,8 +10,8 @@ import numpy as np
 
 from sublance.base import store
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _, joined
 from sublance.engine.application import Application
-from sublance.engine.loading import application_in
 from sublance.live import replay
 from sublance.live.blocks import block_of, respelled
 from sublance.live.records import Position, Reading, Records, Result, Version
@@ -47,9 +47,7 @@ def running(records: Records) -> Application:
     """The running version as it was fitted, which is enough to know its layout and options."""
     version = records.version()
     assert version is not None
-    application = application_in(
-        records.file(version.number), f"A sensor in {records.journal.path}"
-    )
+    application = records.opened(records.file(version.number))
     apply_settings(application, version)
     return application
 
@@ -71,7 +69,7 @@ def read_settings(records: Records, offered: Fitted | None) -> None:
 
 def apply_settings(application: Application, version: Version) -> None:
     if version.settings:
-        settings = store.loads(version.settings, "A sensor's settings in the journal", list)
+        settings = store.loads(version.settings, _("A sensor's settings in the journal"), list)
         application.outputs, application.options = settings
 
 
@@ -86,7 +84,7 @@ def put_in(records: Records, new: Fitted) -> None:
 def roll_back(records: Records) -> None:
     version = records.version()
     if version is None or version.previous is None:
-        raise SublanceError("This is the sensor's first version: there is none to go back to.")
+        raise SublanceError(_("This is the sensor's first version: there is none to go back to."))
     records.set_version(version.previous)
 
 
@@ -119,6 +117,36 @@ def compare(records: Records, new: Application) -> dict[str, Any]:
     }
 
 
+def comparison_text(found: dict[str, Any]) -> str:
+    """What `compare` found, for the terminal."""
+    lines: list[str] = [
+        _(
+            "Rows after the new sensor's history: {rows:,}. Lab results among them: {results:,}.",
+            rows=found["rows"],
+            results=found["new"]["n"],
+        )
+    ]
+    labels = {
+        "running": _("The running sensor"),
+        "new": _("The new sensor"),
+        "last_lab": _("The last lab value"),
+    }
+    if found["new"]["n"]:
+        for key, label in labels.items():
+            errors = {name: found[key][name] for name in ("rmse", "mae")}
+            lines.append(_("  {label}: RMSE {rmse:.4g}, MAE {mae:.4g}", label=label, **errors))
+    if found["gain"]:
+        lines.append(
+            _("Gain in RMSE: {value:.1%} (95 % interval {low:.1%} to {high:.1%}).", **found["gain"])
+        )
+    verdicts = {
+        "better": _("The new sensor is better than the running one."),
+        "no-better": _("The new sensor is not shown to be better than the running one."),
+        "too-little-data": _("There are too few results to judge the new sensor."),
+    }
+    return joined([*lines, verdicts[found["verdict"]]], "\n")
+
+
 def _cut_at_corrections(
     readings: list[Reading], results: list[Result], seen: set[object]
 ) -> list[tuple[list[Reading], list[Result]]]:
@@ -139,25 +167,37 @@ def _cut_at_corrections(
 
 def _check_alike(records: Records, new: Application) -> None:
     old = running(records)
-
-    def traits(application: Application) -> dict[str, object]:
-        layout = application.layout
-        return {
-            "target": application.target,
-            "--group": layout.group,
-            "--ahead": str(application.ahead),
-            "use of a time column": bool(layout.time),
-            "use of UTC offsets": layout.utc_offset is not None,
-        }
-
-    for (what, ours), theirs in zip(traits(old).items(), traits(new).values(), strict=True):
-        if ours != theirs:
-            raise SublanceError(
-                f"The new sensor differs from the running one in its {what} ({theirs}, not "
-                f"{ours}): fit it alike, or serve it under a name of its own."
-            )
+    if differences := _differences(old, new):
+        advice = _("Fit it alike, or serve it under a name of its own.")
+        raise SublanceError(joined([*differences, advice]))
     if latest := records.newest(_LATEST_READINGS):
         needed = new.layout.needed
         sent = {name for reading in latest for name in respelled(reading.values, needed)}
         if lacking := [name for name in needed if name not in sent]:
-            raise SublanceError(f"The new sensor needs {listing(lacking)}, which readings lack.")
+            raise SublanceError(
+                _("The new sensor needs {tags}, which readings lack.", tags=listing(lacking))
+            )
+
+
+def _differences(old: Application, new: Application) -> list[str]:
+    """A sentence for each way in which the new sensor would take other events or answer others."""
+    options = {
+        "--target": (old.target, new.target),
+        "--group": (old.layout.group or "-", new.layout.group or "-"),
+        "--ahead": (str(old.ahead), str(new.ahead)),
+    }
+    found: list[str] = [
+        _(
+            "The new sensor's {option} is {new}, and the running one's is {old}.",
+            option=option,
+            new=theirs,
+            old=ours,
+        )
+        for option, (ours, theirs) in options.items()
+        if ours != theirs
+    ]
+    if bool(old.layout.time) != bool(new.layout.time):
+        found.append(_("Only one of the two sensors has a time column."))
+    elif (old.layout.utc_offset is None) != (new.layout.utc_offset is None):
+        found.append(_("Only one of the two sensors has times with UTC offsets."))
+    return found

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import Depends, Query, Request, Response
+from fastapi import Depends, FastAPI, Query, Request, Response
+from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -13,16 +15,19 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _, reworded
+from sublance.base.names import sort_key
 from sublance.base.release import RELEASE
-from sublance.live import advice, views
-from sublance.live.events import STATUS_CODES, EventRoutes, describe
+from sublance.live import advice, replies, trends, typed, views
+from sublance.live.api_docs import with_events
+from sublance.live.events import STATUS_CODES, EventRoutes
 from sublance.live.guard import Guard
-from sublance.live.messages import (
-    MAX_BODY_BYTES,
-)
+from sublance.live.messages import MAX_BODY_BYTES
 from sublance.live.metrics import Metrics
 from sublance.live.pages import LanguageOfRequest, add_pages
 from sublance.live.service import Service
+
+_LONGEST_PERIOD = 50 * 366 * 86400
 
 
 def application(service: Service, token: str | None) -> ASGIApp:
@@ -33,45 +38,112 @@ def application(service: Service, token: str | None) -> ASGIApp:
         version=RELEASE,
         redoc_url=None,
         dependencies=asks,
+        responses={"4XX": {"model": replies.Refusal, "description": "Nothing of it was taken."}},
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     for kind, status in STATUS_CODES.items():
         app.add_exception_handler(kind, _refusing(status))
+    _add_views(app, service)
+    _add_typed(app, service)
+    _add_advice(app, service)
+    _add_monitoring(app, service)
+    add_pages(app, has_workbench=False)
+    of_routes = app.openapi
 
-    @app.get("/v1/sensors")
+    def openapi() -> dict[str, Any]:
+        # The schema is open to all, so behind a token it must say nothing of the plant.
+        return with_events(of_routes(), [] if token else list(map(service.sensor, service.sensors)))
+
+    app.openapi = openapi  # type: ignore[method-assign]
+    return LanguageOfRequest(Guard(EventRoutes(service, app), token))
+
+
+def _add_views(app: FastAPI, service: Service) -> None:
+    # Long charts must leave threads over for the sensors that need one.
+    drawing = asyncio.Semaphore(2)
+
+    @app.get("/v1/sensors", response_model=list[replies.State])
     async def all_sensors() -> Response:
         """The state of every sensor, worst first."""
         states = []
-        for name in sorted(service.sensors):
+        for name in sorted(service.sensors, key=sort_key):
             if name in service.sensors:  # It may have been removed meanwhile.
                 states.append(views.state(service.sensor(name)))
-            await asyncio.sleep(0)  # hundreds of sensors must not hold up a reading
+            await asyncio.sleep(0)  # Hundreds of sensors must not hold up a reading.
         return _json(sorted(states, key=views.severity, reverse=True))
 
-    @app.get("/v1/sensors/{name}")
+    @app.get("/v1/sensors/{name}", response_model=replies.State)
     async def state(name: str, group: str | None = None) -> Response:
         """State and health. `estimate` is null unless it is current."""
         return _json(views.state(service.sensor(name), group))
 
-    @app.get("/v1/sensors/{name}/history")
+    @app.get("/v1/sensors/{name}/groups", response_model=list[replies.GroupState])
+    async def groups(name: str) -> Response:
+        """The state of each group, where they run side by side as pots do."""
+        served, states = service.sensor(name), []
+        for row in served.side_by_side.rows if served.side_by_side else ():
+            states.append(views.group_state(served, row))
+            await asyncio.sleep(0)
+        return _json(states)
+
+    @app.get("/v1/sensors/{name}/history", response_model=list[replies.HistoryRow])
     async def history(
         name: str,
         limit: Annotated[int, Query(ge=1, le=10_000)] = 200,
         before: Annotated[int | None, Query(ge=0, lt=1 << 62)] = None,
+        group: str | None = None,
     ) -> Response:
         """The newest answers with their lab results. `before` is a `number`, to page back."""
-        return _json(views.history(service.sensor(name), limit, before))
+        return _json(views.history(service.sensor(name), limit, before, group))
 
-    @app.get("/v1/sensors/{name}/trend")
-    async def trend(name: str, group: str | None = None) -> Response:
-        """The points of the page's chart."""
-        return _json(views.trend(service.sensor(name), group))
+    @app.get("/v1/sensors/{name}/trend", response_model=replies.Trend)
+    async def trend(
+        name: str,
+        start: datetime | None = None,
+        end: datetime | None = None,
+        last: Annotated[float | None, Query(ge=1, le=_LONGEST_PERIOD)] = None,
+        group: str | None = None,
+        quantity: str | None = None,
+        points: Annotated[int, Query(ge=10, le=5000)] = 1000,
+    ) -> Response:
+        """Estimates and results from `start` to `end`, or of the `last` seconds, for a chart."""
+        period = trends.Period(start, end, last)
+        query = trends.query_for(service.sensor(name), period, group, quantity, points)
+        async with drawing:
+            return _json(await asyncio.to_thread(trends.trend, query))
 
-    @app.get("/v1/sensors/{name}/why")
+    @app.get("/v1/sensors/{name}/why", response_model=replies.Why)
     async def why(name: str, group: str | None = None) -> Response:
         """What has moved the estimate since the last sample, the largest part first."""
         return _json(views.why(service.sensor(name), group))
+
+
+def _add_typed(app: FastAPI, service: Service) -> None:
+    """The page asks what an operator has typed. These are no part of the public interface."""
+
+    @app.get("/v1/typed/number", include_in_schema=False)
+    async def number(text: str) -> Response:
+        return _json({"number": typed.number_in(text)})
+
+    @app.get("/v1/sensors/{name}/typed/sample", include_in_schema=False)
+    async def sample(name: str, text: str) -> Response:
+        return _json(typed.sample_for(service.sensor(name), text))
+
+
+def _add_advice(app: FastAPI, service: Service) -> None:
+    def options_of_shop(name: str) -> dict[str, Any]:
+        served = service.sensor(name).application
+        if served.plant != "alloy":
+            raise SublanceError(
+                _("{name} gives no advice: it is no folder of `sublance alloy fit`.", name=name)
+            )
+        return served.options
+
+    @app.get("/v1/sensors/{name}/advice", response_model=advice.Shop)
+    async def shop(name: str) -> Response:
+        """The grades, elements and alloys that a request for this shop's advice may name."""
+        return _json(advice.shop_of(options_of_shop(name)))
 
     @app.post(
         "/v1/sensors/{name}/advice",
@@ -80,11 +152,8 @@ def application(service: Service, token: str | None) -> ASGIApp:
     )
     async def shop_advice(name: str, request: Request) -> Response:
         """The cheapest additions that bring a heat into its grade, by this shop's fitted yields."""
-        served = service.sensor(name).application
-        if served.plant != "alloy":
-            raise SublanceError(f"{name} gives no advice: it is no folder of `sublance alloy fit`.")
-        body = await request.body()
-        return _json(await asyncio.to_thread(advice.from_shop, served.options, body))
+        options, body = options_of_shop(name), await request.body()
+        return _json(await asyncio.to_thread(advice.from_shop, options, body))
 
     @app.post(
         "/v1/alloy/advice", response_model=advice.Advice, openapi_extra=_body(advice.plain_schema())
@@ -95,21 +164,19 @@ def application(service: Service, token: str | None) -> ASGIApp:
         shops = {name: each.options for name, each in served.items() if each.plant == "alloy"}
         return _json(await asyncio.to_thread(advice.from_any, shops, await request.body()))
 
-    @app.get("/health")
+
+def _add_monitoring(app: FastAPI, service: Service) -> None:
+    @app.get("/health", response_model=dict[str, str])
     async def health() -> Response:
         """200 while events can be taken, and 503 while the journal cannot be written."""
         if service.fault:
             return _json({"status": "the journal cannot be written"}, 503)
         return _json({"status": "ok"})
 
-    @app.get("/metrics")
+    @app.get("/metrics", response_class=PlainTextResponse)
     async def metrics() -> Response:
         """For Prometheus."""
         return Response(generate_latest(Metrics(service)), media_type=CONTENT_TYPE_LATEST)
-
-    add_pages(app, has_workbench=False)
-    describe(app.openapi())
-    return LanguageOfRequest(Guard(EventRoutes(service, app), token))
 
 
 def _json(content: object, status: int = 200) -> Response:
@@ -117,8 +184,8 @@ def _json(content: object, status: int = 200) -> Response:
 
 
 def _refusing(status: int) -> Callable[[Request, Exception], Coroutine[Any, Any, Response]]:
-    async def refuse(_: Request, error: Exception) -> Response:
-        return _json({"detail": str(error)}, status)
+    async def refuse(_request: Request, error: Exception) -> Response:
+        return _json({"detail": reworded(str(error))}, status)
 
     return refuse
 

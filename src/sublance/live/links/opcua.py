@@ -68,7 +68,7 @@ class Station:
         if self.writer.nodes:
             state: dict[str, Any] = _NO_STATE
             with suppress(SublanceError):  # The sensor has been removed, or cannot be restored.
-                state = views.state(self.service.sensor(self.feed.name), self.feed.group)
+                state = {**views.state(self.service.sensor(self.feed.name), self.feed.group)}
             fault = await self.writer.write(state, beat)
             self.feeder.show("opcua-write", fault and f"cannot write {fault}")
 

@@ -136,7 +136,8 @@ class TagFeeder:
         is_pulse = not self.feed.id and (mark == PULSE or is_bit)
         group = served.layout.group_name(self.feed.group) if self.feed.group else None
         if earlier and not is_pulse:
-            is_latest = not served.records.newest_row(group, earlier.number + 1)
+            newest = served.records.newest_row(group)
+            is_latest = newest is None or newest.number <= earlier.number
             if is_latest or change.is_first:
                 self._skipped = ""
             else:

@@ -29,7 +29,7 @@ export const TIME_AXIS = {
 };
 
 // Draws a chart in `holder`, or brings the one there up to date.
-export async function plot(holder, data, layout) {
+export async function plot(holder, data, layout, config = {}) {
   const axis = { gridcolor: colour("rule"), zeroline: false, automargin: true, exponentformat: "none" };
   const whole = {
     font: { family: getComputedStyle(holder).fontFamily, size: 13, color: colour("faint") },
@@ -44,5 +44,5 @@ export async function plot(holder, data, layout) {
     xaxis: { ...axis, ...layout.xaxis },
     yaxis: { ...axis, ...layout.yaxis },
   };
-  return (await plotly()).react(holder, data, whole, { responsive: true, displayModeBar: false, showTips: false });
+  return (await plotly()).react(holder, data, whole, { responsive: true, displayModeBar: false, showTips: false, ...config });
 }
