@@ -10,6 +10,7 @@ import typer
 
 from sublance.base.detection_limits import value_beyond_limit
 from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.base.languages import N_, _, joined, ngettext
 from sublance.cli.options import takes_options
 from sublance.cli.output import AsJson, print_json, write_rows
 from sublance.io.options import FILE_OPTIONS
@@ -19,6 +20,28 @@ if TYPE_CHECKING:
     from sublance.io.reading import Table
 
 _WIDEST_CELL = 26  # only a column's name may be wider
+_LONGEST_WORD = 60
+_SETTINGS = {
+    "header_row": N_("header row {value}"),
+    "encoding": N_("encoding {value!r}"),
+    "separator": N_("separator {value!r}"),
+    "decimal": N_("decimal {value!r}"),
+    "date_order": N_("date order {value!r}"),
+}
+_HEADINGS = {
+    "name": N_("Column"),
+    "kind": N_("Kind"),
+    "unit": N_("Unit"),
+    "min": N_("Lowest"),
+    "max": N_("Highest"),
+    "missing": N_("Missing"),
+}
+_KINDS = {"number": N_("number"), "text": N_("text"), "time": N_("time")}
+_ORDERS = {
+    "oldest first": N_("oldest first"),
+    "newest first": N_("newest first"),
+    "mixed": N_("in no order"),
+}
 
 
 @takes_options({"missing": FIT_OPTIONS["missing"], **FILE_OPTIONS})
@@ -35,7 +58,7 @@ def inspect(
     from sublance.io.reading.summary import summarise
 
     if as_csv and as_json:
-        raise SublanceError("Give --csv or --json, not both.")
+        raise SublanceError(_("Give --csv or --json, not both."))
     missing = parse_missing(reading.pop("missing", []))
     tables = read_tables(files, ReadOptions.of(reading))
     names = listing([table.name for table in tables])
@@ -46,8 +69,12 @@ def inspect(
     if as_csv:
         if len(tables) > 1:
             raise SublanceError(
-                f"--csv prints one table, and there are {len(tables)}: {names}. "
-                "Give one file, and choose its sheet with --sheet."
+                _(
+                    "--csv prints one table, and there are {count}: {sources}. Give one file, and "
+                    "choose its sheet with --sheet.",
+                    count=len(tables),
+                    sources=names,
+                )
             )
         _print_table(tables[0])
         return
@@ -75,59 +102,82 @@ def _print_table(table: "Table") -> None:
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:
     columns = summary["columns"]
-    yield f"{summary['name']}: {summary['rows']:,} rows, {len(columns)} columns"
-    settings = [
-        f"{key.replace('_', ' ')} {summary[key]!r}"
-        for key in ("header_row", "encoding", "separator", "decimal", "date_order")
-        if summary[key]
+    size = [
+        ngettext("{count:,} row", "{count:,} rows", summary["rows"]),
+        ngettext("{count:,} column", "{count:,} columns", len(columns)),
     ]
-    if settings:
-        yield f"Read with {', '.join(settings)}."
+    yield joined([summary["name"], joined(size, ", ")], ": ")
+    if settings := [_(text, value=summary[key]) for key, text in _SETTINGS.items() if summary[key]]:
+        yield _("Read with {settings}.", settings=joined(settings, ", "))
     yield from summary["notes"]
     yield ""
-    yield from _aligned(
-        [["Column", "Kind", "Unit", "Lowest", "Highest", "Missing"]]
-        + [
-            [_shown(column[key]) for key in ("name", "kind", "unit", "min", "max", "missing")]
-            for column in columns
-        ]
-    )
+    yield from _aligned([[*map(_, _HEADINGS.values())], *map(_cells_of, columns)])
     findings = [*map(_clock_line, summary["clocks"])]
     for column in columns:
         name = _shown(column["name"])
-        findings += [
-            f"{name}: {word['word'][:60]!r} {_meaning(word['word'])} "
-            f"({word['count']:,}x, first in row {word['first_row']})."
-            for word in column["rejected"]
-        ]
-        findings += [
-            f"{name}: {_shown(code['code'])} stands for missing ({code['count']:,}x); "
-            f'--missing "{name}=none" keeps it.'
-            for code in column["codes"]
-        ]
+        findings += [_word_line(name, **word) for word in column["rejected"]]
+        findings += [_code_line(name, **code) for code in column["codes"]]
     if findings:
         yield ""
         yield from findings
 
 
-def _meaning(word: str) -> str:
+def _cells_of(column: dict[str, Any]) -> list[str]:
+    worded = column | {"kind": _(_KINDS[column["kind"]])}
+    return [_shown(worded[key]) for key in _HEADINGS]
+
+
+def _word_line(column: str, word: str, count: int, first_row: int) -> str:
     value = value_beyond_limit(word)
-    return "is missing" if value is None else f"counts as {value:g}"
+    if len(word) > _LONGEST_WORD:
+        word = word[:_LONGEST_WORD]
+    found = {"column": column, "word": word, "count": count, "row": first_row}
+    if value is None:
+        return _("{column}: {word!r} is missing ({count:,}x, first in row {row}).", **found)
+    return _(
+        "{column}: {word!r} counts as {value:g} ({count:,}x, first in row {row}).",
+        value=value,
+        **found,
+    )
+
+
+def _code_line(column: str, code: float, count: int) -> str:
+    return _(
+        '{column}: {code} stands for missing ({count:,}x); --missing "{column}=none" keeps it.',
+        column=column,
+        code=_shown(code),
+        count=count,
+    )
 
 
 def _clock_line(clock: dict[str, Any]) -> str:
-    facts = [clock["order"]]
+    facts: list[str] = [_(_ORDERS[clock["order"]])]
     if clock["step_seconds"]:
-        facts.append(f"usual step {timedelta(seconds=clock['step_seconds'])}")
+        facts.append(_("usual step {step}", step=_hours(clock["step_seconds"])))
     facts += [f"UTC{seconds / 3600:+g}" for seconds in clock["utc_offsets_seconds"]]
     if clock["repeats"]:
-        facts.append(f"repeated times: {clock['repeats']:,}")
+        facts.append(_("repeated times: {count:,}", count=clock["repeats"]))
     if gap := clock["longest_gap"]:
-        longest = timedelta(seconds=gap["seconds"])
-        facts.append(f"gaps: {clock['gaps']:,}, the longest {longest} after {gap['after']}")
+        facts.append(
+            _(
+                "gaps: {count:,}, the longest {length} after {time}",
+                count=clock["gaps"],
+                length=_hours(gap["seconds"]),
+                time=gap["after"],
+            )
+        )
     else:
-        facts.append("no gaps")
-    return f"Clock {clock['column']!r}: {', '.join(facts)}."
+        facts.append(_("no gaps"))
+    return _("Clock {column!r}: {facts}.", column=clock["column"], facts=joined(facts, ", "))
+
+
+def _hours(seconds: float) -> str:
+    """Hours, minutes and seconds, after any whole days."""
+    length = timedelta(seconds=seconds)
+    if not length.days:
+        return str(length)
+    rest = length - timedelta(days=length.days)
+    return ngettext("{count:,} day, {time}", "{count:,} days, {time}", length.days, time=rest)
 
 
 def _shown(value: object) -> str:

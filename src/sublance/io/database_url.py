@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 
 PASSWORD_VARIABLE = "SUBLANCE_DB_PASSWORD"
 _SCHEME = re.compile(r"[a-z][\w+]+://", re.I)
@@ -26,8 +27,11 @@ def without_password(url: str) -> str:
     """One in a URL would be in the shell's history, the list of processes, and any saved file."""
     if _USER_AND_PASSWORD.match(url) or _PASSWORD_OPTION.search(url.partition("#")[0]):
         raise SublanceError(
-            "Take the password out of the database's URL, and put it in the environment variable "
-            f"{PASSWORD_VARIABLE}."
+            _(
+                "Take the password out of the database's URL, and put it in the environment "
+                "variable {variable}.",
+                variable=PASSWORD_VARIABLE,
+            )
         )
     return url
 
@@ -45,12 +49,15 @@ class Selection(NamedTuple):
         >>> Selection.of("sqlite:///l2.db#select 1")
         Selection(url='sqlite:///l2.db', table=None, query='select 1')
         """
-        url, _, asked = without_password(source).partition("#")
+        url, _mark, asked = without_password(source).partition("#")
         asked = asked.strip()
         if not asked:
             raise SublanceError(
-                f"Say what to read from {url}: give --table or --query, or put the table or the "
-                "query after the URL and a #."
+                _(
+                    "Say what to read from {url}: give --table or --query, or put the table or "
+                    "the query after the URL and a #.",
+                    url=url,
+                )
             )
         return cls(url, query=asked) if _QUERY.match(asked) else cls(url, table=asked)
 
@@ -60,8 +67,11 @@ def with_rows_named(files: Sequence[str], asked: Sequence[str]) -> list[str | Pa
     bare = [file for file in files if is_database(file) and "#" not in file]
     if asked and len(bare) != 1:
         raise SublanceError(
-            "--table and --query go with one database URL, such as postgresql://server/database. "
-            "For several, put each table or query after its own URL and a #."
+            _(
+                "--table and --query go with one database URL, such as "
+                "postgresql://server/database. For several, put each table or query after its own "
+                "URL and a #."
+            )
         )
     sources: list[str | Path] = []
     for file in files:

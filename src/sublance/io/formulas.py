@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.engine.formulas.parser import Kind, Known, parse_formulas
 from sublance.engine.formulas.terms import Term, columns_behind
 from sublance.engine.layout import Layout
@@ -57,7 +58,7 @@ class PlantFormulas:
     """The formulas of a plant's configuration, as they apply to the tables of its fit."""
 
     def __init__(self, written: Sequence[str], tables: Sequence[Table]) -> None:
-        self.terms = parse_formulas(written, known_columns(tables), "The formula")
+        self.terms = parse_formulas(written, known_columns(tables), _("The formula"))
         self.missing: dict[str, list[float]] = {}
         for name in columns_behind(list(self.terms), self.terms):
             column = next(table.frame[found] for table in tables if (found := table.find(name)))
@@ -68,7 +69,11 @@ class PlantFormulas:
         for name, term in self.terms.items():
             if not any(table.find(name) for table in self.tables):
                 raise SublanceError(
-                    f"The formula {name!r} needs {listing(term.columns)} in one and the same table."
+                    _(
+                        "The formula {name!r} needs {columns} in one and the same table.",
+                        name=name,
+                        columns=listing(term.columns),
+                    )
                 )
 
     def added_to(self, layout: Layout) -> Layout:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _, ngettext
 from sublance.base.names import fold, sort_key, with_case
 from sublance.engine.history.clock_change import HOUR, may_be_doubled, second_pass
 from sublance.io.reading import Table
@@ -62,7 +63,9 @@ def put_in_order(
     if by is None:
         evident = evident_key and table.find(evident_key)
         if evident and runs_backwards(table.frame[evident]):
-            note = f"The file runs newest first by {evident}, so its rows were reversed."
+            note = _(
+                "The file runs newest first by {column}, so its rows were reversed.", column=evident
+            )
             return Ordered(take(table, places[::-1]), None, places[::-1], places[:0], [note])
         return Ordered(table, None, places, places[:0], notes)
 
@@ -71,10 +74,23 @@ def put_in_order(
     blank = np.isnan(table.numbers(by)) if counts_seconds else column.is_null().to_numpy()
     unplaced, places = places[blank], places[~blank]
     if len(unplaced) and not len(places):
-        raise SublanceError(f"Column {by!r} of {table.name} is empty, so it cannot order the rows.")
+        raise SublanceError(
+            _(
+                "Column {column!r} of {source} is empty, so it cannot order the rows.",
+                column=by,
+                source=table.name,
+            )
+        )
     if len(unplaced):
-        first = table.place(unplaced[0])
-        notes.append(f"{len(unplaced):,} rows have no {by} and are left out (the first: {first}).")
+        notes.append(
+            ngettext(
+                "{count:,} row has no {column} and is left out ({place}).",
+                "{count:,} rows have no {column} and are left out (the first: {place}).",
+                len(unplaced),
+                column=by,
+                place=table.place(unplaced[0]),
+            )
+        )
         unplaced = table.rows[unplaced]
     ranks = [from_texts(table, name, _ranks)[places] for name in (group, key) if name]
     if counts_seconds:
@@ -87,21 +103,16 @@ def put_in_order(
     if time and not counts_seconds and column.name not in table.offsets:
         leading, doubled = _keep_doubled_hours(leading)
         if doubled:
-            notes.append("The clocks went back for daylight saving: that hour keeps its order.")
+            notes.append(_("The clocks went back for daylight saving: that hour keeps its order."))
     if not time and group and _numbered_apart(leading, ranks[0]):
-        return Ordered(
-            take(table, places),
-            None,
-            places,
-            unplaced,
-            [*notes, f"Each {group} is in order of {by}."],
-        )
+        notes.append(_("Each {group} is in order of {column}.", group=group, column=by))
+        return Ordered(take(table, places), None, places, unplaced, notes)
     if ranks or (np.diff(leading) < 0).any():
         order = np.lexsort([*ranks, leading])
         places, leading = places[order], leading[order]
     moved = bool((np.diff(places) < 0).any())
     if moved:
-        notes.append(f"Rows were sorted by {by}.")
+        notes.append(_("Rows were sorted by {column}.", column=by))
     if moved or len(unplaced):
         table = take(table, places)
     return Ordered(table, leading if time else None, places, unplaced, notes, None if moved else by)
@@ -114,8 +125,13 @@ def seconds_of(table: Table, name: str) -> Floats:
         return np.full(len(column), np.nan)
     if column.dtype != pl.Datetime:
         raise SublanceError(
-            f"Column {column.name!r} of {table.name} does not hold dates or times (it starts with "
-            f"{column.drop_nulls()[0]!r}): use --key for a column that only gives the order."
+            _(
+                "Column {column!r} of {source} does not hold dates or times (it starts with "
+                "{cell!r}): use --key for a column that only gives the order.",
+                column=column.name,
+                source=table.name,
+                cell=column.drop_nulls()[0],
+            )
         )
     seconds = column.cast(pl.Int64).to_numpy() / 1e6
     return seconds - table.offsets.get(column.name, 0)

@@ -9,6 +9,7 @@ import polars as pl
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.messages import Remark, status_of, worded
 from sublance.base.progress import Progress, silent
 from sublance.base.store import fork
@@ -67,7 +68,9 @@ def predict(
         answers = last.run(Block(rows), progress).answers
         asked = rows.time >= min(table.time.min() for table in block.tables.values())
         if not (len(main) or asked.any()):
-            raise SublanceError(f"{main.table.name} does not reach the sensor's next sample.")
+            raise SublanceError(
+                _("{source} does not reach the sensor's next sample.", source=main.table.name)
+            )
         more = _labels_at(rows.time[asked], rows.group[asked], groups, main, layout)
         parts.append(labelled(pl.DataFrame(more), answer_columns(answers[asked])))
     places = np.pad(main.table.rows[shown] - 1, (0, sum(map(len, parts[1:]))), constant_values=-1)
@@ -76,7 +79,9 @@ def predict(
         aside = Estimates.none(1, (Remark(SET_ASIDE),))
         parts.append(labelled(labels_of(stray.table, stray.places, layout), answer_columns(aside)))
         places = np.append(places, stray.table.rows - 1)
-        main.notes.append(f"{stray.table.place(0)} is dated far after all other rows: mend it.")
+        main.notes.append(
+            _("{place} is dated far after all other rows: mend it.", place=stray.table.place(0))
+        )
     if len(main.unplaced):
         nameless = Estimates.none(
             len(main.unplaced), (Remark("no-time", (layout.time or str(layout.key),)),)

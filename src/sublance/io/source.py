@@ -10,6 +10,7 @@ import polars as pl
 
 from sublance.base.arrays import Ints
 from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.base.languages import _, in_english, joined
 from sublance.base.names import fold, name_number, name_numbers
 from sublance.engine.intake.joins import Joins
 from sublance.engine.layout import Join, Layout
@@ -67,7 +68,10 @@ class Tables:
                     names[name_number(name)] = name
         if not names and not self.results:
             raise SublanceError(
-                f"No table has the column {layout.group!r}, which names the groups."
+                _(
+                    "No table has the column {column!r}, which names the groups.",
+                    column=layout.group,
+                )
             )
         return names
 
@@ -87,12 +91,12 @@ def read_for(layout: Layout, sources: Sequence[Source], options: ReadOptions) ->
 
 def read_as_fitted(layout: Layout, sources: Sequence[Source], options: ReadOptions) -> list[Table]:
     """What the fit's files settled, such as the order in dates, holds where these leave it open."""
-    joined = [own for join in layout.joins for own in join.columns.values()]
+    partners = [own for join in layout.joins for own in join.columns.values()]
     labels = (layout.key, layout.evident_key, layout.group, *layout.labels, *layout.only)
     as_text = [*filter(None, labels), *layout.group_aliases, *layout.texts]
     as_text += [join.columns[name] for join in layout.joins for name in join.texts]
     as_text += [name for term in layout.formulas.values() for name in term.text_columns]
-    expected = layout.raw_columns([*layout.numbers, *layout.texts, *joined, *layout.targets])
+    expected = layout.raw_columns([*layout.numbers, *layout.texts, *partners, *layout.targets])
     earlier = ReadOptions(**layout.reading)
     renamed = {new: layout.source_of(name) for name, new in layout.renamed.items()}
     as_text += [new for new, old in renamed.items() if old in as_text]
@@ -108,7 +112,10 @@ def _without_events(join: Join, layout: Layout) -> Table:
     kinds |= dict.fromkeys(layout.raw_columns([*join.columns.values()]), pl.Float64)
     kinds |= {join.columns[name]: pl.String for name in join.texts}
     kinds |= dict.fromkeys(times, pl.Datetime("us"))
-    note = f"A file has no rows, so these heats are taken to have had no events of {join.table}."
+    note = _(
+        "A file has no rows, so these heats are taken to have had no events of {source}.",
+        source=join.table,
+    )
     return Table(join.table, pl.DataFrame(schema=kinds), np.zeros(0, np.int64), times, notes=[note])
 
 
@@ -125,7 +132,12 @@ def in_roles(layout: Layout, tables: list[Table], *, one_file: bool = False) -> 
         log, lab = _log_and_lab(tables, layout)
         found = log_and_results(layout, log, lab)
         found.main.notes += [
-            f"{table.name} is not used: results need {layout.sampled} and {layout.lab[0]}."
+            _(
+                "{source} is not used: results need {time} and {target}.",
+                source=table.name,
+                time=layout.sampled,
+                target=layout.lab[0],
+            )
             for table in tables
             if table not in (log, lab)
         ]
@@ -138,7 +150,13 @@ def in_roles(layout: Layout, tables: list[Table], *, one_file: bool = False) -> 
         partners |= {join.table: _partner(tables, join, layout) for join in layout.lab_joins}
     unused = [t for t in tables if t is not main and any(map(t.find, layout.targets))]
     if unused and not one_file and not partners:
-        raise SublanceError(f"{unused[0].name} and {main.name} do not have the same columns.")
+        raise SublanceError(
+            _(
+                "{source} and {other} do not have the same columns.",
+                source=unused[0].name,
+                other=main.name,
+            )
+        )
     if layout.time and not main.find(layout.time) and main.times:  # Exports name clocks freely.
         main = replace(main, aliases=main.aliases | {layout.time: main.times[0]})
     order = (layout.time, layout.sorting_key, layout.group, layout.evident_key)
@@ -220,8 +238,11 @@ def _result_rows(table: Table, layout: Layout) -> Rows:
     wall = seconds_of(replace(table, offsets={}), str(layout.sampled))[filled & np.isfinite(time)]
     if len(wall) > 1 and not (wall % _DAY).any():
         raise SublanceError(
-            f"The results of {table.name} have dates alone, which cannot place them in the log: "
-            "add the time of sampling, or leave them out."
+            _(
+                "The results of {source} have dates alone, which cannot place them in the log: "
+                "add the time of sampling, or leave them out.",
+                source=table.name,
+            )
         )
     return rows[filled][np.argsort(time[filled], kind="stable")]
 
@@ -264,8 +285,15 @@ def _once_each(log: Ordered, layout: Layout) -> Ordered:
         kept &= group != 0
     if kept.all():
         return log
-    nameless = f", or have no {layout.group}" if layout.group else ""
-    note = f"{np.sum(~kept):,} rows of {log.table.name} repeat{nameless}, and are left out."
+    values = {"count": np.sum(~kept), "source": log.table.name}
+    if layout.group:
+        note = _(
+            "Rows of {source} that repeat or have no {group} are left out: {count:,}.",
+            group=layout.group,
+            **values,
+        )
+    else:
+        note = _("Rows of {source} that repeat are left out: {count:,}.", **values)
     return replace(log.take(np.flatnonzero(kept)), notes=[*log.notes, note])
 
 
@@ -302,7 +330,11 @@ def _rows_of_unit(table: Table, layout: Layout) -> Table:
         table = split_by(table, column).rows_of(unit, layout.only_case_matters)
         if not table.frame.height:
             raise SublanceError(
-                f"This sensor is for {column} {unit}, and a table has no such rows."
+                _(
+                    "This sensor is for {column} {unit}, and a table has no such rows.",
+                    column=column,
+                    unit=unit,
+                )
             )
     return table
 
@@ -343,9 +375,11 @@ def _moments_of_heats(tables: list[Table], partners: dict[str, Table], layout: L
         if (column := table.find(join.columns[ours])) in table.times
     ]
     if not ends:
-        raise SublanceError(f"No table has both {key} and times: give the table of samples too.")
+        raise SublanceError(
+            _("No table has both {key} and times: give the table of samples too.", key=key)
+        )
     last = pl.concat(ends).group_by(key, maintain_order=True).agg(pl.col(time).max())
-    table = Table("the events", last, np.zeros(last.height, np.int64), [time])
+    table = Table(in_english(_("the events")), last, np.zeros(last.height, np.int64), [time])
     return on_clock(table, layout.utc_offset)
 
 
@@ -379,12 +413,14 @@ def _holder(tables: list[Table], names: list[str], rather: Sequence[str] = ()) -
 
     best = max(tables, key=merit)
     if lacking := [name for name in names if not best.find(name)]:
-        error = unknown_column(best.name, lacking[0], best.frame.columns)
-        more = f" It also lacks {listing(lacking[1:])}." if lacking[1:] else ""
-        raise SublanceError(
-            f"{error}{more} If a tag has a new name or is gone, give `sublance predict` "
-            "--rename OLD=NEW or --without TAG."
+        sentences = [str(unknown_column(best.name, lacking[0], best.frame.columns))]
+        if lacking[1:]:
+            sentences.append(_("It also lacks {columns}.", columns=listing(lacking[1:])))
+        advice = _(
+            "If a tag has a new name or is gone, give `sublance predict` --rename OLD=NEW or "
+            "--without TAG."
         )
+        raise SublanceError(joined([*sentences, advice]))
     return best
 
 
@@ -399,8 +435,11 @@ def _with_other_keys(lab: Table | None, other: Table, join: Join, layout: Layout
         columns.append(other.frame[other.times[0]].alias(layout.time))
     elif layout.time and lab is None:
         raise SublanceError(
-            f"{other.name} has no times, by which this sensor orders its rows: add a time column, "
-            "or give the lab's table as well."
+            _(
+                "{source} has no times, by which this sensor orders its rows: add a time column, "
+                "or give the lab's table as well.",
+                source=other.name,
+            )
         )
     more = pl.DataFrame(columns).filter([fold(k) not in sampled for k in texts(other, join.on)])
     more = more.unique(key, keep="last", maintain_order=True)

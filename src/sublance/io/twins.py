@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from sublance.base.languages import _
 from sublance.base.names import fold
 from sublance.engine.layout import Join
 from sublance.io.order import texts
@@ -89,10 +90,11 @@ def _joined(amounts: Table, twin: Table, names: dict[str, str], key: str) -> Tab
         twin.frame[time].cast(pl.Datetime("us")).gather(places).alias(new[time]) for time in new
     ]
     rows = places.fill_null(0).to_numpy()
+    note = _("{times} gives the times of {amounts}.", times=twin.name, amounts=amounts.name)
     return replace(
         amounts,
         frame=amounts.frame.with_columns(times),
         times=[*amounts.times, *new.values()],
         offsets=amounts.offsets | {new[time]: kept[rows] for time, kept in twin.offsets.items()},
-        notes=[*amounts.notes, *twin.notes, f"{twin.name} gives the times of {amounts.name}."],
+        notes=[*amounts.notes, *twin.notes, note],
     )

@@ -9,6 +9,7 @@ import polars as pl
 
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike, atomic_write
+from sublance.base.languages import _
 
 # A spreadsheet runs a cell that starts so, even after blanks or in full-width characters.
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
@@ -56,8 +57,13 @@ def save_workbook(frame: pl.DataFrame, path: PathLike) -> None:
 
     if frame.height >= _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
         raise SublanceError(
-            f"A sheet cannot hold {frame.height:,} rows of {frame.width:,} columns: "
-            f"write a .csv file in place of {path}."
+            _(
+                "A sheet cannot hold {rows:,} rows of {columns:,} columns: write a .csv file in "
+                "place of {path}.",
+                rows=frame.height,
+                columns=frame.width,
+                path=path,
+            )
         )
     options = {
         "constant_memory": True,
@@ -81,7 +87,7 @@ def save_workbook(frame: pl.DataFrame, path: PathLike) -> None:
         file.write(content.getbuffer())
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str, *_: object) -> int:
+def _write_text(sheet: Any, row: int, column: int, text: str, *_format: object) -> int:
     if text.startswith("<r>"):  # XlsxWriter would take this for its own markup, unless in pieces.
         sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     elif text:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from sublance.base.languages import _
 from sublance.io.reading.clocks import mend_drift, mend_midnights, merge_dates_and_times
 from sublance.io.reading.dates import read_dates
 from sublance.io.reading.draft import Column, Job
@@ -27,7 +28,7 @@ def understand(columns: list[Column], job: Job) -> Table:
     if samples := one_row_a_sample(columns, job):
         columns, durations = samples, find_durations(samples, job)
     series = split_tags(columns, job)
-    values = [column for _, column in series] or columns
+    values = [column for _time, column in series] or columns
     read_numbers(values, job)
     read_durations({c: seconds for c, seconds in durations.items() if c in values}, job)
     for column in values:
@@ -35,8 +36,11 @@ def understand(columns: list[Column], job: Job) -> Table:
             column.cells = whole_numbers_whole(column.cells)
     if not any(column.is_time for column in columns):
         job.notes += [
-            f"Column {column.name!r} stays text: {column.cells.drop_nulls()[0]!r} is not a full "
-            "date in a known spelling."
+            _(
+                "Column {column!r} stays text: {cell!r} is not a full date in a known spelling.",
+                column=column.name,
+                cell=column.cells.drop_nulls()[0],
+            )
             for column in columns
             if column.is_text and column.filled and TIME_NAME.search(column.name)
         ]

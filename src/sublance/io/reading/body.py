@@ -5,6 +5,7 @@ import polars as pl
 
 from sublance.base.arrays import Bools, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import N_, _
 from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.header import Header
 from sublance.io.reading.names import unique_names
@@ -28,7 +29,13 @@ def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -
         if cell or column.filled:
             columns.append(column)
         if cell and written.count(cell) > 1 and name != cell:
-            job.notes.append(f"The name {cell!r} is repeated, so a later column is {name!r}.")
+            job.notes.append(
+                _(
+                    "The name {name!r} is repeated, so a later column is {new_name!r}.",
+                    name=cell,
+                    new_name=name,
+                )
+            )
     if not any(column.filled for column in columns):
         return []
 
@@ -40,10 +47,16 @@ def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -
         if not keep.all():
             keep |= column.cells.is_not_null().to_numpy()
     inner = np.flatnonzero(~np.trim_zeros(keep)) + keep.argmax()
-    _skip("empty line", inner.tolist(), keep, rows, job)
-    _skip("annotation", _annotations(columns[0]), keep, rows, job)
-    _skip("repeated header", _headers(columns, keep, header, job), keep, rows, job)
-    _skip("totals or footer", _footers(columns, keep), keep, rows, job)
+
+    def skip(note: str, found: list[int]) -> None:
+        if found:
+            keep[found] = False
+            job.notes.append(_(note, rows=_rows_named(rows[found])))
+
+    skip(N_("Skipped the empty line in {rows}."), inner.tolist())
+    skip(N_("Skipped the annotation in {rows}."), _annotations(columns[0]))
+    skip(N_("Skipped the repeated header in {rows}."), _headers(columns, keep, header, job))
+    skip(N_("Skipped the totals or footer in {rows}."), _footers(columns, keep))
     if not keep.all():
         mask, kept = pl.Series(keep), rows[keep]
         for column in columns:
@@ -51,11 +64,10 @@ def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -
     return columns if keep.any() else []
 
 
-def _skip(what: str, found: list[int], keep: Bools, rows: Ints, job: Job) -> None:
-    if found:
-        keep[found] = False
-        more = f" and {len(found) - 1} more" if found[1:] else ""
-        job.notes.append(f"Skipped the {what} in row {rows[found[0]]}{more}.")
+def _rows_named(rows: Ints) -> str:
+    if len(rows) == 1:
+        return _("row {row}", row=rows[0])
+    return _("row {row} and {count:,} more", row=rows[0], count=len(rows) - 1)
 
 
 def _stripped(cells: pl.Series) -> pl.Series:
@@ -87,8 +99,12 @@ def _headers(columns: list[Column], keep: Bools, header: Header, job: Job) -> li
         row = [cell for column in columns if (cell := column.cells[at])]
         if row != names and sorted(row) == sorted(names):
             raise SublanceError(
-                f"{job.name}, row {columns[0].rows[at]}: the header comes again with its columns "
-                "in another order. Save the two parts as two files, and give both."
+                _(
+                    "{source}, row {row}: the header comes again with its columns in another "
+                    "order. Save the two parts as two files, and give both.",
+                    source=job.name,
+                    row=columns[0].rows[at],
+                )
             )
     return suspects.tolist()
 
@@ -107,7 +123,7 @@ def _footers(columns: list[Column], keep: Bools) -> list[int]:
         found = first.str.contains(_TOTAL).arg_true().to_list()
     for at in data[: -_FOOT_ROWS - 1 : -1].tolist():
         row = [(cells, cell) for cells in texts if (cell := cells[at])]
-        kinds = [kind(cell) for _, cell in row]
+        kinds = [kind(cell) for _cells, cell in row]
         if "time" in kinds or "word" not in kinds:
             break
         alone = len(columns) > 1 and all(column.cells[at] is None for column in columns[1:])

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from sublance.base.arrays import Ints
+from sublance.base.languages import _
 from sublance.io.reading.dates import mostly
 from sublance.io.reading.draft import Column, Job, add_rejected
 from sublance.io.reading.spelling import START_OR_END, TIME_NAME
@@ -34,7 +35,9 @@ def merge_dates_and_times(columns: list[Column], durations: Collection[Column], 
         named = [c for c in clocks if len(dates) == 1 and TIME_NAME.search(c.name)]
         for clock in (beside or named)[:1]:
             _merge(date, clock, {column.name for column in columns})
-            job.notes.append(f"The date and the time of day are joined as {date.name!r}.")
+            job.notes.append(
+                _("The date and the time of day are joined as {column!r}.", column=date.name)
+            )
             clocks.remove(clock)
             columns.remove(clock)
             if len(dates) == 1 and START_OR_END.search(clock.name):
@@ -58,7 +61,7 @@ def _merge(date: Column, clock: Column, taken: set[str]) -> None:
 
 def _date_by_start(clock: Column, start: Column) -> None:
     """Give an event's end the date of its start, or the next date if it is past midnight."""
-    time, _ = times_of_day(clock.cells)
+    time, _offsets = times_of_day(clock.cells)
     starts = to_moments(start.cells)
     known = (time >= 0) & (starts != NO_TIME)
     starts = np.where(known, starts, 0)
@@ -84,7 +87,9 @@ def mend_drift(column: Column, job: Job) -> None:
     moments = moments.copy()
     moments[known] = whole
     column.cells = to_series(moments)
-    job.notes.append(f"Times in {column.name!r} were just off whole seconds, and are rounded.")
+    job.notes.append(
+        _("Times in {column!r} were just off whole seconds, and are rounded.", column=column.name)
+    )
 
 
 def mend_midnights(column: Column, job: Job) -> None:
@@ -106,8 +111,12 @@ def mend_midnights(column: Column, job: Job) -> None:
         moments[late] += DAY
         column.cells = to_series(moments)
         job.notes.append(
-            f"In {column.name!r}, 00:00 carries the date of the day just ended, first in row "
-            f"{column.rows[late.min()]}. It is read as the midnight that ends that day."
+            _(
+                "In {column!r}, 00:00 carries the date of the day just ended, first in row {row}. "
+                "It is read as the midnight that ends that day.",
+                column=column.name,
+                row=column.rows[late.min()],
+            )
         )
 
 

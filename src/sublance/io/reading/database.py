@@ -11,6 +11,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _, joined
 from sublance.base.names import match
 from sublance.io.database_url import PASSWORD_VARIABLE, Selection, file_of, without_password
 from sublance.io.reading import limits
@@ -42,13 +43,20 @@ class Database:
             self._engine = self._engine_for(parsed.difference_update_query(["password_env"]))
         except (sa.exc.ArgumentError, ValueError):
             raise SublanceError(
-                f"{self.name} is no URL of a database that is known here. Write it as in "
-                "postgresql://user@server/database or sqlite:///plant.db."
+                _(
+                    "{url} is no URL of a database that is known here. Write it as in "
+                    "postgresql://user@server/database or sqlite:///plant.db.",
+                    url=self.name,
+                )
             ) from None
         except ImportError as error:
             raise SublanceError(
-                f"{self.name} needs the driver {error.name}: install it, or name another in the "
-                "URL, as in mysql+pymysql://."
+                _(
+                    "{url} needs the driver {driver}: install it, or name another in the URL, as "
+                    "in mysql+pymysql://.",
+                    url=self.name,
+                    driver=error.name,
+                )
             ) from None
         self._file = file_of(url)
 
@@ -89,21 +97,33 @@ class Database:
     @contextmanager
     def _connection(self) -> Iterator[sa.Connection]:
         if self._file and not self._file.is_file():  # SQLite would make an empty one.
-            raise UnreachableError(f"Cannot connect to {self.name}: there is no file {self._file}.")
+            raise UnreachableError(
+                _(
+                    "Cannot connect to {url}: there is no file {path}.",
+                    url=self.name,
+                    path=self._file,
+                )
+            )
         try:
             connection = self._engine.connect()
         except sa.exc.SQLAlchemyError as error:
             cause = self._cause(error)
+            sentences = [_("Cannot connect to {url}: {cause}.", url=self.name, cause=cause)]
             if "password" in cause.casefold():
-                cause += f". The password is taken from the variable {self._password_env}"
-            raise UnreachableError(f"Cannot connect to {self.name}: {cause}.") from None
+                sentences.append(
+                    _(
+                        "The password is taken from the variable {variable}.",
+                        variable=self._password_env,
+                    )
+                )
+            raise UnreachableError(joined(sentences)) from None
         try:
             with connection:
                 yield connection
         except sa.exc.SQLAlchemyError as error:
             is_lost = getattr(error, "connection_invalidated", False)
             kind = UnreachableError if is_lost else SublanceError
-            raise kind(f"{self.name} says: {self._cause(error)}.") from None
+            raise kind(_("{url} says: {cause}.", url=self.name, cause=self._cause(error))) from None
 
     def _cause(self, error: sa.exc.SQLAlchemyError) -> str:
         """The driver's own first line. A driver might quote the password in it."""
@@ -146,14 +166,20 @@ def found_table(connection: sa.Connection, name: str) -> tuple[sa.TableClause, l
     known = [*inspector.get_table_names(schema), *inspector.get_view_names(schema)]
     own = match(own, known) or own
     if not inspector.has_table(own, schema):
-        raise SublanceError(f"The database has no table {name!r}. It has: {listing(known, 30)}.")
+        raise SublanceError(
+            _(
+                "The database has no table {name!r}. It has: {tables}.",
+                name=name,
+                tables=listing(known, 30),
+            )
+        )
     key = inspector.get_pk_constraint(own, schema)["constrained_columns"]
     return sa.table(own, schema=schema), key
 
 
 def split_name(name: str) -> tuple[str | None, str]:
     """A table's schema, if it is given, and its own name."""
-    schema, _, own = name.rpartition(".")
+    schema, _dot, own = name.rpartition(".")
     return schema or None, own
 
 
@@ -161,10 +187,16 @@ def fetched(connection: sa.Connection, statement: sa.Executable, name: str) -> p
     """The rows come in chunks, so that only one chunk is ever held as Python's objects."""
     with connection.execute(statement, execution_options={"stream_results": True}) as result:
         if not result.returns_rows:
-            raise SublanceError(f"{name} gives no table: write a SELECT.")
+            raise SublanceError(_("{source} gives no table: write a SELECT.", source=name))
         names, height = list(result.keys()), 0
         if twice := [each for each in names if names.count(each) > 1]:
-            raise SublanceError(f"{name} has two columns called {twice[0]}: give one an AS name.")
+            raise SublanceError(
+                _(
+                    "{source} has two columns called {column}: give one an AS name.",
+                    source=name,
+                    column=twice[0],
+                )
+            )
         chunks = [pl.DataFrame(schema=dict.fromkeys(names, pl.Null))]
         for rows in result.partitions(max(_CELLS_AT_ONCE // len(names), 1)):
             limits.check_shape(name, height := height + len(rows), len(names))

@@ -1,12 +1,14 @@
 """Which columns are times, and which part of a date is the day."""
 
 import re
+from functools import reduce
 
 import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import N_, _, joined
 from sublance.io.options import DATE_ORDERS
 from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.numbers import to_numbers
@@ -27,7 +29,7 @@ _PACKED = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)(?:[T _]?(\d\d):?(\d\d):?(\d\d)?)?(
 _DATE_NAME = re.compile(r"(?i)date|stamp|日期|дата")
 _SERIALS = (32_874, 62_093)  # Excel's days from 1990 to 2070
 _EXCEL_1970 = 25_569
-_IN_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_IN_WORDS = {"dmy": N_("day first"), "mdy": N_("month first"), "ymd": N_("year first")}
 
 
 def read_dates(columns: list[Column], job: Job) -> None:
@@ -99,15 +101,17 @@ def _read_count(column: Column, job: Job) -> None:
         step = np.median(np.abs(np.diff(known))) if len(known) > 1 else 0
         if not _DATE_NAME.search(column.name) and (step >= 1 or (known % 1 == 0).all()):
             return  # as likely seconds since the start of the day
-        seconds, what = (values - _EXCEL_1970) * (DAY / SECOND), "Excel's day numbers"
+        seconds = (values - _EXCEL_1970) * (DAY / SECOND)
+        note = _("Column {column!r} holds Excel's day numbers.", column=column.name)
     elif scale := next((unit for unit in (1, 1000) if unit * 1e9 <= low <= high < unit * 3e9), 0):
-        seconds, what = values / scale, "Unix time, and is shown in UTC"
+        seconds = values / scale
+        note = _("Column {column!r} holds Unix time, and is shown in UTC.", column=column.name)
     else:
         return
     # Days to five decimals are good to a second, so finer parts are kept only where rows need them.
     rounded = seconds.round(0 if seconds.round().n_unique() == seconds.n_unique() else 3)
     column.become((rounded * SECOND).round().cast(pl.Int64).cast(pl.Datetime("us")))
-    job.notes.append(f"Column {column.name!r} holds {what}.")
+    job.notes.append(note)
 
 
 def _readings(column: Column, stamps: Stamps, job: Job) -> dict[str, Ints]:
@@ -126,11 +130,17 @@ def _readings(column: Column, stamps: Stamps, job: Job) -> dict[str, Ints]:
             ):
                 return {}  # numbers like 12-3-45 that only look like dates
             at = int(stamps.first[strays[0]])
-            mend = "Check --date-order" if job.options.date_order else "Write all dates one way"
-            raise SublanceError(
-                f"{job.name}, row {column.rows[at]}: {column.cells[at]!r} in column "
-                f"{column.name!r} cannot be read {_IN_WORDS[order]}. {mend}."
+            fault = _(
+                "{source}, row {row}: {cell!r} in column {column!r} cannot be read {order}.",
+                source=job.name,
+                row=column.rows[at],
+                cell=column.cells[at],
+                column=column.name,
+                order=_(_IN_WORDS[order]),
             )
+            if job.options.date_order:
+                raise SublanceError(joined([fault, _("Check --date-order.")]))
+            raise SublanceError(joined([fault, _("Write all dates one way.")]))
     most = [order for order in DATE_ORDERS if valid[order].sum() == valid[best].sum()]
     if ((stamps.parts["c"] > 99) & ~stamps.month_first).any() and len(most) > 1:
         most = [order for order in most if order != "ymd"]  # the year is plainly last
@@ -149,24 +159,41 @@ def _choose(column: Column, orders: dict[str, Ints], stamps: Stamps, job: Job) -
         return "dmy"
     elif order is None:
         spreads = {order: _spread(moments) for order, moments in orders.items()}
-        order, runner_up, *_ = sorted(spreads, key=spreads.__getitem__)
+        order, runner_up = sorted(spreads, key=spreads.__getitem__)[:2]
         if 1.5 * spreads[order] < spreads[runner_up]:
-            why = "which makes the steps between rows even"
+            if order != "dmy" or not stamps.dotted:
+                job.notes.append(
+                    _(
+                        "Dates are read {order}, which makes the steps between rows even; "
+                        "--date-order overrules that.",
+                        order=_(_IN_WORDS[order]),
+                    )
+                )
         elif stamps.dotted and "dmy" in orders:
-            order, why = "dmy", "as is usual with points"
+            order = "dmy"  # Those who write dates with points put the day first.
         else:
             at = int(stamps.first[np.argmax(orders[order] != orders[runner_up])])
-            choices = " or ".join(f"--date-order {order} ({_IN_WORDS[order]})" for order in orders)
-            raise AmbiguousError(
-                f"{job.name}, row {column.rows[at]}: which is the day in {column.cells[at]!r}? "
-                f"No date in column {column.name!r} shows it. Give {choices}."
-            )
-        if order != "dmy" or not stamps.dotted:
-            job.notes.append(
-                f"Dates are read {_IN_WORDS[order]}, {why}; --date-order overrules that."
-            )
+            raise _which_is_the_day(column, at, list(orders), job)
     job.decided.date_order = order
     return order
+
+
+def _which_is_the_day(column: Column, at: int, orders: list[str], job: Job) -> AmbiguousError:
+    choices = [
+        _("--date-order {code} ({order})", code=code, order=_(_IN_WORDS[code])) for code in orders
+    ]
+    either = reduce(lambda one, other: _("{one} or {other}", one=one, other=other), choices)
+    return AmbiguousError(
+        _(
+            "{source}, row {row}: which is the day in {cell!r}? No date in column {column!r} "
+            "shows it. Give {choices}.",
+            source=job.name,
+            row=column.rows[at],
+            cell=column.cells[at],
+            column=column.name,
+            choices=either,
+        )
+    )
 
 
 def _spread(moments: Ints) -> float:

@@ -5,6 +5,7 @@ import io
 from pathlib import Path
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.io.reading.draft import Job
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1251", "cp1252"]
@@ -19,14 +20,22 @@ def read_utf8(path: Path, job: Job) -> bytes:
                 out.write((text if out.tell() else text.removeprefix("\ufeff")).encode())
     except UnicodeError:
         raise SublanceError(
-            f"{job.name} is not text in {encoding}: name its encoding with --encoding."
+            _(
+                "{source} is not text in {encoding}: name its encoding with --encoding.",
+                source=job.name,
+                encoding=encoding,
+            )
         ) from None
     data = out.getvalue()
     if b"\0" in data:
         row = data.count(b"\n", 0, data.index(b"\0")) + 1
         raise SublanceError(
-            f"{job.name} has a zero byte in row {row}, so it is damaged or is not CSV, Excel or "
-            "Parquet. If it is text, name its encoding with --encoding, such as utf-16-le."
+            _(
+                "{source} has a zero byte in row {row}, so it is damaged or is not CSV, Excel or "
+                "Parquet. If it is text, name its encoding with --encoding, such as utf-16-le.",
+                source=job.name,
+                row=row,
+            )
         )
     job.decided.encoding = codecs.lookup(encoding).name
     return data

@@ -12,6 +12,7 @@ import polars as pl
 
 from sublance.base.arrays import Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _, joined
 from sublance.io.reading import limits
 from sublance.io.reading.body import name_columns
 from sublance.io.reading.decoding import read_utf8
@@ -40,8 +41,11 @@ def read_text(path: Path, job: Job) -> list[Column]:
 def _split(data: bytes, job: Job) -> tuple[Header, Body]:
     if re.match(rb"(?i)\s*(<(\?xml|!doctype|html|table|meta|head)|\[?\s*\{\s*\")", data[:999]):
         raise SublanceError(
-            f"{job.name} holds HTML, XML or JSON, whatever its name says: "
-            "open it in a spreadsheet and save it as xlsx or CSV."
+            _(
+                "{source} holds HTML, XML or JSON, whatever its name says: open it in a "
+                "spreadsheet and save it as xlsx or CSV.",
+                source=job.name,
+            )
         )
     line_count = data.count(b"\n") + (not data.endswith(b"\n"))
     limits.check(job.name, line_count, "rows")
@@ -53,7 +57,7 @@ def _split(data: bytes, job: Job) -> tuple[Header, Body]:
     job.decided.separator = None if mark == ONE_COLUMN else mark
 
     head = list(islice(_records(data, mark, job), head_rows))
-    numbers, rows = [number for number, _ in head], [row for _, row in head]
+    numbers, rows = [number for number, _row in head], [row for _number, row in head]
     limits.check(job.name, max(map(len, rows), default=0), "columns")
     if mark == " ":
         _rejoin_words(rows, lines)
@@ -64,7 +68,9 @@ def _split(data: bytes, job: Job) -> tuple[Header, Body]:
     width = len(header.names) or usual_width(sample) or 1
     last = data[data.rfind(b"\n") + 1 :]
     if mark != " " and last.strip(b"\x1a ") and last.count(mark.encode()) < width - 1:
-        job.notes.append(f"Row {line_count} stops short: the file may have been cut off.")
+        job.notes.append(
+            _("Row {row} stops short: the file may have been cut off.", row=line_count)
+        )
     first = numbers[header.start] if header.start < len(head) else numbers[-1] + 1
     limits.check_shape(job.name, line_count - first + 1, width)
 
@@ -82,7 +88,13 @@ def _lines(data: bytes, job: Job) -> Iterator[str]:
     file = io.BytesIO(data)
     while line := file.readline(_LONGEST_LINE):
         if len(line) == _LONGEST_LINE:
-            raise SublanceError(f"{job.name} has a line past the limit of {len(line):,} bytes.")
+            raise SublanceError(
+                _(
+                    "{source} has a line past the limit of {limit:,} bytes.",
+                    source=job.name,
+                    limit=_LONGEST_LINE,
+                )
+            )
         yield line.decode()
 
 
@@ -103,8 +115,12 @@ def _records(data: bytes, mark: str, job: Job) -> Iterator[tuple[int, list[str]]
             number = reader.line_num + 1
     except csv.Error:
         raise SublanceError(
-            f'{job.name}, row {number}: a quotation mark (") is never closed, or a cell is far '
-            "too long. Mend that row."
+            _(
+                '{source}, row {row}: a quotation mark (") is never closed, or a cell is far '
+                "too long. Mend that row.",
+                source=job.name,
+                row=number,
+            )
         ) from None
 
 
@@ -169,7 +185,7 @@ def _by_python(data: bytes, mark: str, first: int, width: int, job: Job) -> Body
     for batch in takewhile(bool, batches):
         rows = [_fitted(row, number, mark, width, job) for number, row in batch]
         blocks.append(pl.DataFrame(dict(zip(schema, zip(*rows, strict=True), strict=True)), schema))
-        numbers.append([number for number, _ in batch])
+        numbers.append([number for number, _row in batch])
     return pl.concat(blocks).get_columns(), np.concatenate([row_numbers(1, 0), *numbers])
 
 
@@ -179,12 +195,26 @@ def _fitted(row: list[str], number: int, mark: str, width: int, job: Job) -> lis
     if mark == " " and row and "number" not in map(kind, row):
         row = [" ".join(row)]
     elif any(row[width:]) or (mark == " " and row):
-        mend = {
-            ",": "If numbers have decimal commas, save the file with semicolons; otherwise mend",
-            " ": "Blanks cannot show which cell is empty, so save the file as CSV, or mend",
-        }.get(mark, "Mend")
-        raise SublanceError(
-            f"{job.name}, row {number} has {len(row)} cells, and the table has {width} columns. "
-            f"{mend} that row, or set --separator or --header-row."
+        fault = _(
+            "{source}, row {row} has {cells} cells, and the table has {columns} columns.",
+            source=job.name,
+            row=number,
+            cells=len(row),
+            columns=width,
         )
+        raise SublanceError(joined([fault, _advice_on_width(mark)]))
     return (row + [""] * width)[:width]
+
+
+def _advice_on_width(mark: str) -> str:
+    if mark == ",":
+        return _(
+            "If numbers have decimal commas, save the file with semicolons; otherwise mend that "
+            "row, or set --separator or --header-row."
+        )
+    if mark == " ":
+        return _(
+            "Blanks cannot show which cell is empty, so save the file as CSV, or mend that row, "
+            "or set --separator or --header-row."
+        )
+    return _("Mend that row, or set --separator or --header-row.")

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Ints
+from sublance.base.languages import _, in_english
 from sublance.base.names import match
 from sublance.io.reading.options import ReadOptions
 
 Rejected = dict[str, tuple[int, int]]  # word -> (count, first row)
 MOST_WORDS = 50
-OTHER_WORDS = "(other text)"
 
 
 @dataclass(eq=False)
@@ -61,7 +61,7 @@ class Column:
         counts = cells.group_by("word").agg(pl.len(), pl.col("row").min()).sort("row", "word")
         found = {word: (count, row) for word, count, row in counts.head(MOST_WORDS).rows()}
         if len(rest := counts[MOST_WORDS:]):
-            found[OTHER_WORDS] = (int(rest["len"].sum()), rest["row"][0])
+            found[in_english(_("(other text)"))] = (int(rest["len"].sum()), rest["row"][0])
         add_rejected(self.rejected, found)
 
 

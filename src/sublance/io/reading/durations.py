@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Floats
+from sublance.base.languages import _
 from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.spelling import START_OR_END, plain
 from sublance.io.reading.stamps import DAY, to_moments
@@ -54,8 +55,12 @@ def read_durations(durations: dict[Column, pl.Series], job: Job) -> None:
     for column, seconds in durations.items():
         first = seconds.is_not_null().arg_true()[0]
         job.notes.append(
-            f"Column {column.name!r} holds durations, so {column.cells[first]} is "
-            f"{seconds[first]:g} seconds."
+            _(
+                "Column {column!r} holds durations, so {cell} is {seconds:g} seconds.",
+                column=column.name,
+                cell=column.cells[first],
+                seconds=seconds[first],
+            )
         )
         column.become(seconds)
         column.unit = "s"

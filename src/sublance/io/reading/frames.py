@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.io.reading import limits
 from sublance.io.reading.body import name_columns
 from sublance.io.reading.draft import Column, Job, row_numbers
@@ -20,7 +21,9 @@ def read_parquet(path: Path, job: Job) -> list[Column]:
         limits.check_shape(job.name, height, len(scan.collect_schema()))
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise SublanceError(f"{job.name} is a damaged Parquet file: export it again.") from error
+        raise SublanceError(
+            _("{source} is a damaged Parquet file: export it again.", source=job.name)
+        ) from error
     return read_frame(frame, job)
 
 
@@ -31,7 +34,9 @@ def read_frame(frame: Any, job: Job) -> list[Column]:
     for labelled in series:
         name, column = labelled.name, labelled.alias("cells")
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-            job.notes.append(f"Left out {name!r}, whose cells are not numbers or text.")
+            job.notes.append(
+                _("Left out {name!r}, whose cells are not numbers or text.", name=name)
+            )
         else:
             names.append(name.strip())
             cells.append(_simplified(column, job.keeps_text(name)))

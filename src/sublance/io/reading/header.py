@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.names import fold
 from sublance.io.reading.draft import Job
 from sublance.io.reading.spelling import ANNOTATION, UNIT, kind
@@ -30,7 +31,13 @@ def find_header(rows: list[list[str]], numbers: list[int], job: Job) -> Header:
     ordered = job.options.header_row
     if ordered:
         if ordered not in numbers or not any(rows[numbers.index(ordered)]):
-            raise SublanceError(f"Row {ordered} of {job.name} is empty: check --header-row.")
+            raise SublanceError(
+                _(
+                    "Row {row} of {source} is empty: check --header-row.",
+                    row=ordered,
+                    source=job.name,
+                )
+            )
         anchor: int | None = numbers.index(ordered)
     else:
         anchor = None if ordered == 0 else head.anchor()
@@ -38,7 +45,7 @@ def find_header(rows: list[list[str]], numbers: list[int], job: Job) -> Header:
     if anchor is None:
         header, used = Header(head.first_data()), set()
         job.decided.header_row = 0
-        job.notes.append("There is no header, so the columns are column_1, column_2 and so on.")
+        job.notes.append(_("There is no header, so the columns are column_1, column_2 and so on."))
     else:
         block = head.block(anchor)
         above = [anchor] if block[1:] and not ordered and not head.matches(anchor) else []
@@ -51,9 +58,22 @@ def find_header(rows: list[list[str]], numbers: list[int], job: Job) -> Header:
         header.words = {cell for at in block if at not in ranges for cell in rows[at] if cell}
         job.decided.header_row, used = numbers[best], {best, units}
     skipped = [numbers[at] for at in range(header.start) if any(rows[at]) and at not in used]
-    if skipped:
-        which = f"rows {skipped[0]} to {skipped[-1]}" if skipped[1:] else f"row {skipped[0]}"
-        job.notes.append(f"Skipped the headings in {which}; --header-row sets the row of names.")
+    if len(skipped) == 1:
+        job.notes.append(
+            _(
+                "Skipped the headings in row {row}; --header-row sets the row of names.",
+                row=skipped[0],
+            )
+        )
+    elif skipped:
+        job.notes.append(
+            _(
+                "Skipped the headings in rows {first} to {last}; --header-row sets the row of "
+                "names.",
+                first=skipped[0],
+                last=skipped[-1],
+            )
+        )
     return header
 
 

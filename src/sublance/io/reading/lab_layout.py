@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from sublance.base.languages import _
 from sublance.base.names import fold
 from sublance.io.reading import limits
 from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.frames import as_text
-from sublance.io.reading.layouts import UNIT_NAME, VALUE_NAME, named
+from sublance.io.reading.layouts import UNIT_NAME, VALUE_NAME, named, with_left_out
 from sublance.io.reading.names import unique_names
 from sublance.io.reading.quality import QUALITY_NAME, bad_marks, blank_bad
 
@@ -76,10 +77,10 @@ def one_row_a_sample(columns: list[Column], job: Job) -> list[Column]:
         table.append(replace(values, cells=values.cells.gather(source), rows=file_rows))
     for column, name in zip(table, unique_names([c.name for c in table]), strict=True):
         column.name = name
-    more = f" Left out: {', '.join(left_out)}." if left_out else ""
-    job.notes.append(
-        f"Each row holds one result, so each {component.name!r} became a column.{more}"
+    note = _(
+        "Each row holds one result, so each {column!r} became a column.", column=component.name
     )
+    job.notes.append(with_left_out(note, left_out))
     return table
 
 

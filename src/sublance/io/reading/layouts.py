@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from sublance.base.languages import _, joined
 from sublance.base.names import fold
 from sublance.io.reading import limits
 from sublance.io.reading.draft import Column, Job
@@ -35,6 +36,13 @@ def named(columns: list[Column], pattern: str) -> Column | None:
     return max(_all_named(columns, pattern), key=lambda column: column.filled, default=None)
 
 
+def with_left_out(note: str, columns: list[str]) -> str:
+    """The note, followed by the names of any columns that the new layout has no place for."""
+    if not columns:
+        return note
+    return joined([note, _("Left out: {columns}.", columns=joined(columns, ", "))])
+
+
 def _all_named(columns: list[Column], pattern: str) -> list[Column]:
     return [c for c in columns if not c.is_time and re.fullmatch(pattern, fold(c.name))]
 
@@ -60,7 +68,7 @@ def _paired(columns: list[Column], job: Job) -> Series:
     )
     if not ((own and marked) or (len(clocks) > 1 and (spelled or len(generic) == 1))):
         return []
-    job.notes.append("Each tag has its own column of times. They are lined up on one, 'Time'.")
+    job.notes.append(_("Each tag has its own column of times. They are lined up on one, 'Time'."))
     series = []
     for clock, column, stem in zip(clocks, values, stems, strict=True):
         time = replace(clock, name="Time", cells=clock.cells.cast(pl.Datetime("us")))
@@ -105,15 +113,23 @@ def _long(columns: list[Column], job: Job) -> Series:
         )
         marks = status.cells.clone().scatter((~is_tag).arg_true(), None)
         bad = bad_marks(replace(status, cells=marks), values_vary, job)
-    left_out = f" Left out: {', '.join(column.name for column in others)}." if others else ""
-    job.notes.append(f"Each row holds one value, so each {tag.name!r} became a column.{left_out}")
+    note = _("Each row holds one value, so each {column!r} became a column.", column=tag.name)
+    job.notes.append(with_left_out(note, [column.name for column in others]))
     if nameless := int((names.is_null() & value.cells.is_not_null()).sum()):
-        job.notes.append(f"Skipped values that have no {tag.name!r}: {nameless}.")
+        job.notes.append(
+            _("Skipped values that have no {column!r}: {count:,}.", column=tag.name, count=nameless)
+        )
 
     spellings: dict[str, str] = {}
     for name in rows["tag"].unique(maintain_order=True):
         if (first := spellings.setdefault(fold(name), name)) != name:  # CO and Co do differ
-            job.notes.append(f"{first!r} and {name!r} are kept as two tags: check the spelling.")
+            job.notes.append(
+                _(
+                    "{first!r} and {name!r} are kept as two tags: check the spelling.",
+                    first=first,
+                    name=name,
+                )
+            )
 
     series, clock.rejected = [], {}
     for name, index in zip(*rows.group_by("tag", maintain_order=True).agg("index"), strict=True):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import N_, _, joined
 
 LIMITS = {
     "bytes": 4_000_000_000,
@@ -12,15 +13,21 @@ LIMITS = {
     "cells": 500_000_000,
     "cells in a sheet": 50_000_000,
 }
+_REFUSALS = {
+    "bytes": N_("{source} is past the limit of {limit:,} bytes."),
+    "bytes when unpacked": N_("{source} is past the limit of {limit:,} bytes when unpacked."),
+    "rows": N_("{source} is past the limit of {limit:,} rows."),
+    "columns": N_("{source} is past the limit of {limit:,} columns."),
+    "cells": N_("{source} is past the limit of {limit:,} cells."),
+    "cells in a sheet": N_("{source} is past the limit of {limit:,} cells in a sheet."),
+}
 _BLOCK = 1 << 20
 
 
 def check(name: str, count: int, what: str) -> None:
     if count > LIMITS[what]:
-        raise SublanceError(
-            f"{name} is past the limit of {LIMITS[what]:,} {what}: "
-            "export a shorter period or fewer tags."
-        )
+        refusal = _(_REFUSALS[what], source=name, limit=LIMITS[what])
+        raise SublanceError(joined([refusal, _("Export a shorter period or fewer tags.")]))
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:

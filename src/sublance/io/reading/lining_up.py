@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Ints
+from sublance.base.languages import _
 from sublance.io.reading import limits
 from sublance.io.reading.draft import Column, Job, add_rejected
 from sublance.io.reading.layouts import Series
@@ -38,7 +39,7 @@ _ROUND_SECONDS = (
 
 def line_up(series: Series, job: Job) -> list[Column]:
     """One row for each time, in order. A tag that repeats a time gets a row for each value."""
-    with_offsets = all(time.offsets is not None for time, _ in series if time.filled)
+    with_offsets = all(time.offsets is not None for time, _column in series if time.filled)
     blocks = []
     for number, (time, column) in enumerate(series):
         offsets = time.offsets if with_offsets else None
@@ -51,7 +52,13 @@ def line_up(series: Series, job: Job) -> list[Column]:
             }
         ).with_row_index("at")
         if lost := int((time.cells.is_null() & column.cells.is_not_null()).sum()):
-            job.notes.append(f"Skipped values of {column.name!r} that have no time: {lost}.")
+            job.notes.append(
+                _(
+                    "Skipped values of {tag!r} that have no time: {count:,}.",
+                    tag=column.name,
+                    count=lost,
+                )
+            )
         repeated = time.cells.n_unique() < len(time.cells)
         turn = pl.int_range(pl.len()).over("time", "offset") if repeated else pl.lit(0, pl.Int64)
         blocks.append(block.drop_nulls("time").with_columns(turn=turn, tag=number))
@@ -67,7 +74,9 @@ def line_up(series: Series, job: Job) -> list[Column]:
     lines = cells.filter(starts)
     limits.check_shape(job.name, len(lines), len(series) + 1)
     if repeats := int((lines["turn"] > 0).sum()):
-        job.notes.append(f"Some tags repeat a time. Rows added to keep every value: {repeats}.")
+        job.notes.append(
+            _("Some tags repeat a time. Rows added to keep every value: {count:,}.", count=repeats)
+        )
 
     rows: Ints = lines["row"].to_numpy()
     clock = replace(series[0][0], cells=lines["time"], rows=rows, rejected={})
@@ -106,8 +115,13 @@ def _on_shared_steps(cells: pl.DataFrame, tags: int, job: Job) -> pl.DataFrame:
     )
     last = moved.sort("filled", maintain_order=True).unique(["tag", "true"], keep="last")
     job.notes.append(
-        f"The {tags:,} tags share few times, so they are lined up every {seconds:g} s. A row holds "
-        f"each tag's last value in the step that it ends, which leaves out "
-        f"{len(cells) - len(last):,} earlier values. Export fewer tags to keep their exact times."
+        _(
+            "The {tags:,} tags share few times, so they are lined up every {seconds:g} s. A row "
+            "holds each tag's last value in the step that it ends, which leaves out {count:,} "
+            "earlier values. Export fewer tags to keep their exact times.",
+            tags=tags,
+            seconds=seconds,
+            count=len(cells) - len(last),
+        )
     )
     return last

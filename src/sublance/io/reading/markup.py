@@ -12,6 +12,7 @@ import polars as pl
 
 from sublance.base.arrays import Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.io.reading import limits
 
 _BOOK = "xl/workbook.xml"
@@ -126,10 +127,14 @@ def _check_extent(cells: pl.DataFrame, label: str) -> None:
         from xlsxwriter.utility import xl_rowcol_to_cell
 
         reach = (pl.col("column") + 1.0) * (pl.col("row") + 1.0)
-        column, row, _ = cells.sort(reach).row(-1)
+        column, row = cells.sort(reach).select("column", "row").row(-1)
         raise SublanceError(
-            f"{label} has a stray cell far from its table, at {xl_rowcol_to_cell(row, column)}: "
-            "delete that cell, or copy the table to a new workbook."
+            _(
+                "{source} has a stray cell far from its table, at {cell}: delete that cell, or "
+                "copy the table to a new workbook.",
+                source=label,
+                cell=xl_rowcol_to_cell(row, column),
+            )
         )
     limits.check(label, area, "cells in a sheet")
 

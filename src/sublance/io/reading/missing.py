@@ -7,6 +7,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.names import match
 
 _NINES = [10.0**digits - rest for digits in range(3, 10) for rest in (1, 0.1, 0.01)]
@@ -83,7 +84,7 @@ def parse_missing(items: Sequence[str]) -> dict[str | None, list[float]]:
     """
     given: dict[str | None, list[float]] = {}
     for item in items:
-        name, _, text = item.rpartition("=")
+        name, _equals, text = item.rpartition("=")
         codes = given.setdefault(name.strip() or None, [])
         if text.strip().lower() == "none":
             continue
@@ -93,8 +94,11 @@ def parse_missing(items: Sequence[str]) -> dict[str | None, list[float]]:
             code = math.nan
         if not math.isfinite(code):
             raise SublanceError(
-                f"--missing cannot be {item!r}: give one number (-200), a column and a number "
-                "(Temp=0), or a column that has no codes (Temp=none)."
+                _(
+                    "--missing cannot be {item!r}: give one number (-200), a column and a number "
+                    "(Temp=0), or a column that has no codes (Temp=none).",
+                    item=item,
+                )
             )
         codes.append(code)
     return given

@@ -5,12 +5,22 @@ import re
 import polars as pl
 
 from sublance.base.detection_limits import BELOW_LIMIT_SHARE, BELOW_SIGN, LIMIT_SIGN
+from sublance.base.languages import N_, _
 from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.options import AmbiguousError
 from sublance.io.reading.spelling import STATE, UNIT, kind, plain
 
 _OTHER = {".": ",", ",": "."}
-_NAMES = {".": "point", ",": "comma"}
+_MARKS_THOUSANDS = {
+    ".": N_(
+        "In {column!r} the point marks thousands, so {cell} is {value}; --decimal point overrules "
+        "that."
+    ),
+    ",": N_(
+        "In {column!r} the comma marks thousands, so {cell} is {value}; --decimal comma overrules "
+        "that."
+    ),
+}
 _EITHER = r"^[+-]?[1-9][0-9]{0,2}[%s][0-9]{3}$"  # 1,234 is a thousand or nearly one
 _SPELLING = {
     mark: rf"^[+-]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other}][0-9]{{3}})+)(?:[{mark}][0-9]*)?"
@@ -210,15 +220,21 @@ def _is_decimal(mark: str, text: pl.Series, column: Column, marks: set[str], job
         decimal = True
     else:
         raise AmbiguousError(
-            f"{job.name}, row {column.rows[at]}: {example!r} in column {column.name!r} may have a "
-            f"decimal comma or a thousands comma. Give --decimal comma to read it as "
-            f"{example.replace(',', '.')}, or --decimal point for {example.replace(',', '')}."
+            _(
+                "{source}, row {row}: {cell!r} in column {column!r} may have a decimal comma or a "
+                "thousands comma. Give --decimal comma to read it as {fraction}, or --decimal "
+                "point for {thousands}.",
+                source=job.name,
+                row=column.rows[at],
+                cell=example,
+                column=column.name,
+                fraction=example.replace(",", "."),
+                thousands=example.replace(",", ""),
+            )
         )
     if not decimal:
-        job.notes.append(
-            f"In {column.name!r} the {_NAMES[mark]} marks thousands, so {example} is "
-            f"{example.replace(mark, '')}; --decimal {_NAMES[mark]} overrules that."
-        )
+        value = example.replace(mark, "")
+        job.notes.append(_(_MARKS_THOUSANDS[mark], column=column.name, cell=example, value=value))
     return decimal
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import N_
 from sublance.base.options import as_names, checked, option, options_of
 from sublance.base.store import stored
 from sublance.io.options import FileOptions
@@ -17,7 +18,7 @@ class AmbiguousError(SublanceError):
 class ReadOptions(FileOptions):
     """What a user gives goes through `of`. The constructor is for values known to be sound."""
 
-    text: Sequence[str] = option((), "Columns to keep exactly as written.", before=as_names)
+    text: Sequence[str] = option((), N_("Columns to keep exactly as written."), before=as_names)
 
     def __post_init__(self) -> None:
         self.text = tuple(self.text)

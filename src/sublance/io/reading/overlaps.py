@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from sublance.base.languages import ngettext
 from sublance.io.reading.table import Table
 
 
@@ -11,7 +12,7 @@ def count_overlaps_once(table: Table) -> None:
 
     Rows that repeat within one part are the plant's own, and stay.
     """
-    counts = [count for _, count in table.parts]
+    counts = [count for _name, count in table.parts]
     part = pl.Series(np.repeat(np.arange(len(counts)), counts))
     label = _label(table, part)
     if label is None:
@@ -28,7 +29,13 @@ def count_overlaps_once(table: Table) -> None:
         return
     keep = np.ones(len(part), dtype=bool)
     keep[repeats.to_numpy()] = False
-    table.notes.append(f"The files overlap, so {len(repeats):,} repeated rows count once.")
+    table.notes.append(
+        ngettext(
+            "The files overlap, so {count:,} repeated row counts once.",
+            "The files overlap, so {count:,} repeated rows count once.",
+            len(repeats),
+        )
+    )
 
     # Where most shared labels have the same cells, the rest were completed or corrected since.
     amended = rows.filter(~pl.col("repeats")).filter(pl.col("label").is_duplicated())
@@ -36,14 +43,19 @@ def count_overlaps_once(table: Table) -> None:
         _keep_last_version(table, amended)
         keep[amended.filter(~pl.col("label").is_last_distinct())["at"].to_numpy()] = False
         table.notes.append(
-            f"{amended['label'].n_unique():,} rows of the overlap differ between the files. "
-            "The values in the file given last are used."
+            ngettext(
+                "{count:,} row of the overlap differs between the files. The values in the file "
+                "given last are used.",
+                "{count:,} rows of the overlap differ between the files. The values in the file "
+                "given last are used.",
+                amended["label"].n_unique(),
+            )
         )
 
     table.frame, table.rows = table.frame.filter(keep).rechunk(), table.rows[keep]
     table.offsets = {name: offsets[keep] for name, offsets in table.offsets.items()}
     kept = np.bincount(part.to_numpy()[keep], minlength=len(counts)).tolist()
-    table.parts = [(name, count) for (name, _), count in zip(table.parts, kept, strict=True)]
+    table.parts = [(name, count) for (name, _before), count in zip(table.parts, kept, strict=True)]
 
 
 def _label(table: Table, part: pl.Series) -> pl.Series | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from sublance.base.languages import _
 from sublance.base.names import fold
 from sublance.io.reading.draft import Column, Job
 from sublance.io.reading.frames import as_text
@@ -35,8 +36,12 @@ def apply_quality_columns(columns: list[Column], job: Job) -> None:
         blank_bad(values, bad_marks(marks, values.cells.drop_nulls().n_unique() > 1, job))
         columns.remove(column)
         job.notes.append(
-            f"{column.name!r} gives the quality of {values.name!r}, so it is not read as data, "
-            "and a value that it marks as bad is missing."
+            _(
+                "{column!r} gives the quality of {tag!r}, so it is not read as data, and a value "
+                "that it marks as bad is missing.",
+                column=column.name,
+                tag=values.name,
+            )
         )
 
 
@@ -134,5 +139,7 @@ def _good_words(text: pl.Series, name: str, job: Job) -> pl.Series:
     usual = unknown.mode().sort()[0]
     if 4 * text.null_count() >= (text == usual).sum():
         return good  # This system leaves good values unmarked.
-    job.notes.append(f"{name} {usual!r} is the commonest, so it is taken as good.")
+    job.notes.append(
+        _("{column} {mark!r} is the commonest, so it is taken as good.", column=name, mark=usual)
+    )
     return text == usual

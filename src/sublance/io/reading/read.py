@@ -13,6 +13,7 @@ import polars as pl
 from sublance.base.errors import SublanceError
 from sublance.base.extras import extras_installed
 from sublance.base.files import PathLike, why_refused
+from sublance.base.languages import _, in_english
 from sublance.io.database_url import Selection, is_database
 from sublance.io.reading import limits
 from sublance.io.reading.assemble import understand
@@ -70,7 +71,7 @@ def read_tables(
     """
     options, earlier = options or ReadOptions(), earlier or ReadOptions()
     if not sources:
-        raise SublanceError("There is nothing to read: give a file or a frame.")
+        raise SublanceError(_("There is nothing to read: give a file or a frame."))
 
     def read(part: _Part, known: ReadOptions) -> Table | None:
         job = Job(part.name, options, known, tuple(expected), ReadOptions(sheet=part.sheet))
@@ -85,7 +86,7 @@ def read_tables(
     ]
     tables: dict[_Part, Table | None] = {}
     ambiguous = []
-    for part in (part for _, parts in books for part in parts):
+    for part in (part for _name, parts in books for part in parts):
         try:
             tables[part] = read(part, earlier)
         except AmbiguousError:
@@ -126,30 +127,37 @@ def _parts(
         return source.name, [_Part(source.name, partial(read_frame, source.frame))]
     if is_database(source):
         rows = Selection.of(str(source))
-        name = rows.table or (f"query {number}" if number else "the query")
+        name = rows.table or in_english(
+            _("query {number}", number=number) if number else _("the query")
+        )
         return _parts(NamedFrame(name, _fetched(rows, name)), number, options, earlier)
     if isinstance(source, pl.DataFrame) or (hasattr(source, "iloc") and hasattr(source, "columns")):
-        name = f"frame {number}" if number else "the frame"
+        name = in_english(_("frame {number}", number=number) if number else _("the frame"))
         return name, [_Part(name, partial(read_frame, source))]
     if not isinstance(source, str | os.PathLike):
         raise SublanceError(
-            f"Cannot read a {type(source).__name__}: give a path, or a polars or pandas DataFrame."
+            _(
+                "Cannot read a {kind}: give a path, or a polars or pandas DataFrame.",
+                kind=type(source).__name__,
+            )
         )
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's fails on Excel's ~$ files)
     with _opening(str(path)):
         limits.check(path.name, path.stat().st_size, "bytes")
         if not path.is_file():
-            raise SublanceError(f"{path} is not a file: name the files to read.")
+            raise SublanceError(_("{path} is not a file: name the files to read.", path=path))
         with path.open("rb") as file:
             start = file.read(4)
     if not start:
-        raise SublanceError(f"There are no rows of data in {path.name}.")
+        raise SublanceError(_("There are no rows of data in {source}.", source=path.name))
     if start not in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         load = read_parquet if start == b"PAR1" else read_text
         return path.name, [_Part(path.name, partial(load, path))]
     book = Workbook(path)
     sheets, hidden = book.sheets(options.sheet, earlier.sheet)
-    notes = [f"Skipped the hidden sheet {sheet!r}; --sheet reads it." for sheet in hidden]
+    notes = [
+        _("Skipped the hidden sheet {sheet!r}; --sheet reads it.", sheet=sheet) for sheet in hidden
+    ]
     return path.name, [
         _Part(
             f"{path.name} [{sheet}]",
@@ -173,14 +181,20 @@ def _opening(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SublanceError(f"Cannot read {name}: {why_refused(name, error)}") from error
+        raise SublanceError(
+            _("Cannot read {path}: {reason}", path=name, reason=why_refused(name, error))
+        ) from error
 
 
 def _with_data(name: str, sheets: list[Table | None]) -> list[Table]:
     """A source's tables, without the sheets that are empty or hold only remarks."""
     tables = [table for table in sheets if table]
     if not tables:
-        raise SublanceError(f"There are no rows of data in {name}.")
+        raise SublanceError(_("There are no rows of data in {source}.", source=name))
     data = [table for table in tables if set(table.frame.dtypes) != {pl.String}] or tables
-    data[0].notes += [f"Skipped {t.name}, which holds only text." for t in tables if t not in data]
+    data[0].notes += [
+        _("Skipped {source}, which holds only text.", source=table.name)
+        for table in tables
+        if table not in data
+    ]
     return data

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.errors import listing
+from sublance.base.languages import _, in_english, joined
 from sublance.io.reading import limits
 from sublance.io.reading.assemble import to_table
 from sublance.io.reading.dates import read_dates
@@ -49,9 +50,11 @@ def _clash(table: Table, other: Table) -> bool:
 def _stacked(tables: list[Table], text: Sequence[str]) -> Table:
     names = [table.name for table in tables]
     decided = settled([table.decided for table in tables])
-    job = Job(listing(names, 3), ReadOptions(text=text), ReadOptions(), decided=decided)
-    job.notes.append(f"Stacked, since they have the same columns: {listing(names)}.")
-    job.notes += [f"{table.name}: {note}" for table in tables for note in table.notes]
+    job = Job(in_english(listing(names, 3)), ReadOptions(text=text), ReadOptions(), decided=decided)
+    job.notes.append(
+        _("Stacked, since they have the same columns: {sources}.", sources=listing(names))
+    )
+    job.notes += [joined([table.name, note], ": ") for table in tables for note in table.notes]
     rows = np.concatenate([table.rows for table in tables])
     limits.check_shape(job.name, len(rows), tables[0].frame.width)
     columns = []
@@ -62,7 +65,13 @@ def _stacked(tables: list[Table], text: Sequence[str]) -> Table:
         units = list(dict.fromkeys(table.units[own] for table, own in parts if own in table.units))
         column.unit = units[0] if units else ""
         if units[1:]:
-            job.notes.append(f"The unit of {name!r} differs between files: {listing(units)}.")
+            job.notes.append(
+                _(
+                    "The unit of {column!r} differs between files: {units}.",
+                    column=name,
+                    units=listing(units),
+                )
+            )
         offsets = [table.offsets[own] for table, own in parts if own in table.offsets]
         if len(offsets) == len(parts):
             column.offsets = np.concatenate(offsets)

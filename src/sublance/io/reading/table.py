@@ -7,8 +7,9 @@ from typing import Any
 import polars as pl
 
 from sublance.base.arrays import Floats, Ints
-from sublance.base.detection_limits import LIMITS_RULE, value_beyond_limit
+from sublance.base.detection_limits import value_beyond_limit
 from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.base.languages import _
 from sublance.base.names import match
 from sublance.io.reading.draft import Rejected
 from sublance.io.reading.numbers import to_numbers
@@ -20,6 +21,8 @@ class Table:
     """Every column is Float64 (finite or null), Datetime (naive wall clock) or String."""
 
     name: str
+    """It is stored and compared, so a name that we give is kept `in_english`. A sentence that
+    takes it for a gap words it in its own language."""
     frame: pl.DataFrame
     rows: Ints  # each row's number in its file, from 1
     times: list[str] = field(default_factory=list)  # the evident clock first
@@ -49,7 +52,13 @@ class Table:
         """A column's numbers, with NaN for every other cell. The array may be read-only."""
         cells = self.frame[self.column(name)]
         if cells.dtype == pl.Datetime:
-            raise SublanceError(f"Column {cells.name!r} of {self.name} holds times, not numbers.")
+            raise SublanceError(
+                _(
+                    "Column {column!r} of {source} holds times, not numbers.",
+                    column=cells.name,
+                    source=self.name,
+                )
+            )
         if cells.dtype == pl.String:
             cells = to_numbers(cells, self.decided.decimal)
         return cells.to_numpy()
@@ -90,18 +99,35 @@ class Table:
             missing, limits = list[str](), list[str]()
             for word, (count, row) in self.rejected.get(name, {}).items():
                 found = limits if value_beyond_limit(word) is not None else missing
-                found.append(f"{word!r} ({count:,}, from row {row})")
+                found.append(
+                    _("{word!r} ({count:,}, from row {row})", word=word, count=count, row=row)
+                )
             if missing:
-                notes.append(f"Text in {name} counts as missing: {listing(missing, 4)}.")
+                notes.append(
+                    _(
+                        "Text in {column} counts as missing: {words}.",
+                        column=name,
+                        words=listing(missing, 4),
+                    )
+                )
             if limits:
-                notes.append(f"In {name}, {LIMITS_RULE}: {listing(limits, 4)}.")
+                notes.append(
+                    _(
+                        "In {column}, a value below a limit counts as half of it, and one above a "
+                        "limit as that limit: {words}.",
+                        column=name,
+                        words=listing(limits, 4),
+                    )
+                )
         return notes
 
     def place(self, index: int) -> str:
         """Where row `index` of the frame stands in its file, for a message."""
-        name, end = self.name, 0
-        for name, count in self.parts:  # noqa: B007
-            end += count
-            if index < end:
-                break
-        return f"{name}, row {self.rows[index]}"
+        return _("{source}, row {row}", source=self._part_holding(index), row=self.rows[index])
+
+    def _part_holding(self, index: int) -> str:
+        for name, count in self.parts:
+            if index < count:
+                return name
+            index -= count
+        return self.name

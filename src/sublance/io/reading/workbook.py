@@ -11,6 +11,7 @@ import polars as pl
 
 from sublance.base.arrays import Ints
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.base.names import match
 from sublance.io.reading import limits
 from sublance.io.reading.body import name_columns
@@ -53,7 +54,12 @@ class Workbook:
             found = found or {str(at): name for at, name in enumerate(names, 1)}.get(ordered)
         if ordered and found is None:
             raise SublanceError(
-                f"{self.name} has no sheet {ordered!r}. --sheet may be: {listing(names)}."
+                _(
+                    "{source} has no sheet {sheet!r}. --sheet may be: {sheets}.",
+                    source=self.name,
+                    sheet=ordered,
+                    sheets=listing(names),
+                )
             )
         if found is not None:
             return [found], []
@@ -98,8 +104,10 @@ class Workbook:
             with suppress(Exception):
                 return XlsMarkup(self._xls_content).of_sheet(sheet)
         job.notes.append(
-            "The cells' formats cannot be read, so a cell shown as 7% is 0.07, and a merged cell "
-            "fills only its first row. Save the workbook as xlsx if it has such cells."
+            _(
+                "The cells' formats cannot be read, so a cell shown as 7% is 0.07, and a merged "
+                "cell fills only its first row. Save the workbook as xlsx if it has such cells."
+            )
         )
         return SheetMarkup()
 
@@ -121,8 +129,11 @@ class Workbook:
             raise
         except BaseException as error:  # damage can make the library panic, which is no Exception
             raise SublanceError(
-                f"{self.name} is damaged, has a password, or is not a workbook: "
-                "unpack it if it is an archive, or open it in a spreadsheet and save it again."
+                _(
+                    "{source} is damaged, has a password, or is not a workbook: unpack it if it "
+                    "is an archive, or open it in a spreadsheet and save it again.",
+                    source=self.name,
+                )
             ) from error
 
 
