@@ -8,6 +8,7 @@ import typer
 
 from sublance.base.errors import SublanceError
 from sublance.base.extras import extras_installed
+from sublance.base.languages import _, joined
 
 if TYPE_CHECKING:
     from sublance.live.links.findings import Finding
@@ -50,17 +51,20 @@ def check(
         fitted = {versions.name_of(p): versions.Fitted.at(p).application for p in sensors or []}
         faults = asyncio.run(_shown(findings(links, fitted, seconds)))
     if not faults:
-        raise SublanceError(f"{file} sets no link.")
+        raise SublanceError(_("{path} sets no link.", path=file))
     if count := sum(faults):
-        raise SublanceError(f"{count} of {len(faults)} checks failed.")
-    print("All is well." if sensors else "All is well. Name the sensors too, to check their tags.")
+        raise SublanceError(_("{count} of {total} checks failed.", count=count, total=len(faults)))
+    if sensors:
+        print(_("All is well."))
+    else:
+        print(_("All is well. Name the sensors too, to check their tags."))
 
 
 async def _shown(findings: AsyncIterator["Finding"]) -> list[bool]:
     """Print each as it comes. Gives which of them are faults."""
     faults = []
     async for is_fault, where, text in findings:
-        line = " ".join(f"{where}: {text}".splitlines()).removesuffix(".")
+        line = " ".join(joined([where, text], ": ").splitlines()).rstrip(".。")
         print(f"{'FAULT' if is_fault else 'ok':<6}{line}", flush=True)
         faults.append(is_fault)
     return faults

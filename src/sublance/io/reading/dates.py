@@ -1,13 +1,12 @@
 """Which columns are times, and which part of a date is the day."""
 
 import re
-from functools import reduce
 
 import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Ints
-from sublance.base.errors import SublanceError
+from sublance.base.errors import SublanceError, one_of
 from sublance.base.languages import N_, _, joined
 from sublance.io.options import DATE_ORDERS
 from sublance.io.reading.draft import Column, Job
@@ -182,7 +181,6 @@ def _which_is_the_day(column: Column, at: int, orders: list[str], job: Job) -> A
     choices = [
         _("--date-order {code} ({order})", code=code, order=_(_IN_WORDS[code])) for code in orders
     ]
-    either = reduce(lambda one, other: _("{one} or {other}", one=one, other=other), choices)
     return AmbiguousError(
         _(
             "{source}, row {row}: which is the day in {cell!r}? No date in column {column!r} "
@@ -191,7 +189,7 @@ def _which_is_the_day(column: Column, at: int, orders: list[str], job: Job) -> A
             row=column.rows[at],
             cell=column.cells[at],
             column=column.name,
-            choices=either,
+            choices=one_of(choices),
         )
     )
 

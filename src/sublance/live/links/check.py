@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.toml import read_toml
 from sublance.engine.application import Application
 from sublance.live.links.file import Links
@@ -47,20 +48,31 @@ def make_certificates(path: Path) -> Iterator[str]:
     named = [entry for entry in entries if entry.get("certificate") and entry.get("private_key")]
     if not named:
         raise SublanceError(
-            f"{path} names no certificate to make. Under [[opcua]], set "
-            'certificate = "sublance.der" and private_key = "sublance-key.pem".'
+            _(
+                "{path} names no certificate to make. Under [[opcua]], set "
+                'certificate = "sublance.der" and private_key = "sublance-key.pem".',
+                path=path,
+            )
         )
     for entry in named:
         certificate, key = (path.parent / str(entry[k]) for k in ("certificate", "private_key"))
         if certificate == key:
-            raise SublanceError(f"{path}: give the certificate and its key a file each.")
+            raise SublanceError(
+                _("{path}: give the certificate and its key a file each.", path=path)
+            )
         if there := [file for file in (certificate, key) if file.exists()]:
-            yield f"Kept {there[0]}. For a new certificate, delete both it and its key."
+            yield _(
+                "Kept {path}. For a new certificate, delete both it and its key.", path=there[0]
+            )
             continue
         made = make_certificate(
             certificate, key, str(entry.get("application_uri", APPLICATION_URI))
         )
-        yield (
-            f"Wrote {certificate} and {key}. Have the server trust the certificate, whose "
-            f"thumbprint is {thumbprint(made)}. It runs out on {made.not_valid_after_utc:%Y-%m-%d}."
+        yield _(
+            "Wrote {certificate} and {key}. Have the server trust the certificate, whose "
+            "thumbprint is {thumbprint}. It runs out on {date}.",
+            certificate=certificate,
+            key=key,
+            thumbprint=thumbprint(made),
+            date=made.not_valid_after_utc.date(),
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.engine.application import Application
 from sublance.live.links.findings import Finding
 from sublance.live.links.settings import Feed
@@ -20,12 +21,13 @@ def entry_findings(
     if not sensors:
         return []
     if feed.name not in sensors:
-        return [Finding(True, where, f"there is no such sensor, only {listing(list(sensors))}")]
+        fault = _("there is no such sensor, only {sensors}", sensors=listing([*sensors]))
+        return [Finding(True, where, fault)]
     try:
         check(feed, sensors[feed.name])
     except SublanceError as error:
         return [Finding(True, where, str(error))]
-    return [Finding(False, where, "suits the sensor")]
+    return [Finding(False, where, _("suits the sensor"))]
 
 
 def value_finding(where: str, found: TagValue, is_number: bool) -> Finding:
@@ -34,5 +36,5 @@ def value_finding(where: str, found: TagValue, is_number: bool) -> Finding:
     if found.fault:
         return Finding(True, where, found.fault)
     if is_number and (found.cell is None or found.as_number().fault):
-        return Finding(True, where, f"{text} is not a number")
+        return Finding(True, where, _("{value} is not a number", value=text))
     return Finding(False, where, text)

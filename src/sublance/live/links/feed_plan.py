@@ -1,6 +1,7 @@
 """Holds an entry of the links file against its sensor, before anything is connected."""
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.engine.layout import Layout
 from sublance.live.blocks import respelled, tag_names, under_own_names
 from sublance.live.links.settings import Feed
@@ -36,16 +37,31 @@ def check_feed(feed: Feed, layout: Layout, link: str) -> None:
     wanted = [*layout.raw_columns(layout.needed), *filter(None, [layout.group])]
     given = as_the_sensor_names({**feed.tags, **group_of(feed, layout)}, layout)
     if lacking := [name for name in wanted if name not in given]:
-        raise SublanceError(f"The {link} tags of {feed.name} lack {listing(lacking)}.")
+        raise SublanceError(
+            _(
+                "The {link} tags of {sensor} lack {tags}.",
+                link=link,
+                sensor=feed.name,
+                tags=listing(lacking),
+            )
+        )
     if not (layout.time or feed.every or feed.trigger):
         raise SublanceError(
-            f"{feed.name} was fitted without times, so its pace is unknown: give it "
-            'every = "10s" or a trigger in the links file.'
+            _(
+                "{sensor} was fitted without times, so its pace is unknown: give it "
+                'every = "10s" or a trigger in the links file.',
+                sensor=feed.name,
+            )
         )
     if feed.every and layout.time and not layout.window:
         is_near = 0.5 <= feed.every / layout.step <= 2
         if not is_near:
             raise SublanceError(
-                f"{feed.name} counts its lags in rows {layout.step:g} s apart, so it cannot be "
-                f"read every {feed.every:g} s: leave `every` out, or fit it on rows at that pace."
+                _(
+                    "{sensor} counts its lags in rows {step:g} s apart, so it cannot be read "
+                    "every {every:g} s: leave `every` out, or fit it on rows at that pace.",
+                    sensor=feed.name,
+                    step=layout.step,
+                    every=feed.every,
+                )
             )

@@ -10,6 +10,7 @@ from pydantic import (
 )
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import joined
 from sublance.base.options import fault_of
 from sublance.base.toml import read_toml
 from sublance.live.links.mqtt_settings import Mqtt
@@ -33,4 +34,4 @@ def read_links(path: Path) -> Links:
     try:
         return Links.model_validate(read_toml(path), context=path.parent)
     except ValidationError as error:
-        raise SublanceError(f"{path}: {fault_of(error)}") from None
+        raise SublanceError(joined([str(path), fault_of(error)], ": ")) from None

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _, joined
 from sublance.engine.layout import TWO_WEEKS, Layout
 from sublance.live.link_marks import LinkMarks
 from sublance.live.links.feeder import Feeder
@@ -40,7 +41,7 @@ class FolderLink:
     def __init__(self, service: Service, settings: Folder, link: str) -> None:
         """`link` is its name in the sensors' states."""
         self.service, self.settings, self.link = service, settings, link
-        self.health = Health(service, "Folder")
+        self.health = Health(service, _("Folder"))
         entry = (
             f"{settings.path.absolute().as_posix()}/{settings.pattern} {sorted(settings.sensor)}"
         )
@@ -60,7 +61,7 @@ class FolderLink:
     async def poll(self) -> None:
         sensors, served = self.settings.sensor, self.service.sensors
         layouts = {name: served[name].layout for name in sensors if name in served}
-        slow = partial(self.health.show, self.link, sensors, "it has been busy for a minute")
+        slow = partial(self.health.show, self.link, sensors, _("it has been busy for a minute"))
         try:
             if layouts:
                 present, self._open = await waited_for(
@@ -72,9 +73,14 @@ class FolderLink:
         except SublanceError as error:
             self.health.show(self.link, sensors, str(error))
 
+        self.health.show(f"{self.link}-read", sensors, self._fault_of_files())
+
+    def _fault_of_files(self) -> str:
+        """The files that cannot be taken, and why the newest of them cannot."""
         bad = [name for name, file in self._open.items() if file.fault]
-        fault = bad and f"cannot take {listing(bad)}. {self._open[bad[-1]].fault}"
-        self.health.show(f"{self.link}-read", sensors, fault or "")
+        if not bad:
+            return ""
+        return joined([_("cannot take {files}.", files=listing(bad)), self._open[bad[-1]].fault])
 
     def _look(self, layouts: dict[str, Layout]) -> _Look:
         """Read each file that has not changed since the last look."""
@@ -104,7 +110,7 @@ class FolderLink:
         if not has_waited and (file.fault or seems_cut_short(self.settings.path / name)):
             return False
         try:
-            with as_a_fault("reading it"):
+            with as_a_fault(name):
                 file.offers, file.fault = offers_of(self.settings, name, layouts), ""
         except SublanceError as error:
             if has_waited:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.files import why_refused
+from sublance.base.languages import _
 from sublance.engine.layout import Layout
 from sublance.io.reading import ReadOptions
 from sublance.live.links.offers import Offers, offers_from
@@ -39,7 +41,13 @@ def files_in(settings: Folder) -> dict[str, Stamp]:
                         facts.st_mtime_ns, facts.st_size
                     )
     except OSError as error:
-        raise SublanceError(f"Cannot look into {settings.path}: {error.strerror}.") from error
+        raise SublanceError(
+            _(
+                "Cannot look into {path}: {reason}",
+                path=settings.path,
+                reason=why_refused(settings.path, error),
+            )
+        ) from error
     return dict(sorted(found.items(), key=lambda item: (item[1].modified_ns, item[0])))
 
 
@@ -79,5 +87,7 @@ def offers_of(settings: Folder, name: str, layouts: Mapping[str, Layout]) -> dic
         for sensor, layout in layouts.items()
     }
     if not any(each.kinds for each in offers.values()):
-        raise SublanceError(f"It has neither the tags nor the results of {listing([*layouts])}.")
+        raise SublanceError(
+            _("It has neither the tags nor the results of {sensors}.", sensors=listing([*layouts]))
+        )
     return offers

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _, joined
 from sublance.live.service import Service
 
 _log = logging.getLogger(__name__)
@@ -22,17 +23,17 @@ class Health:
 
     def show(self, link: str, sensors: Iterable[str], fault: str, quietly: bool = False) -> None:
         """With no `fault`, that part of the link works."""
-        text = fault and f"{self.title}: {fault.rstrip('.')}"
+        text = joined([self.title, fault], ": ") if fault else ""
         for name in sensors:
             if name in self.service.sensors:
                 self.service.sensors[name].links[link] = text
             if not quietly and self._logged.get((link, name), "") != text:
                 self._logged[link, name] = text
-                _log.warning("%s: %s.", name, text or f"the link {link} works")
+                _log.warning("%s: %s", name, text or _("the link {link} works", link=link))
 
 
 @contextmanager
-def as_a_fault(doing: str) -> Iterator[None]:
+def as_a_fault(table: str) -> Iterator[None]:
     """One odd table must not end the service, since it would do so again after each restart."""
     try:
         yield
@@ -40,7 +41,11 @@ def as_a_fault(doing: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise SublanceError(
-            f"sublance failed while {doing} ({error!r}): please report it."
+            _(
+                "sublance failed on {table} ({error}): please report it.",
+                table=table,
+                error=repr(error),
+            )
         ) from error
 
 

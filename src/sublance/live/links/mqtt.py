@@ -11,18 +11,18 @@ from paho.mqtt.client import Client, MQTTMessage
 from pydantic_core import to_json
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _, joined, reworded
 from sublance.base.names import match
 from sublance.engine.layout import Layout
 from sublance.live import views
 from sublance.live.journal import JournalError
-from sublance.live.links.mqtt_connection import NOT_YET, Connection
+from sublance.live.links.mqtt_connection import Connection
 from sublance.live.links.mqtt_gateway import Gateways
 from sublance.live.links.mqtt_session import SessionFile
 from sublance.live.links.mqtt_settings import Mqtt
 from sublance.live.messages import LinkReading, NewReading, NewResult, moment_in, parse
 from sublance.live.service import Service
 
-RETAINED_WITHOUT_TIME = "is retained and has no time, so it may be of any age"
 _STATE_SECONDS = 10
 _LULL_SECONDS = 2
 """The broker hands over what it has kept without a pause this long."""
@@ -34,6 +34,12 @@ def tells_its_age(reading: NewReading, layout: Layout) -> bool:
         return False
     column = match(layout.present_name(layout.time), reading.values) if layout.time else None
     return bool(reading.time or (column and moment_in(reading.values[column], False)))
+
+
+def of_unknown_age(reading: NewReading) -> SublanceError:
+    return SublanceError(
+        _("Reading {id} is retained and has no time, so it may be of any age.", id=reading.id)
+    )
 
 
 class MqttLink:
@@ -49,7 +55,8 @@ class MqttLink:
         self.client.will_set(self.online, b"false", qos=1, retain=True)
         self.client.max_queued_messages_set(5000)
         self.client.on_message = self._received
-        self.fault, self.inbound = NOT_YET, dict[str, tuple[str, str]]()
+        self.fault: str = _("not connected yet")
+        self.inbound: dict[str, tuple[str, str]] = {}
         """The topics to listen to, each with its sensor and its kind of message."""
         self.has_backlog = True
         """Whether what comes may have waited at the broker."""
@@ -115,24 +122,25 @@ class MqttLink:
 
     def _publish(self, name: str, kind: str, content: object, qos: int) -> None:
         if self.client.is_connected():  # paho would keep it, and deliver it when it is old
-            self.client.publish(self.settings.topic_of(name, kind), to_json(content), qos)
+            self.client.publish(self.settings.topic_of(name, kind), to_json(reworded(content)), qos)
 
     # What follows runs in paho's thread, but for `_take` and `_readings_in`.
 
     def _set_fault(self, fault: str) -> None:
         if fault != self.fault:
-            _log.warning("MQTT: %s.", fault or "connected")
+            _log.warning("MQTT: %s", fault or _("connected"))
         if fault:
             self.has_backlog, self.idle_since = True, math.inf
         self.fault = fault
+        shown = joined(["MQTT", fault], ": ") if fault else ""
         for served in list(self.service.sensors.values()):
-            served.links["mqtt"] = fault and f"MQTT: {fault}"
+            served.links["mqtt"] = shown
 
     def _connected(self) -> None:
         self.idle_since = time.monotonic()
         self._announce()
 
-    def _received(self, client: Client, _: Any, message: MQTTMessage) -> None:
+    def _received(self, client: Client, _userdata: Any, message: MQTTMessage) -> None:
         """Waiting here keeps the order, and leaves a backlog with the broker."""
         if message.topic == self.online and message.payload == b"true" and not message.retain:
             self.has_backlog = False
@@ -145,7 +153,7 @@ class MqttLink:
                 self.connection.stopping.wait(1)
                 continue
             except Exception:  # it would end paho's thread, and come again after every restart
-                _log.exception("An MQTT message could not be handled, and is dropped.")
+                _log.exception(_("An MQTT message could not be handled, and is dropped."))
             client.ack(message.mid, message.qos)
             break
         self.idle_since = time.monotonic()
@@ -165,7 +173,9 @@ class MqttLink:
         except JournalError:
             raise
         except SublanceError as error:
-            _log.warning("Refused a message on %s: %r", message.topic, str(error))
+            _log.warning(
+                _("Refused a message on {topic}: {reason!r}", topic=message.topic, reason=error)
+            )
             self._publish(name, "errors", {"topic": message.topic, "detail": str(error)}, 1)
 
     def _readings_in(self, message: MQTTMessage, name: str) -> list[NewReading]:
@@ -176,6 +186,6 @@ class MqttLink:
                 continue
             with self.service.journal.failing_clearly():
                 if message.retain and not served.records.reading(new.id):
-                    raise SublanceError(f"Reading {new.id} {RETAINED_WITHOUT_TIME}.")
+                    raise of_unknown_age(new)
             readings[place] = LinkReading(**dict(new), sent_after=self.session.listened_until)
         return readings

@@ -14,14 +14,15 @@ from difflib import get_close_matches
 from paho.mqtt.client import MQTTMessage
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _, joined
 from sublance.live.links.feed_findings import Sensors, entry_findings, value_finding
 from sublance.live.links.feed_plan import check_feed, numbers_among
 from sublance.live.links.findings import Finding
-from sublance.live.links.mqtt import RETAINED_WITHOUT_TIME, tells_its_age
-from sublance.live.links.mqtt_connection import NOT_YET, Connection
+from sublance.live.links.mqtt import of_unknown_age, tells_its_age
+from sublance.live.links.mqtt_connection import Connection
 from sublance.live.links.mqtt_payloads import many_values
 from sublance.live.links.mqtt_settings import GatewayFeed, Mqtt
-from sublance.live.links.mqtt_tags import NOT_HEARD, GatewayTags, max_age_of
+from sublance.live.links.mqtt_tags import GatewayTags, max_age_of
 from sublance.live.links.trigger import Trigger
 from sublance.live.messages import NewReading, NewResult, parse
 
@@ -43,8 +44,12 @@ async def check_mqtt(settings: Mqtt, sensors: Sensors, wait: float) -> list[Find
         last = await _listen(settings, gateways, list(own), wait)
     except SublanceError as error:
         return [*found, Finding(True, link, str(error))]
-    security = "without encryption" if settings.insecure else "with TLS"
-    found.append(Finding(False, link, f"connected {security}"))
+    connected = (
+        _("connected without encryption")
+        if settings.insecure
+        else _("connected with {security}", security="TLS")
+    )
+    found.append(Finding(False, link, connected))
     for tags in gateways:
         found += _tag_findings(tags, sensors, wait, _ids_in(last, tags.feed))
     for topic, name in own.items():
@@ -64,12 +69,15 @@ async def _listen(
             if message.topic in tags.feed.topics:
                 tags.hear(message.topic, bytes(message.payload), message.retain, time.time())
 
-    def received(_: object, __: object, message: MQTTMessage) -> None:
+    def received(_client: object, _userdata: object, message: MQTTMessage) -> None:
         loop.call_soon_threadsafe(hear, message)
 
     def has_heard_all() -> bool:
-        values = [(tags.feed, tags.values(time.time())) for tags in gateways]
-        return not any(v[a].fault for feed, v in values for a in v if not _may_rest(feed, a))
+        return all(
+            not value.fault or _may_rest(tags.feed, address)
+            for tags in gateways
+            for address, value in tags.values(time.time()).items()
+        )
 
     connection = Connection(settings, f"sublance-check-{secrets.token_hex(4)}", lasting=False)
     connection.topics = list(dict.fromkeys([*own, *(t for g in gateways for t in g.feed.topics)]))
@@ -77,12 +85,14 @@ async def _listen(
     connection.client.on_message = received
     connection.start()
     try:
-        await _until(lambda: connection.fault != NOT_YET, _CONNECT_SECONDS)
+        await _until(lambda: connection.fault is not None, _CONNECT_SECONDS)
+        if connection.fault is None:
+            raise SublanceError(_("the broker does not answer"))
         if not connection.fault:
             await asyncio.sleep(_RETAINED_SECONDS)
             await _until(lambda: bool(connection.fault) or has_heard_all(), wait)
-        if fault := connection.fault:
-            raise SublanceError("the broker does not answer" if fault == NOT_YET else fault)
+        if connection.fault:
+            raise SublanceError(connection.fault)
     finally:
         await connection.stop()
     return last
@@ -117,34 +127,46 @@ def _tag_findings(
     for what, address in (named | {f"tags.{n}": a for n, a in feed.tags.items()}).items():
         if address is None:
             continue
-        where, value = f"mqtt {feed.title}, {what} = {address}", values[address]
-        if value.fault != NOT_HEARD:
-            findings.append(value_finding(where, value, address in numbers))
-            continue
-        near = get_close_matches(address, other_ids, n=1, cutoff=0.8)
-        silence = f"nothing came (but {near[0]} did)" if near else "nothing came"
-        if _may_rest(feed, address):
-            findings.append(Finding(False, where, f"{silence}, as may be right between casts"))
+        where = f"mqtt {feed.title}, {what} = {address}"
+        if tags.is_unheard(address):
+            findings.append(_silence_finding(where, tags, address, wait, other_ids))
         else:
-            hint = f"Check the {'id' if feed.topic else 'topic'}, or --wait longer than {wait:g}s"
-            if address in tags.on_change:
-                hint += ". If it is steady, have the gateway retain it or repeat it now and then"
-            findings.append(Finding(True, where, f"{silence}. {hint}"))
+            findings.append(value_finding(where, values[address], address in numbers))
     return findings
+
+
+def _silence_finding(
+    where: str, tags: GatewayTags, address: str, wait: float, other_ids: list[str]
+) -> Finding:
+    if near := get_close_matches(address, other_ids, n=1, cutoff=0.8):
+        sentences = [_("nothing came (but {similar} did).", similar=near[0])]
+    else:
+        sentences = [_("nothing came.")]
+    if _may_rest(tags.feed, address):
+        return Finding(False, where, joined([*sentences, _("That may be right between casts.")]))
+    if tags.feed.topic:
+        sentences.append(_("Check the id, or --wait longer than {seconds:g}s.", seconds=wait))
+    else:
+        sentences.append(_("Check the topic, or --wait longer than {seconds:g}s.", seconds=wait))
+    if address in tags.on_change:
+        sentences.append(
+            _("If it is steady, have the gateway retain it or repeat it now and then.")
+        )
+    return Finding(True, where, joined(sentences))
 
 
 def _own_finding(topic: str, message: MQTTMessage | None, name: str, sensors: Sensors) -> Finding:
     """Of a topic that takes our own JSON, which need not be in use."""
     where = f"mqtt {topic}"
     if message is None:
-        return Finding(False, where, "subscribed, and nothing came")
+        return Finding(False, where, _("subscribed, and nothing came"))
     try:
         if topic.endswith("/labs"):
             parse(message.payload, NewResult)
         else:
             for new in parse(message.payload, NewReading)[0]:
                 if message.retain and not tells_its_age(new, sensors[name].layout):
-                    raise SublanceError(f"reading {new.id} {RETAINED_WITHOUT_TIME}")
+                    raise of_unknown_age(new)
     except SublanceError as error:
         return Finding(True, where, str(error))
-    return Finding(False, where, "a message came, and is well formed")
+    return Finding(False, where, _("a message came, and is well formed"))

@@ -6,9 +6,10 @@ from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 
-from sublance.live.links.mqtt_connection import NOT_YET, Connection
+from sublance.base.languages import _
+from sublance.live.links.mqtt_connection import Connection
 from sublance.live.links.mqtt_settings import GatewayFeed, Mqtt
-from sublance.live.links.mqtt_tags import NOT_HEARD, GatewayTags, max_age_of
+from sublance.live.links.mqtt_tags import GatewayTags, max_age_of
 from sublance.live.links.tag_feeder import TagFeeder
 from sublance.live.links.tag_value import TagValue
 from sublance.live.service import Service
@@ -22,7 +23,7 @@ class Gathering:
     """One sensor, or one group of it."""
 
     def __init__(self, service: Service, feed: GatewayFeed) -> None:
-        self.feed, self.feeder = feed, TagFeeder(service, feed, "gateway", "MQTT gateway")
+        self.feed, self.feeder = feed, TagFeeder(service, feed, "gateway", _("MQTT gateway"))
         max_age = max_age_of(feed, service.sensor(feed.name).layout)
         self.tags = GatewayTags(feed, max_age, self.feeder.trigger)
         self.settle = (
@@ -34,7 +35,7 @@ class Gathering:
         try:
             await self._look(now)
         except Exception as error:  # A retained value would end the service at every start.
-            self.feeder.lose(f"cannot take a reading ({error!r})")
+            self.feeder.lose(_("cannot take a reading ({error})", error=repr(error)))
 
     async def _look(self, now: float) -> None:
         """Take a reading if one is due, and otherwise only see to the faults now and then."""
@@ -47,9 +48,9 @@ class Gathering:
         if self.feed.sent_on_trigger and not change:
             feeder.rest()
         elif feeder.is_due(now - self.settle) and self._is_filling(found, now):
-            feeder.lose("waiting for the first good value of each tag", quietly=True)
+            feeder.lose(_("waiting for the first good value of each tag"), quietly=True)
         else:
-            if self.feed.trigger and found[self.feed.trigger].fault == NOT_HEARD:
+            if self.feed.trigger and self.tags.is_unheard(self.feed.trigger):
                 found[self.feed.trigger] = TagValue()  # It has not changed yet.
             if self.feed.id and not change:
                 found[self.feed.id] = TagValue()
@@ -80,7 +81,7 @@ class Gateways:
         self.connection = Connection(settings, f"{client_id}-t", lasting=False)
         self.connection.topics = list(self.listening)
         self.connection.client.on_message = self._received
-        self._set_fault(NOT_YET)
+        self._set_fault(_("not connected yet"))
 
     async def run(self) -> None:
         self.loop = loop = asyncio.get_running_loop()
@@ -105,7 +106,7 @@ class Gateways:
             each.tags.forget()
             each.feeder.lose(fault, quietly=True)  # The service's own connection logs the same.
 
-    def _received(self, _: Client, __: Any, message: MQTTMessage) -> None:
+    def _received(self, _client: Client, _userdata: Any, message: MQTTMessage) -> None:
         """This alone runs in paho's thread."""
         self.loop.call_soon_threadsafe(self._hear, message, time.time())
 

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.live.links.tag_value import TagValue
 from sublance.live.messages import MAX_BODY_BYTES, cell_of
 
@@ -57,7 +58,7 @@ def many_values(payload: bytes, good: Good = None) -> dict[str, list[TagValue]]:
         named = [(_first(_folded(i), _IDS), i) for i in content if isinstance(i, dict)]
         items = [(str(id), item) for id, item in named if id is not None]
     else:
-        raise SublanceError("not JSON with many tags")
+        raise SublanceError(_("not JSON with many tags"))
     values: dict[str, list[TagValue]] = {}
     for id, item in items:
         values.setdefault(id, []).append(_value_of(item, shared, good))
@@ -66,16 +67,16 @@ def many_values(payload: bytes, good: Good = None) -> dict[str, list[TagValue]]:
 
 def _content(payload: bytes) -> Any:
     if len(payload) > MAX_BODY_BYTES:
-        raise SublanceError(f"over {MAX_BODY_BYTES >> 20} MB")
+        raise SublanceError(_("over {limit} MB", limit=MAX_BODY_BYTES >> 20))
     try:
         text = payload.decode("utf-8-sig").strip(" \t\r\n\0")
     except UnicodeDecodeError:
-        raise SublanceError("not text in UTF-8") from None
+        raise SublanceError(_("not text in UTF-8")) from None
     try:
         return from_json(text)
     except ValueError:
         if text.startswith(("{", "[")):
-            raise SublanceError("not valid JSON") from None
+            raise SublanceError(_("not valid JSON")) from None
         return text
 
 
@@ -87,12 +88,12 @@ def _value_of(item: Any, shared: dict[str, Any], good: Good) -> TagValue:
     quality = shared.get("quality") if quality is None else quality
     if quality is not None and not _is_good(quality, good):
         word = quality if isinstance(quality, str) else to_json(quality).decode()
-        return TagValue(fault=f"of quality {word[:40]}")
+        return TagValue(fault=_("of quality {quality}", quality=word[:40]))
     if cell_of(value) is None:
-        return TagValue(fault="without a value")
+        return TagValue(fault=_("without a value"))
     stamp = None if time is None else _seconds(time)
     if time is not None and stamp is None:
-        return TagValue(fault="with a time that is neither ISO 8601 nor counted from 1970")
+        return TagValue(fault=_("with a time that is neither ISO 8601 nor counted from 1970"))
     if isinstance(value, str):
         value = _FLAGS.get(value.lower(), value)
     return TagValue(value, stamp=stamp)
@@ -112,7 +113,7 @@ def _seconds(time: Any) -> float | None:
     """From seconds, milliseconds or less since 1970, or ISO 8601 in this machine's zone."""
     with suppress(ValueError, TypeError, OverflowError):
         seconds = float(time)
-        for _ in range(4):
+        for _unit in ("s", "ms", "µs", "ns"):
             if abs(seconds) < _LARGEST_SECONDS:
                 return seconds
             seconds /= 1000

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 from sublance.base.files import write_text
+from sublance.base.languages import _
 from sublance.live.journal import Journal
 
 _log = logging.getLogger(__name__)
@@ -35,9 +36,14 @@ class SessionFile:
         if kept:
             self.client_id = f"sublance-{secrets.token_hex(6)}"
             _log.warning(
-                "MQTT: %s is a copy, so it gets a session of its own. If the original has stopped "
-                'for good, client_id = "%s" takes over what the broker has kept for that.',
-                *(journal.folder, kept[1]),
+                _(
+                    "MQTT: {folder} is a copy, so it gets a session of its own. If the original "
+                    "has "
+                    'stopped for good, client_id = "{client_id}" takes over what the broker has '
+                    "kept for that.",
+                    folder=journal.folder,
+                    client_id=kept[1],
+                )
             )
         write_text(json.dumps({"folder": folder, "client_id": self.client_id}), self.path)
 

@@ -10,6 +10,7 @@ from pydantic import (
     model_validator,
 )
 
+from sublance.base.languages import _
 from sublance.live.links.settings import Feed, File, Login, Seconds, one_or_many
 
 
@@ -39,11 +40,15 @@ class GatewayFeed(Feed):
     def _can_be_heard(self) -> Self:
         for topic in self.topics:
             if not topic or len(topic) > 1000 or set(topic) & set("#+\0"):
-                raise ValueError(f"{topic[:80]!r} is not one topic: write it out, without # or +")
+                raise ValueError(
+                    _("{topic!r} is not one topic: write it out, without # or +", topic=topic[:80])
+                )
         if isinstance(self.on_change, list) and (others := set(self.on_change) - set(self.tags)):
-            raise ValueError(f"on_change names {min(others)!r}, which is not among the tags")
+            raise ValueError(
+                _("on_change names {others!r}, which is not among the tags", others=min(others))
+            )
         if self.sent_on_trigger and not self.trigger:
-            raise ValueError("sent_on_trigger goes only with a trigger")
+            raise ValueError(_("sent_on_trigger goes only with a trigger"))
         return self
 
     @property
@@ -76,7 +81,7 @@ class Mqtt(Login):
     @model_validator(mode="after")
     def _has_no_unused_certificate(self) -> Self:
         if self.insecure and (self.ca_file or self.certificate):
-            raise ValueError("insecure = true turns TLS off, so it cannot go with certificates")
+            raise ValueError(_("insecure = true turns TLS off, so it cannot go with certificates"))
         return self
 
     @property

@@ -4,13 +4,13 @@ import math
 from typing import NamedTuple
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.layout import Layout
 from sublance.live.links.mqtt_payloads import many_values, one_value
 from sublance.live.links.mqtt_settings import GatewayFeed
 from sublance.live.links.tag_value import TagValue
 from sublance.live.links.trigger import Trigger
 
-NOT_HEARD = "nothing has come"
 _SHORTEST_AGE, _USUAL_AGE, _LONGEST_AGE = 10, 60, 300
 
 
@@ -64,7 +64,10 @@ class GatewayTags:
             values, self._unreadable = many_values(payload, self.feed.good_quality), ""
         except SublanceError as error:
             self.forget()  # It may have held any tag's change, or be the gateway's last will.
-            values, self._unreadable = {}, f"the message on {topic} is {error}"
+            values, self._unreadable = (
+                {},
+                _("the message on {topic} cannot be read ({fault})", topic=topic, fault=error),
+            )
         return values
 
     def _shows_life(self, value: TagValue, now: float) -> bool:
@@ -85,26 +88,38 @@ class GatewayTags:
     def is_alive(self, now: float) -> bool:
         return abs(now - self._alive_at) <= self.max_age
 
+    def is_unheard(self, address: str) -> bool:
+        """Whether nothing has come that might have held it."""
+        return address not in self._latest and not self._unreadable
+
     def values(self, now: float) -> dict[str, TagValue]:
         return {address: self._value(address, now) for address in self._addresses}
 
     def _value(self, address: str, now: float) -> TagValue:
         if address not in self._latest:
-            return TagValue(fault=self._unreadable or NOT_HEARD)
-        (value, time), limit = self._latest[address], f"{self.max_age:g} s"
+            return TagValue(fault=self._unreadable or _("nothing has come"))
+        (value, time), limit = self._latest[address], self.max_age
         if value.fault:
             return value
-        if time > now + self.max_age:
-            return TagValue(fault=f"stamped over {limit} ahead of this machine's clock")
-        if time >= now - self.max_age or (address in self.on_change and self.is_alive(now)):
+        if time > now + limit:
+            return TagValue(
+                fault=_("stamped over {seconds:g} s ahead of this machine's clock", seconds=limit)
+            )
+        if time >= now - limit or (address in self.on_change and self.is_alive(now)):
             return value
+        return TagValue(fault=self._why_too_old(address))
+
+    def _why_too_old(self, address: str) -> str:
+        value, time = self._latest[address]
+        if address in self.on_change and self.feed.heartbeat:
+            return _("{heartbeat} shows no sign of life", heartbeat=self.feed.heartbeat)
         if address in self.on_change:
-            return TagValue(fault=f"{self.feed.heartbeat or 'the gateway'} shows no sign of life")
+            return _("the gateway shows no sign of life")
         if time == -math.inf:
-            return TagValue(fault="retained without a time, so of unknown age")
+            return _("retained without a time, so of unknown age")
         if value.stamp is None:
-            return TagValue(fault=f"silent for over {limit}")
-        return TagValue(fault=f"last stamped over {limit} ago")
+            return _("silent for over {seconds:g} s", seconds=self.max_age)
+        return _("last stamped over {seconds:g} s ago", seconds=self.max_age)
 
     def _follow_trigger(self, heard: _Heard, retained: bool, now: float) -> None:
         """A gateway that comes back sends its trigger anew, however long ago that changed.

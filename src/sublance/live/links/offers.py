@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sublance.base.arrays import Bools
-from sublance.base.errors import SublanceError, listing
+from sublance.base.errors import SublanceError, listing, one_of
+from sublance.base.languages import _
 from sublance.base.names import fold, name_numbers
 from sublance.engine.history.fillings import real_samples
 from sublance.engine.layout import Join, Layout
@@ -108,7 +109,9 @@ def _offers_in(table: Table, layout: Layout, id_column: str | None) -> Offers:
     if events := [join for join in joins if join.events]:
         # Tables of events are much alike, so the one with the most columns in common is meant.
         join = max(events, key=lambda join: sum(bool(sheet.column_of(n)) for n in join.columns))
-        return Offers(list(_events(sheet, join)), kinds=[f"events of {join.table}"])
+        return Offers(
+            list(_events(sheet, join)), kinds=[_("events of {source}", source=join.table)]
+        )
 
     outcomes = [name for name in layout.raw_columns(layout.targets) if name not in _tags(layout)]
     has_results = any(map(sheet.column_of, outcomes))
@@ -117,7 +120,13 @@ def _offers_in(table: Table, layout: Layout, id_column: str | None) -> Offers:
     if has_rows or timed:
         sheet.order_by(layout.time, *(join.on for join in timed), any_clock=True)
         if layout.time and np.isnan(sheet.seconds).any():
-            raise SublanceError(f"{table.name} has no column of times, such as {layout.time}.")
+            raise SublanceError(
+                _(
+                    "{source} has no column of times, such as {column}.",
+                    source=table.name,
+                    column=layout.time,
+                )
+            )
     elif has_results:
         sheet.order_by(layout.sampled, layout.time, any_clock=not sheet.has_key)
 
@@ -134,9 +143,11 @@ def _offers_in(table: Table, layout: Layout, id_column: str | None) -> Offers:
     for join in joins:
         if join.by_key:
             offers.by_key |= _by_key(sheet, join)
-    kinds = {"readings": has_rows or timed, "lab results": has_results}
-    offers.kinds = [kind for kind, holds in kinds.items() if holds]
-    offers.kinds += [f"columns of {join.table}" for join in joins if join.by_key]
+    if has_rows or timed:
+        offers.kinds.append(_("readings"))
+    if has_results:
+        offers.kinds.append(_("lab results"))
+    offers.kinds += [_("columns of {source}", source=join.table) for join in joins if join.by_key]
     return offers
 
 
@@ -180,7 +191,9 @@ def _has_rows(sheet: Sheet, own: list[str], joins: list[Join], has_results: bool
     if needed := layout.raw_columns(layout.own_columns):
         lacking = [layout.present_name(name) for name in needed if not sheet.column_of(name)]
         if lacking and _holds(sheet, own):
-            raise SublanceError(f"{sheet.name} has no column {listing(lacking)}.")
+            raise SublanceError(
+                _("{source} has no column {columns}.", source=sheet.name, columns=listing(lacking))
+            )
         return not lacking
     if layout.has_events:
         is_list_of_moments = sheet.table.times and sheet.column_of(str(layout.key)) and not joins
@@ -204,10 +217,14 @@ def _as_written(sheet: Sheet) -> Iterator[Sample]:
     if not (sheet.has_key or np.isfinite(sheet.seconds).all()):
         layout = sheet.layout
         wanted = [*filter(None, (layout.key, layout.sampled or layout.time))]
-        wanted += [] if layout.key else ["a column that the links file names as id"]
+        if not layout.key:
+            wanted.append(_("a column that the links file names as id"))
         raise SublanceError(
-            f"Nothing says which sample each row of {sheet.name} is of: it needs "
-            f"{', or '.join(wanted)}."
+            _(
+                "Nothing says which sample each row of {source} is of: it needs {columns}.",
+                source=sheet.name,
+                columns=one_of(wanted),
+            )
         )
     return map(Sample, sheet.groups, sheet.keys, sheet.seconds.tolist())
 

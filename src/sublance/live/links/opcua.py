@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.live import views
 from sublance.live.links.opcua_connection import cause_of, connected
 from sublance.live.links.opcua_labs import LabReader, check_lab, lab_nodes
@@ -69,8 +70,9 @@ class Station:
             state: dict[str, Any] = _NO_STATE
             with suppress(SublanceError):  # The sensor has been removed, or cannot be restored.
                 state = views.state(self.service.sensor(self.feed.name), self.feed.group)
-            fault = await self.writer.write(state, beat)
-            self.feeder.show("opcua-write", fault and f"cannot write {fault}")
+            faults = await self.writer.write(state, beat)
+            shown = _("cannot write {faults}", faults=faults) if faults else ""
+            self.feeder.show("opcua-write", shown)
 
     def lose(self, fault: str, quietly: bool = False) -> None:
         """The log gets the fault once, however many of the station's jobs it stops."""
@@ -88,7 +90,7 @@ class OpcUaLink:
         self.settings = settings
         self.stations = [Station(service, feed) for feed in settings.sensor]
         for station in self.stations:
-            station.lose("not connected yet", quietly=True)
+            station.lose(_("not connected yet"), quietly=True)
 
     async def run(self) -> None:
         while True:
@@ -97,7 +99,7 @@ class OpcUaLink:
                     await self._poll(session)
             except Exception as error:
                 for station in self.stations:
-                    station.lose(f"no link to the server ({cause_of(error)})")
+                    station.lose(_("no link to the server ({cause})", cause=cause_of(error)))
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _poll(self, session: Session) -> None:

@@ -13,6 +13,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from sublance.base.errors import SublanceError
 from sublance.base.files import atomic_write
+from sublance.base.languages import _
 from sublance.live.links.opcua_settings import OpcUa
 
 _LIFE = timedelta(days=5 * 365)
@@ -40,9 +41,13 @@ def credentials_of(settings: OpcUa) -> Credentials | None:
         # Testing the primes takes long, and the key is held against the certificate below.
         key = load(data, None, unsafe_skip_rsa_key_validation=True)
     except (OSError, ValueError, TypeError) as error:
-        raise SublanceError(f"cannot read {key_path} as a key without a password") from error
+        raise SublanceError(
+            _("cannot read {path} as a key without a password", path=key_path)
+        ) from error
     if key.public_key() != certificate.public_key():
-        raise SublanceError(f"{key_path} is not the key of {path}")
+        raise SublanceError(
+            _("{key} is not the key of {certificate}", key=key_path, certificate=path)
+        )
     uris = [
         uri
         for extension in certificate.extensions
@@ -50,14 +55,24 @@ def credentials_of(settings: OpcUa) -> Credentials | None:
         for uri in extension.value.get_values_for_type(x509.UniformResourceIdentifier)
     ]
     if settings.application_uri not in uris:
-        raise SublanceError(
-            f"{path} does not carry the application_uri {settings.application_uri}"
-            + (f', so set application_uri = "{uris[0]}"' if uris else "")
-        )
+        raise SublanceError(_lacks_the_uri(path, settings.application_uri, uris))
     if (end := certificate.not_valid_after_utc) < datetime.now(UTC):
-        raise SublanceError(f"{path} ran out on {end:%Y-%m-%d}, so make a new one")
+        raise SublanceError(
+            _("{path} ran out on {date}, so make a new one", path=path, date=end.date())
+        )
     server = _certificate_in(settings.server_certificate)
     return Credentials(certificate, key.private_bytes(Encoding.DER, *_UNLOCKED), server)
+
+
+def _lacks_the_uri(path: Path, uri: str, carried: list[str]) -> str:
+    if not carried:
+        return _("{path} does not carry the application_uri {uri}", path=path, uri=uri)
+    return _(
+        '{path} does not carry the application_uri {uri}, so set application_uri = "{own}"',
+        path=path,
+        uri=uri,
+        own=carried[0],
+    )
 
 
 def thumbprint(certificate: x509.Certificate) -> str:
@@ -78,7 +93,7 @@ def make_certificate(path: Path, key_path: Path, application_uri: str) -> x509.C
     try:
         names: list[x509.GeneralName] = [x509.UniformResourceIdentifier(application_uri)]
     except ValueError:
-        raise SublanceError("application_uri must be in ASCII.") from None
+        raise SublanceError(_("application_uri must be in ASCII.")) from None
     if (host := socket.gethostname()).isascii():
         names.append(x509.DNSName(host))
     usage = x509.KeyUsage(
@@ -122,4 +137,4 @@ def _certificate_in(path: Path) -> x509.Certificate:
             return x509.load_pem_x509_certificate(data)
         return x509.load_der_x509_certificate(data)
     except (OSError, ValueError) as error:
-        raise SublanceError(f"cannot read {path} as a certificate") from error
+        raise SublanceError(_("cannot read {path} as a certificate", path=path)) from error

@@ -4,6 +4,7 @@ from asyncua import ua
 from asyncua.ua.attribute_ids import AttributeIds
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.application import Application
 from sublance.live.links.feed_findings import Sensors, entry_findings, value_finding
 from sublance.live.links.feed_plan import check_feed, numbers_among
@@ -27,8 +28,10 @@ async def check_opcua(settings: OpcUa, sensors: Sensors) -> list[Finding]:
         async with connected(settings) as session:
             await session.check_running()
             policy = session.client.security_policy.URI.partition("#")[2]
-            security = "without encryption" if settings.insecure else f"with {policy}"
-            found.append(Finding(False, link, f"connected {security}"))
+            if settings.insecure:
+                found.append(Finding(False, link, _("connected without encryption")))
+            else:
+                found.append(Finding(False, link, _("connected with {security}", security=policy)))
             for feed in settings.sensor:
                 found += await _check_nodes(session, feed, sensors.get(feed.name))
     except Exception as error:
@@ -68,9 +71,9 @@ async def _writable(session: Session, what: str, node: str) -> str:
     """Raises if the node would refuse what the service writes."""
     kind = (await session.types([node]))[node]
     if not isinstance(kind.value, ua.VariantType):
-        raise SublanceError(kind.fault or "of an unknown type")
+        raise SublanceError(kind.fault or _("of an unknown type"))
     variant_of(what, kind.value, _EXAMPLES.get(what))
     level = (await session.read([node], AttributeIds.UserAccessLevel))[node].value
     if isinstance(level, int) and not level & _MAY_WRITE:
-        raise SublanceError("this user may not write it")
-    return f"{kind.value.name}, and may be written"
+        raise SublanceError(_("this user may not write it"))
+    return _("{type}, and may be written", type=kind.value.name)

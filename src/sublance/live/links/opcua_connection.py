@@ -13,6 +13,7 @@ from asyncua.ua.uaerrors import UaStatusCodeError
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.live.links.opcua_certificates import Credentials, credentials_of, thumbprint
 from sublance.live.links.opcua_session import TIMEOUT_SECONDS, Session
 from sublance.live.links.opcua_settings import OpcUa
@@ -48,12 +49,17 @@ async def connected(settings: OpcUa) -> AsyncIterator[Session]:
 def cause_of(error: Exception) -> str:
     """Sockets, certificates and the protocol each fail in their own way."""
     if isinstance(error, TimeoutError):
-        return f"no answer in {TIMEOUT_SECONDS} s"
+        return _("no answer in {seconds} s", seconds=TIMEOUT_SECONDS)
     if isinstance(error, ConnectionRefusedError):
-        return "nothing listens at this address and port"
+        return _("nothing listens at this address and port")
     if isinstance(error, UaStatusCodeError):
-        return ua.StatusCode(ua.UInt32(error.code)).name
+        return _status_of(error)
     return str(error) or type(error).__name__
+
+
+def _status_of(error: Exception) -> str:
+    """The name of the status code that the server gave, if it gave one."""
+    return ua.StatusCode(ua.UInt32(error.code)).name if isinstance(error, UaStatusCodeError) else ""
 
 
 async def _connect(client: Client, settings: OpcUa) -> None:
@@ -72,27 +78,42 @@ async def _connect(client: Client, settings: OpcUa) -> None:
             ),
         )
     elif endpoints and all(e.SecurityMode != ua.MessageSecurityMode.None_ for e in endpoints):
-        raise SublanceError("it takes no insecure link, so give the three certificate files")
+        raise SublanceError(_("it takes no insecure link, so give the three certificate files"))
     if settings.username:
         client.set_user(settings.username)
         client.set_password(settings.password or "")
     try:
         await client.connect()
     except (UaStatusCodeError, AssertionError, ConnectionError) as error:
-        # asyncua fails an assertion when the server turns the secure channel down.
-        cause = "it closed the channel" if isinstance(error, AssertionError) else cause_of(error)
-        if cause in _LOGIN_REFUSED:
-            who = "this username and password" if settings.username else "a link with no username"
-            ours = ", or our certificate" if credentials else ""
-            raise SublanceError(f"it refuses {who}{ours}: {cause}") from error
-        is_of_security = cause.startswith(("BadCertificate", "BadSecurityChecks"))
-        if credentials and (is_of_security or not isinstance(error, UaStatusCodeError)):
+        status = _status_of(error)
+        if status in _LOGIN_REFUSED:
+            raise SublanceError(_login_refusal(settings, status)) from error
+        is_of_security = not status or status.startswith(("BadCertificate", "BadSecurityChecks"))
+        if credentials and is_of_security:
+            # asyncua fails an assertion when the server turns the secure channel down.
+            has_closed = isinstance(error, AssertionError)
             raise SublanceError(
-                f"it does not accept our certificate: {cause}. Have it trust "
-                f"{settings.certificate}, whose thumbprint is "
-                f"{thumbprint(credentials.certificate)}, and check its clock"
+                _(
+                    "it does not accept our certificate: {cause}. Have it trust {path}, whose "
+                    "thumbprint is {thumbprint}, and check its clock",
+                    cause=_("it closed the channel") if has_closed else cause_of(error),
+                    path=settings.certificate,
+                    thumbprint=thumbprint(credentials.certificate),
+                )
             ) from error
         raise
+
+
+def _login_refusal(settings: OpcUa, status: str) -> str:
+    if settings.username and settings.insecure:
+        return _("it refuses this username and password: {status}", status=status)
+    if settings.username:
+        return _(
+            "it refuses this username and password, or our certificate: {status}", status=status
+        )
+    if settings.insecure:
+        return _("it refuses a link with no username: {status}", status=status)
+    return _("it refuses a link with no username, or our certificate: {status}", status=status)
 
 
 def _policy_among(
@@ -108,12 +129,15 @@ def _policy_among(
             for e in endpoints
         }
         raise SublanceError(
-            f"it offers only {listing(sorted(offered))}. Turn on SignAndEncrypt with "
-            "Basic256Sha256 or an Aes policy"
+            _(
+                "it offers only {policies}. Turn on SignAndEncrypt with Basic256Sha256 or an Aes "
+                "policy",
+                policies=listing(sorted(offered)),
+            )
         )
     trusted = credentials.server_certificate.public_bytes(Encoding.DER)
     for policy, endpoint in usable:
         # Its own certificate may be followed by its authorities'.
         if (endpoint.ServerCertificate or trusted).startswith(trusted):
             return policy
-    raise SublanceError("its certificate is not the one in server_certificate")
+    raise SublanceError(_("its certificate is not the one in server_certificate"))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.options import fault_of, refuse_unknown
 from sublance.engine.layout import Layout
 from sublance.live.blocks import respelled, under_own_names
@@ -31,13 +32,17 @@ def check_lab(feed: NodeFeed, layout: Layout) -> None:
     if not feed.lab:
         return
     if not layout.lab:
-        raise SublanceError(f"{feed.name} takes no lab results: it learns from its readings.")
+        raise SublanceError(
+            _("{sensor} takes no lab results: it learns from its readings.", sensor=feed.name)
+        )
     columns = [*layout.lab, *layout.raw_columns(layout.lab), *layout.lab_for_refit]
     columns = list(dict.fromkeys([*columns, *filter(None, [layout.group])]))
     given = respelled(under_own_names({**feed.lab.values}, layout), columns)
-    refuse_unknown(given, columns, f"The lab table of {feed.name}", "column")
+    refuse_unknown(given, columns, _("The lab table of {sensor}", sensor=feed.name), "column")
     if feed.lab.sample_time and layout.group and not (feed.group or layout.group in given):
-        raise SublanceError(f"With a sample_time, the lab table of {feed.name} needs a group.")
+        raise SublanceError(
+            _("With a sample_time, the lab table of {sensor} needs a group.", sensor=feed.name)
+        )
 
 
 class _Shown(NamedTuple):
@@ -111,7 +116,11 @@ class LabReader:
         try:
             result = NewResult.model_validate(self._message(served, shown))
         except ValidationError as error:
-            self._refusal = f"the result of {shown.sample} is refused: {fault_of(error)}"
+            self._refusal = _(
+                "the result of {sample} is refused: {reason}",
+                sample=shown.sample,
+                reason=fault_of(error),
+            )
             return
         (outcome,) = await self.service.report(self.feed.name, [result], may_correct)
         if outcome["outcome"] == "unmatched":

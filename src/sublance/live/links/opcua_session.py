@@ -16,7 +16,8 @@ from asyncua.ua.object_ids import ObjectIds
 from asyncua.ua.status_codes import StatusCodes
 from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 
-from sublance.base.errors import SublanceError
+from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import N_, _
 from sublance.live.links.tag_value import TagValue
 
 TIMEOUT_SECONDS = 5
@@ -27,7 +28,7 @@ _TOO_MANY = (
     StatusCodes.BadResponseTooLarge,
 )
 _BUSY = (StatusCodes.BadServerTooBusy, StatusCodes.BadResourceUnavailable, StatusCodes.BadTimeout)
-_WORDS = {"BadNodeIdUnknown": "no such node", "BadAttributeIdInvalid": "not a variable"}
+_WORDS = {"BadNodeIdUnknown": N_("no such node"), "BadAttributeIdInvalid": N_("not a variable")}
 _STATE = f"i={ObjectIds.Server_ServerStatus_State}"
 _NAMESPACES = f"i={ObjectIds.Server_NamespaceArray}"
 _LIMITS = {
@@ -43,7 +44,7 @@ def parsed(text: str) -> ua.NodeId:
         return ua.NodeId.from_string(text.strip())
     except UaError:
         raise SublanceError(
-            f"{text!r} is no OPC UA node: write it as ns=2;s=Name or nsu=URI;s=Name."
+            _("{node!r} is no OPC UA node: write it as ns=2;s=Name or nsu=URI;s=Name.", node=text)
         ) from None
 
 
@@ -65,7 +66,7 @@ class Session:
         """Between readings hours apart, only this shows that the server is still there."""
         found = await self.read([_STATE, _NAMESPACES])
         if found[_STATE].value != ua.ServerState.Running:
-            raise ConnectionError("it is not running")
+            raise ConnectionError(_("it is not running"))
         # A download to the PLC may renumber them, even within a session.
         if isinstance(namespaces := found[_NAMESPACES].value, list):
             self._namespaces = namespaces
@@ -117,7 +118,7 @@ class Session:
                     base = await data_type_to_variant_type(self.client.get_node(kind.value))
                     found[node] = TagValue(base)
                 except (UaError, ValueError):
-                    found[node] = TagValue(fault="of an unknown type")
+                    found[node] = TagValue(fault=_("of an unknown type"))
         return found
 
     async def _in_parts(
@@ -144,11 +145,15 @@ class Session:
         return answers
 
     def _no_namespace(self) -> str:
-        return f"no such namespace, only {', '.join(self._namespaces[1:9])}"
+        return _(
+            "no such namespace, only {namespaces}", namespaces=listing(self._namespaces[1:], 8)
+        )
 
 
 def _worded(code: ua.StatusCode | None) -> str:
-    return "" if code is None or code.is_good() else _WORDS.get(code.name, code.name)
+    if code is None or code.is_good():
+        return ""
+    return _(_WORDS[code.name]) if code.name in _WORDS else code.name
 
 
 def _tag_value(data: ua.DataValue) -> TagValue:

@@ -9,6 +9,7 @@ from pydantic import (
     model_validator,
 )
 
+from sublance.base.languages import _
 from sublance.live.links.settings import Feed, File, Login, Seconds, Section, one_or_many
 
 APPLICATION_URI = "urn:sublance"
@@ -51,9 +52,9 @@ class LabNodes(Section):
     @model_validator(mode="after")
     def _names_a_sample_and_a_result(self) -> Self:
         if bool(self.id) == bool(self.sample_time):
-            raise ValueError("give either id or sample_time")
+            raise ValueError(_("give either id or sample_time"))
         if not (self.value or self.values):
-            raise ValueError("give the node of the value")
+            raise ValueError(_("give the node of the value"))
         return self
 
 
@@ -87,7 +88,9 @@ class OpcUa(Login):
         openly_insecure = self.insecure and not any(files)
         if not (secure or openly_insecure):
             raise ValueError(
-                "give certificate, private_key and server_certificate, or else none of them and "
-                "insecure = true for a link that anyone on the network can read and forge"
+                _(
+                    "give certificate, private_key and server_certificate, or else none of them "
+                    "and insecure = true for a link that anyone on the network can read and forge"
+                )
             )
         return self

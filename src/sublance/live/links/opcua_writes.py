@@ -6,6 +6,7 @@ from typing import Any
 from asyncua import ua
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.options import refuse_unknown
 from sublance.engine.application import Application
 from sublance.live.links.opcua_session import Session
@@ -23,7 +24,9 @@ def written_nodes(feed: NodeFeed) -> dict[str, str]:
 
 def check_writes(feed: NodeFeed, application: Application) -> None:
     writable = [*Writes.model_fields, *application.output_names]
-    refuse_unknown(written_nodes(feed), writable, f"The write table of {feed.name}", "output")
+    refuse_unknown(
+        written_nodes(feed), writable, _("The write table of {sensor}", sensor=feed.name), "output"
+    )
 
 
 class Writer:
@@ -48,7 +51,7 @@ class Writer:
         self._types |= {n: t.value for n, t in found.items() if isinstance(t.value, ua.VariantType)}
         for what, node in self.nodes.items():
             if node not in self._types:
-                faults[what] = found[node].fault or "of an unknown type"
+                faults[what] = found[node].fault or _("of an unknown type")
                 continue
             value = beat if what == "heartbeat" else _value_in(state, what)
             if self._is_behind and _is_status(what):
@@ -71,7 +74,9 @@ def variant_of(what: str, kind: ua.VariantType, value: Any) -> ua.Variant:
         is_word = isinstance(value, str) or _is_status(what)
         kind = ua.VariantType.String if is_word else ua.VariantType.Double
     if kind.value not in _PLAIN:
-        raise SublanceError(f"it must be a number, a Boolean or a String, not {kind.name}")
+        raise SublanceError(
+            _("it must be a number, a Boolean or a String, not {type}", type=kind.name)
+        )
     if what == "status":
         return _in_type(kind, value, value == "ok", STATUSES.index(value))
     if what == "heartbeat":
@@ -81,9 +86,9 @@ def variant_of(what: str, kind: ua.VariantType, value: Any) -> ua.Variant:
     if kind in _FLOATS and not isinstance(value, str):
         return ua.Variant(math.nan if value is None else float(value), kind)
     if what in Writes.model_fields or isinstance(value, float):
-        raise SublanceError(f"it must be a Float or a Double, not {kind.name}")
+        raise SublanceError(_("it must be a Float or a Double, not {type}", type=kind.name))
     if kind != ua.VariantType.String and value is not None:
-        raise SublanceError(f"it must be a String, not {kind.name}")
+        raise SublanceError(_("it must be a String, not {type}", type=kind.name))
     return _in_type(kind, value or "", False, 0)
 
 

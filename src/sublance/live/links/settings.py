@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.lengths import seconds_of
 
 
@@ -23,19 +24,21 @@ def seconds_in(name: str, text: str) -> float:
     try:
         return seconds_of(text)
     except ValueError as error:
-        raise SublanceError(f"{name} cannot be {text!r}: {error}.") from None
+        raise SublanceError(
+            _("{option} cannot be {value!r}: {reason}.", option=name, value=text, reason=error)
+        ) from None
 
 
 def _beside_the_links_file(path: Path, info: ValidationInfo) -> Path:
     path = (info.context or Path()) / path
     if not path.is_file():
-        raise ValueError(f"there is no file {path}")
+        raise ValueError(_("there is no file {path}", path=path))
     return path
 
 
 def _set_in_the_environment(variable: str) -> str:
     if not os.environ.get(variable):  # not named, in case the password itself was written here
-        raise ValueError("the environment variable that it names is not set")
+        raise ValueError(_("the environment variable that it names is not set"))
     return variable
 
 
@@ -90,9 +93,9 @@ class Feed(Section):
     @model_validator(mode="after")
     def _has_one_pace(self) -> Self:
         if self.every and self.trigger:
-            raise ValueError("give every or trigger, not both")
+            raise ValueError(_("give every or trigger, not both"))
         if self.id and not self.trigger:
-            raise ValueError("id goes only with a trigger")
+            raise ValueError(_("id goes only with a trigger"))
         return self
 
     @property

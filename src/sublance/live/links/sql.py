@@ -7,6 +7,7 @@ from collections import deque
 from functools import partial
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _, joined
 from sublance.engine.application import Application
 from sublance.io.reading.database import Database, UnreachableError
 from sublance.live.link_marks import LinkMarks
@@ -41,7 +42,7 @@ class SqlLink:
         }
         self._unsettled = deque[tuple[float, dict[str, Watermark]]]()
         """The watermarks of the polls of which some row is still held back, with their times."""
-        self.health.show(link, self.readers, "not connected yet", quietly=True)
+        self.health.show(link, self.readers, _("not connected yet"), quietly=True)
 
         marks = self.marks.marks()
         with service.changing():  # A new table gets the estimates from now on.
@@ -65,7 +66,7 @@ class SqlLink:
         try:
             if self.readers:
                 sensors = {n: each.application for n, each in self.service.sensors.items()}
-                slow = partial(self.health.show, self.link, self.readers, "no answer for a minute")
+                slow = partial(self._show_slow, self.link, self.readers)
                 read = partial(self._read, sensors, self.marks.marks())
                 answers = await waited_for(read, _SLOW_SECONDS, slow)
                 read_seconds = time.monotonic() - started
@@ -79,8 +80,12 @@ class SqlLink:
                 await self._write(name, table)
                 self.health.show(f"{self.link}-write", [name], "")
             except SublanceError as error:
-                self.health.show(f"{self.link}-write", [name], f"cannot write to {table}. {error}")
+                fault = joined([_("cannot write to {table}.", table=table), str(error)])
+                self.health.show(f"{self.link}-write", [name], fault)
         return min(read_seconds, _SLOW_SECONDS)
+
+    def _show_slow(self, link: str, sensors: list[str]) -> None:
+        self.health.show(link, sensors, _("no answer for a minute"))
 
     def _read(
         self, sensors: dict[str, Application], marks: dict[str, Watermark]
@@ -89,7 +94,7 @@ class SqlLink:
         answers = list[Answered | SublanceError]()
         for read, name in zip(self.settings.read, names_of(self.settings), strict=True):
             try:
-                with as_a_fault(f"reading {name}"), self.database.reading() as connection:
+                with as_a_fault(name), self.database.reading() as connection:
                     answers.append(
                         answer_to(connection, read, name, sensors, marks.get(_read(read)))
                     )
@@ -113,7 +118,8 @@ class SqlLink:
             if faults:
                 held_up.add(name)
             faults += [
-                f"a row of {origin} is refused. {why}" for origin, why in fed.refusals.items()
+                joined([_("a row of {source} is refused.", source=origin), why])
+                for origin, why in fed.refusals.items()
             ]
             self.health.show(f"{self.link}-read", [name], next(iter(faults), ""))
 
@@ -138,15 +144,13 @@ class SqlLink:
             if not readings:
                 return
             if answers := [served.answer(r) for r in readings if r.kind == "row"]:
-                slow = partial(
-                    self.health.show, f"{self.link}-write", [name], "no answer for a minute"
-                )
+                slow = partial(self._show_slow, f"{self.link}-write", [name])
                 await waited_for(partial(self._insert, table, name, answers), _SLOW_SECONDS, slow)
             with self.service.changing():
                 self.marks.set_marks({_written(name, table): readings[-1].number + 1})
 
     def _insert(self, table: str, name: str, answers: list[Answer]) -> None:
-        with as_a_fault("writing"), self.database.writing() as connection:
+        with as_a_fault(table), self.database.writing() as connection:
             write_estimates(connection, table, name, answers)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _, reworded
 from sublance.base.names import match
 from sublance.io.reading.database import split_name
 from sublance.live.messages import MAX_TEXT, Answer
@@ -37,7 +38,11 @@ def existing_table(connection: sa.Connection, name: str) -> sa.Table | None:
     names = table.columns.keys()
     if not all(match(needed, names) for needed in ("sensor", "id", "status")):
         raise SublanceError(
-            f"The table {name} needs the columns sensor, id and status, or else name a new table."
+            _(
+                "The table {table} needs the columns sensor, id and status, or else name a new "
+                "table.",
+                table=name,
+            )
         )
     return table
 
@@ -77,9 +82,8 @@ def _row(sensor: str, answer: Answer) -> dict[str, Any]:
     outputs = answer.get("outputs", {})
     return {
         **outputs,
-        **{
-            name: answer.get(name) for name in ("id", "estimate", "low", "high", "status", "reason")
-        },
+        **{name: answer.get(name) for name in ("id", "estimate", "low", "high", "status")},
+        "reason": reworded(answer.get("reason")),
         "sensor": sensor,
         "time": datetime.fromisoformat(answer["time"]),
         "group_name": answer.get("group"),

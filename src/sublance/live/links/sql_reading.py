@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _, in_english
 from sublance.engine.application import Application
 from sublance.io.reading import NamedFrame, ReadOptions
 from sublance.live.clock import Clock
@@ -23,8 +24,11 @@ class Answered(NamedTuple):
 
 
 def names_of(settings: Sql) -> list[str]:
-    """What messages call each entry."""
-    return [read.table or f"query {number}" for number, read in enumerate(settings.read, 1)]
+    """What messages call each entry. The journal keeps these as the origins of results."""
+    return [
+        read.table or in_english(_("query {number}", number=number))
+        for number, read in enumerate(settings.read, 1)
+    ]
 
 
 def answer_to(
@@ -46,9 +50,13 @@ def answer_to(
         offers[sensor] = offers_from(rows, application.layout, ReadOptions(), read.id)
         if not offers[sensor].kinds:
             raise SublanceError(
-                f"{name} has neither the tags nor the results of {sensor}. Its columns are: "
-                f"{listing(window.frame.columns, 30)}. AS gives a column the name that it had in "
-                "the fit."
+                _(
+                    "{source} has neither the tags nor the results of {sensor}. Its columns are: "
+                    "{columns}. AS gives a column the name that it had in the fit.",
+                    source=name,
+                    sensor=sensor,
+                    columns=listing(window.frame.columns, 30),
+                )
             )
     return Answered(window, offers)
 

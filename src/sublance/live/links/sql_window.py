@@ -10,6 +10,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from sublance.base.errors import SublanceError, unknown_column
+from sublance.base.languages import _
 from sublance.base.lengths import rows_and_seconds
 from sublance.base.names import match
 from sublance.io.reading.database import as_typed, everything_in, fetched, found_table
@@ -87,8 +88,12 @@ def _all_of(connection: sa.Connection, everything: sa.Select[Any], name: str) ->
     frame = fetched(connection, everything.limit(_MOST_ROWS_WITH_NO_WATERMARK + 1), name)
     if frame.height > _MOST_ROWS_WITH_NO_WATERMARK:
         raise SublanceError(
-            f"{name} has over {_MOST_ROWS_WITH_NO_WATERMARK:,} rows, too many to read at each "
-            "poll: name a watermark, which is a column that rises with new rows."
+            _(
+                "{source} has over {limit:,} rows, too many to read at each poll: name a "
+                "watermark, which is a column that rises with new rows.",
+                source=name,
+                limit=_MOST_ROWS_WITH_NO_WATERMARK,
+            )
         )
     return frame
 
@@ -103,8 +108,12 @@ def _mark(cell: object, column: str) -> Any:
     if isinstance(cell, int | float | Decimal):
         return int(cell) if cell == int(cell) else float(cell)
     raise SublanceError(
-        f"{column} holds {cell!r}, so it cannot be a watermark: name a column of times or "
-        "numbers. Times that are kept as text must begin as 2026-03-14 does."
+        _(
+            "{column} holds {cell!r}, so it cannot be a watermark: name a column of times or "
+            "numbers. Times that are kept as text must begin as 2026-03-14 does.",
+            column=column,
+            cell=cell,
+        )
     )
 
 
@@ -113,7 +122,9 @@ def _look_back(read: Read, cell: object, column: str) -> Any:
     if not isinstance(_mark(cell, column), datetime):
         return count or seconds or _LOOK_BACK_NUMBERS
     if count:
-        raise SublanceError(f'{column} holds times, so give look_back as a duration, such as "1d".')
+        raise SublanceError(
+            _('{column} holds times, so give look_back as a duration, such as "1d".', column=column)
+        )
     return timedelta(seconds=seconds or _LOOK_BACK_SECONDS)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _, joined, ngettext
 from sublance.engine.application import Application
 from sublance.live.links.findings import Finding
 from sublance.live.links.folder_files import files_in, offers_of
@@ -31,17 +32,16 @@ def check_sql(settings: Sql, sensors: Mapping[str, Application]) -> Iterator[Fin
     ]
     try:
         for read, name in entries:
-            where = f"SQL {database.name} {name}"
+            where = _("SQL {url} {source}", url=database.name, source=name)
             try:
                 with database.reading() as connection:
                     if read is None:
                         exists = existing_table(connection, name) is not None
-                        text = "it can hold estimates" if exists else "it will be made"
-                        yield Finding(False, where, f"{text}. The right to write was not tried.")
+                        yield Finding(False, where, _of_a_table_to_write(exists))
                         continue
                     window, offers = answer_to(connection, read, name, sensors, None)
-                by = f"by the watermark {window.column}" if window.column else "with no watermark"
-                yield Finding(False, where, f"{window.frame.height:,} rows {by}{_held(offers)}.")
+                size = _rows_read(window.frame.height, window.column)
+                yield Finding(False, where, _with_contents(size, offers))
             except SublanceError as error:
                 yield Finding(True, where, str(error))
                 if isinstance(error, UnreachableError):
@@ -51,7 +51,7 @@ def check_sql(settings: Sql, sensors: Mapping[str, Application]) -> Iterator[Fin
 
 
 def check_folder(settings: Folder, sensors: Mapping[str, Application]) -> Iterator[Finding]:
-    where = f"Folder {settings.path}"
+    where = _("Folder {path}", path=settings.path)
     layouts = {name: sensors[name].layout for name in settings.sensor if name in sensors}
     yield from _unknown(settings.sensor, sensors, where)
     try:
@@ -59,23 +59,58 @@ def check_folder(settings: Folder, sensors: Mapping[str, Application]) -> Iterat
     except SublanceError as error:
         yield Finding(True, where, str(error))
         return
-    yield Finding(False, where, f"{len(files):,} files match {settings.pattern}.")
+    yield Finding(
+        False,
+        where,
+        ngettext(
+            "{count:,} file matches {pattern}.",
+            "{count:,} files match {pattern}.",
+            len(files),
+            pattern=settings.pattern,
+        ),
+    )
     for name in list(files)[-_NEWEST_FILES:] if layouts else ():
         try:
-            yield Finding(
-                False, f"{where} {name}", f"read{_held(offers_of(settings, name, layouts))}."
-            )
+            contents = _with_contents(_("it can be read"), offers_of(settings, name, layouts))
+            yield Finding(False, f"{where} {name}", contents)
         except SublanceError as error:
             yield Finding(True, f"{where} {name}", str(error))
 
 
 def _unknown(names: list[str], sensors: Mapping[str, Application], where: str) -> list[Finding]:
     unknown = [name for name in dict.fromkeys(names) if sensors and name not in sensors]
-    known = listing([*sensors])
-    return [Finding(True, where, f"there is no sensor {n!r}. They are: {known}.") for n in unknown]
+    return [
+        Finding(
+            True,
+            where,
+            _(
+                "there is no sensor {name!r}. They are: {sensors}.",
+                name=name,
+                sensors=listing([*sensors]),
+            ),
+        )
+        for name in unknown
+    ]
 
 
-def _held(offers: Mapping[str, Offers]) -> str:
-    return "".join(
-        f"; for {name}: {listing(each.kinds)}" for name, each in offers.items() if each.kinds
-    )
+def _of_a_table_to_write(exists: bool) -> str:
+    if exists:
+        return _("it can hold estimates. The right to write was not tried.")
+    return _("it will be made. The right to write was not tried.")
+
+
+def _rows_read(count: int, watermark: str | None) -> str:
+    rows = ngettext("{count:,} row", "{count:,} rows", count)
+    if watermark:
+        return _("{rows} by the watermark {column}", rows=rows, column=watermark)
+    return _("{rows} with no watermark", rows=rows)
+
+
+def _with_contents(finding: str, offers: Mapping[str, Offers]) -> str:
+    """The finding, followed by what the table holds for each sensor."""
+    contents = [
+        _("for {sensor}: {contents}", sensor=name, contents=listing(each.kinds))
+        for name, each in offers.items()
+        if each.kinds
+    ]
+    return joined([finding, *contents], "; ")

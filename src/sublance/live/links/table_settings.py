@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.lengths import as_length
 from sublance.base.toml import BACKSLASH_ADVICE
 from sublance.io.database_url import beside, is_database, without_password
@@ -20,13 +20,13 @@ def _one_or_more(given: object) -> object:
 def _as_meant(path: str) -> str:
     r"""Between double quotes, TOML takes the \n of D:\new for a line end."""
     if any(character < " " for character in path):
-        raise ValueError(BACKSLASH_ADVICE)
+        raise ValueError(_(BACKSLASH_ADVICE))
     return path
 
 
 def _url(url: str, info: ValidationInfo) -> str:
     if not is_database(url):
-        raise ValueError("give a URL such as postgresql://user@server/database")
+        raise ValueError(_("give a URL such as postgresql://user@server/database"))
     return str(beside(info.context or Path(), without_password(_as_meant(url))))
 
 
@@ -35,10 +35,7 @@ def _beside(folder: Path, info: ValidationInfo) -> Path:
 
 
 def _read_options(given: dict[str, Any]) -> dict[str, Any]:
-    try:
-        ReadOptions.of(given)
-    except SublanceError as error:
-        raise ValueError(str(error).rstrip(".")) from None
+    ReadOptions.of(given)
     return given
 
 
@@ -64,7 +61,7 @@ class Read(ForSensors):
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if bool(self.table) == bool(self.query):
-            raise ValueError("give table or query")
+            raise ValueError(_("give table or query"))
         return self
 
 
@@ -96,7 +93,7 @@ class Sql(Section):
     @model_validator(mode="after")
     def _has_work(self) -> Self:
         if not (self.read or self.write):
-            raise ValueError("give it a [[sql.read]] or a [[sql.write]]")
+            raise ValueError(_("give it a [[sql.read]] or a [[sql.write]]"))
         return self
 
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pydantic import ValidationError
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _, joined
 from sublance.base.options import fault_of
 from sublance.live.links.feed_plan import (
     as_the_sensor_names,
@@ -47,7 +48,7 @@ class TagFeeder:
     def show(self, link: str, fault: str, quietly: bool = False) -> None:
         """The sensor has no estimate while the link by which its readings come has a fault."""
         key = f"{link} {self.feed.group}" if self.feed.group else link
-        named = f"{self.feed.group}: {fault}" if fault and self.feed.group else fault
+        named = joined([self.feed.group, fault], ": ") if fault and self.feed.group else fault
         self.health.show(key, [self.feed.name], named, quietly)
 
     def lose(self, fault: str, quietly: bool = False) -> None:
@@ -68,9 +69,7 @@ class TagFeeder:
             served = self.service.sensor(self.feed.name)
             change, mark = self.trigger.change, self._due(served, found, now)
             values, lost = self._values(served, found)
-            for what, address in (("trigger", self.feed.trigger), ("id", self.feed.id)):
-                if address and found[address].fault:
-                    raise SublanceError(f"the {what} {address}: {found[address].fault}")
+            _require_trigger_and_id(self.feed, found)
             if mark:
                 await self._read(served, mark, values, lost)
                 self._slot, self._skipped = now // self.every, ""
@@ -98,8 +97,8 @@ class TagFeeder:
             if value.fault:
                 lost[name] = value.fault
         if served.needed and all(values.get(name) is None for name in served.needed):
-            causes = {f"{n} ({addresses[n]})": lost.get(n, "blank") for n in addresses}
-            raise SublanceError(f"no tag has a good value. {by_cause(causes)}")
+            causes = {f"{n} ({addresses[n]})": lost.get(n, _("blank value")) for n in addresses}
+            raise SublanceError(joined([_("no tag has a good value."), by_cause(causes)]))
         return values | group_of(self.feed, layout), lost
 
     async def _read(self, served: Served, mark: str, values: Values, lost: dict[str, str]) -> None:
@@ -140,19 +139,39 @@ class TagFeeder:
             if is_latest or change.is_first:
                 self._skipped = ""
             else:
-                self._skipped = f"{mark} is the id of an earlier reading, and ids must not repeat"
+                self._skipped = _(
+                    "{id} is the id of an earlier reading, and ids must not repeat", id=mark
+                )
         elif abs(time.time() - change.earliest) > self.feed.max_delay:
             is_news = mark and not is_pulse and served.records.newest_row(group)
             if is_news or not change.is_first:
-                self._skipped = (
-                    f"the trigger changed {'' if is_pulse else f'for {mark} '}at an unknown time "
-                    f"or over {self.feed.max_delay:g} s ago, so no reading was taken"
-                )
+                self._skipped = _too_late("" if is_pulse else mark, self.feed.max_delay)
         elif not mark:
-            raise SublanceError(f"the id {self.feed.id} is empty or 0")
+            raise SublanceError(_("the id {address} is empty or 0", address=self.feed.id))
         else:
             return _written(round(change.noticed, 3)) if is_pulse else mark
         return None
+
+
+def _require_trigger_and_id(feed: Feed, found: Mapping[str, TagValue]) -> None:
+    if feed.trigger and (fault := found[feed.trigger].fault):
+        raise SublanceError(_("the trigger {address}: {fault}", address=feed.trigger, fault=fault))
+    if feed.id and (fault := found[feed.id].fault):
+        raise SublanceError(_("the id {address}: {fault}", address=feed.id, fault=fault))
+
+
+def _too_late(cast: str, max_delay: float) -> str:
+    if cast:
+        return _(
+            "the trigger changed for {id} at an unknown time or over {seconds:g} s ago, so no "
+            "reading was taken",
+            id=cast,
+            seconds=max_delay,
+        )
+    return _(
+        "the trigger changed at an unknown time or over {seconds:g} s ago, so no reading was taken",
+        seconds=max_delay,
+    )
 
 
 def id_in(feed: Feed, mark: str) -> str:

@@ -6,7 +6,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from sublance.base.errors import listing
+from sublance.base.languages import _, joined
 from sublance.live.messages import Cell, cell_of, number_of
+
+_MOST_CAUSES = 6
 
 
 class TagValue(NamedTuple):
@@ -25,7 +28,7 @@ class TagValue(NamedTuple):
     def as_number(self) -> "TagValue":
         """A word in place of a number is how some gateways say that a tag is bad."""
         if isinstance(self.cell, str) and math.isnan(number_of(self.cell)):
-            return TagValue(fault="not a number")
+            return TagValue(fault=_("not a number"))
         return self
 
 
@@ -35,7 +38,10 @@ def by_cause(faults: Mapping[str, str]) -> str:
     >>> by_cause({"a": "silent", "b": "bad", "c": "silent"})
     'a, c: silent; b: bad'
     """
+    if not faults:
+        return ""
     names: dict[str, list[str]] = {}
     for name, fault in faults.items():
         names.setdefault(fault, []).append(name)
-    return "; ".join(f"{listing(each)}: {fault}" for fault, each in list(names.items())[:6])
+    causes = [joined([listing(each), fault], ": ") for fault, each in names.items()]
+    return joined(causes[:_MOST_CAUSES], "; ")
