@@ -8,11 +8,21 @@ if TYPE_CHECKING:
     from sublance.api.compare import compare
     from sublance.api.fitting import FittedSensor, fit
     from sublance.api.fleet import fit_each
+    from sublance.api.language import set_language
     from sublance.api.sensor import SoftSensor
     from sublance.base.errors import SublanceError
     from sublance.plants.folders import load
 
-__all__ = ["FittedSensor", "SoftSensor", "SublanceError", "compare", "fit", "fit_each", "load"]
+__all__ = [
+    "FittedSensor",
+    "SoftSensor",
+    "SublanceError",
+    "compare",
+    "fit",
+    "fit_each",
+    "load",
+    "set_language",
+]
 
 # Imported on first use, so that the program handles Ctrl-C at once, and `--help` needs no NumPy.
 _HOMES = {
@@ -23,6 +33,7 @@ _HOMES = {
     "fit": "api.fitting",
     "fit_each": "api.fleet",
     "load": "plants.folders",
+    "set_language": "api.language",
 }
 
 

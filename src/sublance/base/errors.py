@@ -1,11 +1,31 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
+
+from sublance.base.languages import _, joined
 
 
 class SublanceError(ValueError):
     """Bad input. The message says where, what, and how to mend it."""
+
+    option: str | None = None
+    """The option at fault, such as `max_age`, where it is plainly one."""
+
+    def __init__(self, *args: object, option: str | None = None) -> None:
+        super().__init__(*args)
+        self.option = option
+
+
+@contextmanager
+def about_option(name: str) -> Iterator[None]:
+    """Lay any refusal from within to this option, unless it already names one."""
+    try:
+        yield
+    except SublanceError as error:
+        error.option = error.option or name
+        raise
 
 
 def listing(names: Sequence[str], most: int = 12) -> str:
@@ -14,15 +34,19 @@ def listing(names: Sequence[str], most: int = 12) -> str:
     >>> listing(["a", "b", "c"], most=2)
     'a, b and 1 more'
     """
-    rest = len(names) - most
-    return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
+    shown = joined(names[:most], ", ")
+    if len(names) <= most:
+        return shown
+    return _("{names} and {count:,} more", names=shown, count=len(names) - most)
 
 
-def unknown_column(source: str, name: str, columns: Sequence[str]) -> SublanceError:
+def unknown_column(
+    source: str, name: str, columns: Sequence[str], option: str | None = None
+) -> SublanceError:
     """The error for a column that `source` lacks, with the nearest name that it has."""
     folded = {column.casefold(): column for column in columns}
-    near = get_close_matches(name.strip().casefold(), folded, n=1)
-    hint = f" Did you mean {folded[near[0]]!r}?" if near else ""
-    return SublanceError(
-        f"{source} has no column {name!r}.{hint} Its columns are: {listing(columns, 30)}."
-    )
+    sentences = [_("{source} has no column {name!r}.", source=source, name=name)]
+    if near := get_close_matches(name.strip().casefold(), folded, n=1):
+        sentences.append(_("Did you mean {name!r}?", name=folded[near[0]]))
+    sentences.append(_("Its columns are: {names}.", names=listing(columns, 30)))
+    return SublanceError(joined(sentences), option=option)

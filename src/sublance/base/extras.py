@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 
 _EXTRAS = {"asyncua": "opcua", "cryptography": "opcua", "sqlalchemy": "sql"}
 
@@ -14,6 +15,11 @@ def extras_installed() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         extra = _EXTRAS.get(str(error.name), "live")
+        command = f'pip install ".[{extra}]"'
         raise SublanceError(
-            f'This needs {error.name}, so install sublance with its extra: pip install ".[{extra}]"'
+            _(
+                "This needs {library}, so install sublance with its extra: {command}",
+                library=error.name,
+                command=command,
+            )
         ) from error

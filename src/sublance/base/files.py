@@ -1,5 +1,6 @@
 """Writing a file whole or not at all, and one process at a time."""
 
+import errno
 import os
 import secrets
 import sqlite3
@@ -10,9 +11,21 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import N_, _
 
 PathLike = str | os.PathLike[str]
 _UPDATE_WAIT_SECONDS = 600
+_SYSTEM_REASONS: dict[int | None, str] = {
+    errno.ENOENT: N_("No such file or directory"),
+    errno.EACCES: N_("Permission denied"),
+    errno.EPERM: N_("Operation not permitted"),
+    errno.EEXIST: N_("File exists"),
+    errno.EISDIR: N_("Is a directory"),
+    errno.ENOTDIR: N_("Not a directory"),
+    errno.ENOSPC: N_("No space left on device"),
+    errno.EROFS: N_("Read-only file system"),
+    errno.ENAMETOOLONG: N_("File name too long"),
+}
 
 
 class LockedError(SublanceError):
@@ -55,14 +68,31 @@ def _writing(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SublanceError(f"Cannot write {target}: {why_refused(target, error)}") from error
+        reason = why_refused(target, error)
+        raise SublanceError(
+            _("Cannot write {path}: {reason}", path=target, reason=reason)
+        ) from error
+
+
+def cannot_read(path: PathLike, error: OSError) -> SublanceError:
+    return SublanceError(
+        _("Cannot read {path}: {reason}", path=path, reason=why_refused(path, error))
+    )
+
+
+def system_reason(error: OSError) -> str:
+    """What the system said, in the reader's language where it is one of the usual faults."""
+    if error.errno in _SYSTEM_REASONS:
+        return _(_SYSTEM_REASONS[error.errno])
+    return error.strerror or str(error)
 
 
 def why_refused(path: PathLike, error: OSError) -> str:
     """Windows says only that access is denied to a file that another program has open."""
-    may_be_open = isinstance(error, PermissionError) and os.path.isfile(path)  # noqa: PTH113
-    advice = " If it is open in Excel or another program, close it." if may_be_open else ""
-    return f"{error.strerror or error}.{advice}"
+    reason = system_reason(error)
+    if isinstance(error, PermissionError) and os.path.isfile(path):  # noqa: PTH113
+        return _("{reason}. If it is open in Excel or another program, close it.", reason=reason)
+    return _("{reason}.", reason=reason)
 
 
 @contextmanager
@@ -79,7 +109,9 @@ def locked(lock: Path, wait_seconds: float, refusal: str) -> Iterator[None]:
                 if time.monotonic() > deadline:
                     raise LockedError(refusal)
         except sqlite3.Error as error:
-            raise SublanceError(f"Cannot lock {lock}: {error}.") from error
+            raise SublanceError(
+                _("Cannot lock {path}: {error}.", path=lock, error=error)
+            ) from error
         yield
 
 
@@ -89,7 +121,9 @@ def sole_update(path: Path) -> AbstractContextManager[None]:
     if not path.exists():  # Reading it will say so.
         return nullcontext()
     lock = path / ".lock" if path.is_dir() else path.with_name(f".{path.name}.lock")
-    return locked(lock, _UPDATE_WAIT_SECONDS, f"Another sublance is still updating {path}.")
+    return locked(
+        lock, _UPDATE_WAIT_SECONDS, _("Another sublance is still updating {path}.", path=path)
+    )
 
 
 def _took(holder: sqlite3.Connection) -> bool:

@@ -4,11 +4,13 @@ A message is a whole sentence with named gaps, so that a translation can order t
 """
 
 import gettext
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from string import Formatter
 from typing import Any, Literal, Self, get_args
 
 Language = Literal["en", "zh", "ru"]
@@ -47,6 +49,20 @@ def catalogue(language: Language) -> gettext.NullTranslations:
     return gettext.translation("sublance", _LOCALE, [language])
 
 
+def _with_own_thousands(number: str) -> str:
+    """A Russian reads 1,200 as 1.2, and parts thousands by a no-break space."""
+    return re.sub(r"(?<=\d),(?=\d{3})", "\xa0", number) if current_language() == "ru" else number
+
+
+class _GapFiller(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        text = format(value, format_spec)
+        return _with_own_thousands(text) if "," in format_spec else text
+
+
+_FILLER = _GapFiller()
+
+
 class Message(str):
     """Text in the language in which it was made. It keeps its parts, so that `reworded` can give
     it in another: JSON stays English, and each browser gets its own language.
@@ -58,13 +74,16 @@ class Message(str):
 
     @classmethod
     def of(cls, template: str, plural: str | None, values: Mapping[str, Any]) -> Self:
+        """Gaps with no name take the values in order."""
         words = catalogue(current_language())
-        if plural is None:
+        if not template:  # gettext keeps the catalogue's header under the empty text
+            translation = ""
+        elif plural is None:
             translation = words.gettext(template)
         else:
             translation = words.ngettext(template, plural, int(values["count"]))
         filled = {name: _as_value(value) for name, value in values.items()}
-        message = cls(translation.format_map(filled))
+        message = cls(_FILLER.vformat(translation, [*filled.values()], filled))
         message.template, message.plural, message.values = template, plural, filled
         return message
 
@@ -81,6 +100,18 @@ class _Joined(Message):
 
     def reworded(self) -> Message:
         return joined(self.parts, self.separator)
+
+
+class _Figure(Message):
+    english: str
+
+    def reworded(self) -> Message:
+        return figure(self.english)
+
+
+class _Verbatim(Message):
+    def reworded(self) -> Message:
+        return translated(self.template)
 
 
 def _as_value(value: Any) -> Any:
@@ -112,6 +143,27 @@ def ngettext(singular: str, plural: str, count: int, /, **values: Any) -> Messag
 def N_(template: str) -> str:
     """Marks a constant for translation. Give it to `_` where it is used."""
     return template
+
+
+def translated(text: str) -> Message:
+    """A constant that has no gaps, such as an option's description, so its braces are its own."""
+    if isinstance(text, Message):
+        return text.reworded()
+    message = _Verbatim(catalogue(current_language()).gettext(text) if text else "")
+    message.template = text
+    return message
+
+
+def figure(english: str) -> Message:
+    """A written number, with the language's own mark between its thousands.
+
+    >>> with in_language("ru"):
+    ...     figure("12,345.6").split()
+    ['12', '345.6']
+    """
+    message = _Figure(_with_own_thousands(english))
+    message.english = english
+    return message
 
 
 _CHINESE_SEPARATORS = {", ": "、", "; ": "；", ": ": "：", " ": ""}

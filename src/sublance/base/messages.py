@@ -1,9 +1,12 @@
 """What the engine has to say, as codes with arguments. Words are put to them only at the edge."""
 
 from collections.abc import Iterable
+from functools import cache
+from string import Formatter
 from typing import Any, NamedTuple
 
 from sublance.base.errors import listing
+from sublance.base.languages import Message, joined
 from sublance.base.wordings import WORDINGS
 
 
@@ -13,7 +16,8 @@ class Remark(NamedTuple):
     code: str
     """A key of `WORDINGS`. What comes before any colon is the status or outcome that it gives."""
     arguments: tuple[Any, ...] = ()
-    """What its wording leaves open, in order: numbers, names, tuples of names, or remarks."""
+    """What fills the gaps of its English wording, in their order: numbers, names, tuples of names,
+    or remarks."""
 
 
 Remarks = tuple[Remark, ...]
@@ -33,7 +37,20 @@ def worded(remarks: Iterable[Remark]) -> str:
     >>> worded([Remark("missing-input", (("Blast", "Coal"),)), Remark("stale-lab")])
     'missing: Blast, Coal; the lab result is stale'
     """
-    return "; ".join(WORDINGS[code].format(*map(_shown, arguments)) for code, arguments in remarks)
+    clauses = [_clause(*remark) for remark in remarks]
+    return joined(clauses, "; ") if clauses else ""
+
+
+def _clause(code: str, arguments: tuple[Any, ...]) -> Message:
+    template = WORDINGS[code]
+    values = zip(_gap_names(template), map(_shown, arguments), strict=False)
+    return Message.of(template, None, dict(values))
+
+
+@cache
+def _gap_names(template: str) -> list[str]:
+    names = [part[1] for part in Formatter().parse(template) if part[1] is not None]
+    return list(dict.fromkeys(name or str(place) for place, name in enumerate(names)))
 
 
 def _shown(argument: Any) -> Any:

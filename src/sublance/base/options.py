@@ -7,16 +7,29 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Required, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Required, get_args, get_origin
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import N_, _, in_english, joined, translated
+from sublance.base.wordings.validation import reason_for
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter, ValidationError
 
 
 _LONGEST_NAME, _LONGEST_REASON = 80, 300
-_REASONS = {"extra_forbidden": "there is no such key"}
+
+Noun = Literal["option", "keyword", "key", "entry", "role", "setting", "column", "output"]
+_UNKNOWN_IN: dict[Noun, str] = {
+    "option": N_("{source} has an unknown option {name!r}."),
+    "keyword": N_("{source} has an unknown keyword {name!r}."),
+    "key": N_("{source} has an unknown key {name!r}."),
+    "entry": N_("{source} has an unknown entry {name!r}."),
+    "role": N_("{source} has an unknown role {name!r}."),
+    "setting": N_("{source} has an unknown setting {name!r}."),
+    "column": N_("{source} has an unknown column {name!r}."),
+    "output": N_("{source} has an unknown output {name!r}."),
+}
 
 
 @dataclass(frozen=True)
@@ -37,7 +50,8 @@ class Option:
     """Its type, such as `float` or `list[str]`. Text is never taken for a number."""
     default: Any
     description: str
-    _: KW_ONLY
+    """Marked with `N_`. It is translated where it is shown."""
+    _keywords: KW_ONLY
     low: float | None = None
     high: float | None = None
     """The limits of a number, or of each number of a tuple. The limits themselves are allowed."""
@@ -65,7 +79,8 @@ class Option:
         if self.after:
             kind = Annotated[kind, AfterValidator(self.after)]
         shown = {"default": as_plain(self.default)}
-        return Annotated[kind, Field(description=self.description, json_schema_extra=shown)]
+        description = translated(self.description)
+        return Annotated[kind, Field(description=description, json_schema_extra=shown)]
 
     @cached_property
     def _adapter(self) -> "TypeAdapter[Any]":
@@ -73,8 +88,11 @@ class Option:
 
         return TypeAdapter(self.annotation())
 
-    def checked(self, value: Any, name: str) -> Any:
-        """The value to keep. None means the default. A refusal calls the option `name`."""
+    def checked(self, value: Any, name: str, source: str = "") -> Any:
+        """The value to keep, where None means the default.
+
+        A refusal names the option `name`, and the file `source` if the value came from one.
+        """
         if value is None or value is self.default:
             return deepcopy(self.default)
         from pydantic import ValidationError
@@ -82,10 +100,18 @@ class Option:
         try:
             return self._adapter.validate_python(as_plain(value), strict=True)
         except ValidationError as error:
-            sentence = fault_of(error, f"{name} cannot be {value!r:.{_LONGEST_NAME}}")
+            shown = repr(value)[:_LONGEST_NAME]
+            if source:
+                subject = _(
+                    "In {source}, {name} cannot be {value}", source=source, name=name, value=shown
+                )
+            else:
+                called = flag_of(name) if self.metavar else name
+                subject = _("{name} cannot be {value}", name=called, value=shown)
+            sentences = [fault_of(error, subject)]
             if error.errors()[0]["type"] != "value_error":  # ours already say what to give
-                sentence += f" {self.description}"
-            raise SublanceError(sentence) from None
+                sentences.append(translated(self.description))
+            raise SublanceError(joined(sentences), option=name) from None
 
 
 Options = Mapping[str, Option]
@@ -109,29 +135,30 @@ def options_of(cls: type) -> Options:
 
 
 def checked(
-    options: Options, given: Mapping[str, Any], source: str = "", noun: str = "option"
+    options: Options, given: Mapping[str, Any], source: str = "", noun: Noun = "option"
 ) -> dict[str, Any]:
     """Every option's value: the one given, once checked, or else its default.
 
     A refusal names the file `source`, if there is one, and calls an unknown name a `noun`.
     """
     refuse_unknown(given, options, source, noun)
-    values = {}
-    for name, declared in options.items():
-        called = flag_of(name) if declared.metavar else name
-        if source:
-            called = f"In {source}, {name}"
-        values[name] = declared.checked(given.get(name), called)
-    return values
+    return {name: option.checked(given.get(name), name, source) for name, option in options.items()}
 
 
 def refuse_unknown(
-    given: Iterable[str], known: Collection[str], source: str = "", noun: str = "option"
+    given: Iterable[str], known: Collection[str], source: str = "", noun: Noun = "option"
 ) -> None:
+    """`noun` chooses the sentence, so it is never translated."""
     for name in given:
-        if name not in known:
-            opening = f"{source} has an unknown" if source else "There is no"
-            raise SublanceError(f"{opening} {noun} {name!r}. They are: {listing([*known], 50)}.")
+        if name in known:
+            continue
+        if source:
+            fault = _(_UNKNOWN_IN[noun], source=source, name=name)
+        elif noun == "keyword":
+            fault = _("There is no keyword {name!r}.", name=name)
+        else:
+            fault = _("There is no option {name!r}.", name=name)
+        raise SublanceError(joined([fault, _("They are: {names}.", names=listing([*known], 50))]))
 
 
 def flag_of(name: str) -> str:
@@ -148,11 +175,13 @@ def fault_of(error: "ValidationError", subject: str = "") -> str:
     The value is not repeated, since it may be large or a secret.
     """
     first = error.errors(include_input=False)[0]
-    reason = _REASONS.get(first["type"], first["msg"])
-    reason = reason.removeprefix("Value error, ").replace("Input should", "it should")
-    reason = reason[:_LONGEST_REASON].removesuffix(".")
+    reason = reason_for(first)
+    if len(reason) > _LONGEST_REASON:
+        reason = reason[:_LONGEST_REASON]
+    if not in_english(reason).endswith((".", "?")):
+        reason = _("{reason}.", reason=reason)
     subject = subject or ".".join(str(part)[:_LONGEST_NAME] for part in first["loc"])
-    return f"{subject}: {reason}." if subject else f"{reason}."
+    return joined([subject, reason], ": ") if subject else reason
 
 
 def table_of(options: Options, title: str) -> Any:
@@ -202,7 +231,7 @@ def as_names(value: Any) -> Any:
 def share_or_count(test: float) -> float:
     """For `Option.after`, on how many of the last rows to test on."""
     if not (0 <= test < 1 or (test >= 1 and test % 1 == 0)):
-        raise ValueError("give a share below 1, or a whole number of rows")
+        raise ValueError(_("give a share below 1, or a whole number of rows"))
     return test
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from sublance.base.languages import joined
+
 Progress = Callable[[str, float], None]
 """Called with the stage of the work, and the share of that stage that is done."""
 
@@ -12,4 +14,4 @@ def silent(stage: str, done: float) -> None:
 
 def staged(progress: Progress, part: str) -> Progress:
     """Progress of one part of a larger job."""
-    return lambda stage, done: progress(f"{part}: {stage.lower()}", done)
+    return lambda stage, done: progress(joined([part, stage], ": "), done)

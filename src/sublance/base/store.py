@@ -19,7 +19,8 @@ import numpy as np
 
 from sublance.base import migrations
 from sublance.base.errors import SublanceError
-from sublance.base.files import PathLike, atomic_write
+from sublance.base.files import PathLike, atomic_write, cannot_read
+from sublance.base.languages import Message, _, in_english
 from sublance.base.packing import Packer, Unpacker
 from sublance.base.release import RELEASE
 from sublance.base.tree import DamageError, Node, as_json, from_json, with_children
@@ -109,7 +110,7 @@ def load(path: PathLike, kind: type[T]) -> T:
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
-        raise SublanceError(f"Cannot read {path}: {error.strerror}.") from error
+        raise cannot_read(path, error) from error
     with file:
         return _read(file, str(path), kind)
 
@@ -129,8 +130,10 @@ def _write(state: object, file: BinaryIO, plot_data: bool) -> None:
         arrays.write(archive)
         if _is_too_large(archive):
             raise SublanceError(
-                "The sensor is not saved, since it would take more than 1 GB and could not be "
-                "opened again: give it fewer tags, or tags at a slower pace."
+                _(
+                    "The sensor is not saved, since it would take more than 1 GB and could not be "
+                    "opened again: give it fewer tags, or tags at a slower pace."
+                )
             )
 
 
@@ -148,15 +151,23 @@ def _read(file: BinaryIO, name: str, kind: type[T]) -> T:
     try:
         state = _built(migrations.upgraded(*_unpacked(file, name)))
         if not isinstance(state, kind):
-            raise DamageError("it holds something else")
+            raise DamageError(_("it holds something else"))
     except _NewerError as error:
         raise SublanceError(
-            f"{name} was written by a newer sublance ({error}): upgrade sublance to open it."
+            _(
+                "{name} was written by a newer sublance ({error}): upgrade sublance to open it.",
+                name=name,
+                error=error,
+            )
         ) from None
     except DamageError as error:
         raise SublanceError(
-            f"{name} is damaged or is not a sensor file ({error}): restore a copy, or run "
-            "`sublance fit` again."
+            _(
+                "{name} is damaged or is not a sensor file ({error}): restore a copy, or run "
+                "`sublance fit` again.",
+                name=name,
+                error=error,
+            )
         ) from error
     return state
 
@@ -166,20 +177,30 @@ def _unpacked(file: BinaryIO, name: str) -> tuple[Any, int]:
     try:
         with zipfile.ZipFile(file) as archive:
             if _is_too_large(archive):
-                raise SublanceError(f"{name} unpacks to more than the 1 GB that a sensor may take.")
+                raise SublanceError(
+                    _("{name} unpacks to more than the 1 GB that a sensor may take.", name=name)
+                )
             document = json.loads(archive.read(_DOCUMENT))
             if (written := document["format"]) > FORMAT:
-                raise _NewerError(f"format {written}, and this one reads up to {FORMAT}")
+                raise _NewerError(
+                    _(
+                        "format {written}, and this one reads up to {newest}",
+                        written=written,
+                        newest=FORMAT,
+                    )
+                )
             if written > 1 and document["digest"] != _digest(document["state"]):
-                raise DamageError("it has been changed since it was written")
+                raise DamageError(_("it has been changed since it was written"))
             return from_json(document["state"], Unpacker(archive).fetch), written
     except (SublanceError, DamageError, _NewerError):
         raise
     except Exception as error:  # Damaged bytes fail in zipfile, json and NumPy in many ways.
-        raise DamageError("it cannot be unpacked") from error
+        raise DamageError(_("it cannot be unpacked")) from error
 
 
 def _tree_of(value: Any, plot_data: bool) -> Any:
+    if isinstance(value, Message):
+        return in_english(value)
     if type(value) in _KINDS:
         kept = {
             item.name: getattr(value, item.name)
@@ -198,11 +219,15 @@ def _built(tree: Any) -> Any:
     # The file is as its writer left it, so a kind that we do not know is one that came later.
     cls = _CLASSES.get(tree.kind)
     if cls is None or tree.version > _KINDS[cls].version:
-        raise _NewerError(f"it holds version {tree.version} of {tree.kind[:40]!r}")
+        raise _NewerError(
+            _("it holds version {version} of {kind!r}", version=tree.version, kind=tree.kind[:40])
+        )
     if tree.version < _KINDS[cls].version:
         raise NotImplementedError(f"No migration takes {tree.kind} on from version {tree.version}.")
     if unknown := tree.fields.keys() - {item.name for item in fields(cls)}:
-        raise DamageError(f"its {tree.kind} has no field {min(unknown)[:40]!r}")
+        raise DamageError(
+            _("its {kind} has no field {name!r}", kind=tree.kind, name=min(unknown)[:40])
+        )
     return cls(**_built(tree.fields))
 
 

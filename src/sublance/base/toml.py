@@ -6,21 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from sublance.base.errors import SublanceError
-from sublance.base.files import PathLike
+from sublance.base.files import PathLike, cannot_read
+from sublance.base.languages import N_, _, joined, translated
 from sublance.base.options import Options, as_plain
 
-BACKSLASH_ADVICE = r"a backslash needs single quotes, as in 'D:\lab\new'"
+BACKSLASH_ADVICE = N_("a backslash needs single quotes, as in 'D:\\lab\\data'")
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:
     try:
         return tomllib.loads(Path(path).read_text("utf-8-sig"))
     except OSError as error:
-        raise SublanceError(f"Cannot read {path}: {error.strerror}.") from error
+        raise cannot_read(path, error) from error
     except (ValueError, RecursionError) as error:
-        is_escape = "Unescaped" in str(error) or "hex value" in str(error)
-        advice = f" In a path, {BACKSLASH_ADVICE}." if is_escape else ""
-        raise SublanceError(f"{path} is not TOML saved as UTF-8: {error}.{advice}") from error
+        sentences = [_("{path} is not TOML saved as UTF-8: {error}.", path=path, error=error)]
+        if "Unescaped" in str(error) or "hex value" in str(error):
+            sentences.append(_("In a path, {advice}.", advice=_(BACKSLASH_ADVICE)))
+        raise SublanceError(joined(sentences)) from error
 
 
 def explained_toml(options: Options, values: Mapping[str, Any]) -> str:
@@ -43,8 +45,9 @@ def explained_toml(options: Options, values: Mapping[str, Any]) -> str:
 
 
 def comment_on(description: str, *, required: bool = False) -> str:
+    description = translated(description)
     if required:
-        description = f"Required. {description}"
+        description = _("Required. {description}", description=description)
     return "".join(f"# {line}\n" for line in description.splitlines())
 
 

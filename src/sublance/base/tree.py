@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sublance.base.languages import _
 from sublance.base.packing import Place
 
 
@@ -29,7 +30,7 @@ class Node:
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.fields:
-            raise DamageError(f"its {self.kind} lacks the field {name}")
+            raise DamageError(_("its {kind} lacks the field {name}", kind=self.kind, name=name))
         return self.fields[name]
 
 
@@ -86,7 +87,7 @@ def from_json(value: Any, fetch: Callable[[Place], NDArray[Any]]) -> Any:
             # Format 1 gave its kinds no version.
             return Node(kind, int(value.get("version", 1)), from_json({"map": fields}, fetch))
         case dict():
-            raise DamageError("it holds an entry of no known shape")
+            raise DamageError(_("it holds an entry of no known shape"))
     return value
 
 

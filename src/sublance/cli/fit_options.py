@@ -46,7 +46,7 @@ class Request:
         self.config, self.files, self.given = config, files or [], typed
         if config:
             written = read_toml(config)
-            listed = _FILES.checked(written.pop("files", None), f"In {config}, files")
+            listed = _FILES.checked(written.pop("files", None), "files", str(config))
             self.files = files or [beside(config.parent, name) for name in listed]
             self.given = written | typed
         if not self.files:

@@ -10,8 +10,11 @@ from sublance.base.languages import Language, set_usual_language
 from sublance.cli.options import Command, with_parameters
 
 
-def _choose(language: Language | None) -> None:
-    if language:
+def _choose(context: typer.Context, language: Language | None) -> None:
+    source = context.get_parameter_source("lang")
+    is_typed = source is not None and source.name == "COMMANDLINE"
+    # A command must not put the environment's language over one that was typed before it.
+    if language and (is_typed or context.parent is None):
         set_usual_language(language)
 
 
@@ -21,6 +24,7 @@ Lang = Annotated[
     typer.Option(
         "--lang",
         metavar="en|zh|ru",
+        envvar="SUBLANCE_LANG",
         callback=_choose,
         is_eager=True,
         help="The language of summaries, reports, reasons and errors.",

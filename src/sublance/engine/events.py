@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sublance.base.arrays import Bools, Floats, Ints, Objects, Texts
+from sublance.base.languages import ngettext
+from sublance.base.lengths import exactly
 from sublance.base.messages import Remark, Remarks, status_of, worded
 from sublance.base.store import stored
 
@@ -163,9 +165,6 @@ class Span:
         >>> str(Span(rows=1)), str(Span(seconds=5400))
         ('1 row', '90 min')
         """
-        if not self.seconds:
-            return f"{self.rows} row{'s' * (self.rows != 1)}"
-        for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-            if self.seconds % size == 0:
-                return f"{self.seconds / size:g} {unit}"
-        return f"{self.seconds:g} s"
+        if self.seconds:
+            return exactly(self.seconds)
+        return ngettext("{count:,} row", "{count:,} rows", self.rows)

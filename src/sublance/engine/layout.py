@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from sublance.base.arrays import Floats
+from sublance.base.languages import in_english
+from sublance.base.lengths import exactly
 from sublance.base.store import stored
 from sublance.engine.events import Span
 from sublance.engine.formulas.terms import Term, columns_behind
@@ -141,7 +143,8 @@ class Join:
         return [*self.columns, *map(self.mean_of, self.averaged)]
 
     def mean_of(self, column: str) -> str:
-        return f"{column} (mean of {Span(seconds=self.window)})"
+        """The name of a column, so it is the same in every language."""
+        return f"{column} (mean of {in_english(exactly(self.window))})"
 
 
 @stored("layout", fixed=True)

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import check_cv
 
 from sublance.base.arrays import Floats
+from sublance.base.languages import _
 from sublance.estimators.base import Regressor
 from sublance.models.kernel_machine import Splits
 from sublance.models.lssvm_cv import LSSVMModel
@@ -119,7 +120,7 @@ class SVRCV(Regressor):
 
 def _warn_if_unfinished(model: SVRModel) -> None:
     if not model.converged_:
-        message = "SVR stopped short of its tolerance: standardise the inputs, or lower C."
+        message = _("SVR stopped short of its tolerance: standardise the inputs, or lower C.")
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 

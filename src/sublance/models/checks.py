@@ -4,6 +4,7 @@ import math
 from numbers import Integral, Real
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import N_, _
 
 
 def check_number(
@@ -12,7 +13,14 @@ def check_number(
     """Raise unless the setting `name` is a finite number from `low` to `high`."""
     value = getattr(model, name)
     kind = Integral if whole else Real
-    if not (isinstance(value, kind) and math.isfinite(value) and low <= float(value) <= high):
-        span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        number = "a whole number" if whole else "a number"
-        raise SublanceError(f"{name} must be {number} {span}, not {value!r}.")
+    if isinstance(value, kind) and math.isfinite(value) and low <= float(value) <= high:
+        return
+    if whole and high == math.inf:
+        fault = N_("{name} must be a whole number of at least {low:g}, not {value!r}.")
+    elif whole:
+        fault = N_("{name} must be a whole number from {low:g} to {high:g}, not {value!r}.")
+    elif high == math.inf:
+        fault = N_("{name} must be a number of at least {low:g}, not {value!r}.")
+    else:
+        fault = N_("{name} must be a number from {low:g} to {high:g}, not {value!r}.")
+    raise SublanceError(_(fault, name=name, low=low, high=high, value=value))

@@ -7,6 +7,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints, empty
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.store import stored
 from sublance.models.checks import check_number
 from sublance.numerics.subtractive import subtractive_centres
@@ -36,7 +37,13 @@ class Clusters:
         check_number(self, "accept", 0, 1)
         check_number(self, "reject", 0, 1)
         if self.reject >= self.accept:
-            raise SublanceError(f"reject ({self.reject}) must be below accept ({self.accept}).")
+            raise SublanceError(
+                _(
+                    "reject ({reject}) must be below accept ({accept}).",
+                    reject=self.reject,
+                    accept=self.accept,
+                )
+            )
         if self.max_clusters is not None:
             check_number(self, "max_clusters", 1, whole=True)
         self.spans_ = spans(X)

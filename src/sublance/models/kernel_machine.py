@@ -10,6 +10,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints, empty
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
 from sublance.models.checks import check_number
@@ -93,7 +94,9 @@ class KernelMachine(Model):
         """Choose C and gamma by cross-validation, on the folds of `split` in place of `cv`'s."""
         self._check()
         if len(y) < 2:
-            raise SublanceError("Cannot choose C and gamma from 1 sample: give both, or more rows.")
+            raise SublanceError(
+                _("Cannot choose C and gamma from 1 sample: give both, or more rows.")
+            )
         rows = evenly_spaced(len(y), self.tuning_samples or len(y))
         X, y = X[rows], y[rows]
         splits = split(X, y) if split else self._consecutive_folds(len(y))
@@ -130,7 +133,13 @@ class KernelMachine(Model):
 
     def _check(self) -> None:
         if self.kernel not in KERNELS:
-            raise SublanceError(f"kernel must be one of {listing(KERNELS)}, not {self.kernel!r}.")
+            raise SublanceError(
+                _(
+                    "kernel must be one of {kernels}, not {kernel!r}.",
+                    kernels=listing(KERNELS),
+                    kernel=self.kernel,
+                )
+            )
         check_number(self, "degree", 1, 20, whole=True)
         check_number(self, "coef0", -_HUGE, _HUGE)
         for name in ("cv", "tuning_samples"):
@@ -153,7 +162,10 @@ class KernelMachine(Model):
             size = np.abs(self.kernel_at(gamma)(longest, np.vstack([longest, -longest]))).max()
         if not size < _HUGE:
             raise SublanceError(
-                f"The {self.kernel} kernel overflows on these inputs: standardise them first."
+                _(
+                    "The {kernel} kernel overflows on these inputs: standardise them first.",
+                    kernel=self.kernel,
+                )
             )
 
     def _consecutive_folds(self, samples: int) -> Splits | None:

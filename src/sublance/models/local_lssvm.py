@@ -7,6 +7,7 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.store import fork, stored
 from sublance.models.base import Model
 from sublance.models.checks import check_number
@@ -65,7 +66,9 @@ class LocalLSSVMModel(Model):
     @one_blas_thread()
     def tune(self, X: Floats, y: Floats) -> Self:
         if self.output not in ("weighted", "nearest"):
-            raise SublanceError(f"output must be weighted or nearest, not {self.output!r}.")
+            raise SublanceError(
+                _("output must be weighted or nearest, not {output!r}.", output=self.output)
+            )
         for name in ("max_regions", "window", "retire_after"):
             check_number(self, name, 1, whole=True)
         single = LSSVMModel(self.C, self.gamma, tuning_samples=1000).tune(X, y)

@@ -6,6 +6,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.store import stored
 from sublance.models.checks import check_number
 from sublance.models.kernel_machine import KernelMachine, Splits, evenly_spaced
@@ -65,6 +66,10 @@ class LSSVMModel(KernelMachine):
 
 def no_solution(kernel: str, C: float) -> SublanceError:
     return SublanceError(
-        f"The LS-SVM has no solution with the {kernel} kernel and C = {C:g}: "
-        "lower C, or standardise the inputs."
+        _(
+            "The LS-SVM has no solution with the {kernel} kernel and C = {C:g}: lower C, or "
+            "standardise the inputs.",
+            kernel=kernel,
+            C=C,
+        )
     )

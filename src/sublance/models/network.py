@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from sublance.base.arrays import Floats, empty
-from sublance.base.errors import SublanceError
+from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
 from sublance.models.checks import check_number
@@ -209,7 +210,13 @@ class NetworkModel(Model):
 
     def _check(self, inputs: int) -> None:
         if self.start not in _STARTS:
-            raise SublanceError(f"start must be one of {', '.join(_STARTS)}, not {self.start!r}.")
+            raise SublanceError(
+                _(
+                    "start must be one of {choices}, not {start!r}.",
+                    choices=listing(_STARTS),
+                    start=self.start,
+                )
+            )
         for name, least in _LEAST_COUNTS.items():
             check_number(self, name, least, whole=True)
         check_number(self, "goal", 0)
@@ -220,12 +227,18 @@ class NetworkModel(Model):
         if self.hidden is not None:
             check_number(self, "hidden", 1, whole=True)
         if not inputs:
-            raise SublanceError("A network needs at least one input.")
+            raise SublanceError(_("A network needs at least one input."))
         hidden = self.hidden or _SIZES[0]
         if (count := perceptron.weight_count(inputs, hidden)) > _MOST_WEIGHTS:
             raise SublanceError(
-                f"{hidden} hidden units on {inputs} inputs make {count:,} weights, and "
-                f"Levenberg-Marquardt takes up to {_MOST_WEIGHTS:,}: use fewer units or inputs."
+                _(
+                    "{hidden} hidden units on {inputs} inputs make {count:,} weights, and "
+                    "Levenberg-Marquardt takes up to {most:,}: use fewer units or inputs.",
+                    hidden=hidden,
+                    inputs=inputs,
+                    count=count,
+                    most=_MOST_WEIGHTS,
+                )
             )
 
 

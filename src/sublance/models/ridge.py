@@ -7,6 +7,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints, empty
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.store import stored
 from sublance.models.base import RecursiveModel
 from sublance.numerics.linear import backward, cholesky, forward
@@ -54,7 +55,7 @@ class RecursiveRidge(RecursiveModel):
 
     def tune(self, X: Floats, y: Floats) -> Self:
         if not 0.9 <= self.forgetting <= 1 or (self.penalty is not None and self.penalty <= 0):
-            raise SublanceError("Ridge needs a forgetting from 0.9 to 1 and a penalty above 0.")
+            raise SublanceError(_("Ridge needs a forgetting from 0.9 to 1 and a penalty above 0."))
         start = max(len(y) - _TRIAL_SAMPLES, len(y) // 4, 1)
         known = np.maximum(np.arange(len(y) - start) + 1 - self.lag, 0)
 

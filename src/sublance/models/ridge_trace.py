@@ -7,6 +7,7 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints, empty
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
 from sublance.models.checks import check_number
@@ -138,7 +139,7 @@ class RidgeTraceModel(Model):
 
     def _choose(self, path: _RidgePath) -> float:
         if self.rule not in ("cv", "settled"):
-            raise SublanceError(f"rule must be cv or settled, not {self.rule!r}.")
+            raise SublanceError(_("rule must be cv or settled, not {rule!r}.", rule=self.rule))
         check_number(self, "threshold", 0, 1)
         if self.max_features is not None:
             check_number(self, "max_features", 1, whole=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.store import stored
 from sublance.models.checks import check_number
 from sublance.models.kernel_machine import KernelMachine, Splits
@@ -43,7 +44,7 @@ class SVRModel(KernelMachine):
         from sublance.numerics.svr import Solver, memory_needed
 
         if not splits or not all(len(train) and len(test) for train, test in splits):
-            raise SublanceError("SVR's cv must be 2 or more folds, with rows on both sides.")
+            raise SublanceError(_("SVR's cv must be 2 or more folds, with rows on both sides."))
 
         def summed_mse(job: tuple[float, Splits]) -> Floats:
             gamma, folds = job

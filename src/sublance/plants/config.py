@@ -180,7 +180,7 @@ class PlantConfig:
             columns[name] = role.columns_in(entries[name])
             if role.required and not columns[name]:
                 raise SublanceError(f"{source} must name the column for {name!r}. {role.text}")
-        formulas = list(FORMULAS.checked(document.get("formulas"), f"In {source}, formulas"))
+        formulas = list(FORMULAS.checked(document.get("formulas"), "formulas", source))
         return cls(
             columns, settings, {"formulas": formulas, "columns": mapped, "settings": settings}
         )

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Floats, Ints
+from sublance.base.languages import _
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
@@ -78,10 +79,11 @@ def dots(
     } | more
 
 
-def band(x: Any, low: Floats, high: Floats, name: str = "90 % band") -> list[Trace]:
+def band(x: Any, low: Floats, high: Floats, name: str | None = None) -> list[Trace]:
+    name = name or _("90 % band")
     edge = {"line": {"width": 0}, "legendgroup": name}
     return [
-        line(x, high, "Band, high", **edge, showlegend=False),  # type: ignore[arg-type]
+        line(x, high, _("Band, high"), **edge, showlegend=False),  # type: ignore[arg-type]
         line(x, low, name, **edge, fill="tonexty", fillcolor=BAND),  # type: ignore[arg-type]
     ]
 

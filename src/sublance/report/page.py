@@ -8,11 +8,35 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sublance.base.files import PathLike, write_text
-from sublance.base.languages import Language, catalogue, current_language
+from sublance.base.languages import Language, _, catalogue, current_language, joined
 from sublance.base.release import RELEASE
-from sublance.report.summary import number, percent
+from sublance.report.summary import number, percent, thousands
 
 _SCRIPT = "plotly.min.js"
+# How Plotly writes dates and numbers, where that differs from English. No month is named.
+_CHART_FORMATS: dict[Language, dict[str, str]] = {
+    "en": {},
+    "zh": {"month": "%Y年%-m月", "dayMonth": "%-m月%-d日", "dayMonthYear": "%Y年%-m月%-d日"},
+    "ru": {"month": "%m.%Y", "dayMonth": "%d.%m", "dayMonthYear": "%d.%m.%Y", "thousands": "\xa0"},
+}
+
+
+def chart_locale() -> dict[str, dict[str, str]]:
+    """A locale for Plotly, in the current language. Its own English words are the keys."""
+    words = {
+        "Download plot": _("Save the chart as a picture"),
+        "Download plot as a PNG": _("Save the chart as a picture"),
+        "Image download succeeded": _("The picture is saved"),
+        "Zoom": _("Zoom to a box"),
+        "Pan": _("Drag the chart"),
+        "Zoom in": _("Zoom in"),
+        "Zoom out": _("Zoom out"),
+        "Autoscale": _("Show everything"),
+        "Reset axes": _("Reset the axes"),
+        "Double-click to zoom back out": _("Double-click to zoom back out"),
+        "Double-click on legend to isolate one trace": _("Double-click a name to show it alone"),
+    }
+    return {"dictionary": dict(words), "format": _CHART_FORMATS[current_language()]}
 
 
 @cache
@@ -27,8 +51,9 @@ def _pages(language: Language) -> Environment:
     )
     pages.install_gettext_translations(catalogue(language), newstyle=True)  # type: ignore[attr-defined]
     pages.policies["ext.i18n.trimmed"] = True
-    pages.filters |= {"number": number, "percent": percent}
-    pages.globals |= {"version": RELEASE, "language": language}
+    pages.filters |= {"number": number, "percent": percent, "thousands": thousands}
+    pages.filters["listed"] = lambda names: joined(names, ", ")
+    pages.globals |= {"version": RELEASE, "language": language, "chart_locale": chart_locale}
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return pages
 

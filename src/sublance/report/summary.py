@@ -1,8 +1,10 @@
 """A backtest in plain sentences, for the terminal and the report alike."""
 
 import numpy as np
+from rich.cells import cell_len
 
 from sublance.base.errors import listing
+from sublance.base.languages import figure, joined
 from sublance.engine.events import Span
 from sublance.training.backtest import Backtest
 from sublance.training.job import Job
@@ -18,11 +20,18 @@ def number(value: float | None, digits: int = 4) -> str:
     """
     if value is None:
         return "-"
-    return (
-        f"{value:,.0f}"
-        if 10 ** (digits - 1) <= abs(value) < 1e9
-        else f"{value:#.{digits}g}".rstrip(".")
-    )
+    if 10 ** (digits - 1) <= abs(value) < 1e9:
+        return thousands(value)
+    return f"{value:#.{digits}g}".rstrip(".")
+
+
+def thousands(value: float) -> str:
+    """A whole number, with the language's own mark between its thousands.
+
+    >>> thousands(12345)
+    '12,345'
+    """
+    return figure(f"{value:,.0f}")
 
 
 def signed(value: float) -> str:
@@ -30,11 +39,13 @@ def signed(value: float) -> str:
     >>> signed(0.04213), signed(-3.0)
     ('+0.0421', '-3.00')
     """
-    return f"{'+' if value > 0 else ''}{number(value, 3)}"
+    return joined(["+", number(value, 3)], "") if value > 0 else number(value, 3)
 
 
 def percent(share: float | None, digits: int = 0) -> str:
-    return "-" if share is None else f"{round(100 * share, digits) + 0:,.{digits}f} %"
+    if share is None:
+        return "-"
+    return figure(f"{100 * share:z,.{digits}f} %")
 
 
 def verdict_sentence(tested: Backtest) -> str:
@@ -127,10 +138,14 @@ def suspect_sentence(tested: Backtest) -> str | None:
 
 def aligned(rows: list[list[str]]) -> list[str]:
     """A table as lines of text: the first column to the left, the others to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    ]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        # A Chinese character takes two places in a terminal, which str.rjust does not know.
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        others = [pad + cell for pad, cell in zip(pads[1:], row[1:], strict=True)]
+        lines.append("  ".join([row[0] + pads[0], *others]))
+    return lines
 
 
 def grouped(reasons: dict[str, str]) -> dict[str, list[str]]:

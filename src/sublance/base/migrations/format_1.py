@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sublance.base.languages import _
 from sublance.base.tree import DamageError, Node, with_children
 
 _KINDS = {
@@ -57,6 +58,6 @@ def renamed(tree: Any) -> Any:
     tree = with_children(tree, renamed)
     if isinstance(tree, Node):
         if tree.kind not in _KINDS:
-            raise DamageError(f"format 1 had no {tree.kind[:40]!r}")
+            raise DamageError(_("format 1 had no {kind!r}", kind=tree.kind[:40]))
         tree.kind = _KINDS[tree.kind]
     return tree
