@@ -2,13 +2,10 @@
 
 import re
 
-from sublance.base.languages import N_
-
 # The patterns suit both `re` and polars.
 LIMIT_SIGN = r"^\s*[<>＜＞≤≥⩽⩾]=?\s*"
 BELOW_SIGN = r"^\s*[<＜≤⩽]"
 BELOW_LIMIT_SHARE = 0.5
-LIMITS_RULE = N_("a value below a limit counts as half of it, and one above a limit as that limit")
 
 
 def value_beyond_limit(text: str) -> float | None:

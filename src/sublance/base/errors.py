@@ -40,6 +40,16 @@ def listing(names: Sequence[str], most: int = 12) -> str:
     return _("{names} and {count:,} more", names=shown, count=len(names) - most)
 
 
+def one_of(choices: Sequence[str]) -> str:
+    """
+    >>> one_of(["a"]), one_of(["a", "b", "c"])
+    ('a', 'a, b or c')
+    """
+    if len(choices) == 1:
+        return choices[0]
+    return _("{one} or {other}", one=joined(choices[:-1], ", "), other=choices[-1])
+
+
 def unknown_column(
     source: str, name: str, columns: Sequence[str], option: str | None = None
 ) -> SublanceError:
