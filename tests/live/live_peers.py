@@ -17,9 +17,12 @@ from pathlib import Path
 
 from asyncua import Server, ua
 from asyncua.crypto.permission_rules import User, UserRole
+from languages import english_in
 from live_plant import free_port, until
 from paho.mqtt.client import CallbackAPIVersion, Client
 from wine import UNDER_WINE, LinuxProcess
+
+from sublance.base.languages import in_language, reworded
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
 if UNDER_WINE and Path("Z:/usr/sbin/mosquitto").exists():
@@ -211,6 +214,14 @@ async def soon(condition, seconds=30):
         assert time.monotonic() < deadline, "waited in vain"
         await asyncio.sleep(0.02)
     return found
+
+
+def assert_can_be_reworded(fault):
+    """A link's fault is made in one language, and each browser shows it in its own."""
+    for language in ("zh", "ru"):
+        with in_language(language):
+            shown = reworded(fault)
+        assert shown != fault and not english_in(shown.replace("no such table", ""))
 
 
 def in_a_loop(test):

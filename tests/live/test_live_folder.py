@@ -104,7 +104,7 @@ def test_a_file_that_cannot_be_read_is_named_until_it_is_mended_or_gone(folder, 
     assert len(polled.rows) == 3
     for name in ("broken.xlsx", "other.csv"):
         (folder / name).unlink()
-    assert polled.poll().faults == "Folder: cannot take short.csv. short.csv has no column b"
+    assert polled.poll().faults == "Folder: cannot take short.csv. short.csv has no column b."
     NEW[:3].write_csv(folder / "short.csv")
     assert (len(polled.poll(2).results), polled.faults) == (6, "")
 

@@ -1,11 +1,20 @@
 """Against a real Mosquitto on loopback."""
 
+from live_peers import assert_can_be_reworded, in_a_loop, running, soon
 from live_plant import NEW, bands, ending_now, events, until
 from made_up import numbers
 from numpy.testing import assert_allclose
 from wine import run_linux
 
 import sublance
+from sublance.live import views
+from sublance.live.links.file import read_links
+from sublance.live.links.mqtt import MqttLink
+
+
+def linked(broker, service, *lines):
+    broker.links(*lines)
+    return running(MqttLink(service.service, read_links(broker.folder / "links.toml").mqtt))
 
 
 def fault(server):
@@ -43,37 +52,42 @@ def test_the_estimates_are_those_of_predict_through_restarts_of_both(broker, ser
     until(lambda: estimates["r29"]["estimate"] in [s["estimate"] for s in broker.got("state")])
 
 
-def test_a_retained_result_does_not_undo_its_correction(broker, serve, sensor_file):
+@in_a_loop
+async def test_a_retained_result_does_not_undo_its_correction(broker, inside, sensor_file):
     broker.start()
     broker.join()
     reading, result = events(NEW[:1])
-    server = serve(sensor_file)
-    server.post(*reading)
-    server.post("labs", result[1] | {"value": 0.44})
-    server.kill()
+    service = inside(sensor_file)
+    await service.send(*reading)
+    await service.send("labs", result[1] | {"value": 0.44})
+    service.restart()
     broker.send([reading, result], retain=True)
-    server = serve(sensor_file, *broker.links("insecure = true"))
-    assert until(lambda: broker.got("outcomes"))[0]["outcome"] == "repeat"
-    assert [row["lab"] for row in server.get("/history")] == [0.44]
+    async with linked(broker, service, "insecure = true"):
+        assert (await soon(lambda: broker.got("outcomes")))[0]["outcome"] == "repeat"
+    assert [row["lab"] for row in views.history(service.served, 10, None)] == [0.44]
     assert not broker.got("estimates")
 
 
-def test_tls_is_the_default_and_the_certificate_and_the_password_count(
-    broker, serve, sensor_file, certify, tmp_path
+@in_a_loop
+async def test_tls_is_the_default_and_the_certificate_and_the_password_count(
+    broker, inside, sensor_file, certify, tmp_path, monkeypatch
 ):
     certificate, key = certify("broker")
     certify("other")
     passwords = tmp_path / "passwords"
     run_linux(["mosquitto_passwd", "-b", "-c", passwords.name, "sensor", "right"], tmp_path)
     broker.start(f"certfile {certificate}", f"keyfile {key}", f"password_file {passwords}")
-    for trusted, password, expected in (
-        ("other", "right", "CERTIFICATE_VERIFY_FAILED"),
-        ("broker", "wrong", "refused the connection"),
-        ("broker", "right", ""),
-    ):
-        links = broker.links(
-            f'ca_file = "{trusted}.pem"', 'username = "sensor"', 'password_env = "PW"'
-        )
-        server = serve(sensor_file, *links, env={"PW": password})
-        until(lambda s=server, e=expected: e in fault(s) if e else not fault(s))
-        server.kill()
+    service = inside(sensor_file)
+
+    def logged_in(trusted, password):
+        monkeypatch.setenv("PW", password)
+        login = f'ca_file = "{trusted}.pem"', 'username = "sensor"', 'password_env = "PW"'
+        return linked(broker, service, *login)
+
+    async with logged_in("other", "right"):
+        await soon(lambda: "CERTIFICATE_VERIFY_FAILED" in service.served.links["mqtt"])
+    async with logged_in("broker", "wrong"):
+        await soon(lambda: "refused the connection" in service.served.links["mqtt"])
+        assert_can_be_reworded(service.served.links["mqtt"])
+    async with logged_in("broker", "right"):
+        await soon(lambda: not service.served.links["mqtt"])

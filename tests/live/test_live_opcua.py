@@ -5,7 +5,7 @@ import math
 import pytest
 from asyncua import ua
 from asyncua.common.utils import ServiceError
-from live_peers import in_a_loop
+from live_peers import assert_can_be_reworded, in_a_loop, running, soon
 from live_plant import bands, events, until
 from made_up import changed, fit, numbers, plant
 from numpy.testing import assert_allclose
@@ -59,7 +59,10 @@ def test_the_estimates_are_those_of_predict_through_a_restart(plc, serve, sensor
     until(lambda: plc["heartbeat"] != beat)
 
 
-def test_a_secure_link_checks_the_server_and_writes_only_where_told(plc, serve, sensor, certify):
+@in_a_loop
+async def test_a_secure_link_checks_the_server_and_writes_only_where_told(
+    plc, inside, sensor, certify, monkeypatch
+):
     plc.start(*certify("plc"))
     certify("sublance")
     certify("other")
@@ -67,18 +70,20 @@ def test_a_secure_link_checks_the_server_and_writes_only_where_told(plc, serve, 
     login = ['certificate = "sublance.pem"', 'private_key = "sublance-key.pem"']
     login += ['username = "sensor"', 'password_env = "PW"']
     feed = ["[[opcua.sensor]]", 'name = "si"', 'every = "0.1s"', TAGS]
+    service = inside(sensor)
 
-    def start(trusted, password):
-        links = plc.links(*login, f'server_certificate = "{trusted}.pem"', *feed)
-        return serve("si.sensor", *links, env={"PW": password})
+    def logged_in(trusted, password):
+        monkeypatch.setenv("PW", password)
+        plc.links(*login, f'server_certificate = "{trusted}.pem"', *feed)
+        return running(OpcUaLink(service.service, read_links(plc.folder / "links.toml").opcua[0]))
 
     for trusted, password in (("other", "right"), ("plc", "wrong")):
-        server = start(trusted, password)
-        until(lambda s=server: "no link to the server" in fault(s))
-        assert server.get()["readings"] == 0
-        server.kill()
-    server = start("plc", "right")
-    until(lambda: server.get()["status"] == "frozen-input")
+        async with logged_in(trusted, password):
+            await soon(lambda: "no link to the server" in service.served.links["opcua"])
+            assert_can_be_reworded(service.served.links["opcua"])
+        assert service.served.count == 0
+    async with logged_in("plc", "right"):
+        await soon(lambda: service.state["status"] == "frozen-input")
     assert (plc["estimate"], plc["status"], plc["heartbeat"]) == (0, "", 0)
 
 

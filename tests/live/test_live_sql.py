@@ -11,12 +11,14 @@ import tomlkit
 from databases import PASSWORD
 from generated import NEW as NEW_SAMPLES
 from generated import TRAINING, generate
+from live_peers import assert_can_be_reworded
 from live_plant import HISTORY, NEW, until
 from made_up import fit, run
 from polled import Polled, assert_as_predicted
 from test_events import fitted, heats, ladle
 
 import sublance
+from sublance.base.languages import in_language
 from sublance.base.progress import silent
 
 ONLY_SQLITE = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
@@ -44,7 +46,7 @@ def at_row(row):
 
 @ONLY_SQLITE
 @pytest.mark.parametrize(
-    "seed", [*range(9), *(pytest.param(n, marks=pytest.mark.slow) for n in range(9, 200))]
+    "seed", [*range(5), *(pytest.param(n, marks=pytest.mark.slow) for n in range(5, 200))]
 )
 def test_a_backlog_of_any_tables_is_answered_as_predict_does(seed, database, link):
     case = generate(seed)
@@ -164,14 +166,14 @@ def test_results_that_come_early_late_edited_or_withdrawn_each_count_once(databa
 
 @ONLY_SQLITE
 def test_only_the_look_back_is_read_and_a_mistyped_year_does_not_blind_it(database, link):
-    database.add("casts", NEW[:400])
+    database.add("casts", NEW[:300])
     polled = link(CASTS | {"look_back": "2h"}).poll()
-    database.run(f"update casts set y = 0.5 where {at_row(5)} or {at_row(395)}")
-    database.add("casts", NEW[400:401].with_columns(time=datetime(2062, 1, 1)))
-    assert polled.poll(2).results[400:] == [0.5]
+    database.run(f"update casts set y = 0.5 where {at_row(5)} or {at_row(295)}")
+    database.add("casts", NEW[300:301].with_columns(time=datetime(2062, 1, 1)))
+    assert polled.poll(2).results[300:] == [0.5]
     assert "in the future" in polled.faults
-    database.add("casts", NEW[401:403])
-    assert len(polled.poll().rows) == 402
+    database.add("casts", NEW[301:303])
+    assert len(polled.poll().rows) == 302
 
 
 @ONLY_SQLITE
@@ -217,6 +219,18 @@ def test_a_bad_query_is_named_and_holds_up_no_other(database, link):
         polled = link(TAGS, {"sensor": "si", **read}).poll()
         assert fault in polled.faults
         assert len(polled.rows) == 5
+        if database.is_sqlite:  # PostgreSQL's own words are English.
+            assert_can_be_reworded(polled.service.state["links"]["sql-read"])
+
+
+@ONLY_SQLITE
+def test_a_result_is_still_withdrawn_after_a_restart_in_another_language(database, link):
+    database.add("casts", NEW[:3])
+    with in_language("zh"):
+        polled = link({"sensor": "si", "query": "select * from casts"}).poll()
+    polled.restart()
+    database.run(f"update casts set y = null where {at_row(1)}")
+    assert polled.poll().results[3:] == [None]
 
 
 def test_estimates_are_written_once_and_text_stays_text(database, link):

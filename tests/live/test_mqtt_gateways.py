@@ -273,7 +273,7 @@ async def test_the_check_names_each_fault_and_leaves_the_service_alone(
     assert faults == {
         "mqtt si, tags.a = a": "retained without a time, so of unknown age",
         "mqtt si, tags.b = b": "of quality false",
-        "mqtt si, tags.c = c": "nothing came. Check the topic, or --wait longer than 0.2s",
+        "mqtt si, tags.c = c": "nothing came. Check the topic, or --wait longer than 0.2s.",
     }
     assert (False, "mqtt si, tags.d = d", "3") in found
 

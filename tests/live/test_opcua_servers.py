@@ -13,7 +13,17 @@ from asyncua.common.utils import ServiceError
 from asyncua.server.internal_session import InternalSession
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
-from live_peers import NODE_OPCUA, NODES, NodePlc, Plc, blank_of, in_a_loop, running, soon
+from live_peers import (
+    NODE_OPCUA,
+    NODES,
+    NodePlc,
+    Plc,
+    assert_can_be_reworded,
+    blank_of,
+    in_a_loop,
+    running,
+    soon,
+)
 from live_plant import bands
 from made_up import fit, numbers, plant, run, times
 from numpy.testing import assert_allclose
@@ -207,6 +217,7 @@ async def test_wrong_node_ids_are_named_at_the_start(server, service):
             reason = service.state["reason"]
             assert "a (ns=2;s=A), b (ns=2;s=B): no such node" in reason
             assert "c (nsu=urn:other;s=c): no such namespace" in reason and "urn:plc" in reason
+            assert_can_be_reworded(service.served.links["opcua"])
             assert server["status"] == "no-link" and math.isnan(server["estimate"])
     assert service.served.count == 0
     async with linked(server, service, 'every = "1h"', table("tags", "a", "c", b="B"), WRITE):

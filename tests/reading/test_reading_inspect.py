@@ -8,9 +8,11 @@ import pytest
 import typer
 from hypothesis import given
 from hypothesis import strategies as st
+from languages import english_in
 from typer.testing import CliRunner
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import in_language
 from sublance.cli.databases import add_to_commands
 from sublance.cli.inspect import inspect
 from sublance.io.writing import write_csv
@@ -35,6 +37,17 @@ def test_the_summary_names_words_codes_and_gaps(save):
     assert "Si: 'Bad' is missing (1x, first in row 11)" in text
     assert "温度: 0 stands for missing (1x)" in text
     assert "usual step 1:00:00, gaps: 1, the longest 12:00:00 after 2026-03-14T08:30:00" in text
+
+
+@pytest.mark.parametrize("language", ["zh", "ru"])
+def test_the_summary_follows_the_language_and_the_json_does_not(save, language):
+    untidy = f"Report\n\n{HEATS}1660;17.03.2026 2:30;<0,05\nTotal;;\n"
+    files = [save(untidy) for _ in range(4)]
+    english = run(*files, "--json")
+    with in_language(language):
+        text = run(*files)
+        assert run(*files, "--json") == english
+    assert len(text.splitlines()) > 15 and not english_in(text)
 
 
 def test_json_follows_the_missing_option(save):

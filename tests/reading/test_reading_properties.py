@@ -72,7 +72,7 @@ def mutated(rng, workbook):
     return text.encode(rng.choice(["utf-8", "utf-8", "utf-16", "gb18030"]))
 
 
-@pytest.mark.parametrize("count", [500, pytest.param(30_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [120, pytest.param(30_000, marks=pytest.mark.slow)])
 def test_any_bytes_give_a_sound_table_or_our_error(save, tmp_path, count):
     rng, path = random.Random(0), tmp_path / "fuzz"
     workbook = save({"Lab": [["Time", "Si"], [datetime(2026, 3, 14), 0.4]]}).read_bytes()

@@ -138,7 +138,7 @@ def _readings(column: Column, stamps: Stamps, job: Job) -> dict[str, Ints]:
                 order=_(_IN_WORDS[order]),
             )
             if job.options.date_order:
-                raise SublanceError(joined([fault, _("Check --date-order.")]))
+                raise SublanceError(joined([fault, _("Check --date-order.")]), option="date_order")
             raise SublanceError(joined([fault, _("Write all dates one way.")]))
     most = [order for order in DATE_ORDERS if valid[order].sum() == valid[best].sum()]
     if ((stamps.parts["c"] > 99) & ~stamps.month_first).any() and len(most) > 1:
@@ -190,7 +190,8 @@ def _which_is_the_day(column: Column, at: int, orders: list[str], job: Job) -> A
             cell=column.cells[at],
             column=column.name,
             choices=one_of(choices),
-        )
+        ),
+        option="date_order",
     )
 
 

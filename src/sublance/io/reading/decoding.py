@@ -24,7 +24,8 @@ def read_utf8(path: Path, job: Job) -> bytes:
                 "{source} is not text in {encoding}: name its encoding with --encoding.",
                 source=job.name,
                 encoding=encoding,
-            )
+            ),
+            option="encoding",
         ) from None
     data = out.getvalue()
     if b"\0" in data:

@@ -36,7 +36,8 @@ def find_header(rows: list[list[str]], numbers: list[int], job: Job) -> Header:
                     "Row {row} of {source} is empty: check --header-row.",
                     row=ordered,
                     source=job.name,
-                )
+                ),
+                option="header_row",
             )
         anchor: int | None = numbers.index(ordered)
     else:

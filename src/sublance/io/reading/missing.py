@@ -98,7 +98,8 @@ def parse_missing(items: Sequence[str]) -> dict[str | None, list[float]]:
                     "--missing cannot be {item!r}: give one number (-200), a column and a number "
                     "(Temp=0), or a column that has no codes (Temp=none).",
                     item=item,
-                )
+                ),
+                option="missing",
             )
         codes.append(code)
     return given

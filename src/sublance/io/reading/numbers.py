@@ -230,7 +230,8 @@ def _is_decimal(mark: str, text: pl.Series, column: Column, marks: set[str], job
                 column=column.name,
                 fraction=example.replace(",", "."),
                 thousands=example.replace(",", ""),
-            )
+            ),
+            option="decimal",
         )
     if not decimal:
         value = example.replace(mark, "")

@@ -12,7 +12,7 @@ import polars as pl
 
 from sublance.base.errors import SublanceError
 from sublance.base.extras import extras_installed
-from sublance.base.files import PathLike, why_refused
+from sublance.base.files import PathLike, cannot_read
 from sublance.base.languages import _, in_english
 from sublance.io.database_url import Selection, is_database
 from sublance.io.reading import limits
@@ -181,9 +181,7 @@ def _opening(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SublanceError(
-            _("Cannot read {path}: {reason}", path=name, reason=why_refused(name, error))
-        ) from error
+        raise cannot_read(name, error) from error
 
 
 def _with_data(name: str, sheets: list[Table | None]) -> list[Table]:

@@ -59,7 +59,8 @@ class Workbook:
                     source=self.name,
                     sheet=ordered,
                     sheets=listing(names),
-                )
+                ),
+                option="sheet",
             )
         if found is not None:
             return [found], []

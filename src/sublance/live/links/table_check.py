@@ -32,7 +32,7 @@ def check_sql(settings: Sql, sensors: Mapping[str, Application]) -> Iterator[Fin
     ]
     try:
         for read, name in entries:
-            where = _("SQL {url} {source}", url=database.name, source=name)
+            where = joined([f"SQL {database.name}", name], ", ")
             try:
                 with database.reading() as connection:
                     if read is None:
