@@ -29,6 +29,7 @@ from sublance.cli.fit import fit
 from sublance.cli.inspect import inspect
 from sublance.cli.predict import predict
 from sublance.cli.what_if import what_if
+from sublance.cli.workbench import open_workbench
 
 app = typer.Typer(
     help="Soft sensors for metal plants: estimate the lab's number before the lab does.",
@@ -38,6 +39,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("open")(open_workbench)
 for command in (fit, predict, what_if, compare, inspect, demo):
     app.command()(command)
 serve.register(app)

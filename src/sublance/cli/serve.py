@@ -65,12 +65,17 @@ def serve(
         str | None,
         typer.Option(metavar="TIME", help="When an estimate is too old. Default: three steps."),
     ] = None,
+    workbench: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also serve the workbench, in this folder.")
+    ] = None,
 ) -> None:
     """Run sensors live, with a page for the control room."""
     with extras_installed():
         from sublance.live import server
 
-        settings = server.Settings(state, port, host, links, certificate, private_key, stale_after)
+        settings = server.Settings(
+            state, port, host, links, certificate, private_key, stale_after, workbench
+        )
         server.serve(sensors or [], settings)
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from sublance.base.errors import SublanceError
 from sublance.live import orders, state_folder, windows_loop
@@ -41,14 +42,20 @@ class Settings:
     certificate: Path | None = None
     private_key: Path | None = None
     stale_after: str | None = None
+    workbench: Path | None = None
+    """Its work folder. Without one there is no workbench."""
 
 
 def serve(
     paths: Sequence[Path],
     settings: Settings,
     player: Callable[[Service], Coroutine[Any, Any, None]] | None = None,
+    on_listening: Callable[[int], None] | None = None,
 ) -> None:
-    """Run until interrupted. A `player` feeds the service from within, as the demo does."""
+    """Run until interrupted. A `player` feeds the service from within, as the demo does.
+
+    `on_listening` is told the port, once.
+    """
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.WARNING)
     token = _token(settings)
     links = read_links(settings.links) if settings.links else Links()
@@ -61,6 +68,8 @@ def serve(
     if sys.platform == "win32":
         signal.signal(signal.SIGBREAK, signal.default_int_handler)
     with state_folder.held(settings.state), _listen(settings) as listener, one_blas_thread():
+        if on_listening:
+            on_listening(listener.getsockname()[1])
         is_replaced = True
         while is_replaced:
             with state_folder.opened(settings.state, create=True) as journal:
@@ -69,7 +78,7 @@ def serve(
                 for served in service.sensors.values():
                     served.stale_after = stale_after
                 tasks = _link_tasks(service, links) + ([partial(player, service)] if player else [])
-                config = _configure(service, token, settings)
+                config = _configure(_routes(service, token, settings, tasks), settings)
                 _announce(service, settings, listener)
                 loop = windows_loop.new_loop if os.name == "nt" else config.get_loop_factory()
                 with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=loop) as runner:
@@ -136,11 +145,23 @@ def _link_name(kind: str, number: int) -> str:
     return kind if number == 1 else f"{kind}{number}"
 
 
-def _configure(service: Service, token: str | None, settings: Settings) -> uvicorn.Config:
+def _routes(service: Service, token: str | None, settings: Settings, tasks: list[Task]) -> ASGIApp:
+    """A workbench adds its own task to `tasks`."""
+    if settings.workbench is None:
+        return application(service, token)
+    from sublance.live.workbench.bench import Workbench
+    from sublance.live.workbench.routes import WithWorkbench
+
+    bench = Workbench(settings.workbench, service)
+    tasks.append(bench.run)
+    return application(service, token, partial(WithWorkbench, bench))
+
+
+def _configure(routes: ASGIApp, settings: Settings) -> uvicorn.Config:
     if settings.private_key and not settings.certificate:
         raise SublanceError("--private-key needs --certificate.")
     config = uvicorn.Config(
-        application(service, token),
+        routes,
         log_config=None,
         access_log=False,
         lifespan="off",

@@ -25,7 +25,9 @@ from sublance.live.pages import LanguageOfRequest, add_pages
 from sublance.live.service import Service
 
 
-def application(service: Service, token: str | None) -> ASGIApp:
+def application(
+    service: Service, token: str | None, with_workbench: Callable[[ASGIApp], ASGIApp] | None = None
+) -> ASGIApp:
     # The guard checks the token. This only gives the OpenAPI page its Authorize button.
     asks = [Depends(HTTPBearer(auto_error=False))] if token else []
     app = FastAPIOffline(
@@ -107,9 +109,10 @@ def application(service: Service, token: str | None) -> ASGIApp:
         """For Prometheus."""
         return Response(generate_latest(Metrics(service)), media_type=CONTENT_TYPE_LATEST)
 
-    add_pages(app, has_workbench=False)
+    add_pages(app, has_workbench=with_workbench is not None)
     describe(app.openapi())
-    return LanguageOfRequest(Guard(EventRoutes(service, app), token))
+    routes = with_workbench(app) if with_workbench else app
+    return LanguageOfRequest(Guard(EventRoutes(service, routes), token))
 
 
 def _json(content: object, status: int = 200) -> Response:

@@ -68,7 +68,7 @@ class Workbench:
         """The form's files, once they have been read as it says."""
         typed = {} if setup.plant else {"missing": setup.options.get("missing", "")}
         given = values_of(typed, FIT_OPTIONS).get("missing")
-        missing = FIT_OPTIONS["missing"].checked(given, "--missing")
+        missing = FIT_OPTIONS["missing"].checked(given, "missing")
         files = [self.work.file(name) for name in setup.files]
         reading = Reading(self.work, files, setup.reading(), list(missing))
         if not reading.described.exists():

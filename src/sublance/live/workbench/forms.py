@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from sublance.base.errors import SublanceError
-from sublance.base.languages import _
+from sublance.base.languages import _, translated
 from sublance.base.options import Option, Options, as_plain, json_schema, refuse_unknown
 from sublance.base.toml import toml_lines
 
@@ -21,7 +21,7 @@ def fields_of(options: Options) -> list[dict[str, Any]]:
     return [
         {
             "name": name,
-            "description": _(option.description),
+            "description": translated(option.description),
             "widget": _widget_of(option, schemas[name]),
             "choices": schemas[name].get("enum", []),
             "default": _as_typed(option.default, _widget_of(option, schemas[name])),

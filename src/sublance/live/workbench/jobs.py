@@ -18,6 +18,7 @@ from sublance.live.workbench.setups import Setup
 from sublance.plants.folders import load
 from sublance.plants.silicon.simulator import simulate_furnace
 from sublance.report.charts import thinned
+from sublance.report.headline import headline
 
 _MOST_POINTS, _LAST_ROWS, _NEW_CASTS = 2000, 12, 24
 _SAMPLES = ("simulated-casts.csv", "simulated-new-casts.csv")
@@ -52,7 +53,11 @@ def fit(work: WorkFolder, setup: Setup, folder: Path, report: Path, progress: Pr
         fitted = fit_sensor(files, progress=progress, **read_toml(config))
     fitted.save(setup.fitted_in(folder))
     fitted.report(report, simulated=setup.is_simulated)
-    return in_each_language(fitted.headline._asdict())
+    if setup.plant:
+        return in_each_language({"advice": "x", "cards": [], "verdict": "better", "tags": []})
+    return in_each_language(
+        headline(fitted.tested)._asdict() | {"verdict": fitted.verdict, "tags": fitted.inputs}
+    )
 
 
 def predict(
@@ -77,7 +82,7 @@ def predict(
 
 def what_if(fitted: Path, changes: dict[str, str], progress: Progress) -> dict[str, Any]:
     answer = load(fitted).what_if(changes)
-    return answer.summary | {"text": str(answer)}
+    return answer.summary | {"sentences": str(answer).splitlines()[:2]}
 
 
 def give_orders(

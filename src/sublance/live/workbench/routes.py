@@ -54,7 +54,7 @@ class EstimatesAsked(BaseModel):
 class WithWorkbench:
     """Takes the workbench's addresses, and leaves the others to the service."""
 
-    def __init__(self, service: ASGIApp, bench: Workbench) -> None:
+    def __init__(self, bench: Workbench, service: ASGIApp) -> None:
         self.service, self.uploads = service, _app_of(bench)
         self.others = RequestBodyLimitMiddleware(self.uploads, max_body_size=MAX_BODY_BYTES)
 

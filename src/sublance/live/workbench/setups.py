@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from sublance.api.fleet import file_stem
 from sublance.base.errors import SublanceError
-from sublance.base.languages import _
+from sublance.base.languages import _, translated
 from sublance.base.options import Options
 from sublance.base.toml import explained_toml
 from sublance.io.options import FILE_OPTIONS
@@ -43,7 +43,7 @@ def form_of(plant: Plant) -> dict[str, Any]:
         "roles": [
             {
                 "name": name,
-                "description": _(role.text),
+                "description": translated(role.text),
                 "shape": role.shape,
                 "units": list(role.units),
                 "required": role.required,
