@@ -94,7 +94,7 @@ class Table:
 
     def rejections(self, names: Iterable[str]) -> list[str]:
         """A sentence for each of these columns that had text among its numbers."""
-        notes = []
+        notes: list[str] = []
         for name in dict.fromkeys(filter(None, map(self.find, names))):
             missing, limits = list[str](), list[str]()
             for word, (count, row) in self.rejected.get(name, {}).items():
