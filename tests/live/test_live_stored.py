@@ -99,5 +99,6 @@ def test_the_journal_alone_is_enough(answers, restart, tmp_path):
 
 def test_its_readings_and_corrected_results_can_be_exported(answers, tmp_path):
     run(tmp_path, "journal", "export", "simulated-timed", "--state", "state", "--out", "now.csv")
-    now, then = (plain(pl.read_csv(tmp_path / name)) for name in ("now.csv", "exported.csv"))
+    files = [tmp_path / name for name in ("now.csv", "exported.csv")]
+    now, then = (plain(pl.read_csv(file, try_parse_dates=True)) for file in files)
     assert_agrees(now, then)

@@ -131,4 +131,16 @@ def _frame(rows: list[Values], layout: Layout) -> pl.DataFrame:
             columns.append(pl.Series(name, [text_of(cell) or None for cell in cells], pl.String))
         else:
             columns.append(pl.Series(name, list(map(number_of, cells)), pl.Float64).fill_nan(None))
-    return pl.DataFrame(columns)
+    return _with_true_times(pl.DataFrame(columns), layout)
+
+
+def _with_true_times(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """Excel takes an ISO time for text. One with an offset stays so, as no cell could hold that."""
+    clocks = {layout.time, layout.sampled, layout.reported}
+    clocks |= {name for join in layout.joins for name in join.times}
+    for cells in table:
+        if cells.name in clocks and cells.dtype == pl.String:
+            times = cells.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
+            if times.count() == cells.count():
+                table = table.with_columns(times)
+    return table
