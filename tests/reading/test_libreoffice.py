@@ -1,6 +1,7 @@
 """Each table that we export, as a real spreadsheet program opens it."""
 
 import asyncio
+import re
 import shutil
 import subprocess
 from datetime import datetime
@@ -85,6 +86,8 @@ def assert_opens_as(path, expected):
     def written(cell):
         return cell.replace("'", "") if path.suffix == ".csv" and isinstance(cell, str) else cell
 
+    if path.suffix == ".csv":  # LibreOffice reads a time with a T in it, but Excel does not.
+        assert not re.search(r"\dT\d", path.read_text("utf-8"))
     columns, printed = opened(path)
     columns = {written(name): [*map(written, cells)] for name, cells in columns.items()}
     for name, cells in expected.to_dict().items():
@@ -121,14 +124,6 @@ def test_a_backtest(folder, name):
     assert_opens_as(folder / name, TESTED)
 
 
-def test_a_reports_button(folder, open_report):
-    page = open_report(folder / "y.html")
-    with page.expect_download() as download:
-        page.locator("button[data-file]").click()
-    download.value.save_as(folder / "button.csv")
-    assert_opens_as(folder / "button.csv", TESTED)
-
-
 @pytest.fixture(scope="module")
 def state(folder):
     with state_folder.writing(folder / "state", create=True) as journal:
@@ -145,3 +140,12 @@ def state(folder):
 def test_a_journal(folder, state, name):
     run(folder, "journal", "export", "y", "--state", state, "--out", name)
     assert_opens_as(folder / name, NEW.drop("y"))
+
+
+def test_a_reports_button(folder, open_report):
+    """It is last, since the browser's driver then keeps this thread's event loop."""
+    page = open_report(folder / "y.html")
+    with page.expect_download() as download:
+        page.locator("button[data-file]").click()
+    download.value.save_as(folder / "button.csv")
+    assert_opens_as(folder / "button.csv", TESTED)

@@ -74,7 +74,7 @@ def write_rows(rows: "pl.DataFrame", path: Path | None) -> None:
     if path is None:
         # polars would report a closed pipe as an error that cannot be told from any other.
         text = io.BytesIO()
-        write_csv(rows, text)
+        write_csv(rows, text, iso_times=True)
         sys.stdout.buffer.write(text.getbuffer())
         sys.stdout.buffer.flush()  # so that --update keeps no rows whose estimates reached nobody
     else:
