@@ -192,3 +192,14 @@ def test_what_is_not_a_file_gets_a_sentence(tmp_path):
     for source in (tmp_path, tmp_path / "absent.csv", [1, 2]):
         with pytest.raises(SublanceError):
             read_tables([source])
+
+
+def test_totals_with_no_label_are_known_by_their_sum(read):
+    heats = "Heat,FeSi,Si\n" + "".join(f"{101 + at},{50 + at},0.2{at}\n" for at in range(6))
+    table = read(f"{heats},315,0.225\n")
+    assert table.frame["FeSi"].to_list() == [50, 51, 52, 53, 54, 55]
+    assert table.notes == ["Skipped the totals or footer in row 8."]
+    assert read(f"{heats},350,0.225\n").frame.height == 7
+    # A tag that swings about zero meets its own sum by chance.
+    assert read("Wedge\n3\n-2\n4\n-3\n1\n3\n").frame.height == 6
+    assert read(heats.replace("\n1", "\nH1") + "H107,315,0.225\n").frame.height == 7

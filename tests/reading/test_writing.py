@@ -8,6 +8,7 @@ import pytest
 
 from sublance.base.errors import SublanceError
 from sublance.cli.output import write_rows
+from sublance.io.reading import read_tables
 
 EIGHT = datetime(2026, 3, 14, 8)
 
@@ -16,6 +17,13 @@ def test_a_csv_file_has_a_mark_where_excel_needs_one(tmp_path):
     for name, mark in (("时间", "\ufeff"), ("Time", "")):
         write_rows(pl.DataFrame({name: [EIGHT]}), tmp_path / "out.csv")
         assert (tmp_path / "out.csv").read_text("utf-8") == f"{mark}{name}\n2026-03-14 08:00:00\n"
+
+
+def test_a_csv_file_reads_back_without_the_apostrophes_that_disarmed_it(tmp_path):
+    frame = pl.DataFrame({"Grade": ["+A", "=B", "'C"], "-74 µm": [-1.5, 2.5, 3.5]})
+    write_rows(frame, tmp_path / "out.csv")
+    assert "'-74 µm\n'+A" in (tmp_path / "out.csv").read_text("utf-8")
+    assert read_tables([tmp_path / "out.csv"])[0].frame.equals(frame)
 
 
 def test_a_workbook_keeps_text_as_text(tmp_path):

@@ -45,8 +45,9 @@ def check(
         from sublance.live.links.settings import seconds_in
 
         seconds = seconds_in("--wait", wait)
-        for line in make_certificates(file) if make_certificate else ():
-            print(line)
+        if make_certificate:
+            for line in make_certificates(file):
+                print(line)
         links = read_links(file)
         fitted = {versions.name_of(p): versions.Fitted.at(p).application for p in sensors or []}
         faults = asyncio.run(_shown(findings(links, fitted, seconds)))

@@ -56,9 +56,9 @@ def _filled(results: Table, curves: Table, join: Join) -> Table:
     for row, key in enumerate(from_texts(results, join.on, name_numbers).tolist()):
         if np.isnan(figures[row]) and key in points:
             values = points[key][name]
-            # A table with one row a key already has the figure.
-            figures[row] = (
-                values[0] if len(values) == 1 else (join.summary.of(points[key]) or [np.nan])[0]
-            )
+            if len(values) == 1:  # A table with one row a key already has the figure.
+                figures[row] = values[0]
+            elif summary := join.summary.of(points[key]):
+                figures[row] = summary[0]
     column = pl.Series(own or name, figures, nan_to_null=True)
     return replace(results, frame=results.frame.with_columns(column))

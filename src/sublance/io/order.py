@@ -15,6 +15,7 @@ from sublance.base.languages import _, ngettext
 from sublance.base.names import fold, sort_key, with_case
 from sublance.engine.history.clock_change import HOUR, may_be_doubled, second_pass
 from sublance.io.reading import Table
+from sublance.io.reading.frames import as_text
 
 
 @dataclass
@@ -58,17 +59,11 @@ def put_in_order(
     time_in_seconds: bool = False,
 ) -> Ordered:
     """Sort by time, then key, then group. With neither time nor key, at most reverse the file."""
-    places, notes = np.arange(table.frame.height), list[str]()
     by = time or key
     if by is None:
-        evident = evident_key and table.find(evident_key)
-        if evident and runs_backwards(table.frame[evident]):
-            note = _(
-                "The file runs newest first by {column}, so its rows were reversed.", column=evident
-            )
-            return Ordered(take(table, places[::-1]), None, places[::-1], places[:0], [note])
-        return Ordered(table, None, places, places[:0], notes)
+        return _oldest_first(table, evident_key)
 
+    places, notes = np.arange(table.frame.height), list[str]()
     column = table.frame[table.column(by)]
     counts_seconds = time_in_seconds and time is not None and column.dtype != pl.Datetime
     blank = np.isnan(table.numbers(by)) if counts_seconds else column.is_null().to_numpy()
@@ -118,6 +113,18 @@ def put_in_order(
     return Ordered(table, leading if time else None, places, unplaced, notes, None if moved else by)
 
 
+def _oldest_first(table: Table, evident_key: str | None) -> Ordered:
+    """The rows as they stand, unless a column that seems to number them runs backwards."""
+    places = np.arange(table.frame.height)
+    column = table.find(evident_key) if evident_key else None
+    if column and runs_backwards(table.frame[column]):
+        note = _(
+            "The file runs newest first by {column}, so its rows were reversed.", column=column
+        )
+        return Ordered(take(table, places[::-1]), None, places[::-1], places[:0], [note])
+    return Ordered(table, None, places, places[:0], [])
+
+
 def seconds_of(table: Table, name: str) -> Floats:
     """A time column as seconds since 1970, in UTC where the file gives offsets."""
     column = table.frame[table.column(name)]
@@ -147,11 +154,7 @@ def on_clock(table: Table, offset: int | None) -> Table:
 
 def texts(table: Table, name: str) -> list[str]:
     """A column as text, with 12 for 12.0 and "" for a blank."""
-    column = table.frame[table.column(name)]
-    text = column.cast(pl.String)
-    if column.dtype.is_float():
-        text = text.str.strip_suffix(".0")
-    return text.fill_null("").to_list()
+    return as_text(table.frame[table.column(name)]).fill_null("").to_list()
 
 
 def from_texts(table: Table, name: str, work: Callable[[list[str]], NDArray[Any]]) -> NDArray[Any]:

@@ -24,7 +24,7 @@ from sublance.io.order import Ordered
 from sublance.io.reading import ReadOptions, Source
 from sublance.io.source import Tables, read_for
 
-_YEAR = 330 * 86400
+_NEARLY_A_YEAR = 330 * 86400
 _COUNTED = ("learned:late", "correction")
 
 
@@ -60,6 +60,7 @@ def predict(
     shown = rows_shown(block.rows.key, layout)
     parts = [labelled(labels, answer_columns(own)).filter(shown)]
 
+    # Each kind of row that is not among the block's own is a further part of the table.
     last, groups = after, tables.group_names(layout)
     if _goes_on_past_the_lab(layout):
         # The lab's next sample may be earlier than these rows, so they are not kept.
@@ -131,8 +132,8 @@ def _without_stray_date(rows: Ordered, layout: Layout, newest: float) -> tuple[O
         # The first row after a long stop leaps too, but then it stands at one end of its file.
         is_among_others = rows.places[:-1].min() < rows.places[-1] < rows.places[:-1].max()
         is_stray = leap > max(layout.leap, span) and is_among_others
-        is_stray |= leap > max(_YEAR, 20 * span)
-    believed = len(rows) - is_stray
+        is_stray |= leap > max(_NEARLY_A_YEAR, 20 * span)
+    believed = len(rows) - 1 if is_stray else len(rows)
     return rows.take(slice(believed)), rows.take(slice(believed, None))
 
 

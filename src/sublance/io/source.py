@@ -9,13 +9,20 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Ints
-from sublance.base.errors import SublanceError, listing, unknown_column
-from sublance.base.languages import _, in_english, joined
-from sublance.base.names import fold, name_number, name_numbers
+from sublance.base.errors import SublanceError
+from sublance.base.languages import _
+from sublance.base.names import name_number, name_numbers
 from sublance.engine.intake.joins import Joins
 from sublance.engine.layout import Join, Layout
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import NO_ID, Block, Column, Rows
+from sublance.io.finding import (
+    can_do_without,
+    joined_table,
+    log_and_lab,
+    main_table,
+    require_formula_columns,
+)
 from sublance.io.formulas import with_formulas
 from sublance.io.lab_curves import with_curves_summarised
 from sublance.io.order import (
@@ -127,9 +134,9 @@ def in_roles(layout: Layout, tables: list[Table], *, one_file: bool = False) -> 
     tables = [_rows_of_unit(on_clock(table, layout.utc_offset), layout) for table in tables]
     tables = [with_formulas(table, layout.formulas, layout.missing) for table in tables]
     tables = with_curves_summarised(tables, layout)
-    _require_terms(tables, layout)
+    require_formula_columns(tables, layout)
     if layout.sampled:
-        log, lab = _log_and_lab(tables, layout)
+        log, lab = log_and_lab(tables, layout)
         found = log_and_results(layout, log, lab)
         found.main.notes += [
             _(
@@ -143,11 +150,11 @@ def in_roles(layout: Layout, tables: list[Table], *, one_file: bool = False) -> 
         ]
         return found
 
-    joins = [join for join in layout.joins if not _can_do_without(join, tables, layout)]
-    partners = {join.table: _partner(tables, join, layout) for join in joins}
-    main = _main_table(tables, partners, layout)
+    joins = [join for join in layout.joins if not can_do_without(join, tables, layout)]
+    partners = {join.table: joined_table(tables, join, layout) for join in joins}
+    main = main_table(tables, partners, layout)
     if layout.lab_joins and main.find(layout.lab[0]):
-        partners |= {join.table: _partner(tables, join, layout) for join in layout.lab_joins}
+        partners |= {join.table: joined_table(tables, join, layout) for join in layout.lab_joins}
     unused = [t for t in tables if t is not main and any(map(t.find, layout.targets))]
     if unused and not one_file and not partners:
         raise SublanceError(
@@ -159,9 +166,10 @@ def in_roles(layout: Layout, tables: list[Table], *, one_file: bool = False) -> 
         )
     if layout.time and not main.find(layout.time) and main.times:  # Exports name clocks freely.
         main = replace(main, aliases=main.aliases | {layout.time: main.times[0]})
+    if not layout.ordered:
+        return Tables(put_in_order(main), partners)
     order = (layout.time, layout.sorting_key, layout.group, layout.evident_key)
-    clocks = order if layout.ordered else ()
-    return Tables(put_in_order(main, *clocks, time_in_seconds=layout.time_in_seconds), partners)
+    return Tables(put_in_order(main, *order, time_in_seconds=layout.time_in_seconds), partners)
 
 
 def log_and_results(layout: Layout, log: Table, results: Table | None) -> Tables:
@@ -177,13 +185,15 @@ def main_rows(ordered: Ordered, layout: Layout) -> Rows:
     """The layout's own columns, and the lab's where the table has them."""
     table = ordered.table
     cells = {
-        n: _cells(table, n, n in layout.texts, n in layout.spared)
-        for n in (*layout.numbers, *layout.texts)
+        name: _cells(table, name, as_text=name in layout.texts, optional=name in layout.spared)
+        for name in (*layout.numbers, *layout.texts)
     }
     if not layout.sampled and any(map(table.find, layout.targets)):
         elsewhere = [name for join in layout.lab_joins for name in join.columns]
         cells |= {
-            name: _cells(table, name, False, True) for name in layout.lab if name in layout.without
+            name: _cells(table, name, optional=True)
+            for name in layout.lab
+            if name in layout.without
         }
         elsewhere += [n for n in (*layout.targets, *layout.spared) if not table.find(n)]
         cells |= {name: table.numbers(name) for name in layout.lab if name not in elsewhere}
@@ -197,9 +207,8 @@ def main_rows(ordered: Ordered, layout: Layout) -> Rows:
 
 def joined_rows(table: Table, join: Join, layout: Layout, main: Table) -> Rows:
     """A joined table's rows under our names for its columns, in order of time if it has one."""
-    clock = table.find(str(layout.time) if join.by_key else join.on) or next(
-        iter(table.times), None
-    )
+    named = str(layout.time) if join.by_key else join.on
+    clock = table.find(named) or next(iter(table.times), None)
     time = np.full(table.frame.height, np.nan)
     if join.by_key and clock and layout.time and not join.events:
         time = seconds_of(_on_clock_of(main, table, clock, layout), clock)
@@ -209,7 +218,7 @@ def joined_rows(table: Table, join: Join, layout: Layout, main: Table) -> Rows:
         assert ordered.seconds is not None
         table, time = ordered.table, ordered.seconds
     cells = {
-        ours: _cells(table, own, ours in join.texts, ours in layout.spared)
+        ours: _cells(table, own, as_text=ours in join.texts, optional=ours in layout.spared)
         for ours, own in join.columns.items()
         if ours not in join.times
     }
@@ -225,7 +234,7 @@ def joined_rows(table: Table, join: Join, layout: Layout, main: Table) -> Rows:
 def _result_rows(table: Table, layout: Layout) -> Rows:
     """The results that have a value, in order of sampling, each named by its time and group."""
     time = seconds_of(table, str(layout.sampled))
-    cells = {name: _cells(table, name, False, name != layout.lab[0]) for name in layout.lab}
+    cells = {name: _cells(table, name, optional=name != layout.lab[0]) for name in layout.lab}
     if layout.reported:
         reported = np.full(len(time), np.nan)
         if table.find(layout.reported):
@@ -245,22 +254,6 @@ def _result_rows(table: Table, layout: Layout) -> Rows:
             )
         )
     return rows[filled][np.argsort(time[filled], kind="stable")]
-
-
-def _log_and_lab(tables: list[Table], layout: Layout) -> tuple[Table, Table | None]:
-    """Either may be left out. A daily report may share their columns, but not their clocks."""
-    named = [str(layout.sampled), layout.lab[0]]
-    lab = max(
-        (table for table in tables if all(map(table.find, named))),
-        key=lambda table: (bool(table.find(layout.reported or "")), -table.frame.width),
-        default=None,
-    )
-    own = layout.own_columns
-    if tables != [lab] or any(map(tables[0].find, own)):
-        return _holder(tables, [str(layout.time), *own]), lab
-    schema = {str(layout.time): pl.Datetime("us"), **dict.fromkeys(own, pl.Float64())}
-    schema |= {layout.group: pl.String()} if layout.group else {}
-    return Table(tables[0].name, pl.DataFrame(schema=schema), np.empty(0, np.int64)), lab
 
 
 def _with_group_names(table: Table, layout: Layout) -> Table:
@@ -297,9 +290,11 @@ def _once_each(log: Ordered, layout: Layout) -> Ordered:
     return replace(log.take(np.flatnonzero(kept)), notes=[*log.notes, note])
 
 
-def _cells(table: Table, name: str, as_text: bool, optional: bool) -> Column:
+def _cells(table: Table, name: str, *, optional: bool, as_text: bool = False) -> Column:
+    """An `optional` column that the table lacks is blank."""
     if optional and not table.find(name):
-        return np.full(table.frame.height, "" if as_text else np.nan, object if as_text else float)
+        height = table.frame.height
+        return np.full(height, "", object) if as_text else np.full(height, np.nan)
     if as_text:
         return from_texts(table, name, lambda words: np.array(words, object))
     return table.numbers(name)
@@ -337,119 +332,6 @@ def _rows_of_unit(table: Table, layout: Layout) -> Table:
                 )
             )
     return table
-
-
-def _main_table(tables: list[Table], partners: dict[str, Table], layout: Layout) -> Table:
-    target = layout.targets
-    if layout.own_columns:
-        return _holder(tables, layout.own_columns, rather=target)
-    if layout.has_events:
-        return _moments_of_heats(tables, partners, layout)
-    if target and target[0] in layout.optional:
-        # No column is sure to be there. Tables with many rows a key are the longer ones.
-        names = [*layout.numbers, *layout.lab]
-        return max(tables, key=lambda table: (_count_held(table, names), -table.frame.height))
-    if not partners:
-        return _holder(tables, target, rather=target)
-    lab = next((table for table in tables if any(map(table.find, target))), None)
-    join = max(layout.joins, key=lambda join: partners[join.table].frame.height)
-    other = partners[join.table]
-    if join.by_key:
-        return _with_other_keys(lab, other, join, layout)
-    labels = {name: pl.String for name in (layout.key, layout.group) if name}
-    no_rows = pl.DataFrame(schema={str(layout.time): pl.Datetime("us"), **labels})
-    return lab or Table(other.name, no_rows, np.empty(0, np.int64), [str(layout.time)])
-
-
-def _moments_of_heats(tables: list[Table], partners: dict[str, Table], layout: Layout) -> Table:
-    """The table of samples. With none, each heat is estimated as it was after its last event."""
-    key, time = str(layout.key), str(layout.time)
-    others = [table for table in tables if table not in partners.values() and table.times]
-    if others or not partners:
-        return _holder(others or tables, [key], rather=layout.targets)
-    ends = [
-        pl.DataFrame({key: texts(table, join.on), time: table.frame[column]}).drop_nulls()
-        for join in layout.joins
-        if join.events and (table := partners[join.table])
-        for ours in set(join.events.ends.values())
-        if (column := table.find(join.columns[ours])) in table.times
-    ]
-    if not ends:
-        raise SublanceError(
-            _("No table has both {key} and times: give the table of samples too.", key=key)
-        )
-    last = pl.concat(ends).group_by(key, maintain_order=True).agg(pl.col(time).max())
-    table = Table(in_english(_("the events")), last, np.zeros(last.height, np.int64), [time])
-    return on_clock(table, layout.utc_offset)
-
-
-def _require_terms(tables: list[Table], layout: Layout) -> None:
-    """Where a formula could not be worked out, it is the columns behind it that are lacking."""
-    for name in layout.formulas.keys() & layout.needed:
-        if not any(table.find(name) for table in tables):
-            _holder(tables, layout.raw_columns([name]))
-
-
-def _can_do_without(join: Join, tables: list[Table], layout: Layout) -> bool:
-    """A summary's table may be left out where the rows hold the summary, or bring results."""
-    if not join.summary or any(_count_held(t, list(join.columns.values())) for t in tables):
-        return False
-    return any(_count_held(table, [*join.summary.names, *layout.targets]) for table in tables)
-
-
-def _count_held(table: Table, names: list[str]) -> int:
-    return sum(bool(table.find(name)) for name in names)
-
-
-def _partner(tables: list[Table], join: Join, layout: Layout) -> Table:
-    return _holder(tables, [own for ours, own in join.columns.items() if ours not in layout.spared])
-
-
-def _holder(tables: list[Table], names: list[str], rather: Sequence[str] = ()) -> Table:
-    """The table that has all these columns, or an error that names one that is lacking."""
-
-    def merit(table: Table) -> tuple[int, bool, int]:
-        return _count_held(table, names), any(map(table.find, rather)), table.frame.height
-
-    best = max(tables, key=merit)
-    if lacking := [name for name in names if not best.find(name)]:
-        sentences = [str(unknown_column(best.name, lacking[0], best.frame.columns))]
-        if lacking[1:]:
-            sentences.append(_("It also lacks {columns}.", columns=listing(lacking[1:])))
-        advice = _(
-            "If a tag has a new name or is gone, give `sublance predict` --rename OLD=NEW or "
-            "--without TAG."
-        )
-        raise SublanceError(joined([*sentences, advice]))
-    return best
-
-
-def _with_other_keys(lab: Table | None, other: Table, join: Join, layout: Layout) -> Table:
-    """The lab's rows, and a row numbered 0 for each key of `other` that has no sample yet."""
-    key = lab.column(str(layout.key)) if lab else str(layout.key)
-    sampled = {"", *map(fold, texts(lab, key) if lab else ())}
-    columns = [other.frame[other.column(join.on)].alias(key)]
-    if layout.group:
-        columns.append(other.frame[other.column(layout.group)].alias(layout.group))
-    if layout.time and other.times:
-        columns.append(other.frame[other.times[0]].alias(layout.time))
-    elif layout.time and lab is None:
-        raise SublanceError(
-            _(
-                "{source} has no times, by which this sensor orders its rows: add a time column, "
-                "or give the lab's table as well.",
-                source=other.name,
-            )
-        )
-    more = pl.DataFrame(columns).filter([fold(k) not in sampled for k in texts(other, join.on)])
-    more = more.unique(key, keep="last", maintain_order=True)
-    numbers = np.zeros(more.height, np.int64)
-    if lab is None:
-        times = [layout.time] if layout.time else []
-        return on_clock(Table(other.name, more, numbers, times), layout.utc_offset)
-    offsets = {name: np.pad(kept, (0, more.height), "edge") for name, kept in lab.offsets.items()}
-    frame = pl.concat([lab.frame, more], how="diagonal_relaxed")
-    return replace(lab, frame=frame, rows=np.append(lab.rows, numbers), offsets=offsets)
 
 
 def cell_series(name: str, cells: Column) -> pl.Series:

@@ -20,6 +20,7 @@ _EXCEL_TIME = "%Y-%m-%d %H:%M:%S%.f"  # With a T in it, Excel takes a time for t
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 _TIME_WIDTH, _NUMBER_WIDTH, _WIDEST = 19, 9, 80  # In characters.
 _DOUBLE_WIDTH = r"[\p{Han}\x{3000}-\x{303f}\x{ff00}-\x{ff60}]"
+_HEADING = {"bold": True, "bottom": 1, "align": "center"}
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 
 
@@ -82,7 +83,7 @@ def save_workbook(frame: pl.DataFrame, path: PathLike) -> None:
             sheet = book.add_worksheet()
             sheet.add_write_handler(str, _write_text)
             _lay_out(sheet, frame)
-            sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True, "bottom": 1}))
+            sheet.write_row(0, 0, frame.columns, book.add_format(_HEADING))
             for at, row in enumerate(frame.iter_rows(), 1):
                 sheet.write_row(at, 0, row)
         file.write(content.getbuffer())

@@ -5,7 +5,7 @@ import polars as pl
 from sublance.base.languages import _
 from sublance.io.reading.clocks import mend_drift, mend_midnights, merge_dates_and_times
 from sublance.io.reading.dates import read_dates
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.durations import find_durations, read_durations
 from sublance.io.reading.lab_layout import one_row_a_sample
 from sublance.io.reading.layouts import split_tags
@@ -14,9 +14,11 @@ from sublance.io.reading.numbers import read_numbers, whole_numbers_whole
 from sublance.io.reading.quality import apply_quality_columns
 from sublance.io.reading.spelling import TIME_NAME
 from sublance.io.reading.table import Table
+from sublance.io.reading.totals import without_bare_totals
 
 
-def understand(columns: list[Column], job: Job) -> Table:
+def understand(columns: list[Column], job: ReadJob) -> Table:
+    """Times come first, since they show the layout, and numbers last, one tag at a time."""
     read_dates(columns, job)
     durations = find_durations(columns, job)
     merge_dates_and_times(columns, durations, job)
@@ -44,10 +46,12 @@ def understand(columns: list[Column], job: Job) -> Table:
             for column in columns
             if column.is_text and column.filled and TIME_NAME.search(column.name)
         ]
-    return to_table(line_up(series, job) if series else columns, job)
+    if series:
+        return to_table(line_up(series, job), job)
+    return to_table(without_bare_totals(columns, job), job)
 
 
-def to_table(columns: list[Column], job: Job) -> Table:
+def to_table(columns: list[Column], job: ReadJob) -> Table:
     job.decided.date_order = job.options.date_order or job.decided.date_order
     for column in columns:  # NumPy can share a column's memory only if it is in one piece.
         column.cells = column.cells.rechunk()

@@ -1,12 +1,14 @@
 """From the cells under a header to named columns, without the rows that are not data."""
 
+import re
+
 import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Bools, Ints
 from sublance.base.errors import SublanceError
 from sublance.base.languages import N_, _
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.header import Header
 from sublance.io.reading.names import unique_names
 from sublance.io.reading.spelling import ANNOTATION, kind
@@ -17,11 +19,13 @@ _TOTAL = (
     r"\s*[:：]?$"
 )
 _FOOT_ROWS = 10
+_DISARMED = r"^'([=+\-@])"  # Exports, ours among them, write text so that Excel does not run it.
 
 
-def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -> list[Column]:
+def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: ReadJob) -> list[Column]:
     """Empties `cells` as it goes, so that a large table is never held twice."""
-    written = (header.names + [""] * len(cells))[: len(cells)]
+    written = [re.sub(_DISARMED, r"\1", name) for name in header.names]
+    written = (written + [""] * len(cells))[: len(cells)]
     units = header.units + [""] * len(cells)
     columns = []
     for name, cell, unit in zip(unique_names(written), written, units, strict=False):
@@ -71,9 +75,10 @@ def _rows_named(rows: Ints) -> str:
 
 
 def _stripped(cells: pl.Series) -> pl.Series:
-    if cells.dtype != pl.String or not cells.str.contains(r'^$|^[\s\x{feff}]|^="|\s$').any():
+    untidy = rf'^$|^[\s\x{{feff}}]|^="|\s$|{_DISARMED}'
+    if cells.dtype != pl.String or not cells.str.contains(untidy).any():
         return cells
-    bare = cells.str.strip_chars_start("\ufeff").str.strip_chars()
+    bare = cells.str.strip_chars_start("\ufeff").str.strip_chars().str.replace(_DISARMED, "$1")
     # ="0012" is how an export keeps Excel from dropping the zeros.
     return bare.str.replace('^="([^"]*)"$', "$1").replace("", None)
 
@@ -84,7 +89,7 @@ def _annotations(first: Column) -> list[int]:
     return first.cells.str.contains(ANNOTATION).arg_true().to_list()
 
 
-def _headers(columns: list[Column], keep: Bools, header: Header, job: Job) -> list[int]:
+def _headers(columns: list[Column], keep: Bools, header: Header, job: ReadJob) -> list[int]:
     """Rows that repeat one of the header's, as where exports were pasted end to end."""
     if not header.words or not all(column.is_text for column in columns):
         return []

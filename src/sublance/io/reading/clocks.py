@@ -6,8 +6,8 @@ import numpy as np
 
 from sublance.base.arrays import Ints
 from sublance.base.languages import _
-from sublance.io.reading.dates import mostly
-from sublance.io.reading.draft import Column, Job, add_rejected
+from sublance.io.reading.dates import are_mostly_times
+from sublance.io.reading.draft import Column, ReadJob, add_rejected
 from sublance.io.reading.spelling import START_OR_END, TIME_NAME
 from sublance.io.reading.stamps import DAY, NO_TIME, SECOND, times_of_day, to_moments, to_series
 
@@ -16,7 +16,9 @@ from sublance.io.reading.stamps import DAY, NO_TIME, SECOND, times_of_day, to_mo
 _DRIFT_IN_WORKBOOK, _DRIFT_ELSEWHERE = SECOND // 4, SECOND // 50
 
 
-def merge_dates_and_times(columns: list[Column], durations: Collection[Column], job: Job) -> None:
+def merge_dates_and_times(
+    columns: list[Column], durations: Collection[Column], job: ReadJob
+) -> None:
     """Join each column of bare dates to the times of day beside it."""
     dates = [c for c in columns if c.is_time and not (to_moments(c.cells.drop_nulls()) % DAY).any()]
     if not dates:
@@ -27,23 +29,25 @@ def merge_dates_and_times(columns: list[Column], durations: Collection[Column], 
         if column not in durations
         and column.is_text
         and not job.keeps_text(column.name)
-        and mostly(column.cells, "time")
+        and are_mostly_times(column.cells)
     ]
     for date in dates:
         at = columns.index(date)
         beside = [c for c in (*columns[at + 1 : at + 2], *columns[:at][-1:]) if c in clocks]
         named = [c for c in clocks if len(dates) == 1 and TIME_NAME.search(c.name)]
-        for clock in (beside or named)[:1]:
-            _merge(date, clock, {column.name for column in columns})
-            job.notes.append(
-                _("The date and the time of day are joined as {column!r}.", column=date.name)
-            )
-            clocks.remove(clock)
-            columns.remove(clock)
-            if len(dates) == 1 and START_OR_END.search(clock.name):
-                for other in clocks:
-                    if START_OR_END.search(other.name):
-                        _date_by_start(other, date)
+        if not (beside or named):
+            continue
+        clock = (beside or named)[0]
+        _merge(date, clock, {column.name for column in columns})
+        job.notes.append(
+            _("The date and the time of day are joined as {column!r}.", column=date.name)
+        )
+        clocks.remove(clock)
+        columns.remove(clock)
+        if len(dates) == 1 and START_OR_END.search(clock.name):
+            for other in clocks:
+                if START_OR_END.search(other.name):
+                    _date_by_start(other, date)
 
 
 def _merge(date: Column, clock: Column, taken: set[str]) -> None:
@@ -71,7 +75,7 @@ def _date_by_start(clock: Column, start: Column) -> None:
     clock.offsets = start.offsets
 
 
-def mend_drift(column: Column, job: Job) -> None:
+def mend_drift(column: Column, job: ReadJob) -> None:
     """Filling a column down in Excel adds up rounding errors, so 08:00 becomes 07:59:59.996."""
     moments = to_moments(column.cells)
     known = moments != NO_TIME
@@ -92,7 +96,7 @@ def mend_drift(column: Column, job: Job) -> None:
     )
 
 
-def mend_midnights(column: Column, job: Job) -> None:
+def mend_midnights(column: Column, job: ReadJob) -> None:
     """Move on by a day each 00:00 that closes its date, as in 23:45, 00:00, then the next date."""
     moments = to_moments(column.cells)
     at = np.flatnonzero(moments != NO_TIME)
@@ -105,7 +109,7 @@ def mend_midnights(column: Column, job: Job) -> None:
     steps = steps[steps != 0]
     if not len(steps) or (steps > 0).mean() < 0.9:
         return  # rows in no order have no neighbours to go by
-    late = at[_late(moments[at], float(np.median(steps)))]
+    late = at[_closing_midnights(moments[at], float(np.median(steps)))]
     if len(late):
         moments = moments.copy()
         moments[late] += DAY
@@ -120,7 +124,8 @@ def mend_midnights(column: Column, job: Job) -> None:
         )
 
 
-def _late(moments: Ints, step: float) -> Ints:
+def _closing_midnights(moments: Ints, step: float) -> Ints:
+    """The places of the midnights that fall back within their date, just before the next date."""
     starts = np.diff(moments, prepend=moments[0] - 1) != 0  # several pots may share a time
     runs = moments[starts]
     since, until = np.append(0, runs[:-1] - runs[1:]), np.append(np.diff(runs), DAY)

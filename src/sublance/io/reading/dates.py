@@ -9,7 +9,7 @@ from sublance.base.arrays import Ints
 from sublance.base.errors import SublanceError, one_of
 from sublance.base.languages import N_, _, joined
 from sublance.io.options import DATE_ORDERS
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.numbers import to_numbers
 from sublance.io.reading.options import AmbiguousError
 from sublance.io.reading.spelling import TIME_NAME, kind
@@ -31,7 +31,7 @@ _EXCEL_1970 = 25_569
 _IN_WORDS = {"dmy": N_("day first"), "mdy": N_("month first"), "ymd": N_("year first")}
 
 
-def read_dates(columns: list[Column], job: Job) -> None:
+def read_dates(columns: list[Column], job: ReadJob) -> None:
     """Turn the columns that hold dates into Datetime, and count the words among them."""
     written: dict[Column, Stamps] = {}
     for column in columns:
@@ -39,16 +39,17 @@ def read_dates(columns: list[Column], job: Job) -> None:
             column.become(_within_years(column.cells))
         elif column.filled and not job.keeps_text(column.name):
             cells = _unpacked(column) if TIME_NAME.search(column.name) else column.cells
-            if cells.dtype == pl.String and mostly(cells, "time"):
+            if cells.dtype == pl.String and are_mostly_times(cells):
                 if not _read_iso(column, cells):
                     written[column] = split_stamps(cells)
             elif TIME_NAME.search(column.name):
                 _read_count(column, job)
 
-    readings = {column: _readings(column, stamps, job) for column, stamps in written.items()}
-    readings = {column: orders for column, orders in readings.items() if orders}
-    shared = set(DATE_ORDERS).intersection(*readings.values())
-    for column, orders in readings.items():
+    # A table writes all its dates one way, so an order that suits every column is preferred.
+    possible = {column: _by_order(column, stamps, job) for column, stamps in written.items()}
+    possible = {column: orders for column, orders in possible.items() if orders}
+    shared = set(DATE_ORDERS).intersection(*possible.values())
+    for column, orders in possible.items():
         fitting = {order: orders[order] for order in orders if order in shared} or orders
         stamps = written[column]
         moments = fitting[_choose(column, fitting, stamps, job)]
@@ -56,11 +57,11 @@ def read_dates(columns: list[Column], job: Job) -> None:
         column.become(to_series(moments[stamps.index]))
 
 
-def mostly(cells: pl.Series, wanted: str) -> bool:
-    """Whether half of a sample of the text is of a kind, leaving failed readings aside."""
+def are_mostly_times(cells: pl.Series) -> bool:
+    """Whether half of a sample of the text is times, leaving failed readings aside."""
     filled = cells.drop_nulls()
     kinds = [kind(cell) for cell in filled.gather_every(len(filled) // 15 + 1)]
-    return wanted in kinds and 2 * kinds.count(wanted) >= len(kinds) - kinds.count("state")
+    return "time" in kinds and 2 * kinds.count("time") >= len(kinds) - kinds.count("state")
 
 
 def _unpacked(column: Column) -> pl.Series:
@@ -89,7 +90,7 @@ def _read_iso(column: Column, cells: pl.Series) -> bool:
     return column.is_time
 
 
-def _read_count(column: Column, job: Job) -> None:
+def _read_count(column: Column, job: ReadJob) -> None:
     """Excel's days or Unix time, where a column is named as a time and holds nothing else."""
     values = to_numbers(column.cells, None) if column.is_text else column.cells
     known = values.drop_nulls().to_numpy()
@@ -113,7 +114,7 @@ def _read_count(column: Column, job: Job) -> None:
     job.notes.append(note)
 
 
-def _readings(column: Column, stamps: Stamps, job: Job) -> dict[str, Ints]:
+def _by_order(column: Column, stamps: Stamps, job: ReadJob) -> dict[str, Ints]:
     """The moments under each order that reads the most cells. Empty if these are not dates."""
     every = {order: stamps.moments(order) for order in DATE_ORDERS}
     valid = {order: moments != NO_TIME for order, moments in every.items()}
@@ -121,8 +122,13 @@ def _readings(column: Column, stamps: Stamps, job: Job) -> dict[str, Ints]:
     if 2 * valid[best][stamps.index].sum() < column.filled:
         return {}
     order = job.options.date_order or best
-    rivals = DATE_ORDERS if valid[order].sum() < valid[best].sum() else ("dmy", "mdy")
-    for rival in rivals if order != "ymd" or best != "ymd" else ():
+    # A date that only another order can read shows that the column mixes two orders.
+    rivals: tuple[str, ...] = ()
+    if valid[order].sum() < valid[best].sum():
+        rivals = DATE_ORDERS
+    elif (order, best) != ("ymd", "ymd"):
+        rivals = ("dmy", "mdy")
+    for rival in rivals:
         if len(strays := np.flatnonzero(valid[rival] & ~valid[order])):
             if not (
                 job.options.date_order or (stamps.clock > 0).any() or TIME_NAME.search(column.name)
@@ -146,7 +152,8 @@ def _readings(column: Column, stamps: Stamps, job: Job) -> dict[str, Ints]:
     return {order: every[order] for order in ([order] if job.options.date_order else most)}
 
 
-def _choose(column: Column, orders: dict[str, Ints], stamps: Stamps, job: Job) -> str:
+def _choose(column: Column, orders: dict[str, Ints], stamps: Stamps, job: ReadJob) -> str:
+    """Which of these orders is meant. The table's other columns then follow it."""
     first, *others = orders
     alike = all(np.array_equal(orders[first], orders[order]) for order in others)
     if alike and (others or (stamps.year_first | stamps.month_first | stamps.named).all()):
@@ -177,7 +184,7 @@ def _choose(column: Column, orders: dict[str, Ints], stamps: Stamps, job: Job) -
     return order
 
 
-def _which_is_the_day(column: Column, at: int, orders: list[str], job: Job) -> AmbiguousError:
+def _which_is_the_day(column: Column, at: int, orders: list[str], job: ReadJob) -> AmbiguousError:
     choices = [
         _("--date-order {code} ({order})", code=code, order=_(_IN_WORDS[code])) for code in orders
     ]

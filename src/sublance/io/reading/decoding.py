@@ -6,12 +6,12 @@ from pathlib import Path
 
 from sublance.base.errors import SublanceError
 from sublance.base.languages import _
-from sublance.io.reading.draft import Job
+from sublance.io.reading.draft import ReadJob
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1251", "cp1252"]
 
 
-def read_utf8(path: Path, job: Job) -> bytes:
+def read_utf8(path: Path, job: ReadJob) -> bytes:
     encoding = job.options.encoding or _detect(path.read_bytes())
     out = io.BytesIO()
     try:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, islice, takewhile
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from sublance.base.languages import _, joined
 from sublance.io.reading import limits
 from sublance.io.reading.body import name_columns
 from sublance.io.reading.decoding import read_utf8
-from sublance.io.reading.draft import Column, Job, row_numbers
+from sublance.io.reading.draft import Column, ReadJob, row_numbers
 from sublance.io.reading.header import HEAD_ROWS, Header, find_header
 from sublance.io.reading.names import unique_names
 from sublance.io.reading.numbers import surely_has_points
@@ -24,7 +24,7 @@ from sublance.io.reading.separators import ONE_COLUMN, find_separator, usual_wid
 from sublance.io.reading.spelling import kind
 
 Body = tuple[list[pl.Series], Ints]
-_LONGEST_LINE = 1 << 20
+_LONGEST_LINE, _CELLS_AT_ONCE = 1 << 20, 500_000
 # Where blanks part the cells, a date and its time stay one cell, and so do their two names.
 _GLUE = re.compile(
     r"(?i)(?:(?<=[-/.]\d\d)|(?<=[-/.]\d{4})) (?=\d\d?:\d\d)|(?<=date|дата) +(?=time\b|время\b)"
@@ -32,13 +32,14 @@ _GLUE = re.compile(
 _END = "\udfff"  # no decoded text holds it
 
 
-def read_text(path: Path, job: Job) -> list[Column]:
+def read_text(path: Path, job: ReadJob) -> list[Column]:
     limits.check_lines(path)
     header, (cells, rows) = _split(read_utf8(path, job), job)
     return name_columns(cells, rows, header, job)
 
 
-def _split(data: bytes, job: Job) -> tuple[Header, Body]:
+def _split(data: bytes, job: ReadJob) -> tuple[Header, Body]:
+    """The first rows give the separator and the header, and the rest is then split in one go."""
     if re.match(rb"(?i)\s*(<(\?xml|!doctype|html|table|meta|head)|\[?\s*\{\s*\")", data[:999]):
         raise SublanceError(
             _(
@@ -84,7 +85,7 @@ def _split(data: bytes, job: Job) -> tuple[Header, Body]:
     return header, _by_python(data, mark, first, width, job)
 
 
-def _lines(data: bytes, job: Job) -> Iterator[str]:
+def _lines(data: bytes, job: ReadJob) -> Iterator[str]:
     file = io.BytesIO(data)
     while line := file.readline(_LONGEST_LINE):
         if len(line) == _LONGEST_LINE:
@@ -98,7 +99,7 @@ def _lines(data: bytes, job: Job) -> Iterator[str]:
         yield line.decode()
 
 
-def _records(data: bytes, mark: str, job: Job) -> Iterator[tuple[int, list[str]]]:
+def _records(data: bytes, mark: str, job: ReadJob) -> Iterator[tuple[int, list[str]]]:
     """Each row's first line number, and its stripped cells."""
     lines = _lines(data, job)
     if mark == " ":
@@ -142,7 +143,7 @@ def _rejoin_words(rows: list[list[str]], lines: list[str]) -> None:
 
 
 def _attempts(
-    sample: list[list[str]], header: Header, width: int, job: Job
+    sample: list[list[str]], header: Header, width: int, job: ReadJob
 ) -> Iterator[list[type[pl.DataType]]]:
     """Numbers straight from the bytes take a third of the memory, so that is tried first."""
     names = unique_names(header.names or [""] * width)
@@ -177,19 +178,18 @@ def _by_polars(
     return [] if spare.drop_nulls().str.contains(r"\S").any() else cells
 
 
-def _by_python(data: bytes, mark: str, first: int, width: int, job: Job) -> Body:
+def _by_python(data: bytes, mark: str, first: int, width: int, job: ReadJob) -> Body:
     records = (record for record in _records(data, mark, job) if record[0] >= first)
     schema = {str(at): pl.String for at in range(width)}
     blocks, numbers = [pl.DataFrame(schema=schema)], []
-    batches = iter(lambda: list(islice(records, 1 + 500_000 // width)), None)
-    for batch in takewhile(bool, batches):
+    while batch := list(islice(records, 1 + _CELLS_AT_ONCE // width)):
         rows = [_fitted(row, number, mark, width, job) for number, row in batch]
         blocks.append(pl.DataFrame(dict(zip(schema, zip(*rows, strict=True), strict=True)), schema))
         numbers.append([number for number, _row in batch])
     return pl.concat(blocks).get_columns(), np.concatenate([row_numbers(1, 0), *numbers])
 
 
-def _fitted(row: list[str], number: int, mark: str, width: int, job: Job) -> list[str]:
+def _fitted(row: list[str], number: int, mark: str, width: int, job: ReadJob) -> list[str]:
     if len(row) == width:
         return row
     if mark == " " and row and "number" not in map(kind, row):

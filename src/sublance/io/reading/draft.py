@@ -66,8 +66,8 @@ class Column:
 
 
 @dataclass(eq=False)
-class Job:
-    """The reading of one file or sheet."""
+class ReadJob:
+    """The reading of one file or sheet. `read_tables` describes what it is given."""
 
     name: str
     options: ReadOptions

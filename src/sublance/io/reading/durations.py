@@ -7,7 +7,7 @@ import polars as pl
 
 from sublance.base.arrays import Floats
 from sublance.base.languages import _
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.spelling import START_OR_END, plain
 from sublance.io.reading.stamps import DAY, to_moments
 
@@ -33,7 +33,7 @@ _SAMPLE = 20
 _FEWEST_ROWS, _TELLING_ROWS = 5, 40
 
 
-def find_durations(columns: list[Column], job: Job) -> dict[Column, pl.Series]:
+def find_durations(columns: list[Column], job: ReadJob) -> dict[Column, pl.Series]:
     """The columns that hold durations, each with its values in seconds."""
     date = next((column for column in columns if column.is_time), None)
     found = {}
@@ -51,7 +51,7 @@ def find_durations(columns: list[Column], job: Job) -> dict[Column, pl.Series]:
     return found
 
 
-def read_durations(durations: dict[Column, pl.Series], job: Job) -> None:
+def read_durations(durations: dict[Column, pl.Series], job: ReadJob) -> None:
     for column, seconds in durations.items():
         first = seconds.is_not_null().arg_true()[0]
         job.notes.append(
@@ -81,7 +81,7 @@ def _seconds(cells: pl.Series, pattern: str) -> pl.Series:
     return parts.select(total).to_series()
 
 
-def _is_duration(name: str, seconds: Floats, date: Column | None, job: Job) -> bool:
+def _is_duration(name: str, seconds: Floats, date: Column | None, job: ReadJob) -> bool:
     """Names such as "Blow time" and "Tap time" leave it open, and then the values decide.
 
     Times of day run one way within a date and spread over the day. Durations do neither.

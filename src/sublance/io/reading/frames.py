@@ -10,11 +10,11 @@ from sublance.base.errors import SublanceError
 from sublance.base.languages import _
 from sublance.io.reading import limits
 from sublance.io.reading.body import name_columns
-from sublance.io.reading.draft import Column, Job, row_numbers
+from sublance.io.reading.draft import Column, ReadJob, row_numbers
 from sublance.io.reading.header import Header
 
 
-def read_parquet(path: Path, job: Job) -> list[Column]:
+def read_parquet(path: Path, job: ReadJob) -> list[Column]:
     try:
         scan = pl.scan_parquet(path.resolve(), glob=False)
         height = scan.select(pl.len()).collect().item()
@@ -27,7 +27,7 @@ def read_parquet(path: Path, job: Job) -> list[Column]:
     return read_frame(frame, job)
 
 
-def read_frame(frame: Any, job: Job) -> list[Column]:
+def read_frame(frame: Any, job: ReadJob) -> list[Column]:
     limits.check_shape(job.name, *frame.shape)
     series = frame.get_columns() if isinstance(frame, pl.DataFrame) else _from_pandas(frame)
     cells, names = [], []

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sublance.base.errors import SublanceError
 from sublance.base.languages import _
 from sublance.base.names import fold
-from sublance.io.reading.draft import Job
+from sublance.io.reading.draft import ReadJob
 from sublance.io.reading.spelling import ANNOTATION, UNIT, kind
 
 HEAD_ROWS = 120
@@ -24,24 +24,24 @@ class Header:
     words: set[str] = field(default_factory=set)  # of all its rows, to know them mid-file
 
 
-def find_header(rows: list[list[str]], numbers: list[int], job: Job) -> Header:
+def find_header(rows: list[list[str]], numbers: list[int], job: ReadJob) -> Header:
     """Read the header from `rows` of stripped cells, which stand at `numbers` in the file."""
     rows = [[] if row and re.match(ANNOTATION, row[0]) else row for row in rows]
     head = _Head(rows, job)
-    ordered = job.options.header_row
-    if ordered:
-        if ordered not in numbers or not any(rows[numbers.index(ordered)]):
+    given = job.options.header_row
+    if given:
+        if given not in numbers or not any(rows[numbers.index(given)]):
             raise SublanceError(
                 _(
                     "Row {row} of {source} is empty: check --header-row.",
-                    row=ordered,
+                    row=given,
                     source=job.name,
                 ),
                 option="header_row",
             )
-        anchor: int | None = numbers.index(ordered)
+        anchor: int | None = numbers.index(given)
     else:
-        anchor = None if ordered == 0 else head.anchor()
+        anchor = None if given == 0 else head.anchor()
 
     if anchor is None:
         header, used = Header(head.first_data()), set()
@@ -49,11 +49,11 @@ def find_header(rows: list[list[str]], numbers: list[int], job: Job) -> Header:
         job.notes.append(_("There is no header, so the columns are column_1, column_2 and so on."))
     else:
         block = head.block(anchor)
-        above = [anchor] if block[1:] and not ordered and not head.matches(anchor) else []
+        above = [anchor] if block[1:] and not given and not head.matches(anchor) else []
         units = next((at for at in block[1:] + above if _is_units(rows[at])), None)
         ranges = [at for at in block[1:] if head.tally(at)["number"]]
         labels = [at for at in block if at != units and at not in ranges] or [anchor]
-        best = anchor if ordered else head.names_row(labels)
+        best = anchor if given else head.names_row(labels)
         header = Header(block[-1] + 1, head.names(best), [] if units is None else rows[units])
         header.units = [unit.strip("[]()（）") for unit in header.units]
         header.words = {cell for at in block if at not in ranges for cell in rows[at] if cell}
@@ -81,7 +81,7 @@ def find_header(rows: list[list[str]], numbers: list[int], job: Job) -> Header:
 class _Head:
     """The first rows, judged by the columns that hold numbers or times further down."""
 
-    def __init__(self, rows: list[list[str]], job: Job) -> None:
+    def __init__(self, rows: list[list[str]], job: ReadJob) -> None:
         self.rows, self.job = rows, job
         self.expected = {fold(name) for name in job.expected}
         self.filled = [sum(map(bool, row)) for row in rows]
@@ -104,12 +104,14 @@ class _Head:
         return self._kinds[at]
 
     def tally(self, at: int) -> Counter[str]:
+        """The kinds of the row's cells, in those columns that hold numbers or times."""
         return Counter(seen for column, seen in enumerate(self.kinds(at)) if column in self.values)
 
     def clock_kinds(self, at: int) -> set[str]:
         return {seen for i, seen in enumerate(self.kinds(at)) if self.values.get(i) == "time"}
 
     def matches(self, at: int) -> int:
+        """How many of the names that the caller expects the row has."""
         return len(self.expected & set(map(fold, self.rows[at]))) if self.expected else 0
 
     def is_wordy(self, at: int) -> bool:
@@ -129,13 +131,15 @@ class _Head:
             wider = filled > widest and self._may_name(at, first=widest < 2)
             if wider or (found is not None and data <= _SURE_ROWS and self._is_detail(found, at)):
                 found, data = at, 0
-            data += found is not None and filled > 0 and not self.tally(at)["word"]
+            if found is not None and filled and not self.tally(at)["word"]:
+                data += 1
             widest = max(widest, filled)
         if found is None and self.expected:
             found = next((at for at in range(len(self.rows)) if self.matches(at)), None)
         return found
 
     def _may_name(self, at: int, first: bool) -> bool:
+        """Whether row `at` could be the names. `first` says that only titles stand above it."""
         if not self.values:
             return True
         tally, row = self.tally(at), self.rows[at]

@@ -9,7 +9,7 @@ import polars as pl
 from sublance.base.languages import _
 from sublance.base.names import fold
 from sublance.io.reading import limits
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.frames import as_text
 from sublance.io.reading.layouts import UNIT_NAME, VALUE_NAME, named, with_left_out
 from sublance.io.reading.names import unique_names
@@ -30,7 +30,7 @@ _SAMPLE = re.compile(
 )
 
 
-def one_row_a_sample(columns: list[Column], job: Job) -> list[Column]:
+def one_row_a_sample(columns: list[Column], job: ReadJob) -> list[Column]:
     """The table with a column for each component. Empty for a table in another layout."""
     result, component = named(columns, _RESULT), named(columns, _COMPONENT)
     if result and not component:

@@ -8,7 +8,7 @@ import polars as pl
 from sublance.base.languages import _, joined
 from sublance.base.names import fold
 from sublance.io.reading import limits
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.frames import as_text
 from sublance.io.reading.quality import QUALITY_NAME, bad_marks, blank_bad
 
@@ -26,7 +26,7 @@ _TAG_NAME = (
 _PAIRED_VALUE = re.compile(r"(?i)[\s_.]*(value ?y?|值|значение)$")
 
 
-def split_tags(columns: list[Column], job: Job) -> Series:
+def split_tags(columns: list[Column], job: ReadJob) -> Series:
     """Empty for an ordinary table."""
     return _paired(columns, job) or _long(columns, job)
 
@@ -51,7 +51,7 @@ def _most_varied(columns: list[Column]) -> Column | None:
     return max(columns, key=lambda column: column.cells.n_unique(), default=None)
 
 
-def _paired(columns: list[Column], job: Job) -> Series:
+def _paired(columns: list[Column], job: ReadJob) -> Series:
     clocks, values = columns[::2], columns[1::2]
     if len(clocks) != len(values) or any(column.is_time for column in values):
         return []
@@ -77,7 +77,7 @@ def _paired(columns: list[Column], job: Job) -> Series:
     return series
 
 
-def _long(columns: list[Column], job: Job) -> Series:
+def _long(columns: list[Column], job: ReadJob) -> Series:
     value = named(columns, VALUE_NAME)
     if value is None or job.expects(value.name):
         return []

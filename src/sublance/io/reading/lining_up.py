@@ -8,7 +8,7 @@ import polars as pl
 from sublance.base.arrays import Ints
 from sublance.base.languages import _
 from sublance.io.reading import limits
-from sublance.io.reading.draft import Column, Job, add_rejected
+from sublance.io.reading.draft import Column, ReadJob, add_rejected
 from sublance.io.reading.layouts import Series
 from sublance.io.reading.names import unique_names
 from sublance.io.reading.stamps import SECOND, to_moments
@@ -16,28 +16,10 @@ from sublance.io.reading.stamps import SECOND, to_moments
 # A table is too sparse to hold once it is past both of these.
 _SMALL_TABLE = 25_000_000
 _MOST_CELLS_PER_VALUE = 50
-_ROUND_SECONDS = (
-    0.01,
-    0.1,
-    1,
-    2,
-    5,
-    10,
-    15,
-    30,
-    60,
-    120,
-    300,
-    600,
-    900,
-    1800,
-    3600,
-    14_400,
-    86_400,
-)
+_ROUND_SECONDS = (0.01, 0.1, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 14400, 86400)
 
 
-def line_up(series: Series, job: Job) -> list[Column]:
+def line_up(series: Series, job: ReadJob) -> list[Column]:
     """One row for each time, in order. A tag that repeats a time gets a row for each value."""
     with_offsets = all(time.offsets is not None for time, _column in series if time.filled)
     blocks = []
@@ -97,7 +79,7 @@ def _fits(cells: pl.DataFrame, moments: pl.Series, tags: int) -> bool:
     return moments.n_unique() * tags <= max(_SMALL_TABLE, _MOST_CELLS_PER_VALUE * len(cells))
 
 
-def _on_shared_steps(cells: pl.DataFrame, tags: int, job: Job) -> pl.DataFrame:
+def _on_shared_steps(cells: pl.DataFrame, tags: int, job: ReadJob) -> pl.DataFrame:
     """Move each value on to the end of a step about as long as the usual tag's own.
 
     No value moves back, since a row would then hold what was not yet known.

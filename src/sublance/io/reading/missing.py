@@ -114,6 +114,7 @@ def missing_codes(
     if key is not None and not own:
         return []
     codes = {*own, *given.get(None, [])}
-    if given.get(None, True):  # a bare "none" turns the search off
+    is_search_off = None in given and not given[None]  # by a bare "none"
+    if not is_search_off:
         codes.update(find_missing_codes(values[~np.isin(values, list(codes))] if codes else values))
     return sorted(codes)

@@ -6,7 +6,7 @@ import polars as pl
 
 from sublance.base.detection_limits import BELOW_LIMIT_SHARE, BELOW_SIGN, LIMIT_SIGN
 from sublance.base.languages import N_, _
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.options import AmbiguousError
 from sublance.io.reading.spelling import STATE, UNIT, kind, plain
 
@@ -47,7 +47,7 @@ def surely_has_points(cells: list[str]) -> bool:
     )
 
 
-def read_numbers(columns: list[Column], job: Job) -> None:
+def read_numbers(columns: list[Column], job: ReadJob) -> None:
     """Turn the columns that hold numbers into Float64, and count the words among them."""
     pending = [column for column in columns if column.is_text and not job.keeps_text(column.name)]
     marks = {"."} if any(column.cells.dtype == pl.Float64 for column in columns) else set()
@@ -78,7 +78,7 @@ def to_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
     return _within_limits(_as_thousands(_parse(text), text, _OTHER[decimal or "."]), cells)
 
 
-def _move_unit_out(column: Column, job: Job) -> None:
+def _move_unit_out(column: Column, job: ReadJob) -> None:
     """Where most cells end in one unit, make it the column's. Cells in another unit stay text."""
     filled = column.cells.drop_nulls()
     sample = filled.gather_every(len(filled) // _SAMPLE + 1)
@@ -110,7 +110,7 @@ def _amounts_and_units(cells: pl.Series) -> pl.DataFrame:
     return text.str.extract_groups(_AMOUNT_AND_UNIT).struct.unnest()
 
 
-def _read_column(column: Column, marks: set[str], job: Job) -> None:
+def _read_column(column: Column, marks: set[str], job: ReadJob) -> None:
     cells = column.cells
     values = _finite(cells.cast(pl.Float64, strict=False))
     odd = values.null_count() > cells.null_count()
@@ -196,7 +196,7 @@ def _either(text: pl.Series, mark: str) -> pl.Series:
     return text.str.contains(_EITHER % mark).fill_null(False)
 
 
-def _is_decimal(mark: str, text: pl.Series, column: Column, marks: set[str], job: Job) -> bool:
+def _is_decimal(mark: str, text: pl.Series, column: Column, marks: set[str], job: ReadJob) -> bool:
     """Whether `mark` is decimal in this column's cells like 1,234. The nearest evidence wins."""
     other, is_text_file = _OTHER[mark], job.decided.encoding is not None
     # A workbook's true numbers come with a point, but never with a comma or a last zero too.

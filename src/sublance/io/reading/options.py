@@ -1,4 +1,4 @@
-"""How to read a file: the user's orders, or what was worked out."""
+"""How to read a file: what the user gave, or what was worked out."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self

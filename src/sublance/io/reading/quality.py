@@ -7,7 +7,7 @@ import polars as pl
 
 from sublance.base.languages import _
 from sublance.base.names import fold
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.frames import as_text
 from sublance.io.reading.spelling import STATE
 
@@ -27,7 +27,7 @@ _LOWEST_GOOD_BYTE = 0x80  # Classic OPC's good starts at 0xC0, and Siemens' at 0
 _PUNCTUATION = r"[_.:/,\-()\[\]]*"
 
 
-def apply_quality_columns(columns: list[Column], job: Job) -> None:
+def apply_quality_columns(columns: list[Column], job: ReadJob) -> None:
     """Blank the values that a column beside them marks as bad, and take that column away."""
     for column, word, values in _pairs(columns):
         marks = replace(column, name=word)  # The word alone tells which codes are in use.
@@ -45,7 +45,7 @@ def apply_quality_columns(columns: list[Column], job: Job) -> None:
         )
 
 
-def bad_marks(marks: Column, values_vary: bool, job: Job) -> pl.Series:
+def bad_marks(marks: Column, values_vary: bool, job: ReadJob) -> pl.Series:
     """Each row's mark where that says that the value is bad, and otherwise null."""
     text = as_text(marks.cells).str.normalize("NFKC")
     codes = _codes(text)
@@ -131,7 +131,7 @@ def _good_codes(codes: pl.Series, name: str, values_vary: bool) -> pl.Series | N
     return None
 
 
-def _good_words(text: pl.Series, name: str, job: Job) -> pl.Series:
+def _good_words(text: pl.Series, name: str, job: ReadJob) -> pl.Series:
     good = text.str.contains(_GOOD)
     unknown = text.filter(~text.str.contains(STATE) & ~text.str.contains(_BAD))
     if good.any() or unknown.is_empty():

@@ -18,7 +18,7 @@ from sublance.io.database_url import Selection, is_database
 from sublance.io.reading import limits
 from sublance.io.reading.assemble import understand
 from sublance.io.reading.delimited import read_text
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.frames import read_frame, read_parquet
 from sublance.io.reading.options import AmbiguousError, ReadOptions, settled
 from sublance.io.reading.stacking import stack
@@ -49,7 +49,7 @@ class _Part:
     """A file, a sheet or a frame."""
 
     name: str
-    load: Callable[[Job], list[Column]]
+    load: Callable[[ReadJob], list[Column]]
     sheet: str | None = None  # if one was chosen
     notes: Sequence[str] = ()  # on the file that it is a part of
 
@@ -64,17 +64,21 @@ def read_tables(
 ) -> list[Table]:
     """Read each file, sheet or frame, and stack those that have the same columns.
 
-    `options` are orders. `earlier` is what was decided for another file, and settles only what
-    these leave open. `expected` are names that the caller will look for. `renamed` gives the
-    name by which it knows each of some columns. A source may have no rows if there are `stand_ins`:
-    it then stands for those of them whose columns no other source has.
+    Args:
+        sources: The files, frames or databases.
+        options: What the user has said about them.
+        earlier: What was decided for another file. It settles only what these leave open.
+        expected: The names of the columns that the caller will look for.
+        renamed: For some columns, the name by which the caller knows them.
+        stand_ins: Empty tables. If there are any, a source may have no rows, and then stands for
+            those of them whose columns no other source has.
     """
     options, earlier = options or ReadOptions(), earlier or ReadOptions()
     if not sources:
         raise SublanceError(_("There is nothing to read: give a file or a frame."))
 
     def read(part: _Part, known: ReadOptions) -> Table | None:
-        job = Job(part.name, options, known, tuple(expected), ReadOptions(sheet=part.sheet))
+        job = ReadJob(part.name, options, known, tuple(expected), ReadOptions(sheet=part.sheet))
         with _opening(part.name):
             columns = part.load(job)
         table = understand(columns, job) if columns else None
@@ -85,7 +89,7 @@ def read_tables(
         for number, source in enumerate(sources, 1)
     ]
     tables: dict[_Part, Table | None] = {}
-    ambiguous = []
+    ambiguous = []  # These are read again, with what the others have settled.
     for part in (part for _name, parts in books for part in parts):
         try:
             tables[part] = read(part, earlier)

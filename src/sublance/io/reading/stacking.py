@@ -11,7 +11,7 @@ from sublance.base.languages import _, in_english, joined
 from sublance.io.reading import limits
 from sublance.io.reading.assemble import to_table
 from sublance.io.reading.dates import read_dates
-from sublance.io.reading.draft import Column, Job, add_rejected
+from sublance.io.reading.draft import Column, ReadJob, add_rejected
 from sublance.io.reading.frames import as_text
 from sublance.io.reading.numbers import read_numbers
 from sublance.io.reading.options import ReadOptions, settled
@@ -50,7 +50,9 @@ def _clash(table: Table, other: Table) -> bool:
 def _stacked(tables: list[Table], text: Sequence[str]) -> Table:
     names = [table.name for table in tables]
     decided = settled([table.decided for table in tables])
-    job = Job(in_english(listing(names, 3)), ReadOptions(text=text), ReadOptions(), decided=decided)
+    job = ReadJob(
+        in_english(listing(names, 3)), ReadOptions(text=text), ReadOptions(), decided=decided
+    )
     job.notes.append(
         _("Stacked, since they have the same columns: {sources}.", sources=listing(names))
     )
@@ -85,7 +87,7 @@ def _stacked(tables: list[Table], text: Sequence[str]) -> Table:
     return stacked
 
 
-def _join_cells(column: Column, parts: list[pl.Series], job: Job) -> None:
+def _join_cells(column: Column, parts: list[pl.Series], job: ReadJob) -> None:
     types = {part.dtype for part in parts if part.null_count() < len(part)} or {parts[0].dtype}
     if len(types) == 1:
         dtype = types.pop()
@@ -93,6 +95,6 @@ def _join_cells(column: Column, parts: list[pl.Series], job: Job) -> None:
         return
     # A tag was down all through one file, or only one file's heat numbers begin with zeros.
     column.cells = pl.concat([as_text(part) for part in parts])
-    again = Job(job.name, replace(job.options, decimal="."), job.decided)
+    again = ReadJob(job.name, replace(job.options, decimal="."), job.decided)
     read_dates([column], again)
     read_numbers([column], again)

@@ -15,7 +15,7 @@ from sublance.base.languages import _
 from sublance.base.names import match
 from sublance.io.reading import limits
 from sublance.io.reading.body import name_columns
-from sublance.io.reading.draft import Column, Job, row_numbers
+from sublance.io.reading.draft import Column, ReadJob, row_numbers
 from sublance.io.reading.header import HEAD_ROWS, find_header
 from sublance.io.reading.markup import SheetMarkup, XlsxMarkup, is_xlsx
 from sublance.io.reading.xls_markup import XlsMarkup
@@ -46,18 +46,18 @@ class Workbook:
             # From bytes, the library goes by the content and not by the file's extension.
             self._reader = fastexcel.read_excel(content)
 
-    def sheets(self, ordered: str | None, earlier: str | None) -> tuple[list[str], list[str]]:
+    def sheets(self, given: str | None, earlier: str | None) -> tuple[list[str], list[str]]:
         """The sheets to read, and those that are passed over for being hidden."""
         names = self._reader.sheet_names
-        found = match(ordered or earlier or "", names)
-        if ordered:
-            found = found or {str(at): name for at, name in enumerate(names, 1)}.get(ordered)
-        if ordered and found is None:
+        found = match(given or earlier or "", names)
+        if given and found is None:
+            found = {str(at): name for at, name in enumerate(names, 1)}.get(given)
+        if given and found is None:
             raise SublanceError(
                 _(
                     "{source} has no sheet {sheet!r}. --sheet may be: {sheets}.",
                     source=self.name,
-                    sheet=ordered,
+                    sheet=given,
                     sheets=listing(names),
                 ),
                 option="sheet",
@@ -67,7 +67,7 @@ class Workbook:
         hidden = self._hidden() if names[1:] else []
         return [name for name in names if name not in hidden], hidden
 
-    def read(self, sheet: str, job: Job) -> list[Column]:
+    def read(self, sheet: str, job: ReadJob) -> list[Column]:
         job.is_workbook = True
         # A guessed type would blank the cells that do not fit it, so every cell is read as text.
         # That rounds to nine decimals, which a second reading as numbers puts right.
@@ -97,7 +97,7 @@ class Workbook:
         ]
         return name_columns(cells, row_numbers(header.start + 1, len(cells[0])), header, job)
 
-    def _markup(self, sheet: str, job: Job) -> SheetMarkup:
+    def _markup(self, sheet: str, job: ReadJob) -> SheetMarkup:
         if self._xlsx:
             return self._xlsx.of_sheet(sheet, job.name)
         if self._xls_content:
@@ -158,7 +158,10 @@ def _without_first_days(text: pl.Series) -> pl.Series:
         return text
     stamps = text.gather(places)
     day = stamps.str.slice(8, 2).cast(pl.Int64)
-    days = day * stamps.str.starts_with("19") - stamps.str.starts_with("1904").cast(pl.Int64)
+    year = stamps.str.head(4)
+    days = pl.select(
+        pl.when(year == "1899").then(0).when(year == "1904").then(day - 1).otherwise(day)
+    ).to_series()
     hours = 24 * days + stamps.str.slice(11, 2).cast(pl.Int64)
     return text.clone().scatter(places, hours.cast(pl.String).str.zfill(2) + stamps.str.slice(13))
 

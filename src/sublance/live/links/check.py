@@ -55,7 +55,8 @@ def make_certificates(path: Path) -> Iterator[str]:
             )
         )
     for entry in named:
-        certificate, key = (path.parent / str(entry[k]) for k in ("certificate", "private_key"))
+        certificate = path.parent / str(entry["certificate"])
+        key = path.parent / str(entry["private_key"])
         if certificate == key:
             raise SublanceError(
                 _("{path}: give the certificate and its key a file each.", path=path)

@@ -38,7 +38,7 @@ _TURNS_AT_ONCE = 32
 Offered = OfferedReading | OfferedResult
 
 
-class Fed(NamedTuple):
+class FeedReport(NamedTuple):
     waiting_since: float
     """When the oldest reading that is held back was first offered, by `time.monotonic`; or inf."""
     unfinished: set[str]
@@ -67,12 +67,14 @@ class Feeder:
         """For keys that the journal does not have yet."""
         self._first_offered: dict[str, float] = {}
         self._unmatched_at: dict[tuple[str, Handed], int] = {}
+        """For each result that found no reading: how many readings the sensor then had."""
 
     @property
     def served(self) -> Served:
         return self.service.sensor(self.name)
 
-    async def take(self, every: Sequence[Offers]) -> Fed:
+    async def take(self, every: Sequence[Offers]) -> FeedReport:
+        """Hand on all that is new, up to the first reading that is still being filled in."""
         for offers in every:
             self._by_key = {k: rows for k, rows in self._by_key.items() if k not in offers.by_key}
             self._by_key |= offers.by_key
@@ -82,7 +84,9 @@ class Feeder:
         ready = list(takewhile(self._is_ready, in_order))
         held = in_order[len(ready) :]
         since = [self._first_offered[r.sample.name] for r in held if isinstance(r, OfferedReading)]
-        fed = Fed(min(since, default=math.inf), unmatched | {each.origin for each in held}, {})
+        fed = FeedReport(
+            min(since, default=math.inf), unmatched | {each.origin for each in held}, {}
+        )
         for turn in _in_turns(ready):
             await self._send(turn, fed)
         self._by_key = dict(list(self._by_key.items())[-_KEYS_KEPT:])
@@ -143,7 +147,7 @@ class Feeder:
         for name, result in latest.items():
             if lab_tables(layout) and not result.is_blank:
                 key = result.sample.key
-                own = {name: cell for name, cell in result.values.items() if cell is not None}
+                own = {tag: cell for tag, cell in result.values.items() if cell is not None}
                 joined = joined_by_key(self._by_key, lab_tables(layout), layout, key, math.inf)
                 result = result._replace(values=joined | own)
             handed, now = self._handed[name], _handed(result)
@@ -187,7 +191,7 @@ class Feeder:
         placed += [(place - 0.5, result) for place, result in zip(before, results, strict=True)]
         return [offered for _, offered in sorted(placed, key=lambda each: each[0])]
 
-    async def _send(self, turn: list[Offered], fed: Fed) -> None:
+    async def _send(self, turn: list[Offered], fed: FeedReport) -> None:
         """Each is a request of its own, so that a bad row fails alone. They share one commit."""
         sending = map(self._send_one, turn)
         handed = []
@@ -208,6 +212,7 @@ class Feeder:
             self._handed.update(handed)
 
     async def _send_one(self, offered: Offered) -> str:
+        """Gives the reading's status, or the result's outcome."""
         sample, served = offered.sample, self.served
         layout, stamp = served.layout, None
         labels: Values = {layout.group: sample.group} if layout.group and sample.group else {}
@@ -229,7 +234,7 @@ class Feeder:
 
     def _id_of(self, sample: Sample) -> str:
         """A key names its first reading, as in other links. A later one adds its time."""
-        served, by_key = self.served, _joined(sample.group, sample.key, sample.mark)
+        served, by_key = self.served, _id_from(sample.group, sample.key, sample.mark)
         if np.isnan(sample.seconds):
             return by_key
         if sample.key and not served.layout.has_events:
@@ -239,20 +244,20 @@ class Feeder:
             )
             if abs(first_time - sample.seconds) < _SAME_TIME:
                 return by_key
-        return _joined(sample.group, sample.key, served.clock.written(sample.seconds), sample.mark)
+        return _id_from(sample.group, sample.key, served.clock.written(sample.seconds), sample.mark)
 
     def _id_of_result(self, sample: Sample) -> str | None:
         """For a result with no reading beside it. The service also knows a sample by its key."""
         if not sample.key:
             return None
-        served, by_key = self.served, _joined(sample.group, sample.key)
+        served, by_key = self.served, _id_from(sample.group, sample.key)
         ids = [by_key]
         if np.isfinite(sample.seconds):
-            ids.insert(0, _joined(by_key, served.clock.written(sample.seconds)))
+            ids.insert(0, _id_from(by_key, served.clock.written(sample.seconds)))
         return next(filter(served.records.reading, ids), sample.key)
 
 
-def _joined(*parts: str) -> str:
+def _id_from(*parts: str) -> str:
     return " ".join(filter(None, parts))
 
 
@@ -270,9 +275,11 @@ def _refusal(error: BaseException) -> str:
 
 
 def _in_turns(every: list[Offered]) -> Iterator[list[Offered]]:
+    """The rows in batches that each fit one commit."""
     turn, changes = list[Offered](), 0
     for offered in every:
-        changes += bool(turn) and type(turn[-1]) is not type(offered)
+        if turn and type(turn[-1]) is not type(offered):
+            changes += 1
         if changes == _TURNS_AT_ONCE or len(turn) == MAX_READINGS:
             yield turn
             turn, changes = [], 0

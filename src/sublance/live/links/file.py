@@ -1,13 +1,9 @@
-"""The TOML file of plant links. `Links.model_json_schema()` describes it for a form."""
+"""The TOML file of plant links."""
 
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    ValidationError,
-)
+from pydantic import BeforeValidator, Field, ValidationError
 
 from sublance.base.errors import SublanceError
 from sublance.base.languages import joined

@@ -92,7 +92,10 @@ class FolderLink:
             if file is None or file.stamp != stamp:
                 file = _File(stamp, now)
             elif file.offers is None and read < _FILES_AT_ONCE:
-                read += self._read(name, file, layouts, now - file.since >= self.settings.wait)
+                has_waited = now - file.since >= self.settings.wait
+                if has_waited or not (file.fault or seems_cut_short(self.settings.path / name)):
+                    self._read(name, file, layouts, has_waited)
+                    read += 1
             files[name] = file
         # One that changed while it was read is read again.
         after = files_in(self.settings) if read else present
@@ -105,35 +108,22 @@ class FolderLink:
         }
         return _Look(present, gone | files | changed)
 
-    def _read(self, name: str, file: _File, layouts: dict[str, Layout], has_waited: bool) -> bool:
-        """Gives whether it was tried. One that failed may have been locked, and is tried again."""
-        if not has_waited and (file.fault or seems_cut_short(self.settings.path / name)):
-            return False
+    def _read(self, name: str, file: _File, layouts: dict[str, Layout], has_waited: bool) -> None:
+        """A file that cannot be read may only be locked, so it is no fault until it has waited."""
         try:
             with as_a_fault(name):
                 file.offers, file.fault = offers_of(self.settings, name, layouts), ""
         except SublanceError as error:
             if has_waited:
                 file.fault, file.since = str(error), time.monotonic()
-        return True
 
     async def _feed(self, sensors: list[str], present: dict[str, Stamp]) -> None:
+        """Hand on what has been read, and note the files that have been taken whole."""
         ready = {name: file for name, file in self._open.items() if file.offers is not None}
         unfinished = set[str]()
-        for sensor in sensors if ready else ():
-            offers = {
-                name: f.offers[sensor]
-                for name, f in ready.items()
-                if f.offers and sensor in f.offers
-            }
-            fed = await self.feeders[sensor].take(list(offers.values()))
-            for name, each in offers.items():
-                is_recent = time.time() - ready[name].stamp.modified_ns / 1e9 < TWO_WEEKS
-                if why := next(filter(None, map(fed.refusals.get, each.origins)), None):
-                    ready[name].fault = why
-                    unfinished.add(name)
-                elif not fed.unfinished.isdisjoint(each.origins) and (is_recent or fed.is_waiting):
-                    unfinished.add(name)
+        if ready:
+            for sensor in sensors:
+                unfinished |= await self._feed_one(sensor, ready)
 
         finished = {name: file.stamp for name, file in ready.items() if name not in unfinished}
         # What is joined by key is held only in memory, so a restart reads those files again.
@@ -150,3 +140,20 @@ class FolderLink:
             name: stamp for name, stamp in (self._done | finished).items() if name in present
         }
         self._open = {name: file for name, file in self._open.items() if name not in finished}
+
+    async def _feed_one(self, sensor: str, files: dict[str, _File]) -> set[str]:
+        """Gives the names of the files of which the sensor has yet to take some row."""
+        offers = {
+            name: file.offers[sensor]
+            for name, file in files.items()
+            if file.offers and sensor in file.offers
+        }
+        fed, unfinished = await self.feeders[sensor].take(list(offers.values())), set()
+        for name, each in offers.items():
+            is_recent = time.time() - files[name].stamp.modified_ns / 1e9 < TWO_WEEKS
+            if why := next(filter(None, map(fed.refusals.get, each.origins)), None):
+                files[name].fault = why
+                unfinished.add(name)
+            elif not fed.unfinished.isdisjoint(each.origins) and (is_recent or fed.is_waiting):
+                unfinished.add(name)
+        return unfinished

@@ -31,15 +31,13 @@ def files_in(settings: Folder) -> dict[str, Stamp]:
     found = {}
     try:
         next(settings.path.iterdir(), None)  # `glob` would take a lost share for an empty folder.
-        for path in filter(
-            lambda path: _is_meant(path, settings.pattern),
-            settings.path.glob(_in_any_case(settings.pattern)),
-        ):
+        for path in settings.path.glob(_in_any_case(settings.pattern)):
             with suppress(FileNotFoundError):
-                if stat.S_ISREG((facts := path.stat()).st_mode):
-                    found[path.relative_to(settings.path).as_posix()] = Stamp(
-                        facts.st_mtime_ns, facts.st_size
-                    )
+                if _is_meant(path, settings.pattern) and stat.S_ISREG(
+                    (facts := path.stat()).st_mode
+                ):
+                    name = path.relative_to(settings.path).as_posix()
+                    found[name] = Stamp(facts.st_mtime_ns, facts.st_size)
     except OSError as error:
         raise SublanceError(
             _(
@@ -73,9 +71,8 @@ def seems_cut_short(path: Path) -> bool:
     """A text that stops within a line may have 0.4 where 0.47 is to stand."""
     with suppress(OSError), path.open("rb") as file:
         file.seek(-2, 2)
-        return path.suffix.lower() in _TEXTS and not file.read().rstrip(b"\0").endswith(
-            (b"\n", b"\r")
-        )
+        ending = file.read().rstrip(b"\0")  # UTF-16 has a zero after each line end.
+        return path.suffix.lower() in _TEXTS and not ending.endswith((b"\n", b"\r"))
     return True
 
 

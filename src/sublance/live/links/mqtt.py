@@ -181,7 +181,9 @@ class MqttLink:
     def _readings_in(self, message: MQTTMessage, name: str) -> list[NewReading]:
         """One that has waited at the broker, and has no time, must not pass for one of now."""
         readings, served = parse(message.payload, NewReading)[0], self.service.sensor(name)
-        for place, new in enumerate(readings if message.retain or self.has_backlog else ()):
+        if not (message.retain or self.has_backlog):
+            return readings
+        for place, new in enumerate(readings):
             if tells_its_age(new, served.layout):
                 continue
             with self.service.journal.failing_clearly():

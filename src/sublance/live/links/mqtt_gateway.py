@@ -19,7 +19,7 @@ _SETTLE_SECONDS = 0.5
 _LOOK_SECONDS = 1.0
 
 
-class Gathering:
+class GatewayReader:
     """One sensor, or one group of it."""
 
     def __init__(self, service: Service, feed: GatewayFeed) -> None:
@@ -73,9 +73,9 @@ class Gateways:
     """
 
     def __init__(self, service: Service, settings: Mqtt, client_id: str) -> None:
-        self.gatherings = [Gathering(service, feed) for feed in settings.sensor]
+        self.readers = [GatewayReader(service, feed) for feed in settings.sensor]
         self.listening: dict[str, list[GatewayTags]] = {}
-        for each in self.gatherings:
+        for each in self.readers:
             for topic in each.feed.topics:
                 self.listening.setdefault(topic, []).append(each.tags)
         self.connection = Connection(settings, f"{client_id}-t", lasting=False)
@@ -87,13 +87,13 @@ class Gateways:
         self.loop = loop = asyncio.get_running_loop()
         self.connection.on_fault = lambda fault: loop.call_soon_threadsafe(self._set_fault, fault)
         self.connection.start()
-        pace = min(each.settle for each in self.gatherings) / 2
+        pace = min(each.settle for each in self.readers) / 2
         try:
             while True:
                 self.connection.review()
                 if not self.fault:
                     now = time.time()
-                    await asyncio.gather(*(each.look(now) for each in self.gatherings))
+                    await asyncio.gather(*(each.look(now) for each in self.readers))
                 # Anew each time, since a reading under way or a sensor that is added lacks it.
                 self._set_fault(self.fault)
                 await asyncio.sleep(pace)
@@ -102,7 +102,9 @@ class Gateways:
 
     def _set_fault(self, fault: str) -> None:
         self.fault = fault
-        for each in self.gatherings if fault else ():
+        if not fault:
+            return
+        for each in self.readers:
             each.tags.forget()
             each.feeder.lose(fault, quietly=True)  # The service's own connection logs the same.
 

@@ -4,18 +4,10 @@ import re
 from typing import Annotated, Self
 from urllib.parse import quote
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, model_validator
 
 from sublance.base.languages import _
 from sublance.live.links.settings import Feed, File, Login, Seconds, one_or_many
-
-
-def _listed(given: object) -> object:
-    return [given] if isinstance(given, str) else given
 
 
 class GatewayFeed(Feed):
@@ -23,7 +15,7 @@ class GatewayFeed(Feed):
 
     tags: dict[str, str] = Field(min_length=1)
     """The topic of each tag that the sensor reads, or its id in the messages of `topic`."""
-    topic: Annotated[list[str], BeforeValidator(_listed)] = Field([])
+    topic: Annotated[list[str], BeforeValidator(one_or_many)] = Field([])
     """The topic, or topics, of messages that hold many tags, as Kepware's do."""
     max_age: Seconds | None = None
     """How long a value counts. Default: two steps, from 10s to 5min; with a trigger, 1min."""
@@ -45,7 +37,7 @@ class GatewayFeed(Feed):
                 )
         if isinstance(self.on_change, list) and (others := set(self.on_change) - set(self.tags)):
             raise ValueError(
-                _("on_change names {others!r}, which is not among the tags", others=min(others))
+                _("on_change names {tag!r}, which is not among the tags", tag=min(others))
             )
         if self.sent_on_trigger and not self.trigger:
             raise ValueError(_("sent_on_trigger goes only with a trigger"))

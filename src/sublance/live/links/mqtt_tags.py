@@ -15,8 +15,13 @@ _SHORTEST_AGE, _USUAL_AGE, _LONGEST_AGE = 10, 60, 300
 
 
 def max_age_of(feed: GatewayFeed, layout: Layout | None) -> float:
-    step = feed.every or (layout.step if layout and layout.time and not feed.trigger else None)
-    return feed.max_age or (min(max(2 * step, _SHORTEST_AGE), _LONGEST_AGE) if step else _USUAL_AGE)
+    """For how many seconds a value counts."""
+    if feed.max_age:
+        return feed.max_age
+    step = feed.every
+    if not (step or feed.trigger) and layout and layout.time:
+        step = layout.step
+    return min(max(2 * step, _SHORTEST_AGE), _LONGEST_AGE) if step else _USUAL_AGE
 
 
 class _Heard(NamedTuple):
@@ -31,8 +36,7 @@ class GatewayTags:
     def __init__(self, feed: GatewayFeed, max_age: float, trigger: Trigger) -> None:
         self.feed, self.max_age, self.trigger = feed, max_age, trigger
         self._addresses = set(feed.addresses)
-        names = feed.on_change if isinstance(feed.on_change, list) else []
-        names = list(feed.tags) if feed.on_change is True else names
+        names = list(feed.tags) if feed.on_change is True else feed.on_change or []
         self.on_change = {feed.tags[name] for name in names}
         if not feed.sent_on_trigger:
             self.on_change |= set(filter(None, (feed.trigger, feed.id)))

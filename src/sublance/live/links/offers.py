@@ -88,9 +88,8 @@ def offers_from(
 ) -> Offers:
     """Those of all the source's tables."""
     offers = Offers()
-    for table in read_as_fitted(
-        layout, [source], replace(options, text=[*filter(None, [id_column])])
-    ):
+    options = replace(options, text=[id_column] if id_column else [])
+    for table in read_as_fitted(layout, [source], options):
         found = _offers_in(table, layout, id_column)
         offers.readings += found.readings
         offers.results += found.results
@@ -130,14 +129,17 @@ def _offers_in(table: Table, layout: Layout, id_column: str | None) -> Offers:
     elif has_results:
         sheet.order_by(layout.sampled, layout.time, any_clock=not sheet.has_key)
 
-    samples = _samples(sheet, timed if not has_rows else []) if has_rows or timed else []
+    samples = []
+    if has_rows:
+        samples = _samples(sheet, [])
+    elif timed:
+        samples = _samples(sheet, timed)
     if samples:
-        names = [name for join in timed for name in _names(join, layout)] + (
-            own if has_rows else []
-        )
-        offers.readings = list(
-            _readings(sheet, samples, names, _is_sample(layout, has_rows, timed))
-        )
+        names = [name for join in timed for name in _names(join, layout)]
+        if has_rows:
+            names += own
+        is_sample = _is_sample(layout, has_rows, timed)
+        offers.readings = list(_readings(sheet, samples, names, is_sample))
     if has_results:
         offers.results = list(_results(sheet, samples if has_rows else [], outcomes))
     for join in joins:
@@ -243,13 +245,12 @@ def _counted(samples: Iterator[Sample]) -> Iterator[Sample]:
     """Rows of one time are numbered. With no time, a row that comes again is the same row."""
     seen = Counter[str]()
     for sample in samples:
-        seen[name := sample.name] += 1
-        count = seen[name]
-        yield (
-            sample
-            if count == 1 or np.isnan(sample.seconds)
-            else sample._replace(mark=f"{sample.mark} ({count})".strip())
-        )
+        name = sample.name
+        seen[name] += 1
+        if seen[name] == 1 or np.isnan(sample.seconds):
+            yield sample
+        else:
+            yield sample._replace(mark=f"{sample.mark} ({seen[name]})".strip())
 
 
 def _readings(
@@ -279,14 +280,10 @@ def _events(sheet: Sheet, join: Join) -> Iterator[OfferedReading]:
         if join.events.stamped_at_start:
             has_ended &= sheet.is_filled(str(join.events.duration))
         rows = [row for row in np.flatnonzero(has_ended).tolist() if sheet.keys[row]]
+        marks = {row: f"{mark} {text_of(words[row])}".strip() for row in rows}
         samples = (
-            Sample(
-                sheet.groups[r],
-                sheet.keys[r],
-                seconds.item(r),
-                f"{mark} {text_of(words[r])}".strip(),
-            )
-            for r in rows
+            Sample(sheet.groups[row], sheet.keys[row], seconds.item(row), marks[row])
+            for row in rows
         )
         for row, sample in zip(rows, _counted(samples), strict=True):
             yield OfferedReading(sample, sheet, row, names, is_sample=False, may_grow=False)

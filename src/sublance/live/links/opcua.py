@@ -25,8 +25,10 @@ _NO_STATE = {"estimate": None, "low": None, "high": None, "status": "no-link"}
 
 def read_nodes(feed: NodeFeed) -> dict[str, str]:
     """Each node that a reading needs, under what it is. The trigger is first, as for the lab."""
+    if not feed.tags:
+        return {}
     own = {what: node for what, node in (("trigger", feed.trigger), ("id", feed.id)) if node}
-    return own | {f"tags.{name}": node for name, node in feed.tags.items()} if feed.tags else {}
+    return own | {f"tags.{name}": node for name, node in feed.tags.items()}
 
 
 class Station:
@@ -36,7 +38,7 @@ class Station:
         self.service, self.feed, self.nodes = service, feed, read_nodes(feed)
         labs = lab_nodes(feed.lab) if feed.lab else {}
         for node in (*self.nodes.values(), *written_nodes(feed).values(), *labs.values()):
-            parsed(node)
+            parsed(node)  # This refuses one that is miswritten.
         application = service.sensor(feed.name).application
         check_writes(feed, application)
         check_lab(feed, application.layout)

@@ -45,7 +45,7 @@ def check_lab(feed: NodeFeed, layout: Layout) -> None:
         )
 
 
-class _Shown(NamedTuple):
+class _NodeValues(NamedTuple):
     """What the nodes hold."""
 
     sample: str
@@ -58,9 +58,9 @@ class LabReader:
         self.service, self.feed, self.lab, self.trigger = service, feed, lab, Trigger()
         self.nodes = lab_nodes(lab)
         self._results = [*filter(None, [lab.value]), *lab.values.values()]
-        self._shown: _Shown | None = None
+        self._shown: _NodeValues | None = None
         self._shown_since = math.inf
-        self._taken: _Shown | None = None
+        self._taken: _NodeValues | None = None
         self._stamps: list[float | None] = []
         """Those of the values that were taken."""
         self._unmatched_at: int | None = None
@@ -75,7 +75,7 @@ class LabReader:
             self._shown = None
             return fault
         sample = mark_of(found[self.lab.id or self.lab.sample_time or ""].value)
-        shown = _Shown(sample, {node: found[node].cell for node in self._results})
+        shown = _NodeValues(sample, {node: found[node].cell for node in self._results})
         if shown != self._shown:
             self._shown, self._shown_since = shown, now
         stamps = [found[node].stamp for node in self._results]
@@ -91,7 +91,7 @@ class LabReader:
             return str(error)
         return self._refusal or fault
 
-    def _is_complete(self, shown: _Shown, stamps: list[float | None], now: float) -> bool:
+    def _is_complete(self, shown: _NodeValues, stamps: list[float | None], now: float) -> bool:
         if self._is_announced():
             return True
         if now - self._shown_since < self.lab.settle or shown == self._taken:
@@ -105,7 +105,7 @@ class LabReader:
     def _is_announced(self) -> bool:
         return self.trigger.change is not None and not self.trigger.change.is_first
 
-    async def _report(self, served: Served, shown: _Shown, may_correct: bool) -> None:
+    async def _report(self, served: Served, shown: _NodeValues, may_correct: bool) -> None:
         may_correct = may_correct or self._is_announced()
         numbers = [n for cell in shown.cells.values() if math.isfinite(n := number_of(cell))]
         # Nodes that are cleared between results withdraw nothing, and their 0 is no result.
@@ -126,7 +126,7 @@ class LabReader:
         if outcome["outcome"] == "unmatched":
             self._unmatched_at = served.count
 
-    def _message(self, served: Served, shown: _Shown) -> dict[str, Any]:
+    def _message(self, served: Served, shown: _NodeValues) -> dict[str, Any]:
         values = {name: shown.cells[node] for name, node in self.lab.values.items()}
         message: dict[str, Any] = {"values": values | group_of(self.feed, served.layout)}
         if self.lab.value and shown.cells[self.lab.value] is not None:

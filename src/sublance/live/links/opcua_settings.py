@@ -2,12 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import (
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    model_validator,
-)
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from sublance.base.languages import _
 from sublance.live.links.settings import Feed, File, Login, Seconds, Section, one_or_many

@@ -43,7 +43,8 @@ def _set_in_the_environment(variable: str) -> str:
 
 
 def one_or_many(given: object) -> object:
-    return [given] if isinstance(given, dict) else given
+    """A list of one may be written as its only table or name."""
+    return [given] if isinstance(given, dict | str) else given
 
 
 File = Annotated[Path, AfterValidator(_beside_the_links_file)]

@@ -15,6 +15,8 @@ from sublance.live.messages import Cell, Values
 
 
 class Sheet:
+    """A file, one sheet of a workbook, or the rows of a query."""
+
     def __init__(self, table: Table, layout: Layout, id_column: str | None) -> None:
         self.layout, self.name = layout, table.name
         table = on_clock(table, layout.utc_offset)
@@ -41,7 +43,9 @@ class Sheet:
     def order_by(self, *clocks: str | None, any_clock: bool) -> None:
         """By the first of `clocks` that the table has, or else by `any_clock` that it has."""
         layout = self.layout
-        clock = self._found(*clocks, *self.table.times[:any_clock]) if layout.time else None
+        if any_clock:
+            clocks += tuple(self.table.times[:1])
+        clock = self._found(*clocks) if layout.time else None
         key = self._key if layout.sorting_key else None
         ordered = put_in_order(
             self.table,

@@ -14,7 +14,7 @@ from sublance.live.link_marks import LinkMarks
 from sublance.live.links.feeder import Feeder
 from sublance.live.links.health import Health, as_a_fault, waited_for
 from sublance.live.links.sql_estimates import write_estimates
-from sublance.live.links.sql_reading import Answered, answer_to, names_of
+from sublance.live.links.sql_reading import QueryResult, names_of, run_query
 from sublance.live.links.sql_window import Watermark
 from sublance.live.links.table_settings import Read, Sql
 from sublance.live.messages import Answer
@@ -31,10 +31,8 @@ class SqlLink:
         """`link` is its name in the sensors' states."""
         self.service, self.settings, self.link = service, settings, link
         self.database = Database(settings.url, settings.password_env)
-        self.health, self.marks = (
-            Health(service, "SQL"),
-            LinkMarks(service.journal, self.database.name),
-        )
+        self.health = Health(service, "SQL")
+        self.marks = LinkMarks(service.journal, self.database.name)
         self.readers = list(dict.fromkeys(name for read in settings.read for name in read.sensor))
         self.writers = [(name, write.table) for write in settings.write for name in write.sensor]
         self.feeders = {
@@ -47,10 +45,10 @@ class SqlLink:
         marks = self.marks.marks()
         with service.changing():  # A new table gets the estimates from now on.
             for name, table in self.writers:
-                if _written(name, table) not in marks:
-                    self.marks.set_marks({_written(name, table): service.sensor(name).count})
+                if _written_mark(name, table) not in marks:
+                    self.marks.set_marks({_written_mark(name, table): service.sensor(name).count})
         for name in self.readers:
-            service.sensor(name)
+            service.sensor(name)  # This refuses a name that is no sensor's.
 
     async def run(self) -> None:
         try:
@@ -89,14 +87,14 @@ class SqlLink:
 
     def _read(
         self, sensors: dict[str, Application], marks: dict[str, Watermark]
-    ) -> list[Answered | SublanceError]:
+    ) -> list[QueryResult | SublanceError]:
         """Each has its own transaction, so that one bad query does not stop the rest."""
-        answers = list[Answered | SublanceError]()
+        answers = list[QueryResult | SublanceError]()
         for read, name in zip(self.settings.read, names_of(self.settings), strict=True):
             try:
                 with as_a_fault(name), self.database.reading() as connection:
                     answers.append(
-                        answer_to(connection, read, name, sensors, marks.get(_read(read)))
+                        run_query(connection, read, name, sensors, marks.get(_watermark_name(read)))
                     )
             except UnreachableError:
                 raise
@@ -104,7 +102,8 @@ class SqlLink:
                 answers.append(error)
         return answers
 
-    async def _feed(self, answers: list[Answered | SublanceError]) -> None:
+    async def _feed(self, answers: list[QueryResult | SublanceError]) -> None:
+        """Hand the rows on, and then keep the watermarks behind which no row is held back."""
         reads, waiting_since, watermarks = self.settings.read, float("inf"), {}
         held_up = set(self.readers) - self.service.sensors.keys()
         for name in [name for name in self.readers if name not in held_up]:
@@ -112,7 +111,9 @@ class SqlLink:
                 answer for read, answer in zip(reads, answers, strict=True) if name in read.sensor
             ]
             faults = [str(answer) for answer in own if isinstance(answer, SublanceError)]
-            offers = [a.offers[name] for a in own if isinstance(a, Answered) and name in a.offers]
+            offers = [
+                a.offers[name] for a in own if isinstance(a, QueryResult) and name in a.offers
+            ]
             fed = await self.feeders[name].take(offers)
             waiting_since = min(waiting_since, fed.waiting_since)
             if faults:
@@ -125,8 +126,8 @@ class SqlLink:
 
         # A result must not drop out of sight while the query for its reading fails.
         for read, answer in zip(reads, answers, strict=True):
-            if isinstance(answer, Answered) and held_up.isdisjoint(read.sensor):
-                watermarks[_read(read)] = answer.window.watermark
+            if isinstance(answer, QueryResult) and held_up.isdisjoint(read.sensor):
+                watermarks[_watermark_name(read)] = answer.window.watermark
         self._unsettled.append((time.monotonic(), watermarks))
         settled: dict[str, Watermark] = {}
         while self._unsettled and self._unsettled[0][0] < waiting_since:
@@ -138,7 +139,10 @@ class SqlLink:
     async def _write(self, name: str, table: str) -> None:
         """From the journal, so that what was issued while the database was away is written too."""
         while name in self.service.sensors:
-            served, start = self.service.sensor(name), self.marks.marks()[_written(name, table)]
+            served, start = (
+                self.service.sensor(name),
+                self.marks.marks()[_written_mark(name, table)],
+            )
             with self.service.journal.failing_clearly():
                 readings = served.records.between(start, start + _ESTIMATES_AT_ONCE)
             if not readings:
@@ -147,18 +151,19 @@ class SqlLink:
                 slow = partial(self._show_slow, f"{self.link}-write", [name])
                 await waited_for(partial(self._insert, table, name, answers), _SLOW_SECONDS, slow)
             with self.service.changing():
-                self.marks.set_marks({_written(name, table): readings[-1].number + 1})
+                self.marks.set_marks({_written_mark(name, table): readings[-1].number + 1})
 
     def _insert(self, table: str, name: str, answers: list[Answer]) -> None:
         with as_a_fault(table), self.database.writing() as connection:
             write_estimates(connection, table, name, answers)
 
 
-def _read(read: Read) -> str:
+def _watermark_name(read: Read) -> str:
     """The name of its watermark. An entry that is edited starts afresh."""
     entry = read.model_dump_json(include={"sensor", "table", "query", "watermark"})
     return f"read {hashlib.sha256(entry.encode()).hexdigest()[:16]}"
 
 
-def _written(sensor: str, table: str) -> str:
+def _written_mark(sensor: str, table: str) -> str:
+    """The name of the mark that says how many of the sensor's readings have been written."""
     return f"written {table} {sensor}"

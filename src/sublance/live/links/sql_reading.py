@@ -17,7 +17,7 @@ from sublance.live.links.sql_window import Watermark, Window, read_window
 from sublance.live.links.table_settings import Read, Sql
 
 
-class Answered(NamedTuple):
+class QueryResult(NamedTuple):
     window: Window
     offers: dict[str, Offers]
     """By sensor."""
@@ -31,21 +31,23 @@ def names_of(settings: Sql) -> list[str]:
     ]
 
 
-def answer_to(
+def run_query(
     connection: sa.Connection,
     read: Read,
     name: str,
     sensors: Mapping[str, Application],
     watermark: Watermark,
-) -> Answered:
+) -> QueryResult:
     """Only those of the entry's sensors count that are among `sensors`."""
     own = {sensor: sensors[sensor] for sensor in read.sensor if sensor in sensors}
     clocks = [clock for application in own.values() for clock in _clocks(application)]
     ends = list(filter(None, map(_history_end, own.values())))
     end = min(ends, key=lambda moment: moment.replace(tzinfo=None), default=None)
     window = read_window(connection, read, name, clocks, watermark, end)
+    if window.frame.is_empty():
+        return QueryResult(window, {})
     offers = {}
-    for sensor, application in own.items() if window.frame.height else ():
+    for sensor, application in own.items():
         rows = NamedFrame(name, window.frame)
         offers[sensor] = offers_from(rows, application.layout, ReadOptions(), read.id)
         if not offers[sensor].kinds:
@@ -58,10 +60,11 @@ def answer_to(
                     columns=listing(window.frame.columns, 30),
                 )
             )
-    return Answered(window, offers)
+    return QueryResult(window, offers)
 
 
 def _clocks(application: Application) -> list[str]:
+    """The columns of times that could serve as a watermark, the best first."""
     layout = application.layout
     timed = [join.on for join in layout.joins if not join.by_key]
     events = [join for join in layout.joins if join.events and len(join.times) < 3]

@@ -41,7 +41,8 @@ def read_window(
     watermark: Watermark,
     history_end: datetime | None,
 ) -> Window:
-    """
+    """Read the rows that may be new or changed since the last read.
+
     Args:
         connection: In a transaction.
         read: The table or query.
@@ -134,7 +135,7 @@ def _reached(latest: Any, read: Read, column: str) -> Any:
     if isinstance(marks[0], datetime):
         now = datetime.now(marks[0].tzinfo)
         marks = [mark for mark in marks if mark <= now] or [now]
-    newest, second = marks[0], marks[:2][-1]
+    newest, second = marks[0], marks[1] if len(marks) > 1 else marks[0]
     return min(newest, second + _look_back(read, latest[0], column))
 
 

@@ -16,7 +16,7 @@ _NEWEST_FILES = 5
 def check_sql(settings: Sql, sensors: Mapping[str, Application]) -> Iterator[Finding]:
     from sublance.io.reading.database import Database, UnreachableError
     from sublance.live.links.sql_estimates import existing_table
-    from sublance.live.links.sql_reading import answer_to, names_of
+    from sublance.live.links.sql_reading import names_of, run_query
 
     try:
         database = Database(settings.url, settings.password_env)
@@ -39,7 +39,7 @@ def check_sql(settings: Sql, sensors: Mapping[str, Application]) -> Iterator[Fin
                         exists = existing_table(connection, name) is not None
                         yield Finding(False, where, _of_a_table_to_write(exists))
                         continue
-                    window, offers = answer_to(connection, read, name, sensors, None)
+                    window, offers = run_query(connection, read, name, sensors, None)
                 size = _rows_read(window.frame.height, window.column)
                 yield Finding(False, where, _with_contents(size, offers))
             except SublanceError as error:
@@ -69,7 +69,9 @@ def check_folder(settings: Folder, sensors: Mapping[str, Application]) -> Iterat
             pattern=settings.pattern,
         ),
     )
-    for name in list(files)[-_NEWEST_FILES:] if layouts else ():
+    if not layouts:
+        return
+    for name in list(files)[-_NEWEST_FILES:]:
         try:
             contents = _with_contents(_("it can be read"), offers_of(settings, name, layouts))
             yield Finding(False, f"{where} {name}", contents)

@@ -12,9 +12,7 @@ from sublance.io.database_url import beside, is_database, without_password
 from sublance.io.reading import ReadOptions
 from sublance.live.links.settings import PasswordVariable, Seconds, Section, one_or_many
 
-
-def _one_or_more(given: object) -> object:
-    return [given] if isinstance(given, str) else given
+SensorNames = Annotated[list[str], BeforeValidator(one_or_many), Field(min_length=1)]
 
 
 def _as_meant(path: str) -> str:
@@ -40,7 +38,7 @@ def _read_options(given: dict[str, Any]) -> dict[str, Any]:
 
 
 class ForSensors(Section):
-    sensor: Annotated[list[str], BeforeValidator(_one_or_more), Field(min_length=1)]
+    sensor: SensorNames
     """The sensor that gets the rows, or a list of them."""
     id: str | None = None
     """A column that names the rows, such as the cast number, for a sensor that has no key."""
@@ -68,7 +66,7 @@ class Read(ForSensors):
 class Write(Section):
     """A table that gets a sensor's estimates."""
 
-    sensor: Annotated[list[str], BeforeValidator(_one_or_more), Field(min_length=1)]
+    sensor: SensorNames
     """The sensor, or a list of them."""
     table: str = Field(min_length=1)
     """It is made if it does not exist."""
