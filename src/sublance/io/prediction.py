@@ -9,6 +9,7 @@ import polars as pl
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.messages import Remark, status_of, worded
 from sublance.base.progress import Progress, silent
 from sublance.base.store import fork
@@ -23,7 +24,7 @@ from sublance.io.order import Ordered
 from sublance.io.reading import ReadOptions, Source
 from sublance.io.source import Tables, read_for
 
-_YEAR = 330 * 86400
+_NEARLY_A_YEAR = 330 * 86400
 _COUNTED = ("learned:late", "correction")
 
 
@@ -59,6 +60,7 @@ def predict(
     shown = rows_shown(block.rows.key, layout)
     parts = [labelled(labels, answer_columns(own)).filter(shown)]
 
+    # Each kind of row that is not among the block's own is a further part of the table.
     last, groups = after, tables.group_names(layout)
     if _goes_on_past_the_lab(layout):
         # The lab's next sample may be earlier than these rows, so they are not kept.
@@ -67,7 +69,9 @@ def predict(
         answers = last.run(Block(rows), progress).answers
         asked = rows.time >= min(table.time.min() for table in block.tables.values())
         if not (len(main) or asked.any()):
-            raise SublanceError(f"{main.table.name} does not reach the sensor's next sample.")
+            raise SublanceError(
+                _("{source} does not reach the sensor's next sample.", source=main.table.name)
+            )
         more = _labels_at(rows.time[asked], rows.group[asked], groups, main, layout)
         parts.append(labelled(pl.DataFrame(more), answer_columns(answers[asked])))
     places = np.pad(main.table.rows[shown] - 1, (0, sum(map(len, parts[1:]))), constant_values=-1)
@@ -76,7 +80,9 @@ def predict(
         aside = Estimates.none(1, (Remark(SET_ASIDE),))
         parts.append(labelled(labels_of(stray.table, stray.places, layout), answer_columns(aside)))
         places = np.append(places, stray.table.rows - 1)
-        main.notes.append(f"{stray.table.place(0)} is dated far after all other rows: mend it.")
+        main.notes.append(
+            _("{place} is dated far after all other rows: mend it.", place=stray.table.place(0))
+        )
     if len(main.unplaced):
         nameless = Estimates.none(
             len(main.unplaced), (Remark("no-time", (layout.time or str(layout.key),)),)
@@ -126,8 +132,8 @@ def _without_stray_date(rows: Ordered, layout: Layout, newest: float) -> tuple[O
         # The first row after a long stop leaps too, but then it stands at one end of its file.
         is_among_others = rows.places[:-1].min() < rows.places[-1] < rows.places[:-1].max()
         is_stray = leap > max(layout.leap, span) and is_among_others
-        is_stray |= leap > max(_YEAR, 20 * span)
-    believed = len(rows) - is_stray
+        is_stray |= leap > max(_NEARLY_A_YEAR, 20 * span)
+    believed = len(rows) - 1 if is_stray else len(rows)
     return rows.take(slice(believed)), rows.take(slice(believed, None))
 
 

@@ -30,7 +30,9 @@ from sublance.live.service import Service
 _LONGEST_PERIOD = 50 * 366 * 86400
 
 
-def application(service: Service, token: str | None) -> ASGIApp:
+def application(
+    service: Service, token: str | None, with_workbench: Callable[[ASGIApp], ASGIApp] | None = None
+) -> ASGIApp:
     # The guard checks the token. This only gives the OpenAPI page its Authorize button.
     asks = [Depends(HTTPBearer(auto_error=False))] if token else []
     app = FastAPIOffline(
@@ -48,7 +50,7 @@ def application(service: Service, token: str | None) -> ASGIApp:
     _add_typed(app, service)
     _add_advice(app, service)
     _add_monitoring(app, service)
-    add_pages(app, has_workbench=False)
+    add_pages(app, has_workbench=with_workbench is not None)
     of_routes = app.openapi
 
     def openapi() -> dict[str, Any]:
@@ -56,7 +58,8 @@ def application(service: Service, token: str | None) -> ASGIApp:
         return with_events(of_routes(), [] if token else list(map(service.sensor, service.sensors)))
 
     app.openapi = openapi  # type: ignore[method-assign]
-    return LanguageOfRequest(Guard(EventRoutes(service, app), token))
+    routes = with_workbench(app) if with_workbench else app
+    return LanguageOfRequest(Guard(EventRoutes(service, routes), token))
 
 
 def _add_views(app: FastAPI, service: Service) -> None:

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Ints
+from sublance.base.languages import _
 from sublance.io.reading import limits
-from sublance.io.reading.draft import Column, Job, add_rejected
+from sublance.io.reading.draft import Column, ReadJob, add_rejected
 from sublance.io.reading.layouts import Series
 from sublance.io.reading.names import unique_names
 from sublance.io.reading.stamps import SECOND, to_moments
@@ -15,30 +16,12 @@ from sublance.io.reading.stamps import SECOND, to_moments
 # A table is too sparse to hold once it is past both of these.
 _SMALL_TABLE = 25_000_000
 _MOST_CELLS_PER_VALUE = 50
-_ROUND_SECONDS = (
-    0.01,
-    0.1,
-    1,
-    2,
-    5,
-    10,
-    15,
-    30,
-    60,
-    120,
-    300,
-    600,
-    900,
-    1800,
-    3600,
-    14_400,
-    86_400,
-)
+_ROUND_SECONDS = (0.01, 0.1, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 14400, 86400)
 
 
-def line_up(series: Series, job: Job) -> list[Column]:
+def line_up(series: Series, job: ReadJob) -> list[Column]:
     """One row for each time, in order. A tag that repeats a time gets a row for each value."""
-    with_offsets = all(time.offsets is not None for time, _ in series if time.filled)
+    with_offsets = all(time.offsets is not None for time, _column in series if time.filled)
     blocks = []
     for number, (time, column) in enumerate(series):
         offsets = time.offsets if with_offsets else None
@@ -51,7 +34,13 @@ def line_up(series: Series, job: Job) -> list[Column]:
             }
         ).with_row_index("at")
         if lost := int((time.cells.is_null() & column.cells.is_not_null()).sum()):
-            job.notes.append(f"Skipped values of {column.name!r} that have no time: {lost}.")
+            job.notes.append(
+                _(
+                    "Skipped values of {tag!r} that have no time: {count:,}.",
+                    tag=column.name,
+                    count=lost,
+                )
+            )
         repeated = time.cells.n_unique() < len(time.cells)
         turn = pl.int_range(pl.len()).over("time", "offset") if repeated else pl.lit(0, pl.Int64)
         blocks.append(block.drop_nulls("time").with_columns(turn=turn, tag=number))
@@ -67,7 +56,9 @@ def line_up(series: Series, job: Job) -> list[Column]:
     lines = cells.filter(starts)
     limits.check_shape(job.name, len(lines), len(series) + 1)
     if repeats := int((lines["turn"] > 0).sum()):
-        job.notes.append(f"Some tags repeat a time. Rows added to keep every value: {repeats}.")
+        job.notes.append(
+            _("Some tags repeat a time. Rows added to keep every value: {count:,}.", count=repeats)
+        )
 
     rows: Ints = lines["row"].to_numpy()
     clock = replace(series[0][0], cells=lines["time"], rows=rows, rejected={})
@@ -88,7 +79,7 @@ def _fits(cells: pl.DataFrame, moments: pl.Series, tags: int) -> bool:
     return moments.n_unique() * tags <= max(_SMALL_TABLE, _MOST_CELLS_PER_VALUE * len(cells))
 
 
-def _on_shared_steps(cells: pl.DataFrame, tags: int, job: Job) -> pl.DataFrame:
+def _on_shared_steps(cells: pl.DataFrame, tags: int, job: ReadJob) -> pl.DataFrame:
     """Move each value on to the end of a step about as long as the usual tag's own.
 
     No value moves back, since a row would then hold what was not yet known.
@@ -106,8 +97,13 @@ def _on_shared_steps(cells: pl.DataFrame, tags: int, job: Job) -> pl.DataFrame:
     )
     last = moved.sort("filled", maintain_order=True).unique(["tag", "true"], keep="last")
     job.notes.append(
-        f"The {tags:,} tags share few times, so they are lined up every {seconds:g} s. A row holds "
-        f"each tag's last value in the step that it ends, which leaves out "
-        f"{len(cells) - len(last):,} earlier values. Export fewer tags to keep their exact times."
+        _(
+            "The {tags:,} tags share few times, so they are lined up every {seconds:g} s. A row "
+            "holds each tag's last value in the step that it ends, which leaves out {count:,} "
+            "earlier values. Export fewer tags to keep their exact times.",
+            tags=tags,
+            seconds=seconds,
+            count=len(cells) - len(last),
+        )
     )
     return last

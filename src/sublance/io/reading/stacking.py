@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from sublance.base.errors import listing
+from sublance.base.languages import _, in_english, joined
 from sublance.io.reading import limits
 from sublance.io.reading.assemble import to_table
 from sublance.io.reading.dates import read_dates
-from sublance.io.reading.draft import Column, Job, add_rejected
+from sublance.io.reading.draft import Column, ReadJob, add_rejected
 from sublance.io.reading.frames import as_text
 from sublance.io.reading.numbers import read_numbers
 from sublance.io.reading.options import ReadOptions, settled
@@ -49,9 +50,13 @@ def _clash(table: Table, other: Table) -> bool:
 def _stacked(tables: list[Table], text: Sequence[str]) -> Table:
     names = [table.name for table in tables]
     decided = settled([table.decided for table in tables])
-    job = Job(listing(names, 3), ReadOptions(text=text), ReadOptions(), decided=decided)
-    job.notes.append(f"Stacked, since they have the same columns: {listing(names)}.")
-    job.notes += [f"{table.name}: {note}" for table in tables for note in table.notes]
+    job = ReadJob(
+        in_english(listing(names, 3)), ReadOptions(text=text), ReadOptions(), decided=decided
+    )
+    job.notes.append(
+        _("Stacked, since they have the same columns: {sources}.", sources=listing(names))
+    )
+    job.notes += [joined([table.name, note], ": ") for table in tables for note in table.notes]
     rows = np.concatenate([table.rows for table in tables])
     limits.check_shape(job.name, len(rows), tables[0].frame.width)
     columns = []
@@ -62,7 +67,13 @@ def _stacked(tables: list[Table], text: Sequence[str]) -> Table:
         units = list(dict.fromkeys(table.units[own] for table, own in parts if own in table.units))
         column.unit = units[0] if units else ""
         if units[1:]:
-            job.notes.append(f"The unit of {name!r} differs between files: {listing(units)}.")
+            job.notes.append(
+                _(
+                    "The unit of {column!r} differs between files: {units}.",
+                    column=name,
+                    units=listing(units),
+                )
+            )
         offsets = [table.offsets[own] for table, own in parts if own in table.offsets]
         if len(offsets) == len(parts):
             column.offsets = np.concatenate(offsets)
@@ -76,7 +87,7 @@ def _stacked(tables: list[Table], text: Sequence[str]) -> Table:
     return stacked
 
 
-def _join_cells(column: Column, parts: list[pl.Series], job: Job) -> None:
+def _join_cells(column: Column, parts: list[pl.Series], job: ReadJob) -> None:
     types = {part.dtype for part in parts if part.null_count() < len(part)} or {parts[0].dtype}
     if len(types) == 1:
         dtype = types.pop()
@@ -84,6 +95,6 @@ def _join_cells(column: Column, parts: list[pl.Series], job: Job) -> None:
         return
     # A tag was down all through one file, or only one file's heat numbers begin with zeros.
     column.cells = pl.concat([as_text(part) for part in parts])
-    again = Job(job.name, replace(job.options, decimal="."), job.decided)
+    again = ReadJob(job.name, replace(job.options, decimal="."), job.decided)
     read_dates([column], again)
     read_numbers([column], again)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _, joined
 from sublance.engine.layout import TWO_WEEKS, Layout
 from sublance.live.link_marks import LinkMarks
 from sublance.live.links.feeder import Feeder
@@ -40,7 +41,7 @@ class FolderLink:
     def __init__(self, service: Service, settings: Folder, link: str) -> None:
         """`link` is its name in the sensors' states."""
         self.service, self.settings, self.link = service, settings, link
-        self.health = Health(service, "Folder")
+        self.health = Health(service, _("Folder"))
         entry = (
             f"{settings.path.absolute().as_posix()}/{settings.pattern} {sorted(settings.sensor)}"
         )
@@ -60,7 +61,7 @@ class FolderLink:
     async def poll(self) -> None:
         sensors, served = self.settings.sensor, self.service.sensors
         layouts = {name: served[name].layout for name in sensors if name in served}
-        slow = partial(self.health.show, self.link, sensors, "it has been busy for a minute")
+        slow = partial(self.health.show, self.link, sensors, _("it has been busy for a minute"))
         try:
             if layouts:
                 present, self._open = await waited_for(
@@ -72,9 +73,14 @@ class FolderLink:
         except SublanceError as error:
             self.health.show(self.link, sensors, str(error))
 
+        self.health.show(f"{self.link}-read", sensors, self._fault_of_files())
+
+    def _fault_of_files(self) -> str:
+        """The files that cannot be taken, and why the newest of them cannot."""
         bad = [name for name, file in self._open.items() if file.fault]
-        fault = bad and f"cannot take {listing(bad)}. {self._open[bad[-1]].fault}"
-        self.health.show(f"{self.link}-read", sensors, fault or "")
+        if not bad:
+            return ""
+        return joined([_("cannot take {files}.", files=listing(bad)), self._open[bad[-1]].fault])
 
     def _look(self, layouts: dict[str, Layout]) -> _Look:
         """Read each file that has not changed since the last look."""
@@ -86,7 +92,10 @@ class FolderLink:
             if file is None or file.stamp != stamp:
                 file = _File(stamp, now)
             elif file.offers is None and read < _FILES_AT_ONCE:
-                read += self._read(name, file, layouts, now - file.since >= self.settings.wait)
+                has_waited = now - file.since >= self.settings.wait
+                if has_waited or not (file.fault or seems_cut_short(self.settings.path / name)):
+                    self._read(name, file, layouts, has_waited)
+                    read += 1
             files[name] = file
         # One that changed while it was read is read again.
         after = files_in(self.settings) if read else present
@@ -99,35 +108,22 @@ class FolderLink:
         }
         return _Look(present, gone | files | changed)
 
-    def _read(self, name: str, file: _File, layouts: dict[str, Layout], has_waited: bool) -> bool:
-        """Gives whether it was tried. One that failed may have been locked, and is tried again."""
-        if not has_waited and (file.fault or seems_cut_short(self.settings.path / name)):
-            return False
+    def _read(self, name: str, file: _File, layouts: dict[str, Layout], has_waited: bool) -> None:
+        """A file that cannot be read may only be locked, so it is no fault until it has waited."""
         try:
-            with as_a_fault("reading it"):
+            with as_a_fault(name):
                 file.offers, file.fault = offers_of(self.settings, name, layouts), ""
         except SublanceError as error:
             if has_waited:
                 file.fault, file.since = str(error), time.monotonic()
-        return True
 
     async def _feed(self, sensors: list[str], present: dict[str, Stamp]) -> None:
+        """Hand on what has been read, and note the files that have been taken whole."""
         ready = {name: file for name, file in self._open.items() if file.offers is not None}
         unfinished = set[str]()
-        for sensor in sensors if ready else ():
-            offers = {
-                name: f.offers[sensor]
-                for name, f in ready.items()
-                if f.offers and sensor in f.offers
-            }
-            fed = await self.feeders[sensor].take(list(offers.values()))
-            for name, each in offers.items():
-                is_recent = time.time() - ready[name].stamp.modified_ns / 1e9 < TWO_WEEKS
-                if why := next(filter(None, map(fed.refusals.get, each.origins)), None):
-                    ready[name].fault = why
-                    unfinished.add(name)
-                elif not fed.unfinished.isdisjoint(each.origins) and (is_recent or fed.is_waiting):
-                    unfinished.add(name)
+        if ready:
+            for sensor in sensors:
+                unfinished |= await self._feed_one(sensor, ready)
 
         finished = {name: file.stamp for name, file in ready.items() if name not in unfinished}
         # What is joined by key is held only in memory, so a restart reads those files again.
@@ -144,3 +140,20 @@ class FolderLink:
             name: stamp for name, stamp in (self._done | finished).items() if name in present
         }
         self._open = {name: file for name, file in self._open.items() if name not in finished}
+
+    async def _feed_one(self, sensor: str, files: dict[str, _File]) -> set[str]:
+        """Gives the names of the files of which the sensor has yet to take some row."""
+        offers = {
+            name: file.offers[sensor]
+            for name, file in files.items()
+            if file.offers and sensor in file.offers
+        }
+        fed, unfinished = await self.feeders[sensor].take(list(offers.values())), set()
+        for name, each in offers.items():
+            is_recent = time.time() - files[name].stamp.modified_ns / 1e9 < TWO_WEEKS
+            if why := next(filter(None, map(fed.refusals.get, each.origins)), None):
+                files[name].fault = why
+                unfinished.add(name)
+            elif not fed.unfinished.isdisjoint(each.origins) and (is_recent or fed.is_waiting):
+                unfinished.add(name)
+        return unfinished
