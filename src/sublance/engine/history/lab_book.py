@@ -93,10 +93,12 @@ class LabBook:
     def _amended(self, old: Floats, new: Floats, may_correct: bool) -> tuple[Floats, Texts]:
         """What the results of samples that already have one become, and each one's outcome.
 
-        A blank leaves a column as it was, but a result with no target at all is a withdrawal.
+        A blank leaves a column as it was, but a result with no target at all is a withdrawal. One
+        that is wholly blank takes the other columns with it, or the next result would inherit them.
         """
         given, is_target = self.has_target(new), np.arange(old.shape[1]) < self.target_count
-        values = np.where(np.isnan(new) & (given[:, None] | ~is_target), old, new)
+        stays = given[:, None] | (~is_target & np.isfinite(new).any(axis=1, keepdims=True))
+        values = np.where(np.isnan(new) & stays, old, new)
         changed = ~np.isclose(values, old, rtol=1e-7, atol=0, equal_nan=True)
         outcomes = np.full(len(new), "repeat", object)
         if may_correct:
