@@ -10,6 +10,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+from hosted import Client, Hosted
 from live_peers import MOSQUITTO, Broker, Plc
 from live_plant import HISTORY, Inside, until
 from made_up import fit
@@ -40,7 +41,7 @@ def inside(tmp_path):
         service.stack.close()
 
 
-class Server:
+class Server(Client):
     """A `sublance` command that serves on a free loopback port."""
 
     def __init__(self, folder, arguments, env, verify):
@@ -60,14 +61,6 @@ class Server:
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=self.verify)
         return self
 
-    def post(self, kind, message, name="si"):
-        reply = self.http.post(f"/v1/sensors/{name}/{kind}", json=message)
-        assert reply.status_code == 200, reply.text
-        return reply.json()
-
-    def get(self, part="", name="si"):
-        return self.http.get(f"/v1/sensors/{name}{part}").raise_for_status().json()
-
     def kill(self):
         self.process.kill()
         self.process.wait()
@@ -86,6 +79,20 @@ def serve(tmp_path):
         server.kill()
     for server in servers:
         assert "Traceback" not in server.log.read_text("utf-8"), server.log.read_text("utf-8")
+
+
+@pytest.fixture
+def host(tmp_path):
+    """As `serve`, but in this process, for a test that needs no command line and no real kill."""
+    servers = []
+
+    def start(*files, **options):
+        servers.append(Hosted(tmp_path / "state", [tmp_path / file for file in files], **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.kill()
 
 
 @pytest.fixture

@@ -86,19 +86,19 @@ def test_the_service_answers_as_the_file_does_across_restarts(seed, inside, monk
 
 @pytest.mark.parametrize("link", ["http", "mqtt"])
 @seeds(1, 12)
-def test_http_and_mqtt_answer_as_the_file_does(seed, link, serve, tmp_path, request):
+def test_http_and_mqtt_answer_as_the_file_does(seed, link, host, tmp_path, request):
     case = generate(seed + 100 * (link == "mqtt"), "time")
     sensor = fitted(case)
     sensor.save(tmp_path / "si.sensor")
     sent = messages_of(sensor.application.layout, case.new)
     if link == "http":
-        server = serve("si.sensor")
+        server = host("si.sensor")
         answers = [reply for event in sent if "status" in (reply := server.post(*event))]
     else:
         broker = request.getfixturevalue("broker")
         broker.start()
         broker.join()
-        server = serve("si.sensor", *broker.links("insecure = true"))
+        server = host("si.sensor", links=tmp_path / broker.links("insecure = true")[1])
         until(lambda: not server.get()["links"]["mqtt"])
         broker.send(sent)
         until(lambda: len(broker.got("estimates")) >= NEW)

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from made_up import changed, fit, job_of, numbers, run
+from hosted import command
+from made_up import changed, fit, job_of, numbers
 from numpy.testing import assert_allclose
 from test_agreement import assert_same, own_answers
 
@@ -176,9 +177,11 @@ def test_the_journal_is_fitted_again_with_its_events_and_formulas(inside, tmp_pa
     tables = ladle()
     sensor = fitted(tables, sample=sample, formula=["Squared = Power^2"])
     service = inside(sensor)
-    service.play(messages_of(sensor.application.layout, heats(ladle_after(tables), 0, 999)))
+    service.play(
+        messages_of(sensor.application.layout, heats(ladle_after(tables), 0, 999)), together=True
+    )
     service.stack.close()
-    run(tmp_path, "journal", "refit", "si", "--state", service.folder, "--out", "new.sensor")
+    command(tmp_path, "journal", "refit", "si", "--state", service.folder, "--out", "new.sensor")
     assert set(sublance.load(tmp_path / "new.sensor").inputs) == set(sensor.inputs)
 
 

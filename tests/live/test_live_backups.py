@@ -8,8 +8,9 @@ from contextlib import closing
 import httpx
 import numpy as np
 import pytest
+from hosted import command
 from live_plant import Inside, bands, events, until
-from made_up import fit, numbers, plant, run
+from made_up import fit, numbers, plant
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
@@ -42,17 +43,16 @@ def test_a_busy_service_is_backed_up_and_restored_while_it_runs(sensor, serve, i
 
     (sender := threading.Thread(target=keep_sending)).start()
     until(lambda: len(replies) > 20)
-    done = run(tmp_path, "journal", "backup", "--state", "state", "--out", "copy.sqlite")
+    done = command(tmp_path, "journal", "backup", "--state", "state", "--out", "copy.sqlite")
     stop.set()
     sender.join()
-    name, kept = journal_name(tmp_path / "state"), int(done.stdout.split(": ")[1].split()[0])
+    name, kept = journal_name(tmp_path / "state"), int(done.split(": ")[1].split()[0])
     for event in sent[len(replies) :][:5]:
         server.post(*event)
     before = server.get()["readings"]
 
-    assert (
-        "is now in state"
-        in run(tmp_path, "journal", "restore", "copy.sqlite", "--state", "state").stdout
+    assert "is now in state" in command(
+        tmp_path, "journal", "restore", "copy.sqlite", "--state", "state"
     )
     server.http = httpx.Client(base_url=server.url, timeout=60, trust_env=False)
     assert 15 < kept == server.get()["readings"] < before

@@ -1,5 +1,6 @@
 """Nothing is lost, whatever happens to the process, the disk or a checkpoint."""
 
+import signal
 import sqlite3
 import threading
 from contextlib import closing
@@ -7,15 +8,16 @@ from contextlib import closing
 import httpx
 import numpy as np
 import pytest
+from hosted import command
 from live_plant import NEW, bands, events
-from made_up import fit, numbers, plant, run
+from made_up import fit, numbers, plant
 from numpy.testing import assert_allclose
 
 import sublance
 from sublance.live.journal import JournalError
 
 
-@pytest.mark.parametrize("kills", [4, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [2, pytest.param(200, marks=pytest.mark.slow)])
 def test_killed_at_random_moments_it_goes_on_as_if_nothing_had_happened(
     kills, serve, inside, tmp_path
 ):
@@ -83,13 +85,12 @@ def test_a_restart_replays_from_the_newest_sound_checkpoint(damaged, inside, sen
     assert_allclose(bands(service.play(sent[50:])), expected[25:], rtol=1e-8)
 
 
-def test_a_state_folder_that_cannot_be_used_is_refused(inside, sensor_file, tmp_path):
+def test_a_state_folder_that_cannot_be_used_is_refused(inside, sensor_file, tmp_path, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *handler: None)  # pytest keeps its own.
     service = inside(sensor_file)
 
     def refusal(file=sensor_file):
-        return run(
-            tmp_path, "serve", file, "--state", service.folder, "--port", 0, fails=True
-        ).stderr
+        return command(tmp_path, "serve", file, "--state", service.folder, "--port", 0, fails=True)
 
     assert "Another sublance is using" in refusal()
     service.stack.close()

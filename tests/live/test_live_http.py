@@ -12,8 +12,9 @@ from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
+from hosted import command
 from live_plant import NEW, bands, ending_now, events
-from made_up import fit, numbers, plant, run
+from made_up import fit, numbers, plant
 from numpy.testing import assert_allclose
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -140,14 +141,15 @@ def test_a_token_and_tls(serve, sensor_file, certify):
 
 def test_any_address_but_loopback_needs_a_token(sensor_file, tmp_path, monkeypatch):
     monkeypatch.delenv("SUBLANCE_TOKEN", raising=False)
-    refusal = run(tmp_path, "serve", sensor_file, "--host", "0.0.0.0", fails=True).stderr
+    refusal = command(tmp_path, "serve", sensor_file, "--host", "0.0.0.0", fails=True)
     assert "SUBLANCE_TOKEN" in refusal
     assert not list(tmp_path.iterdir())
 
 
-def test_three_hundred_sensors_share_one_process(inside, tmp_path):
+@pytest.mark.parametrize("count", [30, pytest.param(300, marks=pytest.mark.slow)])
+def test_many_sensors_share_one_process(count, inside, tmp_path):
     sensor = fit(plant(40), "ridge", history=False)
-    inner, files = inside(sensor), [tmp_path / f"pot {number}.sensor" for number in range(300)]
+    inner, files = inside(sensor), [tmp_path / f"pot {number}.sensor" for number in range(count)]
     for file in files:
         file.write_bytes(inner.file.read_bytes())
     service = Service(inner.service.journal, files)
@@ -158,7 +160,7 @@ def test_three_hundred_sensors_share_one_process(inside, tmp_path):
             posts = [
                 http.post(
                     f"/v1/sensors/{file.stem}/readings",
-                    json={"id": 1, "values": {"a": 50, "b": 900} | ({} if n == 77 else {"c": 0})},
+                    json={"id": 1, "values": {"a": 50, "b": 900} | ({} if n == 17 else {"c": 0})},
                 )
                 for n, file in enumerate(files)
             ]
@@ -166,8 +168,8 @@ def test_three_hundred_sensors_share_one_process(inside, tmp_path):
             return (await http.get("/v1/sensors")).json()
 
     states = asyncio.run(feed())
-    assert (states[0]["name"], states[0]["status"]) == ("pot 77", "missing-input")
-    assert [state["status"] for state in states[1:]] == ["ok"] * 299
+    assert (states[0]["name"], states[0]["status"]) == ("pot 17", "missing-input")
+    assert [state["status"] for state in states[1:]] == ["ok"] * (count - 1)
 
 
 def test_the_service_loads_neither_scikit_learn_nor_numba():

@@ -6,8 +6,9 @@ import shlex
 import numpy as np
 import polars as pl
 import pytest
+from hosted import command
 from live_plant import NEW, bands, events
-from made_up import fit, numbers, plant, run
+from made_up import fit, numbers, plant
 from numpy.testing import assert_allclose
 
 import sublance
@@ -21,28 +22,28 @@ def exported(service):
 
 
 def test_a_refit_is_compared_put_in_and_taken_out_while_the_service_runs(
-    serve, sensor_file, tmp_path
+    host, sensor_file, tmp_path
 ):
-    server = serve(sensor_file)
+    server = host(sensor_file)
 
     def play(start, stop):
         sent = events(NEW[start:stop], first_id=start)
         return bands([server.post(*event) for event in sent][::2])
 
     def journal(*arguments, **options):
-        return run(tmp_path, "journal", *arguments, "--state", "state", **options)
+        return command(tmp_path, "journal", *arguments, "--state", "state", **options)
 
     play(0, 100)
-    command = journal("export", "si", "--out", "live.csv").stdout.splitlines()[-1]
+    printed = journal("export", "si", "--out", "live.csv").splitlines()[-1]
     table = pl.read_csv(tmp_path / "live.csv", try_parse_dates=True)
     assert table.drop("id").equals(NEW[:100])
-    run(tmp_path, *shlex.split(command)[1:], "--model", "ridge")
+    command(tmp_path, *shlex.split(printed)[1:], "--model", "ridge")
     issued = play(100, 140)
 
     old = numbers(sublance.load(sensor_file).predict(NEW[:160]))
     new = numbers(sublance.load(tmp_path / "new.sensor").predict(NEW[100:150]))
     found, lab = (
-        json.loads(journal("compare", "si", "new.sensor", "--json").stdout),
+        json.loads(journal("compare", "si", "new.sensor", "--json")),
         NEW["y"][100:140],
     )
     for name, estimates in (("running", issued), ("new", new[:40])):

@@ -70,6 +70,8 @@ def test_a_sample_time_names_the_reading_of_that_time(inside, sensor_file):
         "outcome": "learned",
         "reason": "",
         "id": "r3",
+        "sample_time": NEW["time"][3].isoformat(),
+        "previous": None,
     }
     for _ in range(2):
         assert service.lab(sample_time=NEW["time"][10], value=0.4)["outcome"] == "unmatched"

@@ -8,8 +8,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from hosted import command
 from live_plant import HISTORY, NEW, bands, ending_now, events, until
-from made_up import changed, fit, numbers, plant, run
+from made_up import changed, fit, numbers, plant
 from numpy.testing import assert_allclose
 
 import sublance
@@ -54,7 +55,7 @@ def test_a_clock_that_was_really_put_forward_is_believed_at_the_third_reading(in
     ids=["plain", "ahead"],
 )
 def test_a_late_or_corrected_result_is_learned_from_a_file_as_it_is_live(options, inside):
-    frame = plant(1900, minutes=10)
+    frame = plant(1900, minutes=10, every=1 if options else 5)
     sensor, delay = fit(frame[:200], "ridge", **options), options.get("delay", 1)
     first = changed(frame, "y", [210, 1700, 220], [np.nan, np.nan, frame["y"][220] + 0.03])
     service, sent = inside(sensor), events(first[200:], delay)
@@ -102,11 +103,9 @@ def test_a_refit_repeats_every_option_of_the_first_fit(inside, tmp_path):
     service = inside(sensor)
     service.play(events(frame[200:].drop("c"), 2), together=True)
     where = ["si", "--state", service.folder]
-    printed = run(tmp_path, "journal", "export", *where, "--out", "live.csv").stdout.splitlines()[
-        -1
-    ]
-    run(tmp_path, *shlex.split(printed)[1:])
-    assert "Verdict" in run(tmp_path, "journal", "refit", *where).stdout
+    printed = command(tmp_path, "journal", "export", *where, "--out", "live.csv").splitlines()[-1]
+    command(tmp_path, *shlex.split(printed)[1:])
+    assert "Verdict" in command(tmp_path, "journal", "refit", *where)
     by_hand = fit(changed(frame, "y", -1, np.nan)[200:], "lssvm", **options)
     later = plant(410, minutes=10)[400:]
     for name in ("new.sensor", "si-refit.sensor"):
@@ -121,10 +120,10 @@ def test_a_sensor_is_added_and_removed_while_the_service_runs(broker, serve, sen
     server = serve(*links)
 
     def journal(*arguments, **options):
-        return run(tmp_path, "journal", *arguments, "--state", "state", **options)
+        return command(tmp_path, "journal", *arguments, "--state", "state", **options)
 
     journal("add", sensor_file)
-    assert "already" in journal("add", sensor_file, fails=True).stderr
+    assert "already" in journal("add", sensor_file, fails=True)
     until(lambda: not server.get()["links"]["mqtt"])
     broker.send(sent[:4])
     until(lambda: len(broker.got("outcomes")) == 2)

@@ -4,7 +4,7 @@ import shutil
 
 import polars as pl
 import pytest
-from made_up import run
+from hosted import command
 from stored.recorded import assert_agrees, plain, unpack
 
 SWAPPED = "simulated-swapped"
@@ -16,10 +16,10 @@ def answers(tmp_path):
 
 
 @pytest.fixture
-def restart(answers, serve):
+def restart(answers, host):
     def start(swapped=f"{SWAPPED}.sensor"):
         files = [f"{name}.sensor" for name in answers["state"] if name != SWAPPED]
-        return serve(*files, swapped, "--stale-after", "36500d")
+        return host(*files, swapped, stale_after=36500 * 86400)
 
     return start
 
@@ -64,7 +64,7 @@ def test_history_and_state_are_unchanged_and_repeats_get_their_first_answers(ans
     assert_as_before_the_kill(server, answers)
 
 
-def test_the_next_events_get_the_same_answers_even_across_another_kill(answers, restart):
+def test_the_next_events_get_the_same_answers_even_across_another_restart(answers, restart):
     server = restart()
     play(server, answers["next"], slice(7))
     server.kill()
@@ -84,7 +84,7 @@ def test_a_late_result_for_a_reading_from_before_the_kill_is_learned(answers, re
 
 
 def test_a_swap_from_before_the_kill_can_be_rolled_back(answers, restart, tmp_path):
-    run(tmp_path, "journal", "rollback", SWAPPED, "--state", "state")
+    command(tmp_path, "journal", "rollback", SWAPPED, "--state", "state")
     server = restart()
     play(server, answers["rollback"])
     assert_history_kept(server, answers)
@@ -98,7 +98,9 @@ def test_the_journal_alone_is_enough(answers, restart, tmp_path):
 
 
 def test_its_readings_and_corrected_results_can_be_exported(answers, tmp_path):
-    run(tmp_path, "journal", "export", "simulated-timed", "--state", "state", "--out", "now.csv")
+    command(
+        tmp_path, "journal", "export", "simulated-timed", "--state", "state", "--out", "now.csv"
+    )
     files = [tmp_path / name for name in ("now.csv", "exported.csv")]
     now, then = (plain(pl.read_csv(file, try_parse_dates=True)) for file in files)
     assert_agrees(now, then)

@@ -1,6 +1,7 @@
 """How a sensor has done of late against the lab, and whether someone should look at it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from statistics import median_low
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -12,6 +13,7 @@ RECENT = 30
 _RUN = 10
 _MISSES = 5  # a sound 90 % band misses this many of ten in one run out of 600
 _WORSE = 1.3
+_FEWEST_TO_COMPARE, _TIMES_THE_OTHERS = 8, 3.5
 _HELD_OF_A_RUN, _HELD_OF_ALL = 3, 5  # a real step has two held, and is then accepted
 
 
@@ -62,3 +64,20 @@ def recent_error(scores: Sequence[Score]) -> RecentError:
         coverage=float(1 - missed.mean()),
         drift=drift,
     )
+
+
+def recent_errors(scores: Mapping[str, Sequence[Score]]) -> dict[str, RecentError]:
+    """For each of several groups. They share their band, which one bad group soon widens for all,
+    so each is also held against the others.
+    """
+    errors = {group: recent_error(own) for group, own in scores.items()}
+    misses = {
+        group: float(np.median([abs(each.estimate - each.lab) for each in own[-_RUN:]]))
+        for group, own in scores.items()
+        if len(own) >= _FEWEST_TO_COMPARE
+    }
+    usual = median_low(misses.values()) if misses else 0.0
+    for group, miss in misses.items():
+        if miss > _TIMES_THE_OTHERS * usual > 0 and not errors[group]["drift"]:
+            errors[group]["drift"] = _("its errors are several times those of the others")
+    return errors

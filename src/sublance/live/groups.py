@@ -7,7 +7,7 @@ import numpy as np
 
 from sublance.base.names import sort_key
 from sublance.engine.application import Application
-from sublance.live.drift import RECENT, RecentError, recent_error
+from sublance.live.drift import RECENT, RecentError, recent_error, recent_errors
 from sublance.live.records import Reading, Records, Score
 
 
@@ -47,7 +47,7 @@ class SideBySide:
             scores = defaultdict[str, list[Score]](list)
             for name, score in self._records.scores(RECENT * len(self.newest)):
                 scores[name].append(score)
-            self._errors = {name: recent_error(own[-RECENT:]) for name, own in scores.items()}
+            self._errors = recent_errors({name: own[-RECENT:] for name, own in scores.items()})
         return self._errors.get(group) or recent_error([])
 
 
@@ -57,4 +57,5 @@ def _long_pause(application: Application) -> float:
     rows = application.history.rows
     order = rows.group.argsort(kind="stable")
     pauses = np.diff(rows.time[order])[np.diff(rows.group[order]) == 0]
-    return float(np.quantile(pauses, 0.99))
+    # A higher quantile would be set by the plant's own outages.
+    return 2 * float(np.quantile(pauses, 0.9))

@@ -26,7 +26,7 @@ from sublance.live.served import Served
 from sublance.live.statuses import BY_GRAVITY
 
 _USUAL_STEPS, _MOST_USUAL_STEPS, _USUAL_RESULTS = 60, 1000, 12
-_SHORTEST_USUAL_SECONDS = 600.0
+_SHORTEST_USUAL_SECONDS = 60.0
 
 
 class Period(NamedTuple):

@@ -134,7 +134,7 @@ def comparison_text(found: dict[str, Any]) -> str:
     if found["new"]["n"]:
         for key, label in labels.items():
             errors = {name: found[key][name] for name in ("rmse", "mae")}
-            lines.append(_("  {label}: RMSE {rmse:.4g}, MAE {mae:.4g}", label=label, **errors))
+            lines.append(_("{label}: RMSE {rmse:.4g}, MAE {mae:.4g}.", label=label, **errors))
     if found["gain"]:
         lines.append(
             _("Gain in RMSE: {value:.1%} (95 % interval {low:.1%} to {high:.1%}).", **found["gain"])

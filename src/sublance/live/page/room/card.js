@@ -20,7 +20,8 @@ function errorLine({ recent, unit, plant, quantities }) {
   // A mill's presets are meant to differ from those that the crews used.
   if (!recent.n || plant === "levelling") return "";
   const error = withUnit(writerFor(recent.rmse)(recent.rmse), unit);
-  return _("Recent error {error}", { error: quantities.length > 1 ? `${quantities[0].name} ${error}` : error });
+  if (quantities.length === 1) return _("Recent error {error}", { error });
+  return _("Recent error of {name} {error}", { name: quantities[0].name, error });
 }
 
 export function cardFor(name) {

@@ -52,13 +52,19 @@ export function laidOut(all) {
   return holder;
 }
 
+export const PLANT_TARGETS = {
+  silicon: _("Silicon of the next cast"),
+  alloy: _("Final chemistry"),
+  levelling: _("Levelling presets"),
+  thickness: _("Exit thickness"),
+  alumina: _("Alumina in the bath"),
+};
+
 // What is estimated, and of which cast, coil or pot.
 export function subject(state, withLabels = true) {
-  const names = { levelling: _("Levelling presets"), alloy: _("Final chemistry"), silicon: _("Silicon of the next cast"),
-    thickness: _("Exit thickness"), alumina: _("Alumina in the bath") };
   const ahead = state.ahead && state.plant !== "silicon" && _("{length} ahead", { length: state.ahead_in_words });
   const labels = Object.entries(withLabels ? state.labels : {}).map(([column, text]) => `${column} ${text}`);
   // A furnace's estimate is of the cast after the one that its last reading names.
   const reading = state.ahead && labels.length ? [_("after {reading}", { reading: labels.join(", ") })] : labels;
-  return [names[state.plant] ?? state.target, ahead, ...reading].filter(Boolean).join(" · ");
+  return [PLANT_TARGETS[state.plant] ?? state.target, ahead, ...reading].filter(Boolean).join(" · ");
 }

@@ -18,11 +18,6 @@ const QUICK_PERIODS = [
 ];
 const LISTED_RESULTS = 8, PATIENCE_MS = 60_000, SHORTEST_MS = 5000, POINTING_MS = 4000;
 
-function resultNames(state) {
-  if (state.plant === "levelling") return { learned: _("Preset used, coil ran well"), suspect: _("Suspect result"), "not-learned": _("Preset used, not imitated") };
-  return { learned: state.lab_value ? _("Lab result") : _("Gauge reading"), suspect: _("Suspect result"), "not-learned": _("Result not learned") };
-}
-
 function notes(trend, state) {
   const counted = ngettext("{count} reading in this period.", "{count} readings in this period.", trend.rows);
   return [
@@ -30,7 +25,7 @@ function notes(trend, state) {
     trend.seconds_a_point && _("Each point stands for {duration}: zoom in for more.", { duration: duration(trend.seconds_a_point) }),
     trend.results_thinned && _("Only some of the results are drawn."),
     clockNote(state),
-  ].filter(Boolean).join(" ");
+  ].filter(Boolean).map((sentence) => element("span", sentence));
 }
 
 export function historyPanels(name) {
@@ -45,14 +40,15 @@ export function historyPanels(name) {
   const onsubmit = oneAtATime(() => choose({ start: wallOf(from.value), end: wallOf(to.value) }));
   const chart = element("div.chart", { tabIndex: 0, role: "application", onkeydown, onpointermove: () => (pointedAt = Date.now()),
     "aria-label": _("History. The left and right arrows read its points, and plus and minus zoom.") });
-  const fault = element("p.fault", { role: "alert" }), note = element("p.faint.note"), readout = element("output.readout");
+  const legend = element("p.faint.legend.parts");
+  const fault = element("p.fault", { role: "alert" }), note = element("p.faint.note.parts"), readout = element("output.readout");
   const panel = element("section.panel.history",
     element("div.tools", element("h2", _("History")), quantity, element("div.periods", quick), element("div.periods",
       button("‹", _("Earlier"), () => move(-0.5, 1)), button("−", _("Zoom out"), () => move(0, 2)),
       button("+", _("Zoom in"), () => move(0, 0.5)), button("›", _("Later"), () => move(0.5, 1)))),
-    fault, chart, readout,
+    fault, legend, chart, readout,
     element("form.tools", { onsubmit, oninput: () => (isEditing = true) },
-      element("label", _("From"), from), element("label", _("To"), to), element("button", _("Show")), note),
+      element("label", _("From"), from), element("label", _("Until"), to), element("button", _("Show")), note),
   );
   const results = element("section.panel.results");
 
@@ -91,12 +87,12 @@ export function historyPanels(name) {
     const isFirst = !chart.on;
     trend = found;
     fault.textContent = "";
-    note.textContent = notes(trend, state);
+    fill(note, notes(trend, state));
     if (!isEditing && !from.form.contains(document.activeElement)) {
       [from.value, to.value] = [trend.start, trend.end].map((time) => isoOf(wallOf(time)).slice(0, 19));
     }
     showResults();
-    await drawChart(chart, trend, drawn(), resultNames(state));
+    await drawChart(chart, legend, trend, drawn(), state);
     if (!isFirst) return;
     chart.on("plotly_doubleclick", () => choose(quickPeriod));
     chart.on("plotly_relayout", (change) => {
@@ -117,10 +113,10 @@ export function historyPanels(name) {
     const rows = latest.map((result) => [
       result.id, shownTime(result.time), withUnit(exact(result.value), unit), withUnit(write(result.estimate), unit),
       element(`span.${result.standing}`, standingLabel(result.standing)),
-      element("button", { onclick: () => openLabForm(state, group, result.id) }, _("Correct")),
+      element("button", { onclick: () => openLabForm(state, group, result.id) }, _("Correct it")),
     ]);
     fill(results, element("h2", _("The last results of this period")),
-      table([_("Sample"), _("Time"), _("Result"), _("Estimate"), _("Status"), ""], rows));
+      table([_("Sample"), _("Time"), state.plant === "levelling" ? _("Preset used") : _("Lab result"), _("Estimate"), _("Status"), ""], rows));
   }
 
   function onkeydown(event) {
@@ -133,7 +129,7 @@ export function historyPanels(name) {
     place = Math.min(Math.max(wanted, 0), last);
     pointedAt = Date.now();
     const point = trend.points[place], { unit } = drawn(), result = trend.results.find((each) => each.id === point.id);
-    readout.value = [shownTime(point.time), ...pointText(point, unit), ...(result ? resultText(result, unit) : [])].join(" · ");
+    readout.value = [shownTime(point.time), ...pointText(point, unit, state), ...(result ? resultText(result, unit) : [])].join(" · ");
     window.Plotly.Fx.hover(chart, { xval: wallOf(point.time) });
   }
 

@@ -53,6 +53,7 @@ async function navigate() {
     screen.showGroup(group);
     return refresh();
   }
+  document.querySelector("dialog")?.close();
   screen?.leave?.();
   if (kind === "sensor") screen = sensorScreen(name, group);
   else screen = kind === "advice" ? adviceScreen(name) : overview;

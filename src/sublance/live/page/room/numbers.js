@@ -33,7 +33,7 @@ export function unitOf(symbol) {
   return { mm: _("mm"), "µm": _("µm"), kg: _("kg"), t: _("t") }[symbol] ?? symbol ?? "";
 }
 
-export const withUnit = (text, unit) => (unit ? `${text}\u00a0${unitOf(unit)}` : text);
+export const withUnit = (text, unit) => (unit && text !== NO_NUMBER ? `${text}\u00a0${unitOf(unit)}` : text);
 
 // The number in a field, or null if it is empty. The service reads it as it would in a file.
 export async function typedNumber(input) {

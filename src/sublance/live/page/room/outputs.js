@@ -97,7 +97,7 @@ const alloy = {
 
 const alumina = {
   panel({ outputs = {}, quantities }) {
-    const margin = _("{points} points", { points: writerFor(0.1)(outputs.margin) });
+    const points = writerFor(0.1)(outputs.margin), margin = points === NO_NUMBER ? points : _("{points} points", { points });
     return [element("h2", _("The bath")), facts([
       [_("Margin above an anode effect"), margin],
       [_("Anode effect likely soon"), yesOrNo(outputs.warning)],

@@ -28,7 +28,7 @@ function gridFor(count, width, height) {
 export function overviewScreen() {
   const cards = new Map(), inView = new Set();
   let states = [], left = {}, hasCharts = false, isFetchingDetails = false;
-  const summary = element("b", { id: "summary" });
+  const summary = element("b", { id: "summary", hidden: true });
   const search = element("input", { type: "search", hidden: true, placeholder: _("Find a sensor"), "aria-label": _("Find a sensor"), oninput: layOut });
   const grid = element("div.cards"), nothing = element("p.nothing");
   const screen = element("div.overview", search, grid, nothing);
@@ -36,7 +36,7 @@ export function overviewScreen() {
   const watcher = new IntersectionObserver((changes) => {
     for (const { target, isIntersecting } of changes) inView[isIntersecting ? "add" : "delete"](target.dataset.name);
     showDetails();
-  });
+  }, { rootMargin: "50% 0px" });
   new ResizeObserver(layOut).observe(document.documentElement);
   addEventListener("resize", layOut);
 

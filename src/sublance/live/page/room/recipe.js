@@ -24,7 +24,7 @@ function warnings(advice) {
 function additions({ additions_kg: advised, planned }) {
   const used = Object.keys(advised).filter((alloy) => advised[alloy] || planned?.additions_kg[alloy]);
   if (!used.length) return element("p.recipe", _("Add nothing."));
-  const headings = planned ? [_("Alloy"), _("Your recipe"), _("Add")] : [_("Alloy"), _("Add")];
+  const headings = planned ? [_("Alloy"), _("Your recipe"), _("To add")] : [_("Alloy"), _("To add")];
   const row = (alloy) => [alloy, ...(planned ? [kilograms(planned.additions_kg[alloy])] : []), element("b", kilograms(advised[alloy]))];
   return element("div.recipe", table(headings, used.map(row)));
 }

@@ -80,7 +80,7 @@ export function sensorScreen(name, namedGroup) {
       element("h2", subject(shown)), figures(shown), own && element("p", statusChip(shown)),
       areOutputsWide(shown) && element("p", outputsLine(shown)),
       troubles(shown).map((trouble) => element("p.reason", trouble)),
-      element("p.faint", [reading, age(shown.age_seconds)].filter(Boolean).join(" · ")),
+      element("p.faint.parts", element("span", reading), element("span", age(shown.age_seconds))),
     ]);
     put(areOutputsWide(shown) ? part.wideOutputs : part.outputs, outputsPanel(shown));
     put(part.why, whyPanel(why, shown));
