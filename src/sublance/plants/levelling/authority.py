@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sublance.base.arrays import Floats
+from sublance.base.languages import _
 from sublance.engine.intake.curves import mean_head_deviation
 from sublance.plants.levelling.bars import Bars
 from sublance.plants.levelling.regression import is_usual
@@ -59,7 +60,7 @@ def _rate(preset: Floats, incoming: Floats, curves: Floats, head: float) -> Auth
     moves = np.diff(np.column_stack([preset[rows], curves[rows]]), axis=0)
     others = np.diff(standardised(incoming[rows]), axis=0)
     usual = np.ones(len(moves), bool)
-    for _ in range(2):
+    for _pass in range(2):  # The second leaves out the outliers of the first.
         residuals = moves - others @ np.linalg.lstsq(others[usual], moves[usual])[0]
         preset_moves, curve_moves = residuals[:, 0], residuals[:, 1:]
         sum_of_squares = preset_moves[usual] @ preset_moves[usual]
@@ -75,15 +76,15 @@ def _rate(preset: Floats, incoming: Floats, curves: Floats, head: float) -> Auth
 
 
 def choose_stands(bars: Bars, rated: dict[str, Authority]) -> tuple[list[str], str]:
-    """The stands to preset, in rolling order, and why these."""
+    """The stands to preset, in rolling order, and a sentence that says why these."""
     stands = list(bars.config.columns["preset"])
     if named := [str(stand) for stand in bars.config.settings["stands"]]:
-        return [s for s in stands if s in named], "the configuration names them"
+        return [s for s in stands if s in named], _("The configuration names them.")
     strongest = max((abs(found.head) for found in rated.values() if found.significant), default=0)
     # Nothing can be learned of a stand whose preset the crews never moved.
     stands = [s for s in stands if np.ptp(standardised(bars.preset(s)[:, None])) > 0] or stands
     if not strongest:
-        return stands[:2], "they come first, and no inter-stand curves show what each can do"
+        return stands[:2], _("They come first, and no inter-stand curves show what each can do.")
 
     def can_steer(stand: str) -> bool:
         if found := rated.get(stand):
@@ -92,4 +93,4 @@ def choose_stands(bars: Bars, rated: dict[str, Authority]) -> tuple[list[str], s
         return True
 
     # A head that has gone astray early has been bent by the time that a later stand has it.
-    return [*filter(can_steer, stands)][:2], "they are the earliest that can steer the head"
+    return [*filter(can_steer, stands)][:2], _("They are the earliest that can steer the head.")

@@ -8,6 +8,8 @@ import numpy as np
 
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.base.languages import _
+from sublance.engine.intake.curves import FEWEST_POINTS
 from sublance.engine.layout import Layout
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import Cells
@@ -95,8 +97,12 @@ def read_bars(sources: Sequence[Source], config: PlantConfig) -> Bars:
     stream = staged_bars(tables, layout, parts.measuring_stages(config))
     if np.isnan([stream.cells[name] for name in parts.measures_of(config)]).all():
         raise SublanceError(
-            f"No bar of {coils.name} has a usable centre line: check that the tables name their "
-            "coils alike, and that a curve has at least 8 points."
+            _(
+                "No bar of {source} has a usable centre line: check that the tables name their "
+                "coils alike, and that a curve has at least {fewest} points.",
+                source=coils.name,
+                fewest=FEWEST_POINTS,
+            )
         )
     training = len(stream) - round(config.settings["test"] * len(stream))
     checks = Checks.of(config, stretch(stream, 0, training))
@@ -109,13 +115,19 @@ def _refuse_dead_instruments(bars: Bars) -> None:
     """One that was dead throughout has no healthy bars to stand out against."""
     columns = dict(zip(bars.measures, bars.values(bars.measures).T, strict=True))
     if np.isnan([*columns.values()]).all():
-        raise SublanceError("The camera was dead on every bar: see what it logs as a centre line.")
+        raise SublanceError(
+            _("The camera was dead on every bar: see what it logs as a centre line.")
+        )
     columns |= {name: bars.results[name] for name in parts.outcome_columns(bars.config).names}
     for name, values in columns.items():
         if len(bars) > 1 and len(np.unique(values[np.isfinite(values)])) == 1:
             raise SublanceError(
-                f"{name} has one and the same value throughout {bars.table.name}, so its "
-                "instrument was dead, or it is not the column that its role needs."
+                _(
+                    "{column} has one and the same value throughout {source}, so its instrument "
+                    "was dead, or it is not the column that its role needs.",
+                    column=name,
+                    source=bars.table.name,
+                )
             )
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from sublance.base.languages import _, ngettext
 from sublance.base.messages import worded
 from sublance.engine.intake.good_coils import OFF_CENTRE
 from sublance.engine.levelling.turns import FAULTS, remarks_in
@@ -11,6 +12,14 @@ from sublance.plants.levelling.bars import Bars
 from sublance.plants.levelling.strips import Between
 
 _CURVE_ROLES = ("centre_line", "deviation", "wedge", "off_centre")
+
+
+def alarm_note(bars: int) -> str:
+    return ngettext(
+        "The alarm that the bars have gone bad was on for {count:,} bar.",
+        "The alarm that the bars have gone bad was on for {count:,} bars.",
+        bars,
+    )
 
 
 def lacks_side(bars: Bars) -> bool:
@@ -27,14 +36,16 @@ def unused_tables(bars: Bars) -> list[str]:
 def dead_instruments(bars: Bars, between: Between) -> dict[str, int]:
     """For each fault, on how many bars it was found. What those showed was not learned."""
     faults = remarks_in(bars.stream.cells, FAULTS, len(bars))
-    counts = Counter(worded([f]) for own in faults for f in own if f.code != "withheld:dead-gauge")
+    found = Counter(fault for own in faults for fault in own if fault.code != "withheld:dead-gauge")
+    counts = Counter[str]({worded([fault]): count for fault, count in found.items()})
     for remark in bars.stream.declined.values():
         if remark.code == "not-selected:dead-gauge":
-            counts.update(f"{name} is stuck, zero or blank" for name in remark.arguments[0])
+            for name in remark.arguments[0]:
+                counts[_("{column} is stuck, zero or blank", column=name)] += 1
     if bars.layout.joins:
         shapeless = np.isnan(bars.values(bars.measures)).all(axis=1)
         seen = [any("camera" in fault.code for fault in own) for own in faults]
-        counts["no usable centre line"] = int(np.sum(shapeless & ~np.array(seen, bool)))
+        counts[_("no usable centre line")] = int(np.sum(shapeless & ~np.array(seen, bool)))
     for stand, count in between.dead.items():
-        counts[f"the camera behind {stand} is dead or missed the head"] = count
-    return dict(+counts)
+        counts[_("the camera behind {stand} is dead or missed the head", stand=stand)] = count
+    return {fault: count for fault, count in counts.items() if count}

@@ -18,6 +18,9 @@ from sublance.engine.levelling.benefit import (
     under_ours,
 )
 
+_RMS_TO_MEAN_SIZE = (2 / np.pi) ** 0.5
+"""For a normal distribution about zero."""
+
 
 @dataclass
 class Comparison:
@@ -58,6 +61,17 @@ class Comparison:
     @property
     def expected_rms(self) -> Floats:
         return np.sqrt(np.mean(self.expected**2, axis=0))
+
+    @property
+    def crews_usual_size(self) -> Floats:
+        """Each outcome's mean size. As in `benefit`, the fit stands in for a bar set by us."""
+        measured = np.abs(tamed(self.bars.outcomes, self.crews_rms))
+        in_the_fit = _RMS_TO_MEAN_SIZE * self.crews_rms
+        return np.asarray(np.where(self.bars.followed[:, None], in_the_fit, measured).mean(axis=0))
+
+    @property
+    def expected_usual_size(self) -> Floats:
+        return np.asarray(np.abs(self.expected).mean(axis=0))
 
     @property
     def verdict(self) -> str:

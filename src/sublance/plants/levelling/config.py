@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import N_, _
 from sublance.base.options import Option
 from sublance.io.reading import Table
 from sublance.plants import draft as drafting
@@ -21,17 +22,17 @@ SCHEMA = Schema(
     "levelling",
     {
         "coil": Role(
-            "The coil's or bar's number, under the same name in every table.",
+            N_("The coil's or bar's number, under the same name in every table."),
             r"^(coil|bar|strip|slab)[\W_]*(no|number|id)?\W*$|卷号|板坯号|"
             r"^(номер |№ ?)?(рулон|полос).?$",
             ties_tables=True,
         ),
         "time": Role(
-            "When the bar was rolled.",
-            without="the bars are taken in the file's order, and no pause can be seen",
+            N_("When the bar was rolled."),
+            without=N_("the bars are taken in the file's order, and no pause can be seen"),
         ),
         "preset": Role(
-            "Each stand's levelling before threading, in rolling order.",
+            N_("Each stand's levelling before threading, in rolling order."),
             rf"^(?=.*(?:{_AHEAD})){_LEVELLING}{_STAND}",
             required=True,
             shape="keyed",
@@ -39,80 +40,107 @@ SCHEMA = Schema(
             usual=(0.005, 3),
         ),
         "applied": Role(
-            "Each stand's levelling during the bar.", rf"^{_LEVELLING}{_STAND}", shape="keyed"
+            N_("Each stand's levelling during the bar."), rf"^{_LEVELLING}{_STAND}", shape="keyed"
         ),
         "wedge": Role(
-            "The wedge after the last stand: the head's, or its curve in a table of points.",
+            N_("The wedge after the last stand: the head's, or its curve in a table of points."),
             r"^(?!R\d).*(wedge|楔形|клин)",
             required=True,
             units=_MM,
             usual=(0.001, 0.5),
         ),
         "off_centre": Role(
-            "How far the strip is off centre after the last stand: likewise.",
+            N_(
+                "How far the strip is off centre after the last stand: the head's figure, or its "
+                "curve in a table of points."
+            ),
             r"^(?!R\d).*off.?cent|(F[5-8]|精轧出口).*(跑偏|deviation|смещ|увод)",
             required=True,
             units=_MM,
         ),
         "camber": Role(
-            "The head's camber, if the mill logs that and not the centre line.",
+            N_("The head's camber, if the mill logs that and not the centre line."),
             r"camber|弯曲量|镰刀弯|серповид",
             units=_MM,
             instead_of="position",
         ),
         "head_deviation": Role(
-            "Likewise, the head's mean deviation.",
+            N_("The head's mean deviation, if the mill logs that and not the centre line."),
             r"head.*deviation|头部跑偏|смещение голов",
             units=_MM,
             instead_of="position",
         ),
         "centre_line": Role(
-            "In a table with a row for each point of a transfer bar: its offset there.",
+            N_("In a table with a row for each point of a transfer bar: its offset there."),
             r"cent(re|er).?line|中心线|осев|средн.. лини",
             units=_MM,
         ),
         "position": Role(
-            "In that table: the distance from the head end.",
+            N_("In the table of centre lines: the distance from the head end."),
             r"^(position|dist(ance|\b)|位置|позиция|координата)",
-            without="a centre line's points are taken as evenly spaced, and a missed head is seen "
-            "only after many bars",
+            without=N_(
+                "a centre line's points are taken as evenly spaced, and a missed head is seen "
+                "only after many bars"
+            ),
         ),
         "deviation": Role(
-            "In a table with a row for each point of a strip between stands: its offset there.",
+            N_("In a table with a row for each point of a strip between stands: its offset there."),
             r"^(deviation|(机架间)?跑偏[值量]?|смещение|увод)\W*(\w{1,2}\W*)?$",
             units=_MM,
-            without="the stands are not rated, and nothing shows where the presets send the head "
-            "between them",
+            without=N_(
+                "the stands are not rated, and nothing shows where the presets send the head "
+                "between them"
+            ),
         ),
         "stand": Role(
-            "In that table: the stand that the strip has just left, as under preset.",
+            N_(
+                "In the inter-stand table: the stand that the strip has just left, named as under "
+                "'preset'."
+            ),
             r"^(after.)?stand$|^机架号?$|^клеть$",
         ),
         "strip_position": Role(
-            "In that table: the distance from the head end, if not named as position is.",
+            N_(
+                "In the inter-stand table: the distance from the head end, if its name is not "
+                "that of 'position'."
+            ),
             r"^(strip.(length|position)|带钢长度|длина полосы)",
         ),
         "exit_position": Role(
-            "In a table of wedge or off-centre curves: likewise.",
+            N_(
+                "In a table of wedge or off-centre curves: the distance from the head end, if its "
+                "name is not that of 'position'."
+            ),
             r"^(exit|F[5-8])[\W_]*(position|distance)|^(精轧)?出口(位置|距离)|^позиция на выходе",
         ),
         "roll_change": Role(
-            "What shows a work-roll change: a flag on the next bar, a count that starts afresh, or "
-            "the rolls' or campaign's name.",
+            N_(
+                "What shows a work-roll change: a flag on the next bar, a count that starts "
+                "afresh, or the rolls' or campaign's name."
+            ),
             r"roll.?change|campaign|^(work.?)?rolls?[\W_]*(set|id|no|number)\b|换辊|辊期|辊号|"
             r"перевалк|кампани|номер валк",
-            without="only a long pause or a jump in the outcomes shows a roll change",
+            without=N_("only a long pause or a jump in the outcomes shows a roll change"),
         ),
         "roughing": Role(
-            "The roughing mill's variables, all known before threading.",
+            N_("The roughing mill's variables, all known before threading."),
             r"^(R\d|E\d|slab|rough)|粗轧|板坯|中间坯|出炉|чернов|сляб|подкат",
             shape="list",
-            without="nothing that the roughing mill measured goes into the presets. Variables "
-            "under 'finishing' are never inputs, so move any that come in time",
+            without=N_(
+                "nothing that the roughing mill measured goes into the presets. Variables under "
+                "'finishing' are never inputs, so move any that come in time"
+            ),
         ),
-        "setup": Role("The finishing variables known before threading.", _AHEAD, shape="list"),
+        "setup": Role(
+            N_("The finishing mill's variables that are known before threading."),
+            _AHEAD,
+            shape="list",
+        ),
         "finishing": Role(
-            "Those measured during the bar. They are screened, but are never inputs to a preset.",
+            N_(
+                "The variables that are measured during the bar. They are screened, but are never "
+                "inputs to a preset."
+            ),
             shape="list",
         ),
     },
@@ -120,55 +148,78 @@ SCHEMA = Schema(
         "method": Option(
             Literal["steer", "imitate"],
             "steer",
-            "'steer' goes by what presets do to the outcomes. 'imitate' is the paper's SVR of the "
-            "good coils' presets, which are given whether or not they are shown to help.",
+            N_(
+                "'steer' goes by what presets do to the outcomes. 'imitate' copies the presets of "
+                "the coils that ran well, by support vector regression, and gives them whether or "
+                "not they are shown to help."
+            ),
         ),
         "least_gain": Option(
             float,
             0.1,
-            "Presets are withheld unless shown to lessen the off-centre by this share.",
+            N_(
+                "Presets are withheld unless they are shown to lessen the off-centre by this share."
+            ),
             low=0,
             high=0.9,
         ),
         "between_stands_weight": Option(
             float,
             0.7,
-            "How much the head's deviation between the stands counts, against 1 for the "
-            "off-centre after the last.",
+            N_(
+                "How much the head's deviation between the stands counts, against 1 for the "
+                "off-centre after the last."
+            ),
             low=0,
             high=100,
         ),
         "head": Option(
-            float, 0.2, "The share of a curve's length that is the head.", low=0.02, high=0.5
+            float, 0.2, N_("The share of a curve's length that is the head."), low=0.02, high=0.5
         ),
         "wedge_limit_um": Option(
-            float, 0.0, "A coil ran well if its wedge was within this. 0 takes the median.", low=0
+            float,
+            0.0,
+            N_("A coil ran well only if its wedge was within so many µm. 0 takes the median."),
+            low=0,
         ),
         "off_centre_limit_mm": Option(
-            float, 0.0, "Its off-centre must also be within this. 0 takes the median.", low=0
+            float,
+            0.0,
+            N_(
+                "A coil ran well only if it was within so many mm of the centre. 0 takes the "
+                "median."
+            ),
+            low=0,
         ),
         "stands": Option(
-            list[str | int], [], "The stands to preset. None takes the earliest two that can steer."
+            list[str | int],
+            [],
+            N_("The stands to preset. An empty list takes the earliest two that can steer."),
         ),
         "limits_mm": Option(
             tuple[float, float],
             (-2.0, 2.0),
-            "The lowest and highest preset that the mill allows.",
+            N_("The lowest and highest preset that the mill allows, in mm."),
             after=lowest_first,
         ),
-        "step_mm": Option(float, 0.01, "Presets are whole multiples of this.", low=1e-6, high=1),
+        "step_mm": Option(
+            float, 0.01, N_("Presets are whole multiples of so many mm."), low=1e-6, high=1
+        ),
         "positive_opens": Option(
             Literal["", "drive", "operator"],
             "",
-            "The side that a positive preset opens, 'drive' or 'operator'. Only for wording.",
+            N_(
+                "The side that a positive preset opens, 'drive' or 'operator'. It only fills the "
+                "column 'opens', and changes no preset."
+            ),
         ),
         "most_inputs": Option(
-            int, 8, "The most variables that screening may keep.", low=1, high=50
+            int, 8, N_("The most variables that screening may keep."), low=1, high=50
         ),
-        "follow": Option(
-            bool, True, "Let the SVR follow drift by a bias update. The paper's does not."
+        "follow": Option(bool, True, N_("Let the imitated presets follow drift by a bias update.")),
+        "test": Option(
+            float, 0.2, N_("The last share of the bars, to test on."), low=0.05, high=0.5
         ),
-        "test": Option(float, 0.2, "The last share of the bars, to test on.", low=0.05, high=0.5),
     },
 )
 
@@ -203,16 +254,28 @@ def check(config: PlantConfig) -> PlantConfig:
     config.refuse_shared_columns([*roles, "camber", "head_deviation", "roll_change"])
     if not any(map(config.name, ("centre_line", "camber", "head_deviation"))):
         raise SublanceError(
-            "A preset needs the bar's shape: give the table of centre lines, and name its "
-            "centre_line column, or else camber or head_deviation, in the configuration."
+            _(
+                "A preset needs the bar's shape: give the table of centre lines, and name its "
+                "centre_line column, or else camber or head_deviation, in the configuration."
+            )
         )
     for role, needed in (("centre_line", "coil"), ("deviation", "coil"), ("deviation", "stand")):
         if config.name(role) and not config.name(needed):
-            raise SublanceError(f"With {role}, the configuration must also name {needed}.")
+            raise SublanceError(
+                _(
+                    "With {given}, the configuration must also name {needed}.",
+                    given=role,
+                    needed=needed,
+                )
+            )
     for stand in config.settings["stands"]:
         if str(stand) not in config.columns["preset"]:
-            raise SublanceError(f"The stand {stand!r} has no column under [columns.preset].")
+            raise SublanceError(
+                _("The stand {stand!r} has no column under [columns.preset].", stand=stand)
+            )
     lowest, highest = steps_allowed(config)
     if lowest > highest:
-        raise SublanceError("limits_mm holds no whole step_mm: widen the one or lessen the other.")
+        raise SublanceError(
+            _("limits_mm holds no whole step_mm: widen the one or lessen the other.")
+        )
     return config

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from sublance.base.languages import _, joined
 from sublance.base.progress import Progress
 from sublance.io.writing import save_csv
 from sublance.plants import levelling
+from sublance.plants.demo_text import demo_text
 from sublance.plants.levelling.folder import CONFIG
 from sublance.plants.levelling.simulator import SimulatedMill
 
@@ -59,15 +61,25 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
     save_csv(presets, out / "simulated-presets.csv")
     wedge, off_centre = play_back(simulated, presets).values()
     withheld = presets.filter(status="withheld")["Coil"].n_unique()
-    return (
-        f"{mill}\n\nThe next {_NEW_BARS} simulated bars, under the operators and then under these "
-        f"presets ({withheld} withheld):\n  RMS wedge {wedge[0]:.1f} and {wedge[1]:.1f} µm, RMS "
-        f"off-centre {off_centre[0]:.1f} and {off_centre[1]:.1f} mm.\n\nTo do the same yourself:\n"
-        f"  sublance levelling fit {' '.join(map(str, history))} "
-        f"--config {out / CONFIG} --out {out}\n"
-        f"  sublance levelling preset {out} {' '.join(map(str, new))}\n\n"
-        f"Open the report in a browser: {report}"
-    )
+    played_back = [
+        _(
+            "The next {count} simulated bars, under the operators and then under these presets "
+            "({withheld} withheld):",
+            count=_NEW_BARS,
+            withheld=withheld,
+        ),
+        _("RMS wedge: {before:.1f} and {after:.1f} µm.", before=wedge[0], after=wedge[1]),
+        _(
+            "RMS off-centre: {before:.1f} and {after:.1f} mm.",
+            before=off_centre[0],
+            after=off_centre[1],
+        ),
+    ]
+    commands = [
+        ("levelling", "fit", *history, "--config", out / CONFIG, "--out", out),
+        ("levelling", "preset", out, *new),
+    ]
+    return demo_text([str(mill), joined(played_back, "\n  ")], commands, [report])
 
 
 def live_demo(

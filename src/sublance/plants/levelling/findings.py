@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sublance.base.arrays import Bools
+from sublance.base.languages import _
 from sublance.base.messages import Remark, worded
 from sublance.engine.intake.curves import CAMBER
 from sublance.engine.levelling.roll_changes import ROLL_CHANGE
@@ -16,7 +17,7 @@ from sublance.plants.levelling.bars import Bars
 from sublance.plants.levelling.caveats import dead_instruments
 from sublance.plants.levelling.config import SCHEMA
 from sublance.plants.levelling.parts import Limits
-from sublance.plants.levelling.screening import Screen, Screening
+from sublance.plants.levelling.screening import Screening
 from sublance.plants.levelling.strips import Between
 from sublance.training.backtest import Backtest
 
@@ -34,6 +35,7 @@ class Strategy:
 
     @property
     def name(self) -> str:
+        """Its key in the summary, which is the same in every language."""
         return f"{self.stand} from {'camber' if self.measure == CAMBER else 'mean deviation'}"
 
     @property
@@ -60,6 +62,12 @@ class Strategy:
             "mean_mse_mm2": mse_mm2(self.tested.baseline_figures["mean"]["rmse"]),
             "verdict": self.tested.verdict,
         }
+
+
+def strategy_title(stand: str, measure: str) -> str:
+    if measure == CAMBER:
+        return _("{stand} from camber", stand=stand)
+    return _("{stand} from mean deviation", stand=stand)
 
 
 def best_strategies(strategies: list[Strategy]) -> list[Strategy]:
@@ -99,8 +107,16 @@ class Findings:
         return str(self.bars.config.settings["method"])
 
     @property
+    def roll_changes(self) -> int:
+        return int(self.bars.stream.cells[ROLL_CHANGE].sum())
+
+    def scores_of(self, strategy: Strategy) -> dict[str, Any]:
+        to_mm = self.bars.config.columns["preset"][strategy.stand].factor
+        return strategy.scores(to_mm) | {"in_use": strategy in self.in_use}
+
+    @property
     def summary(self) -> dict[str, Any]:
-        presets, rule = self.bars.config.columns["preset"], self.tested.steering.rule
+        rule = self.tested.steering.rule
         wedge, off_centre = rule.effect.slopes.tolist()
         return {
             "bars": len(self.bars),
@@ -110,7 +126,7 @@ class Findings:
             "lacking": SCHEMA.lacking(self.bars.config.document),
             "dead_instruments": dead_instruments(self.bars, self.between),
             "alarm": worded([self.alarm]) if self.alarm else None,
-            "roll_changes": int(self.bars.stream.cells[ROLL_CHANGE].sum()),
+            "roll_changes": self.roll_changes,
             "steering": {
                 "inputs": rule.inputs,
                 "wedge_um_per_mm": dict(zip(self.stands, wedge, strict=True)),
@@ -132,18 +148,11 @@ class Findings:
             "stands": self.stands,
             "screening": {
                 stand: {
-                    "preset": _kept_weights(found.preset),
+                    "preset": found.preset.kept_weights,
                     "barred": found.barred,
-                    "applied": _kept_weights(found.applied) if found.applied else None,
+                    "applied": found.applied.kept_weights if found.applied else None,
                 }
                 for stand, found in self.screening.items()
             },
-            "strategies": {
-                each.name: each.scores(presets[each.stand].factor) | {"in_use": each in self.in_use}
-                for each in self.strategies
-            },
+            "strategies": {each.name: self.scores_of(each) for each in self.strategies},
         }
-
-
-def _kept_weights(screen: Screen) -> dict[str, float]:
-    return {name: screen.weights[name] for name in screen.kept}

@@ -9,6 +9,7 @@ import polars as pl
 from sublance.base.arrays import Ints
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
+from sublance.base.languages import _
 from sublance.base.progress import Progress, silent, staged
 from sublance.engine.application import Application
 from sublance.engine.intake.good_coils import GoodCoils, good_preset
@@ -25,7 +26,7 @@ from sublance.plants.levelling.authority import choose_stands, rate_stands
 from sublance.plants.levelling.backtest import backtest_steering
 from sublance.plants.levelling.bars import Bars, read_bars
 from sublance.plants.levelling.config import SCHEMA, check, draft
-from sublance.plants.levelling.findings import Findings, Strategy, best_strategies
+from sublance.plants.levelling.findings import Findings, Strategy, best_strategies, strategy_title
 from sublance.plants.levelling.mill import Mill
 from sublance.plants.levelling.prepared import after, prepared_table
 from sublance.plants.levelling.response import typical_size
@@ -43,7 +44,7 @@ class FittedMill(Mill):
     def __init__(self, bars: Bars, progress: Progress = silent) -> None:
         config, training = bars.config, bars.training
         limits = _limits(bars)
-        progress("Aligning the curves", 0.0)
+        progress(_("Aligning the curves"), 0.0)
         between = between_stands(bars)
         authority = rate_stands(bars, between.curves)
         stands, why = choose_stands(bars, authority)
@@ -58,10 +59,10 @@ class FittedMill(Mill):
             others = [name for name in screening[stand].preset.kept if name not in bars.measures]
             for measure in bars.measures:
                 options = _fit_options(bars, stand, [measure, *others], len(bars) - training)
-                shown = staged(progress, f"{stand} from {measure}")
+                shown = staged(progress, strategy_title(stand, measure))
                 strategies.append(_fit_strategy(table, stand, measure, options, shown))
 
-        progress("Learning what the presets do", 0.0)
+        progress(_("Learning what the presets do"), 0.0)
         in_use = best_strategies(strategies)
         imitated = np.column_stack([each.tested.estimates.estimate for each in in_use])
         tested = backtest_steering(bars, stream, selection, between.curves, imitated)
@@ -109,7 +110,7 @@ def fit(data: Data, config: PathLike | None = None, *, progress: Progress = sile
     progress
         Called now and then with the stage's name and the share of it that is done.
     """
-    progress("Reading the files", 0.0)
+    progress(_("Reading the files"), 0.0)
     settled = check(settle(config, SCHEMA, draft, sources_of(data)))
     return FittedMill(read_bars(sources_of(data), settled), progress)
 
@@ -119,7 +120,9 @@ def _limits(bars: Bars) -> parts.Limits:
     sizes = np.abs(bars.outcomes())[:, : bars.training]
     sizes = sizes[:, np.isfinite(sizes).all(axis=0)]
     if not sizes.size:
-        raise SublanceError(f"No training bar of {bars.table.name} has both wedge and off-centre.")
+        raise SublanceError(
+            _("No training bar of {source} has both wedge and off-centre.", source=bars.table.name)
+        )
     wedge_um, off_centre_mm = (float(f"{median:.3g}") for median in np.median(sizes, axis=1))
     given = bars.config.settings
     return parts.Limits(
@@ -146,8 +149,14 @@ def _good_rows(table: pl.DataFrame, stand: str, training: int) -> Ints:
     rows = np.flatnonzero(table[good_preset(stand)][:training].is_not_null().to_numpy())
     if len(rows) < FEWEST_COILS:
         raise SublanceError(
-            f"Only {len(rows)} of the {training:,} training bars ran well and have a preset of "
-            f"{stand}, and it takes {FEWEST_COILS}: give more, or wider limits."
+            _(
+                "Only {good} of the {training:,} training bars ran well and have a preset of "
+                "{stand}, and it takes {fewest}: give more, or wider limits.",
+                good=len(rows),
+                training=training,
+                stand=stand,
+                fewest=FEWEST_COILS,
+            )
         )
     return rows
 

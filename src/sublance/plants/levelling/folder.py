@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sublance.base import store
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.application import Application
 from sublance.engine.intake.good_coils import good_preset
 from sublance.engine.loading import load_application
@@ -48,8 +49,12 @@ def with_limits(application: Application, folder: Path) -> Application:
         domains = _domains_in(folder)
         if stand not in domains:
             raise SublanceError(
-                f"This sensor presets {stand}, which the mill in {folder} does not: use the "
-                "folder itself."
+                _(
+                    "This sensor presets {stand}, which the mill in {folder} does not: use the "
+                    "folder itself.",
+                    stand=stand,
+                    folder=folder,
+                )
             )
         format_1.watch_variables(application, domains[stand].variables)
         set_presets(application, _read_config(folder, domains), {stand: domains[stand]})
@@ -74,5 +79,11 @@ def _domains_of(application: Application) -> dict[str, ApplicabilityDomain]:
 def _read_config(folder: Path, stands: Iterable[str]) -> PlantConfig:
     config = check(PlantConfig.read(folder / CONFIG, SCHEMA))
     if lost := [stand for stand in stands if stand not in config.columns["preset"]]:
-        raise SublanceError(f"{folder / CONFIG} no longer has the stand {lost[0]}: fit again.")
+        raise SublanceError(
+            _(
+                "{path} no longer has the stand {stand}: fit again.",
+                path=folder / CONFIG,
+                stand=lost[0],
+            )
+        )
     return config

@@ -8,6 +8,7 @@ import polars as pl
 
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike, write_text
+from sublance.base.languages import joined, ngettext
 from sublance.base.messages import worded
 from sublance.engine.application import Application
 from sublance.engine.levelling.bar_checks import BarChecks
@@ -21,6 +22,7 @@ from sublance.io.source import read_for
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
 from sublance.plants.levelling import parts
+from sublance.plants.levelling.caveats import alarm_note
 from sublance.plants.levelling.config import SCHEMA
 from sublance.plants.levelling.folder import CONFIG, open_folder, save_folder
 from sublance.plants.levelling.prepared import prepared_table, staged_bars
@@ -62,10 +64,16 @@ class Mill:
         """
         done = predict(self.application, sources_of(data))
         if undated := done.rows.filter(status="no-time").height:
-            raise SublanceError(f"{undated} bars have no time: fill it in.")
+            raise SublanceError(
+                ngettext(
+                    "{count:,} bar has no time: fill it in.",
+                    "{count:,} bars have no time: fill it in.",
+                    undated,
+                )
+            )
         self.notes = done.notes
         if alarmed := done.rows[ALARM].cast(pl.Boolean).sum():
-            self.notes.append(f"The alarm that the bars have gone bad was on for {alarmed:,} bars.")
+            self.notes.append(alarm_note(int(alarmed)))
         if update:
             self.application = done.after
         bars = done.rows.with_row_index("\0bar")
@@ -124,7 +132,8 @@ class Mill:
         # A bar that is already in the history has no outputs, and its own status says so.
         status = own("status").cast(pl.String).fill_null(pl.col("status"))
         # Only the other stand may have been limited.
-        unlimited = pl.col("reason").str.strip_prefix(worded([LIMITED])).str.strip_prefix("; ")
+        limited, separator = worded([LIMITED]), joined(["", ""], "; ")
+        unlimited = pl.col("reason").str.strip_prefix(limited).str.strip_prefix(separator)
         return bars.select(
             *bars.columns[: bars.columns.index("estimate")],
             pl.lit(stand).alias("stand"),

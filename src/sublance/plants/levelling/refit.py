@@ -11,6 +11,7 @@ from sublance.plants.config import PlantConfig
 from sublance.plants.levelling.bars import read_bars
 from sublance.plants.levelling.config import SCHEMA, check
 from sublance.plants.levelling.fitting import FittedMill
+from sublance.plants.levelling.folder import CONFIG
 from sublance.plants.levelling.mill import Mill
 
 
@@ -44,4 +45,4 @@ def _config_for(mill: Mill, coils: Table) -> PlantConfig:
             if coils.find(column.name) or (role == "preset" and stand in mill.stands)
         }
     document = {"columns": columns, "settings": config.settings | {"stands": mill.stands}}
-    return check(PlantConfig.of(document, SCHEMA, "The mill's configuration"))
+    return check(PlantConfig.of(document, SCHEMA, CONFIG))

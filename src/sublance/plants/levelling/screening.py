@@ -20,8 +20,8 @@ class Screen(NamedTuple):
     """The weightiest first."""
 
     @property
-    def weights(self) -> dict[str, float]:
-        return {self.names[i]: float(self.trace.weights_[i]) for i in self.trace.ranking_}
+    def kept_weights(self) -> dict[str, float]:
+        return {name: float(self.trace.weights_[self.names.index(name)]) for name in self.kept}
 
 
 class Screening(NamedTuple):

@@ -11,6 +11,7 @@ import polars as pl
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
+from sublance.base.languages import _
 from sublance.base.messages import worded
 from sublance.base.store import fork
 from sublance.engine.application import Application
@@ -29,6 +30,7 @@ from sublance.io.reading import ReadOptions, Source
 from sublance.io.source import read_for
 from sublance.plants.config import PlantConfig
 from sublance.plants.levelling import parts, wording
+from sublance.plants.levelling.caveats import alarm_note
 from sublance.plants.levelling.comparison import Comparison
 from sublance.plants.levelling.prepared import results_by_bar
 from sublance.plants.levelling.response import Record, effect_on
@@ -51,8 +53,12 @@ class Shadow:
         for name in layout.lab:
             if not tables.main.table.find(name):
                 raise SublanceError(
-                    f"{tables.main.table.name} has no column {name!r}: a trial in shadow needs "
-                    "rolled bars, with the presets that were used and their outcomes."
+                    _(
+                        "{source} has no column {column!r}: a trial in shadow needs rolled bars, "
+                        "with the presets that were used and their outcomes.",
+                        source=tables.main.table.name,
+                        column=name,
+                    )
                 )
         block = tables.block(layout)
         mill = _before(application, block)
@@ -62,17 +68,18 @@ class Shadow:
         new = reply.rows.fates == NEW
         if not new.any():
             raise SublanceError(
-                f"The mill has learned from all the bars of {tables.main.table.name} for good: "
-                "give later ones. They may be from its last two weeks, but not from its fit."
+                _(
+                    "The mill has learned from all the bars of {source} for good: give later "
+                    "ones. They may be from its last two weeks, but not from its fit.",
+                    source=tables.main.table.name,
+                )
             )
 
         answers, results = reply.answers[new], results_by_bar(stream)
         self.name, self.stands = tables.main.table.name, [*selection.presets]
         self.to_mm = np.array([config.columns["preset"][stand].factor for stand in self.stands])
         self.too_old, self.alarmed = int(np.sum(~new)), int(answers.outputs[ALARM].sum())
-        self.withheld = Counter(
-            worded(own[:1]) for own in answers.remarks[answers.status == "withheld"]
-        )
+        self.withheld = Counter(own[0] for own in answers.remarks[answers.status == "withheld"])
         """For each reason, how many bars got no presets."""
 
         ours = side_by_side(answers.outputs, [output_name(s, "preset") for s in self.stands])
@@ -114,7 +121,7 @@ class Shadow:
         return self.comparison.summary | {
             "rolled": self.rows.height,
             "followed": int(self.comparison.bars.followed.sum()),
-            "withheld": dict(self.withheld),
+            "withheld": {worded([remark]): count for remark, count in self.withheld.items()},
             "alarmed": self.alarmed,
             "too_old": self.too_old,
             "disagrees_with_fit": self.disagrees,
@@ -122,32 +129,47 @@ class Shadow:
 
     @property
     def verdict(self) -> str:
-        return wording.verdict_sentence(self.comparison, "bars")
+        return wording.verdict_sentence(self.comparison)
 
     @property
     def notes(self) -> list[str]:
         """What was left out, and what else bears on the verdict."""
-        found, notes = self.comparison, []
-        notes += [
-            f"Bars with no presets: {count:,} ({why})." for why, count in self.withheld.items()
-        ]
+        found, notes = self.comparison, list[str]()
+        for remark, count in self.withheld.items():
+            notes.append(
+                _(
+                    "Bars with no presets: {count:,} ({reason}).",
+                    count=count,
+                    reason=worded([remark]),
+                )
+            )
         if rest := self.rows.height - self.withheld.total() - len(found.bars):
-            notes.append(f"Bars that lack a sound outcome, or the crew's presets: {rest:,}.")
+            notes.append(
+                _("Bars that lack a sound outcome, or the crew's presets: {count:,}.", count=rest)
+            )
         if self.too_old:
             notes.append(
-                f"Bars that the mill had learned from for good, and are left out: {self.too_old:,}."
+                _(
+                    "Bars that the mill had learned from for good, and are left out: {count:,}.",
+                    count=self.too_old,
+                )
             )
         if self.alarmed:
-            notes.append(f"The alarm that the bars have gone bad was on for {self.alarmed:,} bars.")
+            notes.append(alarm_note(self.alarmed))
         if (followed := found.bars.followed.sum()) > len(found.bars) / 4:
             notes.append(
-                f"{followed:,} bars were rolled on these very presets, so they stand against the "
-                "crews' RMS in the fit."
+                _(
+                    "Bars that were rolled on these very presets: {count:,}. They stand against "
+                    "the crews' RMS in the fit.",
+                    count=int(followed),
+                )
             )
         if self.disagrees:
             notes.append(
-                "The presets did something else to these bars than the fit found, so only these "
-                "bars count. Fit again."
+                _(
+                    "The presets did something else to these bars than the fit found, so only "
+                    "these bars count. Fit again."
+                )
             )
         return notes
 
@@ -161,8 +183,8 @@ class Shadow:
         )
 
     def __str__(self) -> str:
-        table = aligned(wording.comparison_table({"These presets": self.comparison}))
-        return "\n".join([self.verdict, *self.notes, "", *table, wording.CAVEAT])
+        table = aligned(wording.comparison_table({_("These presets"): self.comparison}))
+        return "\n".join([self.verdict, *self.notes, "", *table, wording.caveat()])
 
 
 def _before(application: Application, block: Block) -> Application:

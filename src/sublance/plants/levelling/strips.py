@@ -6,6 +6,7 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.engine.intake.curves import (
     ALONG,
     HEAD_DEVIATION,
@@ -46,8 +47,11 @@ def between_stands(bars: Bars) -> Between:
     stands = [s for s in config.columns["preset"] if _stand_number(s) in numbers.values()]
     if not stands:
         raise SublanceError(
-            f"The stands of {table.name} ({listing(sorted(set(numbers.values())))}) are not those "
-            "under [columns.preset]."
+            _(
+                "The stands of {source} ({stands}) are not those under [columns.preset].",
+                source=table.name,
+                stands=listing(sorted(set(numbers.values()))),
+            )
         )
 
     position = config.name("strip_position") or config.name("position")

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.messages import worded
 from sublance.plants.thickness.config import SCHEMA, model_inputs, uses_filter
 from sublance.plants.thickness.paired import Paired
 from sublance.plants.thickness.plain_rules import plain_rules
@@ -14,6 +15,7 @@ from sublance.plants.thickness.trials import Trials
 from sublance.training.verdict import gain, verdict_of
 
 _NEIGHBOURS = 5
+_PLAIN_RULES = ("gaugemeter", "last", "aim")
 
 
 class Backtests:
@@ -59,6 +61,27 @@ class Backtests:
         return (np.arange(len(coil)) < first_read[coil])[self.log.cut :]
 
     @cached_property
+    def scores(self) -> dict[str, dict[str, Any]]:
+        """Each model's, on the rows for which the online model has an estimate too."""
+        return {name: self._scores(name) for name in self.estimates_mm}
+
+    @property
+    def rival(self) -> str:
+        """The best of what a mill has without a model."""
+        rules = [name for name in _PLAIN_RULES if name in self.scores]
+        return min(rules, key=lambda name: self.scores[name]["rmse_um"] or 0.0)
+
+    @property
+    def verdict(self) -> str:
+        return str(self.scores[self.rival]["online_is"])
+
+    def errors_beside_online_um(self, name: str) -> tuple[Floats, Floats]:
+        """One model's errors and the online model's, on the rows where both have one."""
+        errors, online_errors = self.errors_um(name), self.errors_um("online")
+        in_both = np.isfinite(errors + online_errors)
+        return errors[in_both], online_errors[in_both]
+
+    @cached_property
     def summary(self) -> dict[str, Any]:
         settings, issued = self.config.settings, self.issued
         inside = (issued.low <= self.gauge_mm) & (self.gauge_mm <= issued.high)
@@ -72,17 +95,17 @@ class Backtests:
             "ripple_period_m": self.trials.filter and self.trials.filter.terms.ripple_period_m,
             "fitted": self.fitted_constants,
             "spikes": int(self.spikes.sum()),
-            "faults": self.trials.faults,
+            "faults": {worded([fault]): rows for fault, rows in self.trials.faults.items()},
             "coverage": _share(inside[self.scored]),
             "head_coverage": _share(inside[self.scored & self.heads]),
-            "models": {name: self._scores(name) for name in self.estimates_mm},
+            "models": self.scores,
+            "rival": self.rival,
+            "verdict": self.verdict,
         }
 
     def _scores(self, name: str) -> dict[str, Any]:
-        errors, online_errors = self.errors_um(name), self.errors_um("online")
-        head_errors = errors[np.isfinite(errors) & self.heads]
-        in_both = np.isfinite(errors + online_errors)
-        errors, online_errors = errors[in_both], online_errors[in_both]
+        errors, online_errors = self.errors_beside_online_um(name)
+        head_errors = self.errors_um(name)[self.heads]
         within = np.abs(errors).round(6) <= self.config.settings["tolerance_um"]
         online_gain, online_is = None, None
         if name != "online":
@@ -91,7 +114,7 @@ class Backtests:
         return {
             "n": len(errors),
             "rmse_um": _rms(errors),
-            "head_rmse_um": _rms(head_errors),
+            "head_rmse_um": _rms(head_errors[np.isfinite(head_errors)]),
             "within_tolerance": _share(within),
             "online_gain": online_gain._asdict() if online_gain else None,
             "online_is": online_is,

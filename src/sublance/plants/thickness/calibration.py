@@ -1,13 +1,16 @@
 """The two constants that a mill may not have to hand: its modulus, and the gauge's distance."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _, joined
 from sublance.engine.intake.strip_track import StripTrack
 from sublance.plants.config import PlantConfig
-from sublance.plants.thickness.config import SCHEMA, has_gaugemeter
+from sublance.plants.thickness.config import has_gaugemeter
 from sublance.plants.thickness.log import StandLog
 
 _SAMPLES_APART = 20
@@ -27,7 +30,9 @@ def calibrated(config: PlantConfig, log: StandLog) -> PlantConfig:
 
     if config.name("speed") and not settings["gauge_distance_m"]:
         if not has_gaugemeter(config):
-            raise _no_distance("Without gap and force, nothing shows")
+            raise _no_distance(
+                _("Without gap and force, nothing shows how far the gauge is from the stand.")
+            )
         loads = np.column_stack([training("force"), training("speed")])
         settings["gauge_distance_m"] = fit_distance(track, training("gap"), loads)
     if has_gaugemeter(config) and not settings["modulus_mn_mm"]:
@@ -35,7 +40,7 @@ def calibrated(config: PlantConfig, log: StandLog) -> PlantConfig:
         gap_mm, force_mn = training("gap"), training("force")
         rolls = np.cumsum(log.strip.new_rolls[: log.cut], dtype=np.int64)
         settings["modulus_mn_mm"] = fit_modulus(thickness_mm, gap_mm, force_mn, rolls)
-    return PlantConfig.of(config.document | {"settings": settings}, SCHEMA, "The calibration")
+    return replace(config, settings=settings, document=config.document | {"settings": settings})
 
 
 def fit_modulus(thickness_mm: Floats, gap_mm: Floats, force_mn: Floats, rolls: Ints) -> float:
@@ -48,15 +53,17 @@ def fit_modulus(thickness_mm: Floats, gap_mm: Floats, force_mn: Floats, rolls: I
     both = np.column_stack([force_mn, thickness_mm - gap_mm])
     force, stretch = (both[late] - both[early])[rolls[late] == rolls[early]].T
     inliers, mm_per_mn = np.ones(len(force), bool), 0.0
-    for _ in range(3):
+    for _pass in range(3):  # Each leaves out the outliers of the one before.
         if force[inliers] @ force[inliers] > 0:
             mm_per_mn = force[inliers] @ stretch[inliers] / (force[inliers] @ force[inliers])
             errors = np.abs(stretch - mm_per_mn * force)
             inliers = errors <= 3 * np.quantile(errors, 0.95)
     if not 0.01 < mm_per_mn < 10:
         raise SublanceError(
-            "Thickness less gap does not rise with force as a mill's stretch does: check their "
-            "units and the gap's sign, or give modulus_mn_mm."
+            _(
+                "Thickness less gap does not rise with force as a mill's stretch does: check "
+                "their units and the gap's sign, or give modulus_mn_mm."
+            )
         )
     return float(f"{1 / mm_per_mn:.3g}")
 
@@ -92,14 +99,15 @@ def fit_distance(track: StripTrack, gap_mm: Floats, loads: Floats) -> float:
     shares = np.array([unexplained_share(distance) for distance in distances])
     is_clear = shares.min() < _CLEAR_MINIMUM * np.median(shares) < np.inf
     if not is_clear or shares.argmin() == len(shares) - 1:
-        raise _no_distance("These rows do not show")
+        raise _no_distance(_("These rows do not show how far the gauge is from the stand."))
     nearby = (distances[shares.argmin()] + np.arange(-0.5, 0.55, 0.05)).clip(0)
     best = round(float(min(nearby, key=unexplained_share)), 2)
     return max(best, 0.001)  # A distance of 0 would ask for another fit.
 
 
-def _no_distance(opening: str) -> SublanceError:
-    return SublanceError(
-        f"{opening} how far the gauge is from the stand: give gauge_distance_m, or move speed to "
-        "inputs if each reading already stands beside its own piece."
+def _no_distance(cause: str) -> SublanceError:
+    advice = _(
+        "Give gauge_distance_m, or move speed to inputs if each reading already stands beside its "
+        "own piece."
     )
+    return SublanceError(joined([cause, advice]))

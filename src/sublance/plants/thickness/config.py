@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import N_, _
 from sublance.base.options import Option
 from sublance.engine.intake.gauge_pairing import ROLL_MARK, THICKNESS, TIME_IN_COIL
 from sublance.io.reading import Table
@@ -16,101 +17,125 @@ _MADE_COLUMNS = (THICKNESS, READ_AT, ROLLING, ROLL_MARK, TIME_IN_COIL, GAUGEMETE
 _MM = {"mm": 1.0, "мм": 1.0, "um": 0.001, "µm": 0.001, "μm": 0.001, "мкм": 0.001}
 _THICK, _ENTRY = r"(?=.*(thick|厚|толщ))", r"entry|incoming|入口|来料|вход|подкат"
 _AIM = r"target|\baim|nominal|set|目标|设定|задан|уставк|номин"
-_NO_GAUGEMETER = "there is no gaugemeter, and nothing checks the gauge"
+_NO_GAUGEMETER = N_("there is no gaugemeter, and nothing checks the gauge")
 
 SCHEMA = Schema(
     "thickness",
     {
         "time": Role(
-            "When the row was logged: a date and time, or seconds.", r"^(time|t|时间|время)\b"
+            N_("When the row was logged: a date and time, or seconds."), r"^(time|t|时间|время)\b"
         ),
         "coil": Role(
-            "The coil's number. No reading is paired across a change of it.",
+            N_("The coil's number. No reading is paired across a change of it."),
             r"^(coil|strip)[\W_]*(no|number|id)?\W*$|卷号|^(номер |№ ?)?(рулон|полос).?$",
-            without="one coil is told from the next only where the stand is empty",
+            without=N_("one coil is told from the next only where the stand is empty"),
         ),
         "aim": Role(
-            "The thickness ordered.",
+            N_("The thickness ordered."),
             rf"^(?!.*(dev|偏差|отклон)){_THICK}.*({_AIM})",
             units=_MM,
             usual=(0.05, 49),
-            without="nothing shows which instrument is wrong if they part at a coil's head",
+            without=N_(
+                "nothing shows which instrument is wrong if the gauge and the gaugemeter part at "
+                "a coil's head"
+            ),
         ),
         "gauge": Role(
-            "What the exit gauge reads at the row's time.",
+            N_("What the exit gauge reads at the row's time."),
             rf"^(?!.*({_ENTRY}))({_THICK}|.*x.?ray)",
             required=True,
             units=_MM,
             usual=(0.05, 49),
         ),
         "gap": Role(
-            "The roll gap, larger when more open.",
+            N_("The roll gap, larger when more open."),
             r"^(?!.*(diff|差|разн)).*(gap|screw|辊缝|зазор|раствор)",
             units=_MM,
             usual=(0.05, 49),
             without=_NO_GAUGEMETER,
         ),
         "force": Role(
-            "The rolling force, both sides together.",
+            N_("The rolling force, both sides together."),
             r"^(?!.*(bend|diff|弯|差|изгиб|разн)).*(force|轧制力|усилие)",
             units={"MN": 1.0, "МН": 1.0, "kN": 1e-3, "кН": 1e-3, "t": 0.00980665, "тс": 0.00980665},
             usual=(1, 60),
             without=_NO_GAUGEMETER,
         ),
         "speed": Role(
-            "The strip's speed out of the stand. Without it, rows are taken as already paired.",
+            N_("The strip's speed out of the stand. Without it, rows are taken as already paired."),
             r"speed|速度|скорость",
             units={"m/s": 1.0, "м/с": 1.0, "m/min": 1 / 60, "м/мин": 1 / 60},
             usual=(0.3, 30),
-            without=(
+            without=N_(
                 "each reading is taken for its own row's. If the gauge stands behind the mill, "
                 "the real errors are larger than any that the fit shows"
             ),
         ),
         "rolls": Role(
-            "The name or number of the work rolls, which differs after a roll change.",
+            N_("The name or number of the work rolls, which differs after a roll change."),
             r"^(F\d.)?(work.)?rolls?.?(set|id|no|number)|campaign|"
             r"辊号|辊期|номер валк|комплект|кампани",
-            without="a roll change shows only as a long pause, and wear is followed only as drift",
+            without=N_(
+                "a roll change shows only as a long pause, and wear is followed only as drift"
+            ),
         ),
         "roll_age": Role(
-            "Or else a count since the roll change, such as kilometres or tonnes.",
+            N_("In place of 'rolls': a count since the roll change, such as kilometres or tonnes."),
             r"since.*change|roll.age|换辊后|轧制公里|после перевалки",
             instead_of="rolls",
         ),
         "inputs": Role(
-            "Other numbers that bear on the piece in the roll bite.",
+            N_("Other numbers that bear on the piece in the roll bite."),
             rf"{_ENTRY}|width|temp|bend|tension|宽|温|弯|张力|ширин|темпер|изгиб|натяж",
             shape="list",
         ),
     },
     {
         "gauge_distance_m": Option(
-            float, 0.0, "From the roll bite to the gauge. 0 fits it.", low=0, high=200
+            float,
+            0.0,
+            N_("The distance from the roll bite to the gauge, in m. 0 finds it from the log."),
+            low=0,
+            high=200,
         ),
-        "modulus_mn_mm": Option(float, 0.0, "The mill modulus. 0 fits it.", low=0, high=1000),
+        "modulus_mn_mm": Option(
+            float, 0.0, N_("The mill modulus, in MN/mm. 0 finds it from the log."), low=0, high=1000
+        ),
         "model": Option(
             Literal["auto", "regions", "nearest-region"],
             "auto",
-            "auto is the gaugemeter filter, given gap and force, and else regions. Those two are "
-            "the paper's LS-SVMs, with their weighted output or with the nearest region's alone.",
+            N_(
+                "'auto' is the gaugemeter filter if there are gap and force, and otherwise "
+                "'regions'. That has an LS-SVM for each operating region, and gives their "
+                "weighted mean. 'nearest-region' gives the nearest region's estimate alone."
+            ),
         ),
         "residual": Option(
             bool,
             True,
-            "Model the gaugemeter's error. false has regions model the thickness itself.",
+            N_("Model the gaugemeter's error. With false, the regions model the thickness itself."),
         ),
-        "reads_deviation": Option(bool, False, "Whether the gauge gives the deviation from aim."),
+        "reads_deviation": Option(
+            bool, False, N_("Whether the gauge gives the deviation from the thickness ordered.")
+        ),
         "least_force_mn": Option(
-            float, 0.1, "With less force than this, the stand is empty.", low=0
+            float, 0.1, N_("With a force of less than so many MN, the stand is empty."), low=0
         ),
         "spike_um": Option(
-            float, 100.0, "A reading that jumps by more than this is not believed.", low=1
+            float,
+            100.0,
+            N_("A reading of the gauge that jumps by more than so many µm is not believed."),
+            low=1,
         ),
         "tolerance_um": Option(
-            float, 10.0, "An estimate this close to the gauge is within tolerance.", low=0
+            float,
+            10.0,
+            N_("The report counts an estimate within so many µm of the gauge as within tolerance."),
+            low=0,
         ),
-        "test": Option(float, 0.3, "The last share of the rows, to test on.", low=0.05, high=0.9),
+        "test": Option(
+            float, 0.3, N_("The last share of the rows, to test on."), low=0.05, high=0.9
+        ),
     },
 )
 
@@ -129,13 +154,22 @@ def check(config: PlantConfig) -> PlantConfig:
     }
     for what, (given, needed) in needs.items():
         if given and not config.name(needed):
-            raise SublanceError(f"With {what}, the configuration must also name {needed}.")
+            raise SublanceError(
+                _(
+                    "With {given}, the configuration must also name {needed}.",
+                    given=what,
+                    needed=needed,
+                )
+            )
     if not model_inputs(config):
-        raise SublanceError("The configuration names no input: give gap, force or inputs.")
+        raise SublanceError(_("The configuration names no input: give gap, force or inputs."))
     for name in (*names_of(config, "time", "coil"), *model_inputs(config)):
         if name in _MADE_COLUMNS:
             raise SublanceError(
-                f"An input cannot be called any of these, so rename it: {listing(_MADE_COLUMNS)}."
+                _(
+                    "An input cannot be called any of these, so rename it: {names}.",
+                    names=listing(_MADE_COLUMNS),
+                )
             )
     return config
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from sublance.base.progress import Progress
 from sublance.io.writing import save_csv
+from sublance.plants.demo_text import demo_text
 from sublance.plants.thickness.fitting import fit
 from sublance.plants.thickness.folder import CONFIG, REPORT
 from sublance.plants.thickness.simulator import simulate_stand
@@ -24,12 +25,11 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
     stand = fit(history, progress=progress)
     stand.save(out)
     stand.report(report, simulated=True)
-    return (
-        f"{stand}\n\nTo do the same yourself:\n"
-        f"  sublance thickness fit {history} --config {out / CONFIG} --out {out}\n"
-        f"  sublance thickness estimate {out} {new}\n\n"
-        f"Open the report in a browser: {report}"
-    )
+    commands = [
+        ("thickness", "fit", history, "--config", out / CONFIG, "--out", out),
+        ("thickness", "estimate", out, new),
+    ]
+    return demo_text([str(stand)], commands, [report])
 
 
 def live_demo(

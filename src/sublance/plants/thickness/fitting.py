@@ -5,6 +5,7 @@ from typing import Any
 
 from sublance.api.sensor import SoftSensor
 from sublance.base.files import PathLike
+from sublance.base.languages import _
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data, sources_of
 from sublance.io.reading import Source
@@ -28,7 +29,7 @@ class FittedStand(Stand):
         self, sources: Sequence[Source], given: PlantConfig, progress: Progress = silent
     ) -> None:
         log = read_log(sources, given)
-        progress("Pairing the readings", 0.0)
+        progress(_("Pairing the readings"), 0.0)
         config = calibrated(given, log)
         fitted = [name for name, value in config.settings.items() if value != given.settings[name]]
         paired = Paired.of(log, config)
@@ -62,6 +63,6 @@ def fit(data: Data, config: PathLike | None = None, *, progress: Progress = sile
     progress
         Called now and then with the stage's name and the share of it that is done.
     """
-    progress("Reading the files", 0.0)
+    progress(_("Reading the files"), 0.0)
     sources = sources_of(data)
     return FittedStand(sources, check(settle(config, SCHEMA, draft, sources)), progress)

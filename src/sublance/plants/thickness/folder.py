@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sublance.base import store
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.application import Application
 from sublance.engine.loading import load_application
 from sublance.plants.config import PlantConfig
@@ -23,7 +24,9 @@ def open_folder(folder: Path) -> Application:
         return application
     config = written_config(folder)
     if config.name("speed") and not config.settings["gauge_distance_m"]:
-        raise SublanceError(f"{folder / CONFIG} has lost its gauge_distance_m: fit again.")
+        raise SublanceError(
+            _("{path} has lost its gauge_distance_m: fit again.", path=folder / CONFIG)
+        )
     return on_the_raw_log(application, config, str(folder / SENSOR))
 
 
@@ -38,4 +41,4 @@ def written_config(folder: Path) -> PlantConfig:
 
 def fitted_config(application: Application) -> PlantConfig:
     """The one that the application was fitted with, and runs by."""
-    return PlantConfig.of(application.options, SCHEMA, "The sensor's configuration")
+    return PlantConfig.of(application.options, SCHEMA, SENSOR)

@@ -7,6 +7,7 @@ made. So this cannot be a step of `base.migrations`, which sees one file at a ti
 from dataclasses import replace
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.store import fork
 from sublance.engine.application import Application
 from sublance.engine.history.record import History
@@ -49,7 +50,9 @@ def on_the_raw_log(old: Application, config: PlantConfig, name: str) -> Applicat
         or estimator.target != THICKNESS
         or not offered.issuperset([*old.inputs, *estimator.columns.constants])
     ):
-        raise SublanceError(f"{name} was not fitted with the configuration beside it: fit again.")
+        raise SublanceError(
+            _("{path} was not fitted with the configuration beside it: fit again.", path=name)
+        )
 
     sensor, inputs = estimator.sensor, estimator.columns.inputs
     usual_wait = old.layout.lateness / old.layout.step

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Floats
+from sublance.base.languages import _
 from sublance.engine.intake.gauge_pairing import Followed, GaugePairing
 from sublance.engine.layout import Layout
 from sublance.engine.pipeline import Stream
@@ -49,7 +50,11 @@ def read_log(sources: Sequence[Source], config: PlantConfig) -> StandLog:
     formulas = PlantFormulas(config.formulas, read)
     tables = formulas.tables
     table = max(tables, key=lambda table: sum(bool(table.find(name)) for name in expected))
-    notes = [f"{t.name} has other columns, and is not used." for t in tables if t is not table]
+    notes = [
+        _("{source} has other columns, and is not used.", source=other.name)
+        for other in tables
+        if other is not table
+    ]
 
     time = config.name("time")
     in_seconds = time is not None and table.frame[table.column(time)].dtype.is_float()

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.application import Application
 from sublance.engine.formulas.terms import weighted_sum
 from sublance.engine.intake.clocks import CountedClock
@@ -99,12 +100,16 @@ class Paired:
         )
         if not set(roles.inputs) - {GAUGEMETER}:
             raise SublanceError(
-                "No input moves in the training rows, so there is nothing to learn."
+                _("No input moves in the training rows, so there is nothing to learn.")
             )
         if GAUGEMETER in roles.left_out:
             raise SublanceError(
-                f"The gaugemeter is {roles.left_out[GAUGEMETER]}: check that "
-                f"{config.name('gauge')} comes from a gauge."
+                _(
+                    "The gaugemeter cannot be used ({reason}): check that {column} comes from a "
+                    "gauge.",
+                    reason=roles.left_out[GAUGEMETER],
+                    column=config.name("gauge"),
+                )
             )
         # The mark is not there to be learned from, but to show a change, so it stays if constant.
         if ROLL_MARK in offered:

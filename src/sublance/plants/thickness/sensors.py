@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sublance.api.fitting import FittedSensor
+from sublance.base.languages import N_
 from sublance.base.progress import Progress
 from sublance.base.store import fork
 from sublance.engine.intake.gauge_pairing import ROLL_MARK
@@ -33,10 +34,10 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "online": Kind("Online regions", "regions"),
-    "paper": Kind("Online regions, no shared offset", "regions", has_offset=False),
-    "offline": Kind("Offline regions", "regions", has_offset=False, adapts=False),
-    "global": Kind("One global online LS-SVM", "global"),
+    "online": Kind(N_("Online regions"), "regions"),
+    "paper": Kind(N_("Online regions, no shared offset"), "regions", has_offset=False),
+    "offline": Kind(N_("Offline regions"), "regions", has_offset=False, adapts=False),
+    "global": Kind(N_("One global online LS-SVM"), "global"),
 }
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from sublance.api.sensor import SoftSensor
 from sublance.base.files import PathLike, write_text
+from sublance.base.languages import _
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data, Origin, like, sources_of
 from sublance.io.prediction import predict
@@ -50,7 +51,9 @@ class Stand:
         check_clock(done.rows, fitted)
         self.notes = done.notes
         if (fitted.columns, fitted.settings) != (self.config.columns, self.config.settings):
-            self.notes.append(f"{CONFIG} has been edited, which takes effect only with a new fit.")
+            self.notes.append(
+                _("{path} has been edited, which takes effect only with a new fit.", path=CONFIG)
+            )
         if update:
             self.sensor.application = done.after
         return Origin.of(data).given_back(done.rows, done.source, done.places)

@@ -7,7 +7,8 @@ import numpy as np
 
 from sublance.api.fitting import FittedSensor
 from sublance.base.arrays import Ints
-from sublance.base.messages import Remark, worded
+from sublance.base.languages import _
+from sublance.base.messages import Remark
 from sublance.base.progress import Progress, staged
 from sublance.engine.application import Application
 from sublance.engine.events import Estimates
@@ -32,8 +33,8 @@ class Trials(NamedTuple):
     """The samples whose readings no model believed."""
     faulty: Ints
     """Those of them at which the gauge was frozen, or had parted from the gaugemeter."""
-    faults: dict[str, int]
-    """For each lasting fault of an instrument, in words, the rows of the whole log that show it."""
+    faults: dict[Remark, int]
+    """For each lasting fault of an instrument, how many rows of the whole log show it."""
     filter: StandFilter | None
     regions: FittedSensor | None
 
@@ -50,7 +51,7 @@ def run_trials(paired: Paired, progress: Progress) -> Trials:
 def _of_filter(paired: Paired, filter: StandFilter, progress: Progress) -> Trials:
     rows, answers, declined = len(paired.stream), list[Estimates](), dict[int, Remark]()
     for start in range(0, rows, _ROWS_AT_ONCE):
-        progress("Backtesting", start / rows)
+        progress(_("Backtesting"), start / rows)
         checked = filter.issue(paired.between(start, start + _ROWS_AT_ONCE))
         answers.append(checked.answers)
         declined |= checked.declined
@@ -62,7 +63,7 @@ def _of_filter(paired: Paired, filter: StandFilter, progress: Progress) -> Trial
         {"online": whole[paired.log.cut :]},
         np.array([*declined], np.int64),
         np.array(faulty, np.int64),
-        {worded([remark]): rows for remark, rows in faults.items()},
+        faults,
         filter,
         None,
     )
@@ -76,7 +77,7 @@ def _of_regions(paired: Paired, progress: Progress) -> Trials:
         guarded = Paired.of(paired.log, config, Guard(new_filter(paired)))
     job = make_job(guarded)
     sensors = {
-        name: fit_kind(job, kind, config, staged(progress, kind.title))
+        name: fit_kind(job, kind, config, staged(progress, _(kind.title)))
         for name, kind in KINDS.items()
     }
     online = sensors["online"]
