@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from sublance.base.files import sole_update
+from sublance.base.languages import _
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_estimates
 from sublance.cli.plant import (
     Config,
@@ -68,4 +69,4 @@ def _run(
     if as_json:
         print_json(found.summary)
     else:
-        print(f"{found}\nReport: {report}, with the other files beside it")
+        print(found, _("Report: {path}, with the other files beside it", path=report), sep="\n")

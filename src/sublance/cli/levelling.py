@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from sublance.base.files import sole_update
+from sublance.base.languages import _
 from sublance.cli.output import (
     AsJson,
     print_json,
@@ -77,7 +78,7 @@ def shadow(
     if as_json:
         print_json(trial.summary)
     else:
-        print(f"{trial}\nReport: {out}")
+        print(trial, _("Report: {path}", path=out), sep="\n")
 
 
 @commands.command()

@@ -1,12 +1,9 @@
 """What may be amiss with a row of a pot's log."""
 
-from functools import lru_cache
-from typing import NamedTuple
-
 import numpy as np
 
 from sublance.base.arrays import Floats, Objects
-from sublance.base.messages import Remark, Remarks
+from sublance.base.messages import Remark
 from sublance.engine.pots.log import Balance
 
 _OVERDUE_SECONDS = 4 * 86400
@@ -14,58 +11,30 @@ UNSETTLED_HOURS = 3.0
 """For so long after an anode effect, the log hardly shows whether the feed reaches the bath."""
 
 
-class _Troubles(NamedTuple):
-    """All but the last three are the balance's own."""
-
-    effect: bool
-    gap: bool
-    no_current: bool
-    no_voltage: bool
-    no_feed: bool
-    odd_current: bool
-    dead_voltage: bool
-    dead_current: bool
-    dead_feed: bool
-    dead_operations: bool
-    shaking: bool
-    unbalanced: bool
-    unsettled: bool
-    no_lab: bool
-    stale_lab: bool
-
-
-_BITS = 1 << np.arange(len(_Troubles._fields))
-
-
-def remarks_on(balance: Balance, since_analysis: Floats) -> Objects:
-    """Each row's remarks. Its troubles make one number, so that each mix is worked out once."""
-    own = [getattr(balance, name) for name in _Troubles._fields[:-3]]
-    lab = np.isnan(since_analysis), since_analysis > _OVERDUE_SECONDS
-    codes = _BITS @ np.array([*own, balance.since_effect < UNSETTLED_HOURS, *lab])
-    return np.fromiter(map(_remarks, codes.tolist()), object, len(codes))
-
-
-@lru_cache(maxsize=256)
-def _remarks(code: int) -> Remarks:
-    row = _Troubles(*(code & _BITS > 0).tolist())
-    missing = _named(current=row.no_current, voltage=row.no_voltage, feed=row.no_feed)
-    frozen = _named(current=row.dead_current, voltage=row.dead_voltage)
-    remarks = {
-        Remark("anode-effect"): row.effect,
-        Remark("frozen-input:pot", (frozen,)): bool(frozen),
-        Remark("frozen-input:feed"): row.dead_feed,
-        Remark("gap:log"): row.gap,
-        Remark("missing-input", (missing,)): bool(missing),
-        Remark("missing-input:unusual-current"): row.odd_current,
-        Remark("frozen-input:operations"): row.dead_operations,
-        Remark("suspect-input:voltage"): row.shaking and not row.effect,
-        Remark("suspect-input:feed"): row.unbalanced and not row.dead_feed,
-        Remark("out-of-range:anode-effect"): row.unsettled and not row.effect,
-        Remark("no-lab"): row.no_lab,
-        Remark("stale-lab"): row.stale_lab,
+def remarks_on(log: Balance, since_analysis: Floats) -> Objects:
+    """Each row's remarks, the gravest first."""
+    no_effect = ~log.effect
+    holds = {
+        "anode-effect": log.effect,
+        "frozen-input:current": log.dead_current,
+        "frozen-input:voltage": log.dead_voltage,
+        "frozen-input:feed": log.dead_feed,
+        "gap:log": log.gap,
+        "missing-input:current": log.no_current,
+        "missing-input:voltage": log.no_voltage,
+        "missing-input:feed": log.no_feed,
+        "missing-input:unusual-current": log.odd_current,
+        "frozen-input:operations": log.dead_operations,
+        "suspect-input:voltage": log.shaking & no_effect,
+        "suspect-input:feed": log.unbalanced & ~log.dead_feed,
+        "out-of-range:anode-effect": (log.since_effect < UNSETTLED_HOURS) & no_effect,
+        "no-lab": np.isnan(since_analysis),
+        "stale-lab": since_analysis > _OVERDUE_SECONDS,
     }
-    return tuple(remark for remark, holds in remarks.items() if holds)
-
-
-def _named(**holds: bool) -> tuple[str, ...]:
-    return tuple(name for name in holds if holds[name])
+    # A row's remarks make one number, with a bit for each, so that each mix is put together once.
+    numbers = ((1 << np.arange(len(holds))) @ np.array([*holds.values()])).tolist()
+    remarks = {
+        mix: tuple(Remark(code) for bit, code in enumerate(holds) if mix >> bit & 1)
+        for mix in set(numbers)
+    }
+    return np.fromiter(map(remarks.get, numbers), object, len(numbers))

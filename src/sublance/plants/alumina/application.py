@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.application import Application
 from sublance.engine.events import Span
 from sublance.engine.layout import Layout
@@ -51,7 +52,7 @@ def layout_of(config: PlantConfig, log: Table, analyses: Table | None) -> Layout
 
     delay, reported = span("delay", config.settings["delay"]), config.name("reported")
     if delay.rows:
-        raise SublanceError("The setting delay is a duration, such as '24h'.")
+        raise SublanceError(_("The setting delay is a duration, such as '24h'."))
     offsets = log.offsets.get(log.column(time))
     reading = settled([table.decided for table in (log, analyses) if table])
     return Layout(

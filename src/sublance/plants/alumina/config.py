@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from sublance.base.languages import N_
 from sublance.base.lengths import Length, as_length
 from sublance.base.options import Option
 from sublance.io.reading import Table
@@ -13,26 +14,29 @@ from sublance.plants import draft as drafting
 from sublance.plants.config import Role, Schema, lowest_first
 
 _POT = Role(
-    "The pot's number, under each name that it has in your tables. Leave out for a single pot.",
+    N_(
+        "The pot's number, under each name that it has in your tables. Leave it out for a single "
+        "pot."
+    ),
     r"^(pot|cell)[\W_]*(no|number|id|name)?\W*$|槽号|槽编号|^电解槽$"
     r"|^\W*(номер)?\W*(электролиз[её]ра?|ванн[аы])\W*$",
     shape="list",
 )
 _ALUMINA = Role(
-    "The bath's alumina, by analysis.",
+    N_("Daily reports: the bath's alumina, by analysis."),
     r"^(?!.*(feed|fed|dos|shot|下料|加料|подач|расход|доз))"
     r".*(al[2₂]o[3₃]|alumina|氧化铝|氧化鋁|глиноз[её]м)",
     units={"%": 1.0, "fraction": 100.0},
     usual=(0.5, 10),
 )
 _CURRENT = Role(
-    "Line current.",
+    N_("Daily reports: the line current."),
     r"^(?!.*(effic|效率|выход)).*(current|amperage|amps|电流|電流|\bток|\bтока)",
     units={"kA": 1.0, "A": 1e-3},
     usual=(10, 1000),
 )
 _VOLTAGE = Role(
-    "Pot voltage.",
+    N_("Daily reports: the pot voltage."),
     r"^(?!.*(set|target|effect|设定|效应|устав|задан)).*(volt|电压|電壓|напряжени)",
     units={"V": 1.0, "mV": 1e-3},
     usual=(3, 8),
@@ -41,37 +45,52 @@ _FEED = r"feed|\bfed\b|shots|下料|加料|апг|доз|(подача|расх�
 _SHOTS = ("shot", "count", "次数", "доз")
 
 DAILY = {
-    "date": Role("The day of the report."),
+    "date": Role(N_("Daily reports: the day of the report.")),
     "alumina": _ALUMINA,
     "current": _CURRENT,
     "voltage": _VOLTAGE,
-    "feed": Role("Alumina fed that day.", _FEED),
+    "feed": Role(N_("Daily reports: the alumina fed that day."), _FEED),
     "tapped": Role(
-        "Metal tapped that day.",
+        N_("Daily reports: the metal tapped that day."),
         r"tapp|出铝|出鋁|выли[вт]",
         units={"kg": 1.0, "t": 1000.0},
         usual=(100, 20_000),
     ),
-    "metal_level": Role("Metal level.", r"metal.?(level|height|pad)|[铝鋁]液?水平|уровень металла"),
-    "resistance": Role("Pot resistance.", r"resistance|电阻|電阻|сопротивлени"),
-    "molar_ratio": Role("Molar ratio.", r"ratio\b|分子比|криолитов|^ко$|^cr$"),
+    "metal_level": Role(
+        N_("Daily reports: the metal level."),
+        r"metal.?(level|height|pad)|[铝鋁]液?水平|уровень металла",
+    ),
+    "resistance": Role(
+        N_("Daily reports: the pot resistance."), r"resistance|电阻|電阻|сопротивлени"
+    ),
+    "molar_ratio": Role(
+        N_("Daily reports: the molar ratio."), r"ratio\b|分子比|криолитов|^ко$|^cr$"
+    ),
     "bath_level": Role(
-        "Bath level.",
+        N_("Daily reports: the bath level."),
         r"(bath|electrolyte).?(level|height)|电解质水平|電解質水平|уровень электролита",
     ),
 }
 LOG = {
-    "log_time": Role("The time of the row. Rows should be at most five minutes apart."),
-    "log_current": _CURRENT,
-    "log_voltage": _VOLTAGE,
+    "log_time": Role(
+        N_("Controllers' log: the time of the row. Rows should be at most five minutes apart.")
+    ),
+    "log_current": replace(_CURRENT, text=N_("Controllers' log: the line current.")),
+    "log_voltage": replace(_VOLTAGE, text=N_("Controllers' log: the pot voltage.")),
     "log_feed": Role(
-        "Alumina fed since the row before.", _FEED, units={"kg": 1.0, "t": 1000.0, "shots": 1.0}
+        N_("Controllers' log: the alumina fed since the row before."),
+        _FEED,
+        units={"kg": 1.0, "t": 1000.0, "shots": 1.0},
     ),
     "beam_position": Role(
-        "The beam's position.", r"(beam|bridge).?pos|(阳极|母线)位置|положение анод"
+        N_("Controllers' log: the position of the anode beam."),
+        r"(beam|bridge).?pos|(阳极|母线)位置|положение анод",
     ),
     "operations": Role(
-        "Columns that are blank or 0 except at a beam move, tapping or anode change.",
+        N_(
+            "Controllers' log: columns that are blank or 0 except at a beam move, tapping or "
+            "anode change."
+        ),
         r"beam|tapp|(\b|_)tap(?!e)|anode.?(chang|set)|operation|event|阳极(移动|升|降)|[升降]阳极|出铝|换极|作业"
         r"|перемещени|выливк|замена анод|операци",
         shape="list",
@@ -79,91 +98,115 @@ LOG = {
 }
 ANALYSES = {
     "reported": Role(
-        "When the result was reported.", r"report|received|报出|报告|化验时间|выда[чн]|готов"
+        N_("Bath analyses: when the result was reported."),
+        r"report|received|报出|报告|化验时间|выда[чн]|готов",
     ),
-    "sampled": Role("When the bath was sampled, with the time of day.", r"sampl|取样|отбор"),
-    "analysis": _ALUMINA,
+    "sampled": Role(
+        N_("Bath analyses: when the bath was sampled, with the time of day."), r"sampl|取样|отбор"
+    ),
+    "analysis": replace(_ALUMINA, text=N_("Bath analyses: the bath's alumina.")),
 }
 DAILY_TITLES = {
-    "default": "Default",
-    "network": "Published network",
-    "last_lab": "Pot's last analysis",
-    "mean": "Pot's mean",
+    "default": N_("Default sensor"),
+    "network": N_("Published network"),
+    "last_lab": N_("Pot's last analysis"),
+    "mean": N_("Pot's mean"),
 }
 """What is compared on the daily reports."""
-_TABLES = {"Daily reports": DAILY, "Controllers' log": LOG, "Bath analyses": ANALYSES}
 _MOST_REPORTS_A_DAY = 24
 # A table of analyses may have these too, so they do not show that a table is a daily report.
 _ALSO_IN_ANALYSES = {"alumina", "molar_ratio", "metal_level", "bath_level"}
 
 SCHEMA = Schema(
     "alumina",
-    {"pot": _POT}
-    | {
-        name: replace(role, text=f"{title}: {role.text}")
-        for title, roles in _TABLES.items()
-        for name, role in roles.items()
-    },
+    {"pot": _POT} | DAILY | LOG | ANALYSES,
     {
         "window": Option(
             tuple[float, float],
             (1.5, 3.5),
-            "The lowest and highest alumina wanted, in per cent.",
+            N_("The lowest and highest alumina wanted, in per cent."),
             low=0,
             high=12,
             after=lowest_first,
         ),
         "delay": Option(
-            Length, "24h", "How late an analysis is, where no column says so.", before=as_length
+            Length, "24h", N_("How late an analysis is, where no column says so."), before=as_length
         ),
-        "ratio_from_lab": Option(bool, True, "The molar ratio comes late, with the analysis."),
+        "ratio_from_lab": Option(
+            bool, True, N_("Whether the molar ratio comes late, with the analysis.")
+        ),
         "bath_kg_per_ka": Option(
-            float, 20.0, "Liquid bath for each kA: 20 is 8 t at 400 kA.", low=5, high=100
+            float,
+            20.0,
+            N_("The kilograms of liquid bath for each kA: 20 is 8 t at 400 kA."),
+            low=5,
+            high=100,
         ),
         "shot_kg": Option(
-            float, 1.8, "What one counted shot holds, if log_feed is in shots.", low=0.05, high=50
+            float,
+            1.8,
+            N_("The kilograms in one counted shot, if log_feed is in shots."),
+            low=0.05,
+            high=50,
         ),
-        "feed_is_counter": Option(bool, False, "log_feed is a running total."),
+        "feed_is_counter": Option(bool, False, N_("Whether log_feed is a running total.")),
         "efficiency": Option(
-            float, 0.93, "The usual current efficiency, from 0.7 to 1.", low=0.7, high=1
+            float, 0.93, N_("The usual current efficiency, from 0.7 to 1."), low=0.7, high=1
         ),
         "dissolving_minutes": Option(
-            float, 5.0, "The time in which fed alumina dissolves.", low=0.5, high=60
+            float, 5.0, N_("The minutes in which fed alumina dissolves."), low=0.5, high=60
         ),
         "curve_lowest": Option(
-            float, 4.0, "The per cent alumina at the lowest resistance.", low=2.6, high=7
+            float,
+            4.0,
+            N_("The per cent of alumina at which the resistance is lowest."),
+            low=2.6,
+            high=7,
         ),
         "curve_rise": Option(
-            float, 12.0, "The per cent by which it rises up to an anode effect.", low=1, high=60
+            float,
+            12.0,
+            N_("The per cent by which the resistance rises up to an anode effect."),
+            low=1,
+            high=60,
         ),
         "anode_effect": Option(
-            float, 1.3, "The per cent alumina at an anode effect.", low=0.5, high=2
+            float, 1.3, N_("The per cent of alumina at an anode effect."), low=0.5, high=2
         ),
         "anode_effect_volts": Option(
-            float, 8.0, "A higher voltage is an anode effect.", low=5, high=50
+            float, 8.0, N_("A voltage above so many volts is an anode effect."), low=5, high=50
         ),
         "analysis_error": Option(
-            float, 0.1, "An analysis's standard deviation, in points.", low=0.01, high=1
+            float,
+            0.1,
+            N_("An analysis's standard deviation, in percentage points."),
+            low=0.01,
+            high=1,
         ),
         "slope_alarm_mv": Option(
             float,
             35.0,
-            "A plain slope alarm goes off at this rise in ten minutes. Warnings are compared with "
-            "it, and aim at fewer false alarms.",
+            N_(
+                "A plain slope alarm goes off at a rise of so many mV in ten minutes. Warnings "
+                "are compared with it, and aim at fewer false alarms."
+            ),
             low=1,
             high=500,
         ),
         "most_false_alarms": Option(
             float,
             None,
-            "A limit on the false alarms that warnings aim at, for each pot and day.",
+            N_("A limit on the false alarms that warnings aim at, for each pot and day."),
             low=0,
             high=24,
         ),
         "warning_margin": Option(
             float,
             None,
-            "Warn this many points above an anode effect, in place of the learned warning.",
+            N_(
+                "Warn when the alumina is within so many percentage points of an anode effect, in "
+                "place of the learned warning."
+            ),
             low=0,
             high=2,
         ),

@@ -7,6 +7,7 @@ import polars as pl
 
 from sublance.api.fitting import FittedSensor
 from sublance.base.errors import listing
+from sublance.base.languages import _
 from sublance.base.progress import Progress, silent, staged
 from sublance.engine.pots.log import POSSIBLE
 from sublance.io.reading import Table
@@ -26,15 +27,19 @@ class DailyModels:
     """Two ordinary sensors, and `rows`: what each gave for the validation and test analyses."""
 
     def __init__(self, table: Table, config: PlantConfig, progress: Progress) -> None:
-        self.notes, options = [], _fit_keywords(table, config)
+        self.notes, options = list[str](), _fit_keywords(table, config)
         if lacking := [role for role in _INPUTS if not config.name(role)]:
             self.notes.append(
-                f"The daily models do without {listing(lacking)}: no column is named."
+                _(
+                    "The daily models do without these roles, as no column is named for them: "
+                    "{roles}.",
+                    roles=listing(lacking),
+                )
             )
 
         def sensor(name: str, **more: Any) -> FittedSensor:
             job = prepare_tables([table], FitOptions(**options, **more), one_file=True)
-            return FittedSensor(job, staged(progress, DAILY_TITLES[name]))
+            return FittedSensor(job, staged(progress, _(DAILY_TITLES[name])))
 
         self.default = sensor("default", test=0.3)
         self.network = sensor(
@@ -47,7 +52,7 @@ class DailyModels:
         # The validation samples are those that stopped the training. A sensor does not keep its
         # samples, so the same training is run again to get them.
         sensor, samples = build(job, silent)
-        X, _ = samples.arrays()
+        X = samples.arrays()[0]
         held = len(X) - int(_TRAINLM["validation"] * len(X))
         network = np.full(len(job.stream.readings), np.nan)
         validation = np.concatenate(samples.learned)[-len(X) :][held:]

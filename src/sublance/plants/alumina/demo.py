@@ -9,6 +9,7 @@ from sublance.base.progress import Progress
 from sublance.io.writing import save_csv
 from sublance.plants import alumina
 from sublance.plants.alumina.simulator import simulate_line
+from sublance.plants.demo_text import demo_text
 
 _LIVE_POTS, _LIVE_DAYS, _TRACKED_DAYS, _MINUTES_BEFORE_NOW = 4, 7, 5, 30
 _STEP_MINUTES = 4
@@ -24,11 +25,7 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
     line = alumina.fit(files, progress=progress)
     line.save(out, prefix="simulated-")
     line.report(report, simulated=True)
-    return (
-        f"{line}\n\nTo do the same yourself:\n"
-        f"  sublance alumina fit {' '.join(map(str, files))} --out line\n\n"
-        f"Open the report in a browser: {report}"
-    )
+    return demo_text([str(line)], [("alumina", "fit", *files, "--out", "line")], [report])
 
 
 def live_demo(

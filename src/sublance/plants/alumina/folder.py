@@ -6,6 +6,8 @@ from pathlib import Path
 from sublance.base import store
 from sublance.base.errors import SublanceError
 from sublance.base.files import write_text
+from sublance.base.languages import _
+from sublance.base.toml import comment_on
 from sublance.engine.application import Application
 from sublance.engine.loading import load_application
 from sublance.engine.outputs.lean_warning import LeanWarning
@@ -16,10 +18,6 @@ from sublance.plants.draft import as_toml
 
 FILTER, CONFIG = "alumina-filter.sensor", "pot-line.toml"
 DAILY_DEFAULT, DAILY_NETWORK = "alumina.sensor", "alumina-network.sensor"
-_HEADING = (
-    "# An edit of warning_margin counts from the next command, or the next start of the service.\n"
-    "# Any other edit counts from the next refit, or track with this file as --config.\n"
-)
 
 
 def configured(application: Application, config: PlantConfig) -> Application:
@@ -54,7 +52,13 @@ def save_folder(application: Application, folder: Path) -> None:
 def save_filter(application: Application, folder: Path, prefix: str = "") -> None:
     """Write the filter and its configuration. The filter holds a copy, so it is usable alone."""
     store.save(application.for_saving(), folder / (prefix + FILTER))
-    write_text(_HEADING + as_toml(application.options, SCHEMA), folder / (prefix + CONFIG))
+    heading = _(
+        "An edit of warning_margin counts from the next command, or the next start of the "
+        "service.\nAny other edit counts from the next refit, or track with this file as --config."
+    )
+    write_text(
+        comment_on(heading) + as_toml(application.options, SCHEMA), folder / (prefix + CONFIG)
+    )
 
 
 def _main_file(folder: Path) -> Path:
@@ -63,5 +67,9 @@ def _main_file(folder: Path) -> Path:
         if found := sorted(folder.glob(f"*{name}"), key=lambda path: (len(path.name), path)):
             return found[0]
     raise SublanceError(
-        f"{folder} holds no {FILTER}: name a folder that `sublance alumina track` wrote."
+        _(
+            "{folder} holds no {file}: name a folder that `sublance alumina track` wrote.",
+            folder=folder,
+            file=FILTER,
+        )
     )

@@ -6,6 +6,7 @@ import polars as pl
 
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
+from sublance.base.languages import _
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data, sources_of
 from sublance.io.writing import save_csv
@@ -21,10 +22,6 @@ from sublance.plants.draft import settle
 
 _RANKING, _ESTIMATES = "pot-ranking.csv", "alumina-estimates.csv"
 SAVED = (_RANKING, _ESTIMATES, FILTER, CONFIG, DAILY_DEFAULT, DAILY_NETWORK)
-_NO_LOG = (
-    "no controllers' log, with a pot's current, voltage and feed every few minutes: "
-    "`sublance alumina init` shows which columns were found."
-)
 
 
 class PotLine(Findings):
@@ -34,7 +31,13 @@ class PotLine(Findings):
         self.daily = records.daily()
         found = follow_log(records, progress)
         if found is None and self.daily is None:
-            raise SublanceError(f"These files hold no daily reports and {_NO_LOG}")
+            raise SublanceError(
+                _(
+                    "These files hold no daily reports, and no controllers' log with a pot's "
+                    "current, voltage and feed every few minutes: `sublance alumina init` shows "
+                    "which columns were found."
+                )
+            )
         if found is None:
             records.require_a_measure()
         rows = found.rows if found else None
@@ -43,14 +46,24 @@ class PotLine(Findings):
         if self.daily is not None:
             notes += doubts.about_daily(pots, records.config)
         if unused := [table.name for table in records.tables if table not in records.used]:
-            notes.append(f"Not used, for want of a log or of named columns: {listing(unused)}.")
+            notes.append(
+                _(
+                    "Not used, for want of a log or of named columns: {sources}.",
+                    sources=listing(unused),
+                )
+            )
         super().__init__(records.config, pots, found, notes)
 
     @property
     def estimates(self) -> pl.DataFrame:
         """For each row of the log, what was issued then."""
         if self.found is None:
-            raise SublanceError(f"These files hold {_NO_LOG}")
+            raise SublanceError(
+                _(
+                    "These files hold no controllers' log with a pot's current, voltage and feed "
+                    "every few minutes: `sublance alumina init` shows which columns were found."
+                )
+            )
         return self.found.rows.select(ISSUED)
 
     def save(self, folder: PathLike, prefix: str = "") -> None:
@@ -92,16 +105,20 @@ def fit(data: Data, config: PathLike | None = None, *, progress: Progress = sile
     records = _records(data, config)
     line = PotLine(records, progress)
     if (table := records.daily_table()) is None:
-        line.notes.append("No daily sensors were fitted, since no daily reports were found.")
+        line.notes.append(_("No daily sensors were fitted, since no daily reports were found."))
     elif not line.config.name("alumina"):
-        line.notes.append("No daily sensors were fitted: no column is named for alumina.")
+        line.notes.append(_("No daily sensors were fitted: no column is named for alumina."))
     else:
         try:
             line.models = DailyModels(table, line.config, progress)
         except SublanceError as error:
             raise SublanceError(
-                f"{table.name} cannot be fitted, though `sublance alumina track` can still rank "
-                f"its pots: {error}"
+                _(
+                    "{source} cannot be fitted, though `sublance alumina track` can still rank "
+                    "its pots: {error}",
+                    source=table.name,
+                    error=error,
+                )
             ) from error
         line.notes += line.models.notes
     return line

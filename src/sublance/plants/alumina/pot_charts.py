@@ -6,24 +6,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sublance.base.languages import _
 from sublance.plants.alumina.ranking import FAULTY
 from sublance.plants.alumina.tracking import Estimated
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREEN, GREY, ORANGE, RED, Figure, Trace
 
 DAYS = 3
-ALUMINA = "Al2O3 (%)"
 _PURPLE, _BLACK = "#7b4fb5", "#1c2530"
 _MOST_POINTS, _MOST_OF_A_POT, _LONGEST_SECONDS = 150_000, 2160, 900
 
 
+def seconds_between_points(found: Estimated) -> float:
+    """The curves are on an even grid of time, which is coarser for a longer line."""
+    points = min(_MOST_POINTS / found.rows["pot"].n_unique(), _MOST_OF_A_POT)
+    return max(min(DAYS * 86400 / points, _LONGEST_SECONDS), found.application.layout.step or 0)
+
+
 def pot_charts(found: Estimated, window: Sequence[float]) -> dict[str, Figure]:
-    """By pot. The curves are on an even grid of time, which is coarser for a longer line."""
-    seconds = pl.col("seconds")
+    """By pot."""
+    seconds, step = pl.col("seconds"), seconds_between_points(found)
     rows = found.rows.filter(seconds > seconds.max().over("pot") - DAYS * 86400)
     by_pot = rows.partition_by("pot", as_dict=True)
-    points = min(_MOST_POINTS / len(by_pot), _MOST_OF_A_POT)
-    step = max(min(DAYS * 86400 / points, _LONGEST_SECONDS), found.application.layout.step or 0)
     return {
         str(pot): _chart(own, found.analyses.filter(pot=pot), window, step)
         for (pot,), own in by_pot.items()
@@ -53,7 +57,7 @@ def _chart(
     # Plotly fills askew between broken lines, so only the estimate shows the gaps.
     curves = [
         *(edge | {"connectgaps": True} for edge in charts.band([], *map(on_grid, ("low", "high")))),
-        charts.line([], on_grid("estimate"), "Estimate", BLUE),
+        charts.line([], on_grid("estimate"), _("Estimate"), BLUE),
     ]
     for curve in curves:
         del curve["x"]
@@ -64,12 +68,16 @@ def _chart(
     limits = ends.gather([0, 1, 1, 0, 1]), [low, low, None, high, high]
     traces = [
         *curves,
-        charts.line(changes["time"], changes["last_analysis"], "Last analysis known", GREY, "dash"),
-        charts.line(*limits, "Window", RED, "dot"),
-        marks("rich", "Rich alarm", _PURPLE),
-        marks("fault", "Instrument fault", _BLACK),
-        marks("warning", "Warning", ORANGE),
-        marks("onset", "Anode effect", RED, "x"),
-        charts.dots(analyses["time"], analyses["alumina"], "Analysis", GREEN, "diamond"),
+        charts.line(
+            changes["time"], changes["last_analysis"], _("Last analysis known"), GREY, "dash"
+        ),
+        charts.line(*limits, _("Wanted range"), RED, "dot"),
+        marks("rich", _("Rich alarm"), _PURPLE),
+        marks("fault", _("Instrument fault"), _BLACK),
+        marks("warning", _("Warning of an anode effect"), ORANGE),
+        marks("onset", _("Anode effect"), RED, "x"),
+        charts.dots(analyses["time"], analyses["alumina"], _("Bath analysis"), GREEN, "diamond"),
     ]
-    return charts.figure(traces, "Time", ALUMINA, height=340, xaxis={"type": "date"})
+    return charts.figure(
+        traces, _("Time"), _("Alumina in the bath (%)"), height=360, xaxis={"type": "date"}
+    )

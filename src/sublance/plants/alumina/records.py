@@ -9,6 +9,7 @@ import polars as pl
 
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.engine.layout import Layout
 from sublance.engine.pots.log import POSSIBLE
 from sublance.io.formulas import PlantFormulas
@@ -42,13 +43,20 @@ class Records:
         self._require(["log_time", *_MEASURED], table)
         for role, quantity in _MEASURED.items():
             if np.isnan(self._possible(table, role, quantity)).all():
-                name = self.config.name(role)
-                raise SublanceError(f"No value of {name} is a possible {quantity}: check its unit.")
+                raise SublanceError(
+                    _(
+                        "No value of {column} is possible for the role {role}: check its unit.",
+                        column=self.config.name(role),
+                        role=role,
+                    )
+                )
         return table
 
     def analyses_table(self) -> Table | None:
         if (table := self._holder(ANALYSES, self.tables)) is None:
-            self.notes.append("No analyses with a time of sampling were found to correct the log.")
+            self.notes.append(
+                _("No analyses with a time of sampling were found to correct the log.")
+            )
             return None
         self._require(["sampled", "analysis"], table)
         return table
@@ -86,11 +94,16 @@ class Records:
         timed = np.isfinite(seconds_of(table, str(layout.time))).sum()
         tables = log_and_results(layout, table, analyses)
         if not len(tables.main):
-            raise SublanceError(f"No row of {table.name} has both a time and a pot.")
+            raise SublanceError(
+                _("No row of {source} has both a time and a pot.", source=table.name)
+            )
         if not layout.group and 3 * len(tables.main) < 2 * timed:
             raise SublanceError(
-                f"The times of {table.name} repeat, so it holds several pots: name the column "
-                "for pot in a --config file (`sublance alumina init` drafts one)."
+                _(
+                    "The times of {source} repeat, so it holds several pots: name the column for "
+                    "pot in a --config file (`sublance alumina init` drafts one).",
+                    source=table.name,
+                )
             )
         return tables
 
@@ -111,8 +124,12 @@ class Records:
         """Refuse a table unless the configuration names these roles' columns, and it has them."""
         if lacking := [role for role in roles if not self.config.name(role)]:
             raise SublanceError(
-                f"To use {table.name}, a --config file must name the column for "
-                f"{listing(lacking)} (`sublance alumina init` drafts one)."
+                _(
+                    "To use {source}, a --config file must name the column for {roles} (`sublance "
+                    "alumina init` drafts one).",
+                    source=table.name,
+                    roles=listing(lacking),
+                )
             )
         for role in roles:
             table.column(self.config.one(role).name)
@@ -125,8 +142,12 @@ class Records:
         values = column.numbers(table)
         if len(wild := np.flatnonzero((values < least) | (values > most))):
             self.notes.append(
-                f"Impossible values of {column.name} count as blank: {len(wild):,} "
-                f"(the first: {table.place(wild[0])})."
+                _(
+                    "Impossible values of {column} count as blank: {count:,} (the first: {place}).",
+                    column=column.name,
+                    count=len(wild),
+                    place=table.place(wild[0]),
+                )
             )
             values[wild] = np.nan
         return values

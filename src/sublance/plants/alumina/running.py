@@ -7,6 +7,7 @@ import polars as pl
 
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
+from sublance.base.languages import _
 from sublance.base.progress import Progress, silent
 from sublance.engine.application import Application
 from sublance.engine.layout import Layout
@@ -64,8 +65,11 @@ def load(folder: PathLike) -> RunningLine:
     application = open_folder(Path(folder))
     if application.plant is None:
         raise SublanceError(
-            f"{folder} has only the daily sensors, which `sublance predict` runs. To estimate from "
-            "a controllers' log, first give some of it to `sublance alumina track`."
+            _(
+                "{folder} has only the daily sensors, which `sublance predict` runs. To estimate "
+                "from a controllers' log, first give some of it to `sublance alumina track`.",
+                folder=folder,
+            )
         )
     return RunningLine(application)
 

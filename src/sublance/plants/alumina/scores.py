@@ -9,7 +9,7 @@ from sublance.engine.pots.states import RICHEST_ANALYSIS
 from sublance.engine.pots.warning import LEAD_MINUTES, SAME_MINUTES
 from sublance.training.verdict import figures, gain, verdict_of
 
-RIVALS = {"last_analysis": "the last analysis", "pot_mean": "the pot's mean"}
+RIVALS = ("last_analysis", "pot_mean")
 """What a plant would go by without the filter."""
 _BY_POT: dict[str, Any] = {"by": "pot", "check_sortedness": False}
 """For `join_asof` between frames that are in time order."""

@@ -1,5 +1,7 @@
 """A fitted mill in words and tables, for the terminal and the report alike."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from sublance.base.errors import listing
@@ -13,7 +15,7 @@ from sublance.plants.levelling.comparison import Comparison
 from sublance.plants.levelling.config import SCHEMA
 from sublance.plants.levelling.findings import Findings, strategy_title
 from sublance.plants.levelling.screening import Screen
-from sublance.report.summary import aligned, number, percent
+from sublance.report.summary import aligned, number, percent, thousands
 
 _METHODS = {"steer": N_("Steering"), "imitate": N_("Imitating the good coils")}
 _MEASURES = {CAMBER: N_("head camber (mm)"), HEAD_DEVIATION: N_("mean head deviation (mm)")}
@@ -29,9 +31,9 @@ def caveat() -> str:
     )
 
 
-def variable_title(name: str) -> str:
-    """A column's own name, unless it is a measure that we made of the centre line."""
-    return _(_MEASURES[name]) if name in _MEASURES else name
+def variable_titles(names: Iterable[str]) -> list[str]:
+    """The columns' own names, but for the measures that we made of the centre line."""
+    return [_(_MEASURES[name]) if name in _MEASURES else name for name in names]
 
 
 def change(ratio: Ratio) -> str:
@@ -229,7 +231,7 @@ def authority_table(findings: Findings) -> list[list[str]]:
         [_("Stand"), _("Head moves (mm for 1 mm)"), _("95 % interval"), _("Number of bars")]
     ]
     for stand, found in findings.authority.items():
-        rows.append([stand, *_with_interval(found.head, found.error), number(found.bars, 1)])
+        rows.append([stand, *_with_interval(found.head, found.error), thousands(found.bars)])
     return rows
 
 
@@ -252,9 +254,10 @@ def drivers(findings: Findings) -> dict[str, str]:
     """The variables that each ridge trace kept, and then those that come too late."""
     lines: dict[str, str] = {}
     for title, screen in screens(findings).items():
+        weights = screen.kept_weights
         kept = [
-            _("{variable} {weight:+.2f}", variable=variable_title(name), weight=weight)
-            for name, weight in screen.kept_weights.items()
+            _("{variable} {weight:+.2f}", variable=variable, weight=weight)
+            for variable, weight in zip(variable_titles(weights), weights.values(), strict=True)
         ]
         lines[title] = joined(kept, "; ") or _("nothing clear")
     for stand, screening in findings.screening.items():

@@ -7,15 +7,18 @@ import numpy as np
 from sublance.api.fitting import FittedSensor
 from sublance.base.arrays import Ints
 from sublance.base.files import PathLike
+from sublance.base.languages import _
 from sublance.models import DriftingModel, LocalLSSVMModel
 from sublance.plants.thickness import wording
 from sublance.plants.thickness.backtests import Backtests
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREEN, GREY, ORANGE, RED, Figure
+from sublance.report.headline import ADVICE, Headline
 from sublance.report.page import write_page
+from sublance.report.summary import number, percent
 
 _COLOURS = {"offline": GREY, "gaugemeter": ORANGE, "global": GREEN, "online": BLUE}
-_STRETCHES, _LATEST_ROWS, _MOST_RULES = 60, 400, 50
+_STRETCHES, _LATEST_ROWS, _MOST_ROLL_CHANGES = 60, 400, 50
 
 
 def write_report(tests: Backtests, path: PathLike, simulated: bool) -> None:
@@ -24,25 +27,56 @@ def write_report(tests: Backtests, path: PathLike, simulated: bool) -> None:
         "thickness.html",
         path,
         simulated,
-        title="Strip thickness before the gauge reads it",
-        verdict=wording.verdict(tests),
-        facts=wording.facts(tests),
-        scores=wording.score_table(tests),
-        coverage=wording.coverage(tests),
-        losses=wording.losses(tests),
+        title=_("Strip thickness before the gauge reads it"),
+        tests=tests,
+        wording=wording,
+        headline=_headline(tests),
         errors=_errors(tests) if scored else None,
         latest=_latest(tests) if scored else None,
         regions=tests.trials.regions and _regions(tests.trials.regions, tests),
     )
 
 
+def _headline(tests: Backtests) -> Headline:
+    """The cards rest on the same readings as the verdict."""
+    advice = _(ADVICE[tests.verdict])
+    if tests.verdict == "better" and not tests.config.name("speed"):
+        advice = _("Worth using, if the log is already paired.")
+    theirs, ours = map(np.abs, tests.errors_beside_online_um(tests.rival))
+    if not len(ours):
+        return Headline(advice, [])
+    rival = wording.title(tests, tests.rival)
+    cards: list[tuple[str, str]] = [
+        (f"{number(ours.mean(), 2)} µm", _("is the estimate's usual miss of the gauge")),
+        (f"{number(theirs.mean(), 2)} µm", _("is that of plain practice: {rule}", rule=rival)),
+        (
+            f"{number(np.quantile(ours, 0.9), 2)} µm",
+            _("or less is the estimate's miss on nine pieces of strip in ten"),
+        ),
+        (
+            percent(tests.summary["coverage"]),
+            _("of the gauge's readings fell inside the 90 % band"),
+        ),
+    ]
+    return Headline(advice, cards)
+
+
 def _figure(traces: list[charts.Trace], y_title: str, **layout: Any) -> Figure:
-    return charts.figure(traces, "Row of the log", y_title, xaxis={"tickformat": ",d"}, **layout)
+    x_title = _("Row of the log, in order of time")
+    return charts.figure(traces, x_title, y_title, xaxis={"tickformat": ",d"}, **layout)
 
 
 def _roll_changes(tests: Backtests, first: int) -> list[dict[str, Any]]:
-    rows = np.flatnonzero(tests.log.strip.new_rolls)
-    return [charts.rule("x", int(row), RED) for row in rows[rows >= first][-_MOST_RULES:]]
+    """A line at each, from this row on. Only one of them need be in the legend."""
+    rows = first + np.flatnonzero(tests.log.strip.new_rolls[first:])
+    name = _("Roll change")
+    if len(rows) > _MOST_ROLL_CHANGES:
+        rows = rows[-_MOST_ROLL_CHANGES:]
+        name = _("{title} (only the latest {count:,})", title=name, count=len(rows))
+    return [
+        charts.rule("x", row, RED, name=name if place == 0 else "")
+        for place, row in enumerate(rows.tolist())
+    ]
 
 
 def _errors(tests: Backtests) -> Figure:
@@ -56,22 +90,24 @@ def _errors(tests: Backtests) -> Figure:
         sizes = [float(np.sqrt(np.nanmean(errors[stretch] ** 2))) for stretch in stretches]
         traces.append(charts.line(x, sizes, wording.title(tests, name), colour))
     log = {"type": "log", "tickformat": "~g", "dtick": "D2"}
-    return _figure(traces, "RMSE (µm)", yaxis=log, shapes=_roll_changes(tests, cut))
+    return _figure(traces, _("RMSE (µm)"), yaxis=log, shapes=_roll_changes(tests, cut))
 
 
 def _latest(tests: Backtests) -> Figure:
     """About the thickness ordered, since a change of product would flatten everything else."""
     rows = np.arange(np.flatnonzero(tests.scored)[-1] + 1)[-_LATEST_ROWS:]
     issued, x = tests.issued[rows], tests.log.cut + rows
-    aim = tests.estimates_mm["aim"][rows] if "aim" in tests.estimates_mm else 0.0
+    if "aim" in tests.estimates_mm:
+        aim, y_title = tests.estimates_mm["aim"][rows], _("Over the thickness ordered (µm)")
+    else:
+        aim, y_title = np.zeros(len(rows)), _("Thickness (µm)")
     gauge = np.where(tests.scored, tests.gauge_mm, np.nan)[rows]
     traces = [
         *charts.band(x, 1000 * (issued.low - aim), 1000 * (issued.high - aim)),
         charts.line(x, 1000 * (issued.estimate - aim), wording.title(tests, "online"), BLUE),
-        charts.dots(x, 1000 * (gauge - aim), "Gauge, for the same piece", ORANGE),
+        charts.dots(x, 1000 * (gauge - aim), _("Gauge, for the same piece"), ORANGE),
     ]
-    name = "Over the thickness ordered" if "aim" in tests.estimates_mm else "Thickness"
-    return _figure(traces, f"{name} (µm)", hovermode="x unified")
+    return _figure(traces, y_title, hovermode="x unified")
 
 
 def _regions(online: FittedSensor, tests: Backtests) -> Figure:
@@ -82,20 +118,24 @@ def _regions(online: FittedSensor, tests: Backtests) -> Figure:
     regions, learned = model.part.regions_, _learned_rows(online)
     visits = regions.visits_[-len(learned) :]
     # The record of visits is short, so earlier pieces are placed among the regions as they are now.
-    earlier = learned[: -len(visits)][:: len(learned) // charts.MOST_MARKERS + 1]
+    every, earlier_name = len(learned) // charts.MOST_MARKERS + 1, _("Nearest of today's regions")
+    earlier = learned[: -len(visits)][::every]
+    if every > 1:
+        earlier_name = _("{title} (one in {every} is drawn)", title=earlier_name, every=every)
     inputs = job.stream.readings.values[earlier, : len(job.spec.inputs)]
     scaled = np.nan_to_num(sensor.features.input_scaling.standardise(inputs))
     nearest = regions.ids_[regions.nearest(scaled[:, model.inputs])]
     traces = [
-        charts.dots(earlier, nearest + 1, "Nearest of today's regions", GREY),
-        charts.dots(learned[-len(visits) :], visits + 1, "Nearest region at the time", BLUE),
+        charts.dots(earlier, nearest + 1, earlier_name, GREY),
+        charts.dots(learned[-len(visits) :], visits + 1, _("Nearest region at the time"), BLUE),
     ]
     changes = regions.changes_[regions.changes_[:, 0] >= regions.seen_ - len(learned)]
-    for sign, name, colour, symbol in ((1, "Opened", ORANGE, "star"), (-1, "Retired", RED, "x")):
-        samples, ids, _ = changes[changes[:, 2] == sign].T
+    marks = (1, _("Region opened"), ORANGE, "star"), (-1, _("Region retired"), RED, "x")
+    for sign, name, colour, symbol in marks:
+        samples, ids = changes[changes[:, 2] == sign, :2].T
         traces.append(charts.dots(learned[samples - regions.seen_], ids + 1, name, colour, symbol))
     ticks = {"tickformat": "d", "dtick": max(regions.opened_ // 12, 1)}
-    return _figure(traces, "Region", yaxis=ticks, shapes=_roll_changes(tests, learned[0]))
+    return _figure(traces, _("Region number"), yaxis=ticks, shapes=_roll_changes(tests, learned[0]))
 
 
 def _learned_rows(online: FittedSensor) -> Ints:
