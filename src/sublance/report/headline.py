@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sublance.base.languages import N_, _
 from sublance.report.summary import BASELINES, number, percent
 from sublance.training.backtest import Backtest
 
-_ADVICE = {
-    "better": "Worth using.",
-    "no-better": "Not shown to be worth using.",
-    "too-little-data": "Too early to say.",
+ADVICE = {
+    "better": N_("Worth using."),
+    "no-better": N_("Not shown to be worth using."),
+    "too-little-data": N_("Too early to say."),
 }
 
 
@@ -24,7 +25,7 @@ def headline(tested: Backtest) -> Headline:
     """The figures rest on the same results as the verdict, so that one slip sways neither."""
     judged, issued, spec = tested.judged, tested.estimates, tested.job.spec
     if not judged.any():
-        return Headline(_ADVICE[tested.verdict], [])
+        return Headline(_(ADVICE[tested.verdict]), [])
 
     def in_unit(size: float) -> str:
         return f"{number(size, 2)} {spec.units.get(spec.target, '')}".strip()
@@ -38,4 +39,4 @@ def headline(tested: Backtest) -> Headline:
         (in_unit(np.quantile(ours, 0.9)), "or less is its miss on nine results in ten"),
         (percent(inside.mean()), f"of {len(inside):,} results fell inside its 90 % band"),
     ]
-    return Headline(_ADVICE[tested.verdict], cards)
+    return Headline(_(ADVICE[tested.verdict]), cards)
