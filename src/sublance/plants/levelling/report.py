@@ -7,8 +7,8 @@ from sublance.base.languages import N_, _
 from sublance.engine.intake.curves import ALONG
 from sublance.engine.intake.good_coils import WEDGE
 from sublance.plants.levelling import wording
-from sublance.plants.levelling.findings import Findings, Strategy, strategy_title
 from sublance.plants.levelling.comparison_report import headline, outcome_charts
+from sublance.plants.levelling.findings import Findings, Strategy, strategy_title
 from sublance.plants.levelling.strips import behind_last_stand
 from sublance.report import charts, methods
 from sublance.report.charts import BLUE, GREY, ORANGE, RED, Figure, Trace
