@@ -11,12 +11,14 @@ import polars as pl
 import pytest
 from made_up import run
 from numpy.testing import assert_allclose
+from plant_reports import assert_is_translated, cards_of, checked_page, words_of_report
 
 import sublance
+from sublance.base.shell import command_line
 from sublance.plants import alumina
 from sublance.plants.alumina.ranking import rank_pots
-from sublance.plants.alumina.report import ON_SIMULATORS
-from sublance.plants.alumina.simulator import simulate_daily
+from sublance.plants.alumina.report import simulated_results
+from sublance.plants.alumina.simulator import simulate_line
 
 CHINESE = {
     "Date": "日期",
@@ -45,16 +47,24 @@ RUSSIAN = dict(zip(CHINESE, RUSSIAN_NAMES.split(";"), strict=True))
 
 
 @pytest.fixture(scope="module")
-def daily():
-    return simulate_daily(pots=8, days=100, seed=2)
+def line():
+    return simulate_line(pots=8, days=100, seed=2, log_days=3, step_minutes=5)
 
 
 @pytest.fixture(scope="module")
-def fitted(daily):
-    return alumina.fit(daily)
+def daily(line):
+    return line.daily
 
 
-@pytest.mark.parametrize(("names", "encoding"), [(CHINESE, "gb18030"), (RUSSIAN, "cp1251")])
+@pytest.fixture(scope="module")
+def fitted(line):
+    return alumina.fit(line[:3])
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [(CHINESE, "gb18030"), pytest.param(RUSSIAN, "cp1251", marks=pytest.mark.slow)],
+)
 def test_other_languages_and_units_give_the_same_line(
     small_line, small_tracked, names, encoding, tmp_path
 ):
@@ -110,11 +120,13 @@ def test_the_network_is_8_19_1_and_the_split_is_70_15_15_by_time(fitted):
     assert models.scores["validation"]["network"]["rmse"] == pytest.approx(stopped_at, rel=0.05)
 
 
-def test_a_days_estimate_uses_nothing_from_its_own_bath_sample(daily, fitted):
-    last = pl.col("Date") == daily["Date"].max()
-    changed = alumina.fit(daily.with_columns(pl.col("Al2O3 (%)", "Molar ratio") + 0.3 * last))
-    models = ["default", "network"]
-    assert_allclose(changed.models.rows[models], fitted.models.rows[models])
+def test_the_last_days_samples_reach_no_estimate_and_a_slip_among_them_no_verdict(daily, fitted):
+    last, analysis = pl.col("Date") == daily["Date"].max(), pl.col("Al2O3 (%)")
+    changed = daily.with_columns(pl.col("Al2O3 (%)", "Molar ratio") + 0.3 * last)
+    changed = changed.with_columns(analysis * (1 + 9 * (last & (pl.col("Pot") == 108))))
+    found, expected = alumina.fit(changed).models, fitted.models
+    assert_allclose(found.rows["default", "network"], expected.rows["default", "network"][:-1])
+    assert np.abs(found.tested.errors(found.tested.estimates.estimate)).max() < 2
 
 
 def test_the_saved_sensors_are_ordinary_ones(daily, fitted, tmp_path):
@@ -213,25 +225,51 @@ def test_a_pots_name_stays_text(small_line, open_report, tmp_path):
 
 def test_the_report_quotes_the_manuals_figures():
     manual = (Path(__file__).parents[2] / "docs" / "alumina.md").read_text("utf-8")
-    assert [row for row in ON_SIMULATORS if f"| {' | '.join(row)} |" not in manual] == []
+    assert [row for row in simulated_results() if f"| {' | '.join(row)} |" not in manual] == []
 
 
-def test_the_demo_draws_its_report(open_report, tmp_path):
-    run(tmp_path, "demo", "alumina")
-    page = open_report(tmp_path / "demo" / "simulated-alumina.html")
-    for words in (
-        "Simulated data.",
-        "beats plain practice",
-        "A slope alarm",
-        "8-19-1",
-        "Test: errors",
-    ):
-        assert words in page.inner_text("body")
-    assert page.locator(".chart:has(svg.main-svg)").count() == 9
+def test_the_report_opens_with_the_usual_miss_beside_plain_practice(fitted, tmp_path):
+    words, found = words_of_report(fitted, tmp_path), fitted.summary["between_analyses"]
+    for part in ("Simulated data.", "A slope alarm", "8-19-1", "Test: errors"):
+        assert part in words
+    cards = cards_of(words.partition("The pots, worst first")[0])
+    assert cards["is the estimate's usual miss of the alumina in the bath"] == round(
+        found["mae"], 2
+    )
+    plain = [size for meaning, size in cards.items() if "plain practice" in meaning]
+    assert plain == [round(min(found["mae_last_analysis"], found["mae_pot_mean"]), 2)]
 
-    estimates = pl.read_csv(tmp_path / "demo" / "simulated-alumina-estimates.csv")
+
+def test_the_report_is_translated_fits_on_paper_and_reaches_any_pot(fitted, open_report, tmp_path):
+    assert_is_translated(fitted, tmp_path)
+    page = checked_page(fitted, tmp_path, open_report, charts=9)
     pots = page.locator("#pot option").all_inner_texts()
-    assert sorted(map(int, pots)) == list(range(101, 113))
+    assert sorted(map(int, pots)) == list(range(101, 109))
     page.select_option("#pot", pots[-1])
     drawn = page.evaluate("document.querySelector('#chosen .chart').data[2].y.at(-1)")
-    assert drawn == round(estimates.filter(pot=int(pots[-1]))["estimate"][-1], 2)
+    assert drawn == round(fitted.estimates.filter(pot=pots[-1])["estimate"][-1], 2)
+
+
+def test_a_long_ranking_is_printed_whole(daily, open_report, tmp_path):
+    reports = pl.concat(daily[:80].with_columns(pl.col("Pot") + 8 * copy) for copy in range(4))
+    assert "only ranks the pots" in words_of_report(alumina.track(reports), tmp_path)
+    page = open_report(tmp_path / "report.html")
+    assert page.locator("tbody tr:visible").count() == 20
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("tbody tr:visible").count() == 32
+
+
+def test_the_filter_says_that_it_cannot_explain_its_estimates(line, fitted):
+    sensor = sublance.SoftSensor(fitted.found.application)
+    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+        sensor.predict(line.log[-8:], explain=True)
+    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+        sensor.what_if({"Feed (kg)": 1})
+
+
+@pytest.mark.slow
+def test_the_demo_beats_plain_practice_and_quotes_its_paths(tmp_path):
+    printed = run(tmp_path, "demo", "alumina", "--out", "pot line").stdout
+    assert "beats plain practice" in printed
+    assert command_line(Path("pot line", "simulated-log.csv")) in printed
+    assert "Simulated data." in (tmp_path / "pot line/simulated-alumina.html").read_text("utf-8")

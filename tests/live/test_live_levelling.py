@@ -37,10 +37,10 @@ def fitted():
     return fitted_mill()
 
 
-def messages(coils):
+def messages(coils, lines=LINES):
     """Each bar with its centre line, and then how it was rolled."""
-    for coil in coils.iter_slices(1):
-        bar, line = coil.row(0, named=True), lines_of(coil).drop("Coil").to_dict(as_series=False)
+    for bar in coils.iter_rows(named=True):
+        line = lines.filter(Coil=bar["Coil"]).drop("Coil").to_dict(as_series=False)
         labels = {"id": bar.pop("Coil"), "time": bar.pop("Time").isoformat()}
         rolled = {name: bar.pop(name) for name in (*PRESETS, *OUTCOMES)}
         yield "readings", labels | {"values": bar | line}
@@ -197,18 +197,23 @@ def test_curves_behind_the_last_stand_teach_what_their_heads_means_do(fitted, in
 
 
 @pytest.mark.parametrize("count", [200, pytest.param(400, marks=pytest.mark.slow)])
-def test_a_refit_on_the_journal_is_the_fit_on_the_same_bars(count, inside, tmp_path):
-    old = pl.col("Time") - pl.duration(days=2), "old-" + pl.col("Coil")
-    history = [HISTORY[0][-count:].with_columns(old[0], old[1].alias("Coil"))]
-    history.append(HISTORY[1].with_columns(old[1].alias("Coil")))
-    levelling.fit(history).save(tmp_path / "mill")
+def test_a_refit_on_the_journal_is_the_fit_on_the_same_bars(count, fitted, inside, tmp_path):
+    """The history is rolled again two days later, under other names."""
+    fitted.save(tmp_path / "mill")
     limit(tmp_path / "mill", 0.8)
-    service, coils = inside(tmp_path / "mill"), HISTORY[0][-count:]
-    service.play(list(messages(coils)), together=True)
+    later, renamed = (
+        pl.col("Time") + pl.duration(days=2),
+        pl.format("again-{}", "Coil").alias("Coil"),
+    )
+    coils = HISTORY[0][-count:].with_columns(later, renamed)
+    lines = lines_of(HISTORY[0][-count:]).with_columns(renamed)
+    service = inside(tmp_path / "mill")
+    service.play(list(messages(coils, lines)), together=True)
     service.stack.close()
     run(tmp_path, "journal", "refit", "mill", "--state", service.folder, "--out", "new")
 
-    direct = levelling.fit([coils, lines_of(coils)], tmp_path / "mill/finishing-mill.toml")
-    found = levelling.load(tmp_path / "new").preset([COILS, LINES])
-    assert found.equals(direct.preset([COILS, LINES]))
+    direct = levelling.fit([coils, lines], tmp_path / "mill/finishing-mill.toml")
+    new = [COILS.with_columns(later), LINES]
+    found = levelling.load(tmp_path / "new").preset(new)
+    assert found.equals(direct.preset(new))
     assert found["preset"].abs().max() == 0.8

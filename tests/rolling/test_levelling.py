@@ -6,10 +6,13 @@ import tomllib
 import numpy as np
 import polars as pl
 import pytest
+import simulated_mill
 from made_up import run
 from numpy.testing import assert_allclose, assert_array_equal
+from plant_reports import assert_is_translated, cards_of, checked_page, words_of_report
 
 import sublance
+from sublance.base.languages import in_english, in_language
 from sublance.engine.intake.curves import CAMBER, HEAD_DEVIATION, CurveColumns, HeadShape
 from sublance.engine.outputs.applicability import ApplicabilityDomain
 from sublance.io.reading import read_tables
@@ -164,15 +167,17 @@ def test_usual_values_in_an_unseen_combination_are_withheld():
     assert known.unlike_good_coils(bars).tolist() == [False, True]
 
 
-def test_presets_keep_the_mills_unit_sign_limits_and_step(mill, tmp_path):
-    ours = mill.preset(BARS)["preset"].to_numpy()
-    coils = OLD["coils"].with_columns(pl.col("^.*preset.*$") * -1000)
-    coils = coils.rename({n: n.replace("preset (mm)", "preset (um)") for n in coils.columns})
-    tables = [coils, *HISTORY[1:]]
+def test_presets_keep_the_mills_unit_sign_limits_and_step(tmp_path):
+    coils, lines = simulated_mill.HISTORY
+    unrolled = simulated_mill.COILS.drop(pl.selectors.contains("levelling", "F7"))
+    bars = [unrolled, simulated_mill.LINES]
+    ours = simulated_mill.fitted_mill().preset(bars)["preset"].to_numpy()
+    coils = coils.with_columns(pl.col("^.*preset.*$") * -1000)
+    tables = [coils.rename(lambda name: name.replace("preset (mm)", "preset (um)")), lines]
     config = configured(
         tmp_path, tables, limits_mm=[-0.62, 0.7], step_mm=0.05, positive_opens="operator"
     )
-    presets = levelling.fit(tables, config).preset(BARS)
+    presets = levelling.fit(tables, config).preset(bars)
     theirs = presets["preset"].to_numpy()
     assert_allclose(theirs, np.clip(-1000 * ours, -600, 700), atol=35)
     assert set(theirs[np.isfinite(theirs)] % 50) == {0}
@@ -254,16 +259,56 @@ def test_tables_that_do_not_fit_are_explained(mill):
     with pytest.raises(sublance.SublanceError, match="name their coils alike"):
         levelling.fit([HISTORY[0], BARS[1]])
     undated = BARS[0].with_columns(pl.when(pl.int_range(40) != 3).then("Time"))
-    with pytest.raises(sublance.SublanceError, match="have no time"):
+    with pytest.raises(sublance.SublanceError, match="1 bar has no time"):
         mill.preset([undated, BARS[1]])
 
 
-def test_the_report_draws(mill, open_report, tmp_path):
-    mill.report(tmp_path / "report.html", simulated=True)
-    page = open_report(tmp_path / "report.html")
-    for words in ("Simulated data.", "Better than the crews", "As rolled", "On simulated mills"):
-        assert words in page.inner_text("body")
-    assert page.locator(".chart .plot-container").count() == 15
+def test_the_report_opens_with_the_usual_off_centre_beside_the_crews(mill, tmp_path):
+    words = words_of_report(mill, tmp_path)
+    for part in ("Simulated data.", "Worth using.", "As rolled", "On simulated mills"):
+        assert part in words
+    cards, by_hand = cards_of(words), OLD["coils"][480:]["F7 off-centre (mm)"].abs().mean()
+    crews = cards["is how far off centre it usually ran under the crews"]
+    ours = cards["is how far off centre a head would usually run under these presets"]
+    assert crews == pytest.approx(by_hand, abs=0.15)
+    ratio = mill.summary["against_the_crews"]["steer"]["off_centre_mm"]
+    assert ratio["low"] < ours / crews < ratio["high"]
+
+
+def test_the_report_is_translated_labelled_and_fits_on_paper(mill, open_report, tmp_path):
+    assert_is_translated(mill, tmp_path, OLD["coils"].columns)
+    checked_page(mill, tmp_path, open_report, charts=15)
+
+
+def test_so_is_the_report_on_a_trial_in_shadow(mill, open_report, tmp_path):
+    tables = SimulatedMill(640, seed=1).tables()
+    trial = mill.shadow([tables["coils"][600:], tables["centre-lines"]])
+    assert_is_translated(trial, tmp_path, OLD["coils"].columns)
+    checked_page(trial, tmp_path, open_report, charts=4)
+
+
+def test_the_summary_is_the_same_in_every_language(mill):
+    with in_language("zh"):
+        summary = in_english(mill.summary)
+    assert summary["dead_instruments"]
+    assert summary == mill.summary
+
+
+def test_a_stand_that_was_not_limited_has_no_reason_in_any_language(mill, tmp_path):
+    mill.save(tmp_path)
+    simulated_mill.limit(tmp_path, 0.2)
+    with in_language("zh"):
+        rows = levelling.load(tmp_path).preset(BARS)
+    one_limited = (pl.col("status") == "limited").sum().over("Coil") == 1
+    assert set(rows.filter(one_limited, status="ok")["reason"]) == {""}
+
+
+def test_a_mill_says_that_it_cannot_explain_its_presets(mill):
+    sensor = sublance.SoftSensor(mill.application)
+    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+        sensor.predict(BARS, explain=True)
+    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+        sensor.what_if({"R2 gap (mm)": 1})
 
 
 def test_two_bars_with_the_same_time_each_get_their_own_presets(mill):

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 from made_up import run
+from plant_reports import words_of_report
 from polars.testing import assert_frame_equal
 from simulated_mill import (
     COILS,
@@ -26,7 +27,7 @@ import sublance
 from sublance.plants import levelling
 from sublance.plants.levelling.demo import play_back
 from sublance.plants.levelling.regression import regress
-from sublance.plants.levelling.wording import SIMULATED_RESULTS
+from sublance.plants.levelling.report import simulated_results
 
 WEDGE, OFF_CENTRE = OUTCOMES
 
@@ -115,7 +116,7 @@ def test_presets_stop_once_the_bars_that_ran_on_them_do_worse_than_the_crews_did
     assert "not shown to help: the crews' own" in rows["reason"][-1]
 
 
-def test_a_trial_in_shadow_says_what_the_simulator_then_does(open_report, tmp_path):
+def test_a_trial_in_shadow_says_what_the_simulator_then_does(tmp_path):
     fitted_mill().save(tmp_path / "mill")
     before = (tmp_path / "mill/finishing-mill.sensor").read_bytes()
     files = files_of(tmp_path, [COILS, LINES])
@@ -130,15 +131,14 @@ def test_a_trial_in_shadow_says_what_the_simulator_then_does(open_report, tmp_pa
     squares = rows.drop_nulls("expected_off_centre_mm").select(pl.col("^.*off_centre_mm$") ** 2)
     crews, ours = squares.mean().row(0)
     assert found["off_centre_mm"]["ratio"] == pytest.approx((ours / crews) ** 0.5, abs=0.002)
-    page = open_report(tmp_path / "shadow.html")
-    assert "Better than the crews" in page.inner_text("body")
-    assert page.locator(".chart .plot-container").count() == 4
+    assert "Better than the crews" in (tmp_path / "shadow.html").read_text("utf-8")
 
 
-def test_a_trial_sees_that_the_mills_sign_has_been_reversed():
+def test_a_trial_sees_that_the_mills_sign_has_been_reversed(tmp_path):
     trial = fitted_mill().shadow([COILS.with_columns(-pl.col(PRESETS)), LINES])
     assert trial.summary["disagrees_with_fit"]
     assert trial.summary["verdict"] == "worse"
+    assert "Do not use them." in words_of_report(trial, tmp_path)
 
 
 def test_a_trial_needs_rolled_bars_that_the_fit_has_not_seen():
@@ -169,7 +169,7 @@ def test_curves_behind_the_last_stand_give_what_their_heads_means_do():
 
 def test_the_report_and_the_manual_give_the_same_simulated_results():
     manual = (Path(__file__).parents[2] / "docs/levelling.md").read_text("utf-8")
-    for row in SIMULATED_RESULTS:
+    for row in simulated_results():
         assert f"| {' | '.join(row)} |" in manual
 
 

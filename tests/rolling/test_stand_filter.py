@@ -1,6 +1,7 @@
 """The gaugemeter filter on simulated stands: its parts, and its instruments as they fail."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -138,7 +139,7 @@ def test_a_recalibrated_load_cell_is_learned_after_a_day(stand):
 
 def test_a_fit_names_a_fault_in_its_log_and_is_not_spoiled_by_it():
     stand = fitted(with_fault(GAUGE, 3.0, 300, 500, FITTED), gauge_distance_m=12)
-    assert "rows of the log: frozen: X-ray thickness (mm)" in str(stand)
+    assert re.search(r"Rows of the log with a fault: \d+ \(frozen: X-ray thickness", str(stand))
     assert errors_um(stand.estimate(LATER))["error"].median() < 4
 
 

@@ -14,6 +14,7 @@ import polars as pl
 import pytest
 from made_up import numbers, run
 from numpy.testing import assert_allclose
+from plant_reports import assert_is_translated, cards_of, checked_page, words_of_report
 
 import sublance
 from sublance.base import store
@@ -29,6 +30,8 @@ GAUGE = "X-ray thickness (mm)"
 TRUTH = simulate_stand(2, 1, seed=3, truth=True)
 LOG = TRUTH.drop("true_mm")
 LAST = pl.col("Coil") == pl.col("Coil").last()
+SHORT_LOG, KNOWN = LOG.filter(~LAST)[-700:], {"gauge_distance_m": 12.0}
+"""For the regions, which are slow to fit. It has a roll change."""
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 16))]
 
 
@@ -47,8 +50,8 @@ def stand():
 
 @pytest.fixture(scope="module")
 def regions(tmp_path_factory):
-    config = configured(tmp_path_factory.mktemp("regions"), LOG, model="regions")
-    return thickness.fit(LOG.filter(~LAST), config)
+    config = configured(tmp_path_factory.mktemp("regions"), LOG, model="regions", **KNOWN)
+    return thickness.fit(SHORT_LOG, config)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -81,8 +84,7 @@ def test_the_online_regions_beat_their_rivals(seed, tmp_path):
 
 
 def test_the_nearest_regions_output_can_be_chosen(regions, tmp_path):
-    log = LOG.filter(~LAST)
-    nearest = thickness.fit(log, configured(tmp_path, log, model="nearest-region"))
+    nearest = thickness.fit(SHORT_LOG, configured(tmp_path, LOG, model="nearest-region", **KNOWN))
     assert nearest.backtests.trials.regions.fitted.blend.members[0].model.part.output == "nearest"
     rows, weighted = (each.estimate(LOG.filter(LAST))["estimate"] for each in (nearest, regions))
     assert 0 < (rows - weighted).abs().median() < 0.005
@@ -103,10 +105,11 @@ def test_the_modulus_is_found_despite_drift_and_a_roll_change():
 
 @pytest.mark.parametrize("model", ["stand", pytest.param("regions", marks=pytest.mark.slow)])
 def test_no_estimate_uses_a_later_row(model, request, tmp_path):
-    log, stand = LOG.filter(~LAST), request.getfixturevalue(model)
+    log, known = (SHORT_LOG, KNOWN) if model == "regions" else (LOG.filter(~LAST), {})
+    stand = request.getfixturevalue(model)
     now, later = stand.backtests.log.cut + 40, pl.int_range(pl.len()) > stand.backtests.log.cut + 40
     moved = [pl.col(GAUGE) * (1 + 0.01 * later), pl.col("Strip speed (m/s)") * (1 + 0.2 * later)]
-    config = configured(tmp_path, log, model=stand.config.settings["model"])
+    config = configured(tmp_path, log, model=stand.config.settings["model"], **known)
     other = thickness.fit(log.with_columns(moved), config)
     for name, estimates in stand.backtests.estimates_mm.items():
         assert_allclose(
@@ -248,7 +251,8 @@ def test_init_and_fit_say_which_roles_are_lacking(tmp_path):
     report = (tmp_path / "thickness" / "thickness.html").read_text("utf-8")
     for text in (drafted, fitted, html.unescape(report)):
         assert re.findall(r"No column has the role '(\w+)'", text) == ["speed", "rolls"]
-    assert "If each reading stands beside its own piece" in fitted
+    assert "only if each reading stands beside its own piece" in fitted
+    assert "Worth using, if the log is already paired." in report
 
 
 def test_the_commands_agree_with_the_ordinary_sensor(tmp_path):
@@ -361,6 +365,11 @@ def test_strip_that_takes_over_a_thousand_rows_to_reach_the_gauge_is_learned_fro
     assert errors[100:1200].mean() == pytest.approx(-0.05, abs=0.005)  # The step is not yet read.
     assert np.abs(errors[-100:]).mean() < 0.005
 
+    # With no gaugemeter to guard them, the regions are an ordinary sensor, which can say why.
+    later = log[-20:].with_columns(pl.col("t") + 0.2)
+    rows = stand.sensor.predict(later, explain=True)
+    assert_allclose(rows.select(pl.col("^(base|due to .*)$")).sum_horizontal(), rows["estimate"])
+
 
 def test_an_edit_of_the_folders_configuration_is_noted_and_kept(stand, tmp_path):
     stand.save(tmp_path / "stand")
@@ -426,8 +435,27 @@ def test_on_a_real_mills_forces_the_online_model_beats_the_offline_one(shared, r
 
 
 @pytest.mark.parametrize(("model", "charts"), [("stand", 2), ("regions", 3)])
-def test_the_report_draws(model, charts, request, open_report, tmp_path):
-    request.getfixturevalue(model).report(tmp_path / "report.html", simulated=True)
-    page = open_report(tmp_path / "report.html")
-    assert "Within 10 µm" in page.inner_text("body")
-    assert page.locator(".chart .plot-container").count() == charts
+def test_the_report_is_translated_labelled_and_fits_on_paper(
+    model, charts, request, open_report, tmp_path
+):
+    assert_is_translated(request.getfixturevalue(model), tmp_path)
+    checked_page(request.getfixturevalue(model), tmp_path, open_report, charts)
+
+
+def test_the_report_opens_with_the_usual_miss_beside_plain_practice(stand, tmp_path):
+    words, tests = words_of_report(stand, tmp_path), stand.backtests
+    assert "Worth using." in words
+    gauge_mm = stand.prepare(LOG.filter(~LAST))["thickness (mm)"][tests.log.cut :].to_numpy()
+    for meaning, model in (
+        ("is the estimate's usual miss of the gauge", "online"),
+        ("is that of plain practice: Gaugemeter with a bias update", "gaugemeter"),
+    ):
+        by_hand = 1000 * np.nanmean(np.abs(tests.estimates_mm[model] - gauge_mm))
+        assert cards_of(words)[meaning] == pytest.approx(by_hand, abs=0.06)
+
+
+def test_the_filter_says_that_it_cannot_explain_its_estimates(stand):
+    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+        stand.sensor.predict(LOG.filter(LAST), explain=True)
+    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+        stand.sensor.what_if({"Width (mm)": 10})

@@ -1,5 +1,6 @@
 """The published 8-19-1 network and our default on the daily reports, split 70/15/15 by time."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sublance.engine.pots.log import POSSIBLE
 from sublance.io.reading import Table
 from sublance.plants.alumina.config import DAILY, DAILY_TITLES, pot_column
 from sublance.plants.config import PlantConfig
+from sublance.training.backtest import Backtest
 from sublance.training.build import build
 from sublance.training.job import prepare_tables
 from sublance.training.options import FitOptions
@@ -45,7 +47,10 @@ class DailyModels:
         self.network = sensor(
             "network", test=0.15, model="bp", settings=_TRAINLM, history=False, adapt=False
         )
-        self.rows = self._compared(config.one("alumina").factor)
+        factor = config.one("alumina").factor
+        self.tested = _without_slips(self.default.tested, factor)
+        """The default's backtest, whose verdict rests on the same analyses as the scores."""
+        self.rows = self._compared(factor)
 
     def _compared(self, factor: float) -> pl.DataFrame:
         job, ours = self.network.tested.job, self.default.tested
@@ -84,6 +89,14 @@ class DailyModels:
             }
             for part in PARTS
         }
+
+
+def _without_slips(tested: Backtest, factor: float) -> Backtest:
+    """A sensor holds a slipped decimal point as suspect, but not one that is still in the lab."""
+    least, most = POSSIBLE["alumina"]
+    analyses = factor * np.array([tested.lab, tested.baselines["last_lab"]])
+    slipped = ((analyses < least) | (analyses > most)).any(axis=0)
+    return replace(tested, tainted=tested.tainted | slipped)
 
 
 def _fit_keywords(table: Table, config: PlantConfig) -> dict[str, Any]:

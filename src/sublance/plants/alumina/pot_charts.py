@@ -79,5 +79,5 @@ def _chart(
         charts.dots(analyses["time"], analyses["alumina"], _("Bath analysis"), GREEN, "diamond"),
     ]
     return charts.figure(
-        traces, _("Time"), _("Alumina in the bath (%)"), height=360, xaxis={"type": "date"}
+        traces, _("Time"), _("Alumina in the bath (%)"), height=400, xaxis={"type": "date"}
     )

@@ -136,7 +136,7 @@ def _points(miss: float) -> str:
 
 
 def _daily(models: "DailyModels") -> dict[str, Any]:
-    network, tested = models.network.fitted.blend.members[0].model, models.default.tested
+    network, tested = models.network.fitted.blend.members[0].model, models.tested
     assert isinstance(network, NetworkModel)
     return {
         "headline": headline(tested),

@@ -203,7 +203,7 @@ def summary_text(line: Findings) -> str:
         if alarms := alarms_now(line.pots):
             lines += ["", *alarms]
     if line.models:
-        verdict = verdict_sentence(line.models.default.tested)
+        verdict = verdict_sentence(line.models.tested)
         lines += ["", *aligned(daily_table(summary["daily"]))]
         lines.append(_("The default sensor, over both parts: {verdict}", verdict=verdict))
     if line.notes:

@@ -18,6 +18,12 @@ from sublance.plants.levelling.screening import Screen
 from sublance.report.summary import aligned, number, percent, thousands
 
 _METHODS = {"steer": N_("Steering"), "imitate": N_("Imitating the good coils")}
+_VERDICTS = {
+    "better": N_("better"),
+    "no-better": N_("no better"),
+    "worse": N_("worse"),
+    "too-little-data": N_("too little data"),
+}
 _MEASURES = {CAMBER: N_("head camber (mm)"), HEAD_DEVIATION: N_("mean head deviation (mm)")}
 _NOTABLE_GROWTH = 1.1
 
@@ -61,10 +67,10 @@ def verdict_sentence(found: Comparison) -> str:
     else:
         opening = _("Not shown to be {gain} better than the crews.", gain=percent(found.least_gain))
     evidence = ngettext(
-        "On {count:,} bar that the fit did not learn from, these presets would have changed the "
-        "RMS off-centre by {off_centre}, and the wedge by {wedge}.",
-        "On {count:,} bars that the fit did not learn from, these presets would have changed the "
-        "RMS off-centre by {off_centre}, and the wedge by {wedge}.",
+        "On {count:,} later bar, these presets would have changed the RMS off-centre by "
+        "{off_centre}, and the wedge by {wedge}.",
+        "On {count:,} later bars, these presets would have changed the RMS off-centre by "
+        "{off_centre}, and the wedge by {wedge}.",
         count,
         off_centre=change(found.benefit.off_centre),
         wedge=change(found.benefit.wedge),
@@ -95,7 +101,7 @@ def comparison_table(methods: dict[str, Comparison]) -> list[list[str]]:
             rows.append([_("As rolled"), off_centre, "", wedge, "", ""])
         wedge, off_centre = (number(rms, 3) for rms in found.expected_rms.tolist())
         changes = change(found.benefit.off_centre), change(found.benefit.wedge)
-        rows.append([title, off_centre, changes[0], wedge, changes[1], found.verdict])
+        rows.append([title, off_centre, changes[0], wedge, changes[1], _(_VERDICTS[found.verdict])])
     if not rows:
         return []
     off_centre, wedge, changed = _("RMS off-centre (mm)"), _("RMS wedge (µm)"), _("Change in RMS")
@@ -277,7 +283,11 @@ def strategy_table(findings: Findings) -> list[list[str]]:
         found = findings.scores_of(strategy)
         title = _marked(strategy_title(strategy.stand, strategy.measure), found["in_use"])
         keys = ("C", "sigma", "cv_mse_mm2", "mse_mm2", "mean_mse_mm2")
-        fit = [percent(found["relative_error"]), number(found["r"], 2), found["verdict"]]
+        fit = [
+            percent(found["relative_error"]),
+            number(found["r"], 2),
+            _(_VERDICTS[found["verdict"]]),
+        ]
         rows.append([title, *(number(found[key], 3) for key in keys), *fit])
     return rows
 
