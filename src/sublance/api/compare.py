@@ -12,6 +12,7 @@ from sublance.api.keywords import CompareKeywords
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
 from sublance.base.keywords import shows_options
+from sublance.base.languages import _
 from sublance.base.progress import Progress, silent, staged
 from sublance.io.frames import Data, sources_of
 from sublance.report.ranking import ranking_text
@@ -32,9 +33,13 @@ class Comparison:
     @classmethod
     def of(cls, job: Job, models: Sequence[str], progress: Progress) -> "Comparison":
         if job.options.settings or job.options.model != "blend":
-            raise SublanceError("compare runs each model with its defaults: use fit for settings.")
+            raise SublanceError(
+                _("compare runs each model with its defaults: use fit for settings.")
+            )
         if not np.any(job.stream.results.sample >= job.cut):
-            raise SublanceError("The test rows hold no lab result to compare on: raise --test.")
+            raise SublanceError(
+                _("The test rows hold no lab result to compare on: raise --test."), option="test"
+            )
         names = [check_model(name.strip()) for item in models for name in item.split(",")]
         sensors = {}
         for name in dict.fromkeys(names):

@@ -6,6 +6,7 @@ from sublance.api.keywords import FitKeywords
 from sublance.api.sensor import SoftSensor
 from sublance.base.files import PathLike
 from sublance.base.keywords import shows_options
+from sublance.base.languages import _
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data, Origin, sources_of
 from sublance.report.summary import summary_text
@@ -74,7 +75,7 @@ def fit(
         Called now and then with the stage's name and the share of it that is done.
     """
     asked, sources = FitOptions.of({"target": target, **options}), sources_of(data)
-    progress("Reading the files", 0.0)
+    progress(_("Reading the files"), 0.0)
     sensor = FittedSensor(prepare(sources, asked), progress)
     sensor.origin = Origin.of(data)
     return sensor

@@ -14,9 +14,10 @@ from typing import Any, Unpack
 
 from sublance.api.fitting import FittedSensor
 from sublance.api.keywords import FitEachKeywords
-from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.base.errors import SublanceError, about_option
 from sublance.base.files import PathLike, atomic_write, write_text
 from sublance.base.keywords import shows_options
+from sublance.base.languages import Language, _, current_language, in_language, reworded
 from sublance.base.names import fold, match, sort_key
 from sublance.base.progress import Progress, silent
 from sublance.base.release import RELEASE
@@ -25,11 +26,13 @@ from sublance.io.frames import Data, sources_of
 from sublance.io.order import split_by
 from sublance.io.reading import Table
 from sublance.report.fit import write_report
+from sublance.report.headline import usual_misses
 from sublance.report.overview import Outcome, overview_text, worst_first, write_overview
 from sublance.training.formulas import with_own_formulas
 from sublance.training.job import prepare_tables, read_for
 from sublance.training.options import FIT_OPTIONS, FitOptions
 from sublance.training.recipes import check_model
+from sublance.training.sources import main_table, unknown_target
 
 MOST_SENSORS = 5000
 
@@ -128,23 +131,24 @@ def run_fleet(
 
     check_model(options.model)
     if jobs is not None and jobs < 1:
-        raise SublanceError("--jobs must be at least 1.")
-    parts = _parts(tables, options, one_file)
+        raise SublanceError(_("--jobs must be at least 1."), option="jobs")
+    parts, language = _parts(tables, options, one_file), current_language()
     outcomes = [found for part in parts if (found := _finished(part, out))]
     done = {outcome["name"] for outcome in outcomes}
     waiting = [part for part in parts if part.name not in done]
     with _workers(min(jobs or joblib.cpu_count(), max(len(waiting), 1)), cluster) as parallel:
         with _ctrl_c_kept_from_new_processes():
-            built = parallel(joblib.delayed(_build)(part) for part in waiting)
+            built = parallel(joblib.delayed(_build)(part, language) for part in waiting)
         # Workers send their files back, since those of a cluster need not share our disk.
         for outcome, files in built:
             for suffix, content in files.items():
                 with atomic_write(out / f"{outcome['name']}{suffix}") as file:
                     file.write(content)
             # Written last, so that it vouches for the others.
-            write_text(json.dumps(outcome, ensure_ascii=False), _record(out, outcome["name"]))
-            outcomes.append(outcome)
-            progress("Fitting sensors", len(outcomes) / len(parts))
+            record = json.dumps(outcome | {"language": language}, ensure_ascii=False)
+            write_text(record, _record(out, outcome["name"]))
+            outcomes.append(reworded(outcome))
+            progress(_("Fitting sensors"), len(outcomes) / len(parts))
     fleet = Fleet(worst_first(outcomes), len(done))
     write_overview(fleet.outcomes, options.each, out)
     return fleet
@@ -152,8 +156,8 @@ def run_fleet(
 
 def targets_of(tables: list[Table], options: FitOptions) -> list[str]:
     """The targets' columns. An item may be several names with commas between."""
-
-    formulas = [name_and_formula(item)[0] for item in options.formula]
+    with about_option("formula"):
+        formulas = [name_and_formula(item)[0] for item in options.formula]
 
     def find(name: str) -> str | None:
         return next(filter(None, (table.find(name) for table in tables)), match(name, formulas))
@@ -163,8 +167,7 @@ def targets_of(tables: list[Table], options: FitOptions) -> list[str]:
         several = not find(item) and all(map(find, item.split(",")))
         for name in item.split(",") if several else [item]:
             if not (column := find(name)):
-                columns = [column for table in tables for column in table.frame.columns]
-                raise unknown_column(listing([table.name for table in tables]), name, columns)
+                raise unknown_target(tables, name)
             found.append(column)
     return list(dict.fromkeys(found))
 
@@ -184,14 +187,16 @@ def _parts(tables: list[Table], options: FitOptions, one_file: bool) -> list[Par
     return parts
 
 
+@about_option("each")
 def _units(tables: list[Table], column: str, targets: list[str], options: FitOptions) -> list[Unit]:
     """The units that `column` names in the table of the first target."""
-    worked_out, _ = with_own_formulas(tables, replace(options, target=targets))
-    lab = next(
-        table for table, more in zip(tables, worked_out, strict=True) if more.find(targets[0])
-    )
+    # The target may be a formula, and then no table holds it yet.
+    worked_out = with_own_formulas(tables, replace(options, target=targets))[0]
+    lab = tables[worked_out.index(main_table(worked_out, targets[0], one_file=True)[0])]
     if lab.frame[lab.column(column)].n_unique() * len(targets) > MOST_SENSORS:
-        raise SublanceError(f"--each {column} would make over {MOST_SENSORS:,} sensors.")
+        raise SublanceError(
+            _("--each {column} would make over {most:,} sensors.", column=column, most=MOST_SENSORS)
+        )
     splits = [split_by(table, column) for table in tables]
     names = [name for split in splits if split.table is lab for name in split.names if name]
     units = []
@@ -234,12 +239,13 @@ def _record(out: Path, name: str) -> Path:
 
 
 def _finished(part: Part, out: Path) -> Outcome | None:
-    """The outcome of an earlier run, if that built this very sensor and its files are there."""
+    """An earlier run's outcome, if it left this very sensor, with a report in this language."""
     with suppress(OSError, ValueError, KeyError, TypeError):  # any doubt, and it is built again
-        outcome = json.loads(_record(out, part.name).read_bytes())
+        outcome = {**json.loads(_record(out, part.name).read_bytes())}
         whole = all((out / f"{part.name}{suffix}").is_file() for suffix in (".sensor", ".html"))
         if (
             whole
+            and outcome.pop("language") == current_language()
             and outcome["verdict"] != "failed"
             and outcome["fingerprint"] == part.fingerprint()
         ):
@@ -247,27 +253,40 @@ def _finished(part: Part, out: Path) -> Outcome | None:
     return None
 
 
-def _build(part: Part) -> tuple[Outcome, dict[str, bytes]]:
+def _build(part: Part, language: Language) -> tuple[Outcome, dict[str, bytes]]:
     """How the sensor did, and the content of its files by their suffixes."""
     outcome = {"name": part.name, "target": part.options.target, "unit": part.unit.name}
     try:
-        job = prepare_tables(part.unit.tables, part.options, part.one_file)
-        if part.options.each and part.unit.name:
-            job.spec.only = job.intake.layout.only = {part.options.each: part.unit.name}
-            job.intake.layout.only_case_matters = part.unit.case_matters
-        sensor = FittedSensor(job)
-        with tempfile.TemporaryDirectory() as folder:
-            sensor.save(saved := Path(folder) / "part.sensor")
-            write_report(
-                sensor.fitted, sensor.tested, page := saved.with_suffix(".html"), alone=False
-            )
-            files = {path.suffix: path.read_bytes() for path in (saved, page)}
+        with in_language(language):  # A worker process starts in English.
+            sensor = _fitted(part)
+            files = _files_of(sensor)
     except Exception as error:  # whatever it is, the other sensors are still wanted
         reason = str(error) if isinstance(error, SublanceError) else repr(error)
         return outcome | {"verdict": "failed", "reason": reason}, {}
     gain, rival = sensor.tested.gain, sensor.tested.rival
-    more = {"baseline": rival, "gain": gain and gain._asdict()}
-    return outcome | sensor.summary | more | {"fingerprint": part.fingerprint()}, files
+    outcome |= sensor.summary | {
+        "baseline": rival,
+        "gain": gain._asdict() if gain else None,
+        "usual_miss": usual_misses(sensor.tested)._asdict(),
+        "fingerprint": part.fingerprint(),
+    }
+    return outcome, files
+
+
+def _fitted(part: Part) -> FittedSensor:
+    job = prepare_tables(part.unit.tables, part.options, part.one_file)
+    if part.options.each and part.unit.name:
+        job.spec.only = job.intake.layout.only = {part.options.each: part.unit.name}
+        job.intake.layout.only_case_matters = part.unit.case_matters
+    return FittedSensor(job)
+
+
+def _files_of(sensor: FittedSensor) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        saved, page = Path(folder, "part.sensor"), Path(folder, "part.html")
+        sensor.save(saved)
+        write_report(sensor.fitted, sensor.tested, page, alone=False)
+        return {path.suffix: path.read_bytes() for path in (saved, page)}
 
 
 @contextmanager
@@ -299,13 +318,17 @@ def _workers(jobs: int, cluster: str | None) -> Iterator[Any]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise SublanceError("--cluster needs Dask: install sublance with [cluster].") from None
+        raise SublanceError(_("--cluster needs Dask: install sublance with [cluster].")) from None
     try:
         client = Client(cluster, timeout="10s")  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
-        raise SublanceError(f"No Dask scheduler answers at {cluster}: {error}") from error
+        raise SublanceError(
+            _("No Dask scheduler answers at {address}: {error}", address=cluster, error=error)
+        ) from error
     try:
         with client, joblib.parallel_config("dask"):
             yield joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)
     except (KilledWorker, OSError, TimeoutError) as error:
-        raise SublanceError(f"The cluster failed ({error}). Run this again to go on.") from error
+        raise SublanceError(
+            _("The cluster failed ({error}). Run this again to go on.", error=error)
+        ) from error

@@ -34,7 +34,8 @@ class CompareKeywords(FileKeywords, total=False):
     text: Sequence[str]
     """Columns to read as text, such as grades that are numbers."""
     sums: Mapping[str, Mapping[str, float]] | None
-    """New inputs, each a weighted sum: { Carbon = { FeMn = 0.017, Coke = 0.96 } }."""
+    """New inputs, each a weighted sum of columns, as in Carbon.FeMn = 0.017 and Carbon.Coke =
+    0.96."""
     formula: Sequence[str]
     """A new column, such as 'Basicity = CaO / SiO2'."""
     zeros: Sequence[str]

@@ -10,14 +10,13 @@ import polars as pl
 
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing, unknown_column
-from sublance.base.lengths import roughly
+from sublance.base.languages import N_, _, joined
 from sublance.base.names import match
 from sublance.engine.application import Application
-from sublance.engine.events import Span
 from sublance.engine.explaining import plain_estimator
 from sublance.engine.intake.formulas import Formulas
 from sublance.engine.sensor.drivers import Driver, Response
-from sublance.report.summary import aligned, number, signed
+from sublance.report.summary import aligned, moved_with, number, rows_and_time, signed, with_unit
 
 _CHANGE = re.compile(r"([+-]?)\s*(\d+\.?\d*(?:e[+-]?\d+)?|\.\d+)\s*(%?)", re.I)
 _BEYOND_THE_RANGE = 0.1
@@ -47,50 +46,77 @@ class WhatIf:
         return found | {"response": self.rows.to_dicts()}
 
     def __str__(self) -> str:
-        asked = listing([f"{name} by {signed(change)}" for name, change in self.changes.items()])
+        changes = [
+            _("{name} by {change}", name=name, change=signed(change))
+            for name, change in self.changes.items()
+        ]
+        asked = listing(changes)
         if self.cannot_tell:
-            return "\n".join(
-                [
-                    f"The plant's history cannot tell what changing {asked} would do.",
-                    *self.cannot_tell,
-                ]
+            opening = _(
+                "The plant's history cannot tell what changing {changes} would do.", changes=asked
             )
-        *_, (_, change, low, high) = self.rows.rows()
-        size = (
-            f"{signed(change)} {self.unit}".strip()
-            + f" (90 % interval {signed(low)} to {signed(high)})"
-        )
-        lines = [f"Changing {asked} for good moves {self.target} by {size}."]
-        if low <= 0 <= high:
-            lines = [f"Changing {asked} has no clear effect on {self.target}: {size}."]
-        elif self.rows.height > 1:
-            settled = self.rows.filter(pl.col("change") / change >= _SETTLED)["rows"][0]
-            lines.append(f"Most of that has come {self._after(settled)}.")
-        if self.rows.height > 1:
-            table = [
-                [self._after(rows).capitalize(), *map(signed, rest)]
-                for rows, *rest in self.rows.rows()
-            ]
-            lines += ["", *aligned([["", "Change", "From", "To"], *table]), ""]
-        lines.append(
-            "This holds all other tags still. It is what the history shows, and no trial: anything "
-            "that was not logged and moved with the tag is counted in."
-        )
-        return "\n".join(lines)
+            return joined([opening, *self.cannot_tell], "\n")
 
-    def _after(self, rows: int) -> str:
-        if not rows:
-            return "at once"
-        clock = f" ({roughly(rows * self.step_seconds)})" if self.step_seconds else ""
-        return f"after {Span(rows=rows)}{clock}"
+        change, low, high = self.rows.row(-1)[1:]
+        is_clear = not low <= 0 <= high
+        if is_clear:
+            effect = N_(
+                "Changing {changes} for good moves {target} by {size} (90 % interval {low} to "
+                "{high})."
+            )
+        else:
+            effect = N_(
+                "Changing {changes} has no clear effect on {target}: {size} (90 % interval {low} "
+                "to {high})."
+            )
+        size = with_unit(signed(change), self.unit)
+        lines: list[str] = [
+            _(
+                effect,
+                changes=asked,
+                target=self.target,
+                size=size,
+                low=signed(low),
+                high=signed(high),
+            )
+        ]
+        if self.rows.height > 1:
+            if is_clear:
+                lines.append(self._when_settled(change))
+            lines += ["", *aligned(self._table()), ""]
+        lines.append(
+            _(
+                "This holds all other tags still. It is what the history shows, and no trial: "
+                "anything that was not logged and moved with the tag is counted in."
+            )
+        )
+        return joined(lines, "\n")
+
+    def _when_settled(self, whole: float) -> str:
+        if rows := self.rows.filter(pl.col("change") / whole >= _SETTLED)["rows"][0]:
+            return _(
+                "Most of that has come after {time}.", time=rows_and_time(rows, self.step_seconds)
+            )
+        return _("Most of that has come at once.")
+
+    def _table(self) -> list[list[str]]:
+        table: list[list[str]] = [
+            [_("Time since"), _("Change of the target"), _("At least"), _("At most")]
+        ]
+        for rows, *sizes in self.rows.rows():
+            time = rows_and_time(rows, self.step_seconds) if rows else _("At once")
+            table.append([time, *map(signed, sizes)])
+        return table
 
 
 def what_if(application: Application, changes: Mapping[str, float | str]) -> WhatIf:
     estimator, layout = plain_estimator(application), application.layout
     if not changes:
-        raise SublanceError("Name a change, as in: --change Coal=+3")
+        raise SublanceError(_("Name a change, as in: --change Coal=+3"))
     if not any(driver.response for driver in estimator.drivers):
-        raise SublanceError("This sensor holds no responses: fit it again, on 20 results or more.")
+        raise SublanceError(
+            _("This sensor holds no responses: fit it again, on 20 results or more.")
+        )
     now, asked = _latest_values(application), dict[str, float]()
     for given, change in changes.items():
         name = _tag_called(given, application, now)
@@ -115,7 +141,9 @@ def what_if(application: Application, changes: Mapping[str, float | str]) -> Wha
                     name, now[name], moved[name], scaling.low[tag], scaling.high[tag]
                 )
     if not parts:
-        raise SublanceError(f"That leaves every input of {application.target} as it is.")
+        raise SublanceError(
+            _("That leaves every input of {target} as it is.", target=application.target)
+        )
     rows = _summed(parts)
     unit, step = layout.units.get(application.target, ""), layout.step if layout.time else 0.0
     return WhatIf(application.target, asked, reasons, rows.clear() if reasons else rows, unit, step)
@@ -147,11 +175,19 @@ def _tag_called(given: str, application: Application, now: dict[str, float]) -> 
     if found := match(given, called) or (bare[0] if len(bare) == 1 else None):
         return called[found]
     if match(given, plain_estimator(application).columns.categories):
-        raise SublanceError(f"{given} is a text. The fit's report gives the effect of each value.")
+        raise SublanceError(
+            _("{name} is a text. The fit's report gives the effect of each value.", name=given)
+        )
     for name, term in application.layout.formulas.items():
         if match(given, term.columns):
-            raise SublanceError(f"The sensor knows {given} only through {name}: change that.")
-    raise unknown_column("The sensor", given, list(called))
+            raise SublanceError(
+                _(
+                    "The sensor knows {name} only through {formula}: change that.",
+                    name=given,
+                    formula=name,
+                )
+            )
+    raise unknown_column(_("The sensor"), given, list(called))
 
 
 def _in_its_unit(name: str, change: float | str, now: float) -> float:
@@ -160,7 +196,11 @@ def _in_its_unit(name: str, change: float | str, now: float) -> float:
         change = f"{change:+}"
     if not (found := _CHANGE.fullmatch(change.strip().replace(",", ".").replace("−", "-"))):
         raise SublanceError(
-            f"Give the change of {name} as +3, -3 or +5%, or a new value as 33, not {change!r}."
+            _(
+                "Give the change of {name} as +3, -3 or +5%, or a new value as 33, not {change!r}.",
+                name=name,
+                change=change,
+            )
         )
     sign, size, per_cent = found[1], float(found[1] + found[2]), found[3]
     if not sign:
@@ -174,16 +214,21 @@ def _with_formulas(
     """The changes, with those of the inputs that are worked out from them."""
     formulas = dict(application.layout.formulas)
     for stage in application.pipeline.stages:
-        formulas |= stage.formulas if isinstance(stage, Formulas) else {}
+        if isinstance(stage, Formulas):
+            formulas |= stage.formulas
     before = {name: np.array([value]) for name, value in now.items()}
-    after, moved = (
-        before | {name: before[name] + change for name, change in asked.items()},
-        dict(asked),
-    )
+    after = before | {name: before[name] + change for name, change in asked.items()}
+    moved = dict(asked)
     for name, term in formulas.items():
         if name not in asked and not moved.keys().isdisjoint(term.columns):
             if lacking := [column for column in term.columns if column not in before]:
-                raise SublanceError(f"{name} also needs {listing(lacking)}: change {name} itself.")
+                raise SublanceError(
+                    _(
+                        "{name} also needs {columns}: change {name} itself.",
+                        name=name,
+                        columns=listing(lacking),
+                    )
+                )
             before[name], after[name] = term.values(before, 1), term.values(after, 1)
             moved[name] = (after[name] - before[name]).item()
     return moved
@@ -191,22 +236,37 @@ def _with_formulas(
 
 def _doubts(driver: Driver, changed: list[str], spreads: float, target: str) -> list[str]:
     assert driver.response
-    response, reasons = driver.response, []
+    response, names, reasons = driver.response, listing(changed), list[str]()
     others = [name for name in driver.columns if name not in changed]
     if response.moved_with:
-        partners = listing([*others, *response.moved_with])
-        reasons.append(f"{listing(changed)} never moved alone, but only with {partners}.")
+        partners = listing([*others, *moved_with(response, target)])
+        reasons.append(
+            _("{names} never moved alone, but only with {others}.", names=names, others=partners)
+        )
     elif others:
         change, margin = spreads * response.change[-1], abs(spreads) * response.margin[-1]
         reasons.append(
-            f"{listing(changed)} never moved without {listing(others)}. With all of them moving "
-            f"as they did, {target} moved by {signed(change)} ± {number(margin, 2)}."
+            _(
+                "{names} never moved without {others}. With all of them moving as they did, "
+                "{target} moved by {change} ± {margin}.",
+                names=names,
+                others=listing(others),
+                target=target,
+                change=signed(change),
+                margin=number(margin, 2),
+            )
         )
     if len(response.opposed_gains):
         low, high = map(signed, sorted(spreads * response.opposed_gains))
         reasons.append(
-            f"The effect of {listing(changed)} changes sign: in one period of the history it would "
-            f"have moved {target} by {low}, and in another by {high}."
+            _(
+                "The effect of {names} changes sign: in one period of the history it would have "
+                "moved {target} by {low}, and in another by {high}.",
+                names=names,
+                target=target,
+                low=low,
+                high=high,
+            )
         )
     return reasons
 
@@ -216,14 +276,21 @@ def _if_unseen(name: str, now: float, change: float, low: float, high: float) ->
     if low - margin <= now + change <= high + margin and abs(change) <= high - low + margin:
         return []
     return [
-        f"That takes {name} from {number(now)} to {number(now + change)}, outside what was seen, "
-        f"which is {number(low)} to {number(high)}."
+        _(
+            "That takes {name} from {now} to {then}, outside what was seen, which is {low} to "
+            "{high}.",
+            name=name,
+            now=number(now),
+            then=number(now + change),
+            low=number(low),
+            high=number(high),
+        )
     ]
 
 
 def _summed(parts: list[tuple[Response, float]]) -> pl.DataFrame:
     """The margins are added, which is safe however the drivers' errors go together."""
-    rows = max((response.rows for response, _ in parts), key=len)
+    rows = max((response.rows for response, _spreads in parts), key=len)
     change = sum(spreads * np.interp(rows, each.rows, each.change) for each, spreads in parts)
     margin = sum(abs(spreads) * np.interp(rows, each.rows, each.margin) for each, spreads in parts)
     return pl.DataFrame(

@@ -28,13 +28,13 @@ def about_option(name: str) -> Iterator[None]:
         raise
 
 
-def listing(names: Sequence[str], most: int = 12) -> str:
+def listing(names: Sequence[str], most: int = 12, separator: str = ", ") -> str:
     """Names for a sentence, cut short where there are many.
 
     >>> listing(["a", "b", "c"], most=2)
     'a, b and 1 more'
     """
-    shown = joined(names[:most], ", ")
+    shown = joined(names[:most], separator)
     if len(names) <= most:
         return shown
     return _("{names} and {count:,} more", names=shown, count=len(names) - most)

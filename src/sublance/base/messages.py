@@ -1,12 +1,13 @@
 """What the engine has to say, as codes with arguments. Words are put to them only at the edge."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from string import Formatter
 from typing import Any, NamedTuple
 
 from sublance.base.errors import listing
-from sublance.base.languages import Message, joined
+from sublance.base.languages import Message, figure, joined
 from sublance.base.wordings import WORDINGS
 
 
@@ -30,6 +31,15 @@ def status_of(remarks: Remarks) -> str:
     ('ok', 'unmatched')
     """
     return remarks[0].code.partition(":")[0] if remarks else "ok"
+
+
+def status_counts(statuses: Iterable[str]) -> str:
+    """
+    >>> status_counts(["gap", "ok", "ok"])
+    '2 ok, 1 gap'
+    """
+    counts = Counter(statuses).most_common()
+    return joined([figure(f"{count:,} {status}") for status, count in counts], ", ")
 
 
 def worded(remarks: Iterable[Remark]) -> str:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import typer
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.release import RELEASE
 from sublance.cli import (
     alloy,
@@ -32,6 +33,7 @@ from sublance.cli.what_if import what_if
 
 app = typer.Typer(
     help="Soft sensors for metal plants: estimate the lab's number before the lab does.",
+    cls=language.Program,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -76,7 +78,8 @@ def main() -> None:
         with _output_may_close():
             app(prog_name="sublance")
     except SublanceError as error:
-        sys.exit(f"Error: {error}")
+        print(_("Error: {reason}", reason=error), file=sys.stderr)
+        sys.exit(2 if isinstance(error, language.UsageError) else 1)
 
 
 @contextmanager

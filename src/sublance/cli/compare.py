@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sublance.base.languages import _
 from sublance.cli.fit_options import Config, Files, Request, fit_options_without
 from sublance.cli.options import takes_options
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown
@@ -38,4 +39,4 @@ def compare(
     if as_json:
         print_json(comparison.summary)
     else:
-        print(f"{comparison}\nReport: {out}")
+        print(comparison, _("Report: {path}", path=out), sep="\n")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.cli import serve
 from sublance.cli.output import progress_shown
 
@@ -16,7 +17,7 @@ PLANTS = ("silicon", "alloy", "levelling", "thickness", "alumina")
 def demo(
     plant: Annotated[
         str | None,
-        typer.Argument(metavar="[PLANT]", help=f"{listing(PLANTS)}. Default: fit and predict."),
+        typer.Argument(metavar="[PLANT]", help=f"{', '.join(PLANTS)}. Default: fit and predict."),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to fill.")] = Path("demo"),
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Another simulated history.")] = 0,
@@ -27,7 +28,9 @@ def demo(
 ) -> None:
     """Run the whole job on a simulated plant."""
     if plant and plant.lower() not in PLANTS:
-        raise SublanceError(f"There is no plant {plant!r}. They are: {listing(PLANTS)}.")
+        raise SublanceError(
+            _("There is no plant {name!r}. They are: {names}.", name=plant, names=listing(PLANTS))
+        )
     if live:
         serve.demo_live(plant and plant.lower(), out, seed, port)
         return
@@ -36,4 +39,4 @@ def demo(
     )
     with progress_shown() as progress:
         text = module.demo(out, seed, progress)
-    print(f"Simulated data: these figures prove nothing about a real plant.\n\n{text}")
+    print(_("Simulated data: these figures prove nothing about a real plant."), text, sep="\n\n")

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.cli import fit_options
 from sublance.cli.fit_options import Config, Files, Request, fit_options_without
 from sublance.cli.options import takes_options
@@ -54,18 +55,21 @@ def fit(
     options = FitOptions.of(request.given)
     check_outputs([backtest, write_config], request.files)
     with progress_shown() as progress:
-        progress("Reading the files", 0.0)
+        progress(_("Reading the files"), 0.0)
         tables, one_file = job.read_for(request.files, options), len(request.files) == 1
         targets = fleet.targets_of(tables, options)
         if options.each or len(targets) > 1:
             out = out or Path("sensors")
             if backtest or out.is_file():
                 raise SublanceError(
-                    "For many sensors, --out is a folder, and each report has its backtest."
+                    _("For many sensors, --out is a folder, and each report has its backtest.")
                 )
             many = fleet.run_fleet(tables, options, one_file, out, jobs, cluster, progress)
             summary: object = many.outcomes
-            text, failed = f"{many}\nOverview: {out / 'overview.html'}", many.failed
+            lines, failed = (
+                [str(many), _("Overview: {path}", path=out / "overview.html")],
+                many.failed,
+            )
         else:
             out = out or Path(f"{fleet.file_stem(targets[0])}.sensor")
             _check_sensor_path(out, request)
@@ -74,23 +78,30 @@ def fit(
             prepared = job.prepare_tables(tables, replace(options, target=targets[0]), one_file)
             del tables  # a long table is most of the memory
             sensor = FittedSensor(prepared, progress)
-            progress("Writing the report", 0.0)
+            progress(_("Writing the report"), 0.0)
             sensor.save(out)
             sensor.report(report)
             if backtest:
                 write_rows(sensor.backtest, backtest)
-            summary, text, failed = sensor.summary, f"{sensor}\nSensor: {out}\nReport: {report}", []
+            summary, failed = sensor.summary, []
+            lines = [str(sensor), _("Sensor: {path}", path=out), _("Report: {path}", path=report)]
     if write_config:
         fit_options.write_config(options, request.files, write_config)
     if as_json:
         print_json(summary)
     else:
-        print(text)
+        print(*lines, sep="\n")
     if failed:
-        raise SublanceError(f"These sensors could not be built: {listing(failed)}.")
+        raise SublanceError(_("These sensors could not be built: {names}.", names=listing(failed)))
 
 
 def _check_sensor_path(out: Path, request: Request) -> None:
     check_outputs([out], request.paths)
     if out.suffix.lower() in _NOT_SENSORS:
-        raise SublanceError(f"--out names the sensor file, such as {out.stem}.sensor, not {out}.")
+        raise SublanceError(
+            _(
+                "--out names the sensor file, such as {stem}.sensor, not {path}.",
+                stem=out.stem,
+                path=out,
+            )
+        )

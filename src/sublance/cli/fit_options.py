@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from sublance.base.errors import SublanceError
+from sublance.base.errors import SublanceError, about_option
 from sublance.base.files import write_text
+from sublance.base.languages import N_, _
 from sublance.base.options import Option, Options, as_names
 from sublance.io.database_url import beside, file_of, with_file
 from sublance.training.options import FIT_OPTIONS, FitOptions
@@ -26,7 +27,7 @@ Config = Annotated[
 _FILES = Option(
     Sequence[str],
     (),
-    "The tables, relative to this file, or as a database's URL#TABLE or URL#QUERY.",
+    N_("The tables, relative to this file, or as a database's URL#TABLE or URL#QUERY."),
     before=as_names,
 )
 
@@ -51,7 +52,7 @@ class Request:
             self.given = written | typed
         if not self.files:
             raise SublanceError(
-                "Name a table to learn from, as in: sublance fit casts.xlsx --target Si"
+                _("Name a table to learn from, as in: sublance fit casts.xlsx --target Si")
             )
 
     @property
@@ -62,7 +63,8 @@ class Request:
     def add_settings(self, typed: list[str]) -> None:
         """Put each NAME=VALUE of --set over the settings of the --config file."""
         written = FIT_OPTIONS["settings"].checked(self.given.get("settings"), "settings")
-        self.given["settings"] = (written or {}) | pairs("--set", typed)
+        with about_option("settings"):
+            self.given["settings"] = (written or {}) | pairs("--set", typed)
 
 
 def write_config(options: FitOptions, files: Sequence[str | Path], path: Path) -> None:
@@ -95,7 +97,9 @@ def pairs(option: str, typed: list[str]) -> dict[str, Any]:
         if sign:
             values = found[name.strip()] = []
         elif not found:
-            raise SublanceError(f"{option} takes NAME=VALUE, not {part!r}.")
+            raise SublanceError(
+                _("{option} takes NAME=VALUE, not {text!r}.", option=option, text=part)
+            )
         values.append(_number_or_word(value.strip()))
     return {name: items if len(items) > 1 else items[0] for name, items in found.items()}
 

@@ -4,7 +4,6 @@ import io
 import json
 import sys
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sublance.base.errors import SublanceError
-from sublance.base.languages import in_english
+from sublance.base.languages import _, in_english, joined
+from sublance.base.messages import status_counts
 from sublance.base.progress import Progress
 from sublance.io.database_url import file_of
 
@@ -33,25 +33,32 @@ def print_json(summary: object) -> None:
 @contextmanager
 def progress_shown() -> Iterator[Progress]:
     """On standard error: one line that changes in a terminal, or a line now and then in a log."""
+    from rich.cells import cell_len
+
     terminal = sys.stderr.isatty()
-    due, shown = time.monotonic() + (_QUIET_SECONDS if terminal else _LOG_SECONDS), False
+    due, width = time.monotonic() + (_QUIET_SECONDS if terminal else _LOG_SECONDS), 0
+
+    def overwrite(text: str) -> None:
+        nonlocal width
+        print(f"\r{' ' * width}\r{text}", end="", file=sys.stderr, flush=True)
+        width = cell_len(text)
 
     def show(stage: str, done: float) -> None:
-        nonlocal due, shown
+        nonlocal due
         if time.monotonic() < due:
             return
-        due, shown = time.monotonic() + (_TERMINAL_SECONDS if terminal else _LOG_SECONDS), True
-        text = f"{stage}: {100 * done:.0f} %"
+        due = time.monotonic() + (_TERMINAL_SECONDS if terminal else _LOG_SECONDS)
+        text = joined([stage, f"{100 * done:.0f} %"], ": ")
         if terminal:
-            print(f"\r{text:<60}", end="", file=sys.stderr, flush=True)
+            overwrite(text)
         else:
             print(text, file=sys.stderr, flush=True)
 
     try:
         yield show
     finally:
-        if terminal and shown:
-            print(f"\r{'':60}\r", end="", file=sys.stderr, flush=True)
+        if width:
+            overwrite("")
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path]) -> None:
@@ -59,10 +66,10 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[str | Path]) 
     taken = {file.resolve() for file in map(file_of, inputs) if file}
     for path in filter(None, outputs):
         if path.is_dir():
-            raise SublanceError(f"{path} is a folder: name a file to write.")
+            raise SublanceError(_("{path} is a folder: name a file to write.", path=path))
         if path.resolve() in taken:
             raise SublanceError(
-                f"{path} would be written over: choose another name for the output."
+                _("{path} would be written over: choose another name for the output.", path=path)
             )
         taken.add(path.resolve())
 
@@ -85,5 +92,4 @@ def write_estimates(rows: "pl.DataFrame", out: Path | None) -> None:
     """As `write_rows`. Where they go to a file, say how many rows have each status."""
     write_rows(rows, out)
     if out:
-        counts = Counter(rows["status"]).most_common()
-        print(f"Wrote {out}: {', '.join(f'{count:,} {status}' for status, count in counts)}.")
+        print(_("Wrote {path}: {statuses}.", path=out, statuses=status_counts(rows["status"])))

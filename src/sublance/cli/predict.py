@@ -9,6 +9,7 @@ import typer
 
 from sublance.base.errors import SublanceError
 from sublance.base.files import sole_update
+from sublance.base.languages import _
 from sublance.cli.options import takes_options
 from sublance.cli.output import check_outputs, progress_shown, write_estimates
 from sublance.io.options import FILE_OPTIONS
@@ -62,10 +63,10 @@ def predict(
     for note in loaded.notes:
         print(note, file=sys.stderr)
     if out and update:
-        print(f"Updated {sensor}.")
+        print(_("Updated {path}.", path=sensor))
 
 
 def _new_names(typed: list[str]) -> dict[str, str]:
     if wrong := [item for item in typed if "=" not in item]:
-        raise SublanceError(f"--rename takes OLD=NEW, not {wrong[0]!r}.")
+        raise SublanceError(_("--rename takes OLD=NEW, not {text!r}.", text=wrong[0]))
     return dict(item.split("=", 1) for item in typed)

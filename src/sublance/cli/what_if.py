@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.cli.output import AsJson, print_json
 
 
@@ -21,7 +22,7 @@ def what_if(
     from sublance.plants.folders import load
 
     if wrong := [item for item in change if "=" not in item]:
-        raise SublanceError(f"--change takes TAG=+3, not {wrong[0]!r}.")
+        raise SublanceError(_("--change takes TAG=+3, not {text!r}.", text=wrong[0]))
     answer = load(sensor).what_if(dict(item.rsplit("=", 1) for item in change))
     if as_json:
         print_json(answer.summary)

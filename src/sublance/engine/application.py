@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
+from sublance.base.languages import _
 from sublance.base.messages import Remark, status_of
 from sublance.base.progress import Progress, silent
 from sublance.base.store import fork, stored
@@ -138,10 +139,8 @@ class Application:
             _outcome(code, run.declined.get(sample))
             for code, sample in zip(receipt.outcomes, receipt.samples.tolist(), strict=True)
         ]
-        own, ahead = (
-            _for_block(run.own, placed),
-            _for_block(run.ahead, placed) if look_ahead else None,
-        )
+        own = _for_block(run.own, placed)
+        ahead = _for_block(run.ahead, placed) if look_ahead else None
         return Reply(own, ahead, placed, receipt.samples, outcomes, run.measured)
 
     def to_come(self, groups: Ints) -> Coming:
@@ -156,7 +155,7 @@ class Application:
         the times are the first one's.
         """
         found = [estimator.to_come(groups) for estimator in self.informed().estimators]
-        estimates, time = [each for each, _ in found], found[0][1]
+        estimates, time = [each for each, _time in found], found[0][1]
         if len(found) > 1:
             estimates, time = [each[-len(groups) :] for each in estimates], time[-len(groups) :]
         return estimates, time
@@ -235,13 +234,13 @@ class Application:
             run.declined |= stream.declined
             if answering:
                 run.own.append(self._with_outputs([each.own for each in issued], stream.cells))
-            if answering and look_ahead:
-                run.ahead.append(
-                    self._with_outputs([each.ahead or each.own for each in issued], {})
-                )
-            if answering and not self.layout.lab:
-                run.measured += self._measured(stream)
-            progress("Estimating", (stop - start) / (end - start))
+                if look_ahead:
+                    ahead = [each.ahead or each.own for each in issued]
+                    run.ahead.append(self._with_outputs(ahead, {}))
+                if not self.layout.lab:
+                    run.measured += self._measured(stream)
+            if progress is not silent:  # A live reading should not pay for words that nobody reads.
+                progress(_("Estimating"), (stop - start) / (end - start))
         if snapshot_places:
             self._forget()
         return run

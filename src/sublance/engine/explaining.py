@@ -5,6 +5,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.store import fork
 from sublance.engine.application import Application
 from sublance.engine.sensor.explanation import Paths
@@ -38,8 +39,11 @@ def is_plain(application: Application) -> bool:
 def plain_estimator(application: Application) -> SensorEstimator:
     if not is_plain(application):
         raise SublanceError(
-            f"This takes a sensor that `sublance fit` wrote, and not the {application.plant} "
-            "application, whose own report shows what it goes by."
+            _(
+                "This takes a sensor that `sublance fit` wrote, and not the {plant} application, "
+                "whose own report shows what it goes by.",
+                plant=application.plant,
+            )
         )
     return cast(SensorEstimator, application.pipeline.estimators[0])
 

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from dataclasses import field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -144,7 +145,13 @@ class Join:
 
     def mean_of(self, column: str) -> str:
         """The name of a column, so it is the same in every language."""
-        return f"{column} (mean of {in_english(exactly(self.window))})"
+        return f"{column} (mean of {_in_english(self.window)})"
+
+
+@lru_cache(maxsize=64)
+def _in_english(seconds: float) -> str:
+    """Every reading asks for this, so it is worded only once."""
+    return in_english(exactly(seconds))
 
 
 @stored("layout", fixed=True)
@@ -318,9 +325,8 @@ class Layout:
             for name, codes in self.missing.items()
             if name in rows.cells and rows.cells[name].dtype != object
         }
-        for name in rows.cells.keys() & (
-            set(self.spared) - set(self.optional) if self.without else ()
-        ):
+        unread = set(self.spared) - set(self.optional) if self.without else set()
+        for name in rows.cells.keys() & unread:
             blank = "" if rows.cells[name].dtype == object else np.nan
             blanked[name] = np.full_like(rows.cells[name], blank)
         return replace(rows, cells=rows.cells | blanked) if blanked else rows

@@ -12,6 +12,7 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.base.messages import Remark
 from sublance.base.store import stored
 from sublance.engine.events import Estimates, Issued, LabResults, Span
@@ -104,7 +105,13 @@ class Estimator(ABC):
     def do_without(self, inputs: list[str]) -> None:
         """Take these of its inputs, and no others, to be blank for good."""
         if inputs:
-            raise SublanceError(f"{self.target} cannot be estimated without {listing(inputs)}.")
+            raise SublanceError(
+                _(
+                    "{target} cannot be estimated without {inputs}.",
+                    target=self.target,
+                    inputs=listing(inputs),
+                )
+            )
 
     def to_come(self, groups: Ints) -> tuple[Estimates, Floats]:
         """The rows that it looks ahead to and their times: step by step, each group in turn."""

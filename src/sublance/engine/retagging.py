@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.base.languages import _, joined
 from sublance.base.names import match
 from sublance.base.store import fork
 from sublance.engine.application import Application
@@ -28,7 +29,9 @@ def retagged(
     for tag in without:
         name = _own_name(tag, layout, "--without")
         if name not in application.inputs and name not in (*layout.optional, *_history(layout)):
-            raise SublanceError(f"The sensor cannot do without {name}, which is not an input.")
+            raise SublanceError(
+                _("The sensor cannot do without {name}, which is not an input.", name=name)
+            )
         absent.append(name)
 
     changed = fork(application)
@@ -55,17 +58,21 @@ def _own_name(given: str, layout: Layout, option: str) -> str:
     called |= {name: name for name in _names(layout)}
     called |= {new: name for name, new in layout.renamed.items()}
     if (found := match(given, called)) is None:
-        error = unknown_column("The sensor", given, list(called))
-        raise SublanceError(f"{option}: {error}")
+        error = unknown_column(_("The sensor"), given, list(called))
+        raise SublanceError(joined([option, str(error)], ": "))
     return called[found]
 
 
 def _refuse_clashes(renamed: dict[str, str], layout: Layout) -> None:
     for name, new in renamed.items():
         if not new:
-            raise SublanceError(f"--rename gives {name} no new name.")
+            raise SublanceError(_("--rename gives {name} no new name.", name=name))
         others = [n for n in _names(layout) if n != name]
         if clashes := [n for n in others if match(new, [renamed.get(n, layout.source_of(n))])]:
             raise SublanceError(
-                f"--rename would read {listing([name, *clashes])} from the same column, {new}."
+                _(
+                    "--rename would read {names} from the same column, {column}.",
+                    names=listing([name, *clashes]),
+                    column=new,
+                )
             )

@@ -1,6 +1,7 @@
 """Plotly figures as plain data, which is far quicker to build than Plotly's own objects."""
 
 import html
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,7 +45,7 @@ def thinned(heights: Floats, most: int) -> Ints:
     """At most `most` places, in order, that keep the highest and lowest of each stretch."""
     if len(heights) <= most:
         return np.arange(len(heights))
-    size = -(-2 * len(heights) // most)
+    size = math.ceil(2 * len(heights) / most)
     padded = np.pad(np.nan_to_num(heights), (0, -len(heights) % size), "edge").reshape(-1, size)
     starts = size * np.arange(len(padded))
     places = np.union1d(starts + padded.argmin(axis=1), starts + padded.argmax(axis=1))
@@ -67,9 +68,13 @@ def line(
 def dots(
     x: Any, y: Any, name: str, colour: str | None = None, symbol: str = "circle", **more: Any
 ) -> Trace:
-    many = len(y) > 600
-    style = {"color": colour, "size": 3.5 if many else 6, "opacity": 0.55 if many else 0.8}
-    marker = style | {"symbol": symbol} | ({"size": 10, "opacity": 1} if symbol != "circle" else {})
+    if symbol != "circle":  # a mark that must stand out
+        size, opacity = 10.0, 1.0
+    elif len(y) > 600:
+        size, opacity = 3.5, 0.55
+    else:
+        size, opacity = 6.0, 0.8
+    marker = {"color": colour, "symbol": symbol, "size": size, "opacity": opacity}
     return {
         "x": values(x),
         "y": values(y),

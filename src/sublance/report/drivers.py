@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sublance.base.errors import listing
+from sublance.base.languages import _
 from sublance.engine.sensor.drivers import Driver
 from sublance.report import charts, summary
-from sublance.report.summary import number, signed
+from sublance.report.history import titled
+from sublance.report.summary import number, signed, with_unit
 from sublance.training.job import Job
 
 
@@ -21,47 +23,41 @@ class _Effect(NamedTuple):
     """The input whose rise it is. A text's value has none."""
 
 
-def driver_chart(drivers: list[Driver], job: Job, title: str) -> charts.Figure:
+def driver_chart(drivers: list[Driver], job: Job) -> charts.Figure:
     effects = [effect for effect in _effects(drivers, job) if not effect.cannot_tell]
-    names, changes, margins = ([effect[part] for effect in effects] for part in range(3))
-    colours = [_colour(effect) for effect in effects]
-    figure = charts.bars(names, changes, colours, f"Change of {title}")  # type: ignore[arg-type]
-    figure["data"][0]["error_x"] = {
-        "array": charts.values(margins),
-        "color": "#333",
-        "thickness": 1,
-    }
+    figure = charts.bars(
+        [effect.name for effect in effects],
+        [effect.change for effect in effects],
+        [_colour(effect) for effect in effects],
+        titled(_("Change of {target}", target=job.spec.target), job.spec),
+    )
+    margins = charts.values([effect.margin for effect in effects])
+    figure["data"][0]["error_x"] = {"array": margins, "color": "#333", "thickness": 1}
     return figure
 
 
 def driver_table(drivers: list[Driver], job: Job) -> list[list[str]]:
-    spec, spreads, effects = (
-        job.spec,
-        job.survey.features.input_scaling.spread,
-        _effects(drivers, job),
-    )
-    rows = [
-        [
-            "",
-            "A usual rise",
-            f"moves {spec.target} by",
-            "90 % interval",
-            "For each unit",
-            "Dead time",
-        ]
-    ]
+    if not (effects := _effects(drivers, job)):
+        return []
+    spec, spreads = job.spec, job.survey.features.input_scaling.spread
+    dead_times = summary.dead_times(job)
+    moves = titled(_("moves {target} by", target=spec.target), spec)
+    rows = [["", _("A usual rise"), moves, _("90 % interval"), _("For each unit"), _("Dead time")]]
     for name, change, margin, cannot_tell, tag in effects:
-        interval = f"{signed(change - margin)} to {signed(change + margin)}" if margin > 0 else "-"
-        rise, each, dead_time = "-", "-", ""
+        rise, interval, each, dead_time = "-", "-", "-", ""
+        if margin > 0:
+            interval = _(
+                "{low} to {high}", low=signed(change - margin), high=signed(change + margin)
+            )
         if tag is not None:
-            unit = spec.units.get(spec.source_of(spec.input_tags[tag]), "")
-            rise, each = f"{number(spreads[tag], 3)} {unit}", signed(change / spreads[tag])
-            dead_time = summary.dead_time(job, tag) if spec.ordered and not spec.has_events else ""
-        figures = (
-            ["cannot tell", cannot_tell, "-"] if cannot_tell else [signed(change), interval, each]
-        )
-        rows.append([name, rise, *figures, dead_time])
-    return rows if effects else []
+            column = spec.input_tags[tag]
+            rise = with_unit(number(spreads[tag], 3), spec.units.get(spec.source_of(column)))
+            each, dead_time = signed(change / spreads[tag]), dead_times.get(column, "")
+        if cannot_tell:
+            rows.append([name, rise, _("cannot tell"), cannot_tell, "-", dead_time])
+        else:
+            rows.append([name, rise, signed(change), interval, each, dead_time])
+    return rows
 
 
 def _effects(drivers: list[Driver], job: Job) -> list[_Effect]:
@@ -74,9 +70,11 @@ def _effects(drivers: list[Driver], job: Job) -> list[_Effect]:
             names = [f"{driver.name} = {level}" for level in levels]
             effects += map(_Effect, names, response.change.tolist(), response.margin.tolist())
             continue
-        cannot_tell = "its sign changes between periods" if len(response.opposed_gains) else ""
-        if response.moved_with:
-            cannot_tell = f"it moved only with {listing(response.moved_with)}"
+        cannot_tell = ""
+        if partners := summary.moved_with(response, job.spec.target):
+            cannot_tell = _("it moved only with {others}", others=listing(partners))
+        elif len(response.opposed_gains):
+            cannot_tell = _("its sign changes between periods")
         change, margin = response.change.item(-1), response.margin.item(-1)
         effects.append(_Effect(driver.name, change, margin, cannot_tell, driver.tags.item(0)))
     return sorted(effects, key=lambda effect: (bool(effect.cannot_tell), -abs(effect.change)))

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sublance.report.summary import BASELINES, number, percent
+from sublance.base.languages import N_, _
+from sublance.report.summary import number, percent, rival_name, with_unit
 from sublance.training.backtest import Backtest
 
 _ADVICE = {
-    "better": "Worth using.",
-    "no-better": "Not shown to be worth using.",
-    "too-little-data": "Too early to say.",
+    "better": N_("Worth using."),
+    "no-better": N_("Not shown to be worth using."),
+    "too-little-data": N_("Too early to say."),
 }
 
 
@@ -20,22 +21,46 @@ class Headline(NamedTuple):
     """Each has a figure, and what it is."""
 
 
+class UsualMisses(NamedTuple):
+    """Mean absolute errors on the results that the verdict rests on. None if there are none."""
+
+    sensor: float | None
+    baseline: float | None
+    unit: str | None
+
+
+def usual_misses(tested: Backtest) -> UsualMisses:
+    spec = tested.job.spec
+    if not tested.judged.any():
+        return UsualMisses(None, None, spec.units.get(spec.target))
+    series = tested.estimates.estimate, tested.baselines[tested.rival]
+    ours, theirs = (float(np.abs(tested.errors(each)).mean()) for each in series)
+    return UsualMisses(ours, theirs, spec.units.get(spec.target))
+
+
+def in_unit(size: float | None, unit: str | None) -> str:
+    """A miss as a manager reads it."""
+    return "-" if size is None else with_unit(number(size, 2), unit)
+
+
 def headline(tested: Backtest) -> Headline:
     """The figures rest on the same results as the verdict, so that one slip sways neither."""
-    judged, issued, spec = tested.judged, tested.estimates, tested.job.spec
+    judged, issued, advice = tested.judged, tested.estimates, _(_ADVICE[tested.verdict])
     if not judged.any():
-        return Headline(_ADVICE[tested.verdict], [])
-
-    def in_unit(size: float) -> str:
-        return f"{number(size, 2)} {spec.units.get(spec.target, '')}".strip()
-
-    ours = np.abs(tested.errors(issued.estimate))
-    theirs = np.abs(tested.errors(tested.baselines[tested.rival]))
+        return Headline(advice, [])
+    ours, theirs, unit = usual_misses(tested)
+    large = float(np.quantile(np.abs(tested.errors(issued.estimate)), 0.9))
     inside = ((issued.low <= tested.lab) & (tested.lab <= issued.high))[judged]
-    cards = [
-        (in_unit(ours.mean()), f"is the sensor's usual miss of {spec.target}"),
-        (in_unit(theirs.mean()), f"is that of {BASELINES[tested.rival]}"),
-        (in_unit(np.quantile(ours, 0.9)), "or less is its miss on nine results in ten"),
-        (percent(inside.mean()), f"of {len(inside):,} results fell inside its 90 % band"),
+    cards: list[tuple[str, str]] = [
+        (
+            in_unit(ours, unit),
+            _("is the sensor's usual miss of {target}", target=tested.job.spec.target),
+        ),
+        (in_unit(theirs, unit), _("is the usual miss of {baseline}", baseline=rival_name(tested))),
+        (in_unit(large, unit), _("or less is the sensor's miss on nine results in ten")),
+        (
+            percent(inside.mean()),
+            _("of {count:,} results fell inside its 90 % band", count=len(inside)),
+        ),
     ]
-    return Headline(_ADVICE[tested.verdict], cards)
+    return Headline(advice, cards)

@@ -1,22 +1,25 @@
 """The charts of a backtest: over time, against the lab, and the errors."""
 
+import math
+
 import numpy as np
 import polars as pl
 
-from sublance.base.arrays import Ints
+from sublance.base.arrays import Floats, Ints, Texts
+from sublance.base.languages import _
 from sublance.base.names import sort_key
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREY, ORANGE, RED, Figure, Trace
 from sublance.training.backtest import Backtest
+from sublance.training.spec import Spec
 
 _MOST_GROUPS = 100
 
 
-def titled(tested: Backtest) -> str:
-    """The target's name, with its unit where the file gives one."""
-    spec = tested.job.spec
+def titled(quantity: str, spec: Spec) -> str:
+    """The title of an axis or a column that is in the target's unit, with that unit if known."""
     unit = spec.units.get(spec.target)
-    return f"{spec.target} ({unit})" if unit else spec.target
+    return f"{quantity} ({unit})" if unit else quantity
 
 
 def _axis(tested: Backtest) -> pl.Series:
@@ -24,13 +27,29 @@ def _axis(tested: Backtest) -> pl.Series:
     first = job.stream.labels[job.cut :].to_series()
     if job.spec.time or (job.spec.ordered and first.dtype.is_integer()):
         return first
-    return pl.Series("Test row", np.arange(1, len(first) + 1))
+    return pl.Series(_("Test row"), np.arange(1, len(first) + 1))
+
+
+def _groups(tested: Backtest) -> Texts:
+    """The group of each test row."""
+    job = tested.job
+    return job.stream.labels[str(job.spec.group)][job.cut :].fill_null("").to_numpy()
+
+
+def _longest_groups(tested: Backtest) -> list[str]:
+    """All the groups of the test rows, those with the most rows first."""
+    if not tested.job.spec.group:
+        return []
+    names, counts = np.unique(_groups(tested), return_counts=True)
+    return names[np.argsort(-counts, kind="stable")].tolist()
 
 
 def groups_left_out(tested: Backtest) -> int:
-    job = tested.job
-    groups = job.stream.labels[job.spec.group][job.cut :].n_unique() if job.spec.group else 0
-    return max(groups - _MOST_GROUPS, 0)
+    return len(_longest_groups(tested)[_MOST_GROUPS:])
+
+
+def longest_group(tested: Backtest) -> str | None:
+    return next(iter(_longest_groups(tested)), None)
 
 
 def over_time(tested: Backtest) -> Figure:
@@ -38,14 +57,15 @@ def over_time(tested: Backtest) -> Figure:
     job, x = tested.job, _axis(tested)
     parts = {"": np.arange(len(x))}
     if job.spec.group:
-        names = job.stream.labels[job.spec.group][job.cut :].fill_null("").to_numpy()
-        found, counts = np.unique(names, return_counts=True)
-        longest = sorted(found[np.argsort(-counts, kind="stable")[:_MOST_GROUPS]], key=sort_key)
+        names, longest = (
+            _groups(tested),
+            sorted(_longest_groups(tested)[:_MOST_GROUPS], key=sort_key),
+        )
         parts = {f"{job.spec.group} {name}": np.flatnonzero(names == name) for name in longest}
     issued = tested.estimates
     y_range = _range(np.concatenate([tested.lab[~tested.suspect], issued.low, issued.high]))
     shown = [_traces(tested, x, rows, y_range) for rows in parts.values()]
-    visible = [[mine is traces for traces in shown for _ in traces] for mine in shown]
+    visible = [[mine is traces for traces in shown for _trace in traces] for mine in shown]
     traces = [trace for traces in shown for trace in traces]
     for trace, first in zip(traces, visible[0], strict=True):
         trace.setdefault("visible", first)
@@ -57,7 +77,7 @@ def over_time(tested: Backtest) -> Figure:
     return charts.figure(
         traces,
         x.name,
-        titled(tested),
+        titled(job.spec.target, job.spec),
         height=440,
         # Where rows are left out, the nearest result to an estimate may be another row's.
         hovermode="x unified" if len(x) <= charts.MOST_POINTS else "closest",
@@ -78,15 +98,15 @@ def _traces(tested: Backtest, x: pl.Series, rows: Ints, y_range: list[float]) ->
     held, off = held[~is_off], held[is_off]
     is_high = tested.lab[off] > y_range[1]
     edges = tested.lab[off].clip(*_range(np.array(y_range), margin=-0.02))
-    arrows = charts.dots(x[off], edges, "Suspect, off the scale", RED, "triangle-up")
+    arrows = charts.dots(x[off], edges, _("Suspect, off the scale"), RED, "triangle-up")
     arrows["marker"]["symbol"] = np.where(is_high, "triangle-up", "triangle-down").tolist()
     arrows |= {"text": [f"{value:g}" for value in tested.lab[off]], "hovertemplate": "%{text}"}
     arrows |= {"mode": "markers+text", "textposition": "middle right"}
     return [
         *charts.band(x[drawn], issued.low, issued.high),
-        charts.line(x[drawn], issued.estimate, "Estimate", BLUE),
-        charts.dots(x[sampled], tested.lab[sampled], "Lab result", ORANGE),
-        charts.dots(x[held], tested.lab[held], "Held as suspect", RED, "x"),
+        charts.line(x[drawn], issued.estimate, _("Estimate"), BLUE),
+        charts.dots(x[sampled], tested.lab[sampled], _("Lab result"), ORANGE),
+        charts.dots(x[held], tested.lab[held], _("Held as suspect"), RED, "x"),
         arrows,
     ]
 
@@ -94,19 +114,24 @@ def _traces(tested: Backtest, x: pl.Series, rows: Ints, y_range: list[float]) ->
 def side_by_side(tests: dict[str, Backtest]) -> Figure:
     """Several sensors' estimates at the samples. The first three are shown, the rest on a click."""
     first = next(iter(tests.values()))
-    x, rows = _axis(first), np.flatnonzero(np.isfinite(first.lab) & ~first.suspect)
+    spec, x, shown = first.job.spec, _axis(first), np.isfinite(first.lab) & ~first.suspect
+    if spec.group:  # One line through all the groups would only zigzag between them.
+        shown &= _groups(first) == longest_group(first)
+    rows = np.flatnonzero(shown)
     rows = rows[charts.thinned(first.lab[rows], charts.MOST_MARKERS)]
     lines = [
-        charts.line(
-            x[rows], tested.estimates.estimate[rows], name, visible=place < 3 or "legendonly"
-        )
-        for place, (name, tested) in enumerate(tests.items())
+        charts.line(x[rows], tested.estimates.estimate[rows], name)
+        for name, tested in tests.items()
     ]
-    lab = charts.dots(x[rows], first.lab[rows], "Lab result", GREY)
-    return charts.figure([*lines, lab], x.name, titled(first), height=440, hovermode="x unified")
+    for line in lines[3:]:
+        line["visible"] = "legendonly"
+    lab = charts.dots(x[rows], first.lab[rows], _("Lab result"), GREY)
+    return charts.figure(
+        [*lines, lab], x.name, titled(spec.target, spec), height=440, hovermode="x unified"
+    )
 
 
-def _range(values: np.ndarray, margin: float = 0.04) -> list[float]:
+def _range(values: Floats, margin: float = 0.04) -> list[float]:
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
     return [float(low - margin * (high - low)), float(high + margin * (high - low))]
@@ -116,30 +141,23 @@ def error_charts(tested: Backtest) -> dict[str, Figure]:
     rows = np.flatnonzero(np.isfinite(tested.lab) & ~tested.suspect)
     if not len(rows):
         return {}
-    errors = tested.estimates.estimate - tested.lab
-    rows = rows[:: -(-len(rows) // charts.MOST_MARKERS)]
-    lab, estimate, target, x = (
-        tested.lab[rows],
-        tested.estimates.estimate[rows],
-        titled(tested),
-        _axis(tested),
-    )
-    error = titled(tested).replace(tested.job.spec.target, "Estimate minus lab", 1)
+    rows = rows[:: math.ceil(len(rows) / charts.MOST_MARKERS)]
+    spec, x = tested.job.spec, _axis(tested)
+    lab, estimate = tested.lab[rows], tested.estimates.estimate[rows]
+    lab_title = titled(_("Lab {target}", target=spec.target), spec)
+    estimate_title = titled(_("Estimated {target}", target=spec.target), spec)
+    error_title = titled(_("Estimate minus lab"), spec)
     ends = _range(np.append(lab, estimate))
     parity = [
-        charts.line(ends, ends, "Equal", GREY, "dot"),
-        charts.dots(lab, estimate, "Result", BLUE),
+        charts.line(ends, ends, _("No error"), GREY, "dot"),
+        charts.dots(lab, estimate, _("Sample"), BLUE),
     ]
+    in_order = charts.dots(x[rows], estimate - lab, _("Sample"), BLUE)
+    by_estimate = charts.dots(estimate, estimate - lab, _("Sample"), BLUE)
     return {
-        "Estimate against lab result": charts.figure(
-            parity, f"Lab {target}", f"Estimated {target}", showlegend=False
-        ),
-        "Residuals in order": charts.figure(
-            [charts.dots(x[rows], errors[rows], "Error", BLUE)], x.name, error
-        ),
-        "Residuals against the estimate": charts.figure(
-            [charts.dots(estimate, errors[rows], "Error", BLUE)],
-            f"Estimated {target}",
-            error,
+        _("Estimate against lab result"): charts.figure(parity, lab_title, estimate_title),
+        _("Residuals in order"): charts.figure([in_order], x.name, error_title),
+        _("Residuals against the estimate"): charts.figure(
+            [by_estimate], estimate_title, error_title
         ),
     }

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sublance.base.languages import _
 from sublance.report import charts
 
 _COLOURS = (charts.BLUE, charts.ORANGE, charts.GREEN)
@@ -23,5 +24,5 @@ def reliability(series: dict[str, list[dict[str, Any]]]) -> charts.Figure:
         }
         traces.append(charts.dots(given, seen, name, colour, "diamond", error_y=bars))
         axis_end = max([axis_end, *given, *seen])
-    equal = charts.line([0, axis_end], [0, axis_end], "As often as stated", charts.GREY, "dot")
-    return charts.figure([equal, *traces], "Chance stated (%)", "How often it happened (%)")
+    equal = charts.line([0, axis_end], [0, axis_end], _("As often as stated"), charts.GREY, "dot")
+    return charts.figure([equal, *traces], _("Chance stated (%)"), _("How often it happened (%)"))

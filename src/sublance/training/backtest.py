@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.languages import _
 from sublance.base.progress import Progress
 from sublance.base.store import fork
 from sublance.engine.application import Application
@@ -114,7 +115,7 @@ def backtest(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[
     sensor, samples = build(job, progress, recipe)
     readings, results, cut = job.stream.readings, job.stream.results, job.cut
     before_test = None if job.spec.ordered else fork(sensor)
-    estimates = samples.run(sensor, cut, len(readings), progress, "Backtesting")
+    estimates = samples.run(sensor, cut, len(readings), progress, _("Backtesting"))
     if job.options.adapt:
         sensor.blend.refit(*samples.arrays())
 

@@ -3,6 +3,8 @@
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
+from sublance.base.errors import about_option
+from sublance.base.languages import N_, _
 from sublance.base.progress import Progress
 from sublance.base.store import fork
 from sublance.engine.events import Estimates
@@ -20,7 +22,7 @@ from sublance.training.recipes import Recipe, recipe_of
 _MOST_CALIBRATION_SAMPLES = 600
 _MOST_SAMPLES = 20_000
 _SAMPLES_FOR_THREADS = 300
-_READING = "Reading the training rows"
+_READING = N_("Reading the training rows")
 
 
 class Samples:
@@ -89,13 +91,13 @@ def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sen
     learns_online = adapts and any(member.model.online for member in members)
     handover = _run_until_handover(sensor, samples, learns_online, progress)
     all_samples = samples.copy()
-    all_samples.run(fork(sensor), handover, job.cut, progress, _READING)
+    all_samples.run(fork(sensor), handover, job.cut, progress, _(_READING))
     _tune(members, all_samples, samples, progress)
     _hand_over(sensor, Blend.of(members, adapts))
     # A model that is fitted in one go has seen the rows, so they could not be run again fairly.
     if adapts and all(member.model.online for member in members):
         samples.keep_before = max(handover, job.correctable_from)
-    samples.run(sensor, handover, job.cut, progress, "Calibrating")
+    samples.run(sensor, handover, job.cut, progress, _("Calibrating"))
     sensor.blend.refit(*samples.arrays())
     sensor.blend.adapts, sensor.blend.weights.frozen = job.options.adapt, not job.options.adapt
     return sensor, samples
@@ -109,9 +111,9 @@ def _run_until_handover(
     # Members that learn as they go can start from few samples, which leaves more to weigh them on.
     share = 0.25 if learns_online else 0.7
     row = int(known.sample[max(len(known) - _MOST_CALIBRATION_SAMPLES, int(len(known) * share))])
-    samples.run(scout, 0, row, progress, _READING)
+    samples.run(scout, 0, row, progress, _(_READING))
     while sum(map(len, samples.learned)) < 6 and row < job.cut:  # The lab is far behind.
-        samples.run(scout, row, row + 1, progress, _READING)
+        samples.run(scout, row, row + 1, progress, _(_READING))
         row += 1
     return row
 
@@ -122,14 +124,15 @@ def _tune(members: list[Member], all_samples: Samples, early: Samples, progress:
     early_X, early_y = early.arrays()
     if len(early_y) < 4:
         early_X, early_y = X, y
-    tuned: list[Member] = []
+    tuned, stage = list[Member](), _("Tuning")
 
     def tune(member: Member) -> None:
-        progress("Tuning", len(tuned) / len(members))
+        progress(stage, len(tuned) / len(members))
         member.model.tune(X[:, member.columns], y).fit(early_X[:, member.columns], early_y)
         tuned.append(member)
 
-    side_by_side(tune, members[::-1], worth_it=len(y) >= _SAMPLES_FOR_THREADS)
+    with about_option("settings"):  # A model checks its settings only as it is fitted.
+        side_by_side(tune, members[::-1], worth_it=len(y) >= _SAMPLES_FOR_THREADS)
 
 
 def _hand_over(sensor: Sensor, blend: Blend) -> None:

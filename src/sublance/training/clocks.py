@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Floats
-from sublance.base.errors import SublanceError
+from sublance.base.errors import SublanceError, about_option
+from sublance.base.languages import _
 from sublance.base.names import key_jumps
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import Rows
@@ -32,32 +33,28 @@ def arrange(table: Table, options: FitOptions) -> tuple[Ordered, Spec]:
         target=table.column(options.target), delay=delay, ahead=ahead, ordered=options.order
     )
     spec.time, spec.key, spec.group, spec.reported = (
-        table.column(name) if name else None
-        for name in (options.time, options.key, options.group, options.reported)
+        _clock_column(table, spec.target, option, getattr(options, option))
+        for option in ("time", "key", "group", "reported")
     )
-    if spec.target in (spec.time, spec.key, spec.group, spec.reported):
-        raise SublanceError(f"{spec.target} is the target, so it cannot also order or group rows.")
     if not options.order:
-        if ahead or delay.rows != 1 or spec.time or spec.group or spec.reported:
-            raise SublanceError("--no-order cannot go with --ahead, --delay, --time or --group.")
-        spec.evident_key = spec.key
-        in_file = put_in_order(table)
-        rows = in_file.take(np.random.default_rng(options.seed).permutation(len(in_file)))
-        rows.notes = [
-            f"The rows are in no order, so the test rows are drawn at random (seed {options.seed})."
-        ]
-        return rows, spec
+        return _shuffled(table, spec, options.seed), spec
 
     if spec.time and table.frame[spec.time].dtype.is_float() and not spec.key:
         spec.time, spec.key = None, spec.time  # a count of seconds or hours: its unit is unknown
     notes = _find_times(table, spec, options)
     if spec.time is None and (delay.seconds or ahead.seconds or spec.reported):
         raise SublanceError(
-            f"{table.name} has no evident column of sample times, which a duration needs: name "
-            "one with --time, or give --delay and --ahead in rows."
+            _(
+                "{table} has no evident column of sample times, which a duration needs: name one "
+                "with --time, or give --delay and --ahead in rows.",
+                table=table.name,
+            ),
+            option="time",
         )
     if spec.group and ahead.rows > 1:
-        raise SublanceError("With --group, give --ahead as 1 row or as a duration such as 2h.")
+        raise SublanceError(
+            _("With --group, give --ahead as 1 row or as a duration such as 2h."), option="ahead"
+        )
     if spec.time is None and spec.key is None:
         spec.evident_key = evident_key(table)
     if spec.time in table.offsets:
@@ -65,9 +62,37 @@ def arrange(table: Table, options: FitOptions) -> tuple[Ordered, Spec]:
     table = on_clock(table, spec.utc_offset)
     rows = put_in_order(table, spec.time, spec.key, spec.group, spec.evident_key)
     if rows.ordered_by:
-        rows.notes.append(f"Rows are in order of {rows.ordered_by}.")
+        rows.notes.append(_("Rows are in order of {column}.", column=rows.ordered_by))
     rows.notes += notes
     return rows, spec
+
+
+def _clock_column(table: Table, target: str, option: str, name: str | None) -> str | None:
+    if not name:
+        return None
+    with about_option(option):
+        if (column := table.column(name)) == target:
+            raise SublanceError(
+                _("{target} is the target, so it cannot also order or group rows.", target=target)
+            )
+    return column
+
+
+def _shuffled(table: Table, spec: Spec, seed: int) -> Ordered:
+    if spec.ahead or spec.delay.rows != 1 or spec.time or spec.group or spec.reported:
+        raise SublanceError(
+            _("--no-order cannot go with --ahead, --delay, --time or --group."), option="order"
+        )
+    spec.evident_key = spec.key
+    in_file = put_in_order(table)
+    rows = in_file.take(np.random.default_rng(seed).permutation(len(in_file)))
+    rows.notes = [
+        _(
+            "The rows are in no order, so the test rows are drawn at random (seed {seed}).",
+            seed=seed,
+        )
+    ]
+    return rows
 
 
 def _find_times(table: Table, spec: Spec, options: FitOptions) -> list[str]:
@@ -88,7 +113,7 @@ def _find_times(table: Table, spec: Spec, options: FitOptions) -> list[str]:
                 spec.reported = name
     if spec.reported is None:
         return []
-    return [f"No result is used before its time in {spec.reported}."]
+    return [_("No result is used before its time in {column}.", column=spec.reported)]
 
 
 def _starts_periods(table: Table, name: str, finer: str) -> bool:

@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.languages import N_, _
 from sublance.base.names import fold
 from sublance.io.order import runs_backwards
 from sublance.io.reading import Table
 from sublance.training.fillings import resolution
 
 MOST_LEVELS = 20
+_CONSTANT = N_("constant")
 _ID_NAME = re.compile(
     r"(^|[\W_])(id|no|nr|number|index|heat|cast|coil|batch|номер|плавка)($|[\W_])|№|#|号$|炉次",
     re.I,
@@ -52,16 +54,16 @@ def choose_roles(
         is_lab = name in lab or (name not in insisted and _only_on(filled[name], sampled, between))
         reason = _useless(column, y)
         if not (reason or name in insisted) and column.dtype.is_float():
-            counts = _identifies(column.gather(along[-50_000:]), groups)
-            reason = "a counter or an id" if counts else None
+            is_counter = _identifies(column.gather(along[-50_000:]), groups)
+            reason = N_("a counter or an id") if is_counter else None
         if reason:
-            roles.left_out[name] = reason
-            if reason == "constant" and column.dtype.is_float() and not is_lab:
+            roles.left_out[name] = _(reason)
+            if reason == _CONSTANT and column.dtype.is_float() and not is_lab:
                 roles.constants[name] = float(column.drop_nulls()[0])
         elif column.dtype != pl.String:
             (roles.lab_columns if is_lab else roles.inputs).append(name)
         elif is_lab:
-            roles.left_out[name] = "text that comes with the lab result"
+            roles.left_out[name] = _("text that comes with the lab result")
         else:
             roles.inputs.append(name)
             roles.categories[name] = _levels(column)
@@ -86,20 +88,20 @@ def _only_on(filled: Bools, sampled: Bools, between: Bools) -> bool:
 
 
 def _useless(column: pl.Series, y: Floats) -> str | None:
+    """Why the column is of no use, if it is not. The reason is not yet translated."""
     cells = column.drop_nulls()
     if column.dtype == pl.Datetime:
-        return "a date or time"
+        return N_("a date or time")
     if len(cells) < min(8, np.isfinite(y).sum() / 2):
-        return "empty, or nearly so, in the training rows"
+        return N_("empty, or nearly so, in the training rows")
     if column.dtype == pl.String:
-        distinct = len({fold(word) for word in cells.unique()})
-        if distinct == 1:
-            return "constant"
-        return None if 1 - sum(_levels(cells).values()) < 0.5 else "an id or free text"
+        if len({fold(word) for word in cells.unique()}) == 1:
+            return _CONSTANT
+        return None if sum(_levels(cells).values()) > 0.5 else N_("an id or free text")
     values = cells.to_numpy()
     if np.ptp(values) <= 1e-12 * np.abs(values).max():
-        return "constant"
-    return "a copy or a rescaling of the target" if _copies(column.to_numpy(), y) else None
+        return _CONSTANT
+    return N_("a copy or a rescaling of the target") if _copies(column.to_numpy(), y) else None
 
 
 def _levels(column: pl.Series) -> dict[str, float]:

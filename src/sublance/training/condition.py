@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from sublance.base.arrays import Bools
-from sublance.base.errors import SublanceError
+from sublance.base.errors import SublanceError, about_option
+from sublance.base.languages import _
 from sublance.base.names import sort_key
 from sublance.engine.formulas.parser import parse
 from sublance.engine.formulas.terms import SIGNS, Term
@@ -20,6 +21,7 @@ CONDITION_PART = "--when, part "
 _MOST_ALTERNATIVES = 64
 
 
+@about_option("when")
 def condition_of(text: str, main: Table, spec: Spec) -> Condition:
     """The condition, as alternatives of comparisons. Anything more becomes a formula."""
 
@@ -32,7 +34,7 @@ def condition_of(text: str, main: Table, spec: Spec) -> Condition:
         for part in term.parts:
             found = [[*some, *more] for more in alternatives_of(part) for some in found]
             if len(found) > _MOST_ALTERNATIVES:
-                raise SublanceError("--when has too many alternatives: make a --formula of it.")
+                raise SublanceError(_("--when has too many alternatives: make a --formula of it."))
         return found
 
     return Condition(alternatives_of(parse(text, columns_after_joins(main, spec), "--when")))
@@ -45,7 +47,7 @@ def _comparison(term: Term, main: Table, spec: Spec) -> Comparison:
             return Comparison(column.name, term.kind, value.name or value.number)
     if term.kind not in (*SIGNS, "not") or not term.columns:
         raise SublanceError(
-            '--when must compare columns with values, as in "Blast > 1000 and Mode = auto".'
+            _('--when must compare columns with values, as in "Blast > 1000 and Mode = auto".')
         )
     name = f"{CONDITION_PART}{len(spec.joined_formulas) + 1}"
     add_joined_formula(name, term, main, spec)
@@ -72,5 +74,12 @@ def within(period: str, rows: Ordered, time: str | None, key: str | None) -> Boo
             inside = (int(start) <= rows.places + 1) & (rows.places + 1 <= int(stop))
     except ValueError:
         example = "2026-03-14..2026-03-15 08:00" if time else "120..180"
-        raise SublanceError(f"--exclude cannot be {period!r}: write it as {example}.") from None
+        raise SublanceError(
+            _(
+                "--exclude cannot be {period!r}: write it as {example}.",
+                period=period,
+                example=example,
+            ),
+            option="exclude",
+        ) from None
     return inside

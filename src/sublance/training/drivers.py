@@ -117,29 +117,25 @@ def _with_responses(drivers: list[Driver], past: _Past, y: Floats, job: Job) -> 
     spec, features = job.spec, job.survey.features
     texts = [driver for driver in drivers if driver.columns[0] in spec.categories]
     numeric = [driver for driver in drivers if driver not in texts]
-    windows = np.array([past.windows(d) for d in numeric]).reshape(
-        len(numeric), len(y), len(past.edges) - 1
-    )
-    windows, levels = (
-        windows.transpose(1, 0, 2),
-        np.array([t for d in texts for t in d.tags], np.int64),
-    )
+    windows = np.empty((len(y), len(numeric), len(past.edges) - 1))
+    for place, driver in enumerate(numeric):
+        windows[:, place] = past.windows(driver)
+    levels = np.array([tag for driver in texts for tag in driver.tags], np.int64)
     # The least telling get no past, or a wide table would take minutes.
     long, short = windows[:, :_MOST_WITH_A_PAST], windows[:, _MOST_WITH_A_PAST:, 0]
     lasting, static = step_responses(
         long, past.edges, np.hstack([short, past.present(levels)]), y, past.earlier
     )
     partners = _partners(windows, y, past.earlier)
-    names, unit = (
-        [*(driver.name for driver in numeric), f"the results of {spec.target}"],
-        features.target_spread,
-    )
+    names = [*(driver.name for driver in numeric), spec.target]
+    unit, scaling = features.target_spread, features.input_scaling
 
     responses = {}
     for place, driver in enumerate(numeric):
-        found, own = (
-            (lasting, place) if place < _MOST_WITH_A_PAST else (static, place - _MOST_WITH_A_PAST)
-        )
+        if place < _MOST_WITH_A_PAST:
+            found, own = lasting, place
+        else:
+            found, own = static, place - _MOST_WITH_A_PAST
         rows = (past.edges * past.stride)[1 : found.steps.shape[1] + 1] - 1
         responses[driver] = Response(
             rows,
@@ -149,13 +145,10 @@ def _with_responses(drivers: list[Driver], past: _Past, y: Floats, job: Job) -> 
             unit * _opposed(found, own),
         )
     for driver in texts:
-        own_levels, scaling = (
-            short.shape[1] + np.flatnonzero(np.isin(levels, driver.tags)),
-            features.input_scaling,
-        )
-        chosen = (np.eye(len(driver.tags)) - scaling.centre[driver.tags]) / scaling.spread[
-            driver.tags
-        ]
+        tags = driver.tags
+        own_levels = short.shape[1] + np.flatnonzero(np.isin(levels, tags))
+        # Each row is the standardised inputs when the text has one of its values.
+        chosen = (np.eye(len(tags)) - scaling.centre[tags]) / scaling.spread[tags]
         change = chosen @ static.steps[own_levels, 0]
         responses[driver] = Response(
             np.zeros(len(change), np.int64), unit * change, np.full(len(change), np.nan)
@@ -189,9 +182,8 @@ def _partners(windows: Floats, y: Floats, earlier: Ints) -> list[list[int]]:
     def left_by(column: int, others: Ints) -> tuple[float, Floats]:
         """The variance that they leave, and how much each of them weighs."""
         weights = np.linalg.solve(gram[np.ix_(others, others)], gram[others, column])
-        return gram[column, column] - weights @ gram[others, column], np.abs(weights) * np.sqrt(
-            gram[others, others]
-        )
+        left = gram[column, column] - weights @ gram[others, column]
+        return left, np.abs(weights) * np.sqrt(gram[others, others])
 
     partners = []
     for driver, column in enumerate(presents.tolist()):

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats
-from sublance.base.errors import SublanceError, listing
+from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.names import match
 from sublance.engine.history.events import as_events
 from sublance.engine.intake.heat_samples import HeatSamples
@@ -41,7 +42,6 @@ _ALWAYS = 0.95
 """A column that is filled for this share of the events does not write none as a blank."""
 _MOST_USUAL_MINUTES = 30
 """Longer durations whose unit is not given are taken to be seconds."""
-_WORDS = {"sum": "summed", "minutes": "times its duration, summed", "latest": "the latest value"}
 
 
 def plan_samples(training: Rows, y: Floats, spec: Spec, options: FitOptions) -> list[str]:
@@ -52,8 +52,11 @@ def plan_samples(training: Rows, y: Floats, spec: Spec, options: FitOptions) -> 
     if not (has_heats and np.mean(counts > 1) >= _SEVERAL and counts.max() <= _MOST_SAMPLES_A_HEAT):
         if options.sample == "last":
             raise SublanceError(
-                "--sample last needs --key, a time column, and several samples for most heats. "
-                "It cannot go with --ahead or --no-order."
+                _(
+                    "--sample last needs --key, a time column, and several samples for most "
+                    "heats. It cannot go with --ahead or --no-order."
+                ),
+                option="sample",
             )
         return []
     usual = float(np.median(y[np.isfinite(y) & (training.key != 0)][firsts]))
@@ -61,10 +64,19 @@ def plan_samples(training: Rows, y: Floats, spec: Spec, options: FitOptions) -> 
     spec.samples = options.sample
     spec.heat_samples = HeatSamples(spec.target, usual, options.sample == "last", quiet)
     if options.sample == "last":
-        return [f"The last sample of each {spec.key} is estimated from its first and its events."]
+        return [
+            _(
+                "The last sample of each {key} is estimated from its first and its events.",
+                key=spec.key,
+            )
+        ]
     return [
-        f"Each {spec.key} has about {np.median(counts):g} samples. Its earlier results and the "
-        "time since are inputs, and its first sample is estimated only roughly."
+        _(
+            "Each {key} has about {samples:g} samples. Its earlier results and the time since are "
+            "inputs, and its first sample is estimated only roughly.",
+            key=spec.key,
+            samples=np.median(counts),
+        )
     ]
 
 
@@ -94,12 +106,11 @@ def with_events(join: Join, table: Table, training: Rows, spec: Spec, options: F
         is_told = any(_told(own, options) for own in join.columns.values())
         if not (is_told or (len(counts) and np.mean(counts > 1) >= _SEVERAL)):
             return join
-        ends = dict.fromkeys(
-            [*join.columns, times[end], *([times[start]] if start else [])], times[end]
-        )
-        events = EventTable(ends, start and times[start])
-        if not start:
-            events = _with_duration(events, join, table, known, end)
+        ends = dict.fromkeys([*join.columns, times[end]], times[end])
+        if start:
+            events = EventTable(ends | {times[start]: times[end]}, times[start])
+        else:
+            events = _with_duration(EventTable(ends), join, table, known, end)
     used = {*events.ends, *events.ends.values()}
     columns = join.columns | {ours: own for own, ours in times.items()}
     return replace(
@@ -199,7 +210,11 @@ def _kinds(
     if told := _told(name, options):
         if told == "rate" and minutes is None:
             raise SublanceError(
-                f"{name} cannot be a rate: its table needs a duration, or a start and an end."
+                _(
+                    "{name} cannot be a rate: its table needs a duration, or a start and an end.",
+                    name=name,
+                ),
+                option="events",
             )
         return ["minutes" if told == "rate" else told]
     words = plain(name)
@@ -229,31 +244,12 @@ def _told(name: str, options: FitOptions) -> str | None:
 def refuse_unknown_events(tables: list[Table], options: FitOptions) -> None:
     for name, kind in (options.events or {}).items():
         if kind == "last" and not match(name, [table.name for table in tables]):
-            raise SublanceError(f"Under [events], {name!r} must name one of the joined tables.")
+            raise SublanceError(
+                _("Under [events], {name!r} must name one of the joined tables.", name=name),
+                option="events",
+            )
         if kind != "last" and not any(table.find(name) and table.times for table in tables):
-            raise SublanceError(f"[events] names {name!r}, which no table of events has.")
-
-
-def events_note(join: Join, spec: Spec) -> str:
-    """What the sensor makes of a table of events."""
-    assert join.events
-    made: dict[str, list[str]] = {}
-    for total in join.events.totals.values():
-        if total.column:
-            how = _WORDS[total.kind] + (f" by {join.events.sorted_by}" if total.word else "")
-            made.setdefault(how, []).append(join.columns[total.column])
-    bare = {total.kind for total in join.events.totals.values() if not total.column}
-    parts = [
-        {"sum": "their count", "minutes": "their minutes"}[kind] for kind in sorted(bare)[::-1]
-    ]
-    parts += [f"{listing(list(dict.fromkeys(names)), 6)} ({how})" for how, names in made.items()]
-    if join.events.duration:
-        unit = "seconds" if join.events.unit == 1 else "minutes"
-        parts.append(f"{join.columns[join.events.duration]} is their duration, in {unit}")
-    since = f"since the {spec.key} began"
-    if spec.samples:
-        since += f" and since its {'first' if spec.samples == 'last' else 'last'} sample"
-    return (
-        f"The events of {join.table} that had ended by each row are rolled up, {since}: "
-        f"{'; '.join(parts)}."
-    )
+            raise SublanceError(
+                _("[events] names {name!r}, which no table of events has.", name=name),
+                option="events",
+            )

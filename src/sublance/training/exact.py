@@ -12,6 +12,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import listing
+from sublance.base.languages import _
 from sublance.training.fillings import resolution
 from sublance.training.vocabulary import DERIVED, meaning_of, plain
 
@@ -60,18 +61,22 @@ def worked_out_from(target: Floats, columns: dict[str, Floats], late: set[str]) 
     if len(rows) < _FEWEST_ROWS or target.std() < resolution(target):
         return found
     with np.errstate(all="ignore"):
-        for _ in range(_MOST_RELATIONS):
+        for _relation in range(_MOST_RELATIONS):
             if not usable.keys() - late or not (names := _first_relation(target, usable)):
                 break
             derived = _derived([name for name in names if name not in late])
             for name in derived:
-                others = [other for other in names if other != name]
-                helped = f"with {listing(others)} " if others else ""
-                found[name] = f"{helped}it gives the target to within its rounding"
+                found[name] = _reason([other for other in names if other != name])
             usable = {
                 name: cells for name, cells in usable.items() if name not in (derived or names[-1:])
             }
     return found
+
+
+def _reason(helpers: list[str]) -> str:
+    if helpers:
+        return _("with {names} it gives the target to within its rounding", names=listing(helpers))
+    return _("it gives the target to within its rounding")
 
 
 def _derived(names: list[str]) -> list[str]:
@@ -137,7 +142,9 @@ def _best_sums(
         left, pair, first = min(trios)
         options.append((left, (first, *pair)))
     for left, chosen in options:
-        if left < _WORTH_TRYING * 0.1 ** (len(chosen) > 1 and given is not None):
+        # Two of so many scaled columns come close by chance, so they must come closer.
+        is_one_of_many = len(chosen) > 1 and given is not None
+        if left < (0.1 * _WORTH_TRYING if is_one_of_many else _WORTH_TRYING):
             yield tuple(dict.fromkeys(places[list(chosen)].tolist()))
 
 
@@ -156,11 +163,10 @@ def _best_two(gram: Floats) -> tuple[float, tuple[int, ...]]:
     own, with_target, shared = gram.diagonal()[:-1] + 1e-12, gram[-1, :-1], gram[:-1, :-1]
     slopes = shared / own[:, None]
     rest = np.maximum(own - slopes * shared, 1e-10)
-    left = (with_target - slopes * with_target[:, None]) ** 2 / rest + (with_target**2 / own)[
-        :, None
-    ]
-    one, other = np.unravel_index(left.argmax(), left.shape)
-    return float(gram[-1, -1] - left[one, other]), (int(one), int(other))
+    by_first = (with_target**2 / own)[:, None]
+    explained = by_first + (with_target - slopes * with_target[:, None]) ** 2 / rest
+    one, other = np.unravel_index(explained.argmax(), explained.shape)
+    return float(gram[-1, -1] - explained[one, other]), (int(one), int(other))
 
 
 def _holds(relation: _Relation, y: Floats, X: Floats) -> bool:
@@ -177,7 +183,7 @@ def _holds(relation: _Relation, y: Floats, X: Floats) -> bool:
     columns, wanted, y = columns[rows], wanted[rows], y[rows]
     A, kept = design(columns), np.ones(len(y), bool)
     scale = np.maximum(np.abs(A).mean(axis=0), 1e-300)
-    for _ in range(4):  # Each fit leaves out the rows that the one before missed most.
+    for _fit in range(4):  # Each fit leaves out the rows that the one before missed most.
         weights = np.linalg.lstsq(A[kept] / scale, wanted[kept])[0] / scale
         misses = np.abs(A @ weights - wanted)
         kept = misses <= np.quantile(misses, 0.9)

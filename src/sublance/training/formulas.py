@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from sublance.base.errors import SublanceError, unknown_column
+from sublance.base.errors import SublanceError, about_option, unknown_column
+from sublance.base.languages import _
 from sublance.base.names import match
 from sublance.engine.formulas.parser import Known, name_and_formula, parse_formulas
 from sublance.engine.formulas.terms import Term, weighted_sum
@@ -14,6 +15,7 @@ from sublance.training.options import FitOptions
 from sublance.training.spec import Spec
 
 
+@about_option("formula")
 def with_own_formulas(
     tables: list[Table], options: FitOptions
 ) -> tuple[list[Table], dict[str, Term]]:
@@ -23,9 +25,11 @@ def with_own_formulas(
     """
     tables, formulas = list(tables), dict[str, Term]()
     for item in options.formula:
-        name, _ = name_and_formula(item)
+        name = name_and_formula(item)[0]
         if any(table.find(name) for table in tables):
-            raise SublanceError(f"The formula {name!r} needs a name that no column has.")
+            raise SublanceError(
+                _("The formula {name!r} needs a name that no column has.", name=name)
+            )
         is_target = match(name, options.targets)
         for place, table in enumerate(tables):
             if is_target or table.find(options.target) or (options.key and table.find(options.key)):
@@ -35,7 +39,9 @@ def with_own_formulas(
                     break
         if is_target and name not in formulas:
             parse_formulas([item], known_columns(tables))
-            raise SublanceError(f"The target {name} needs all its columns in one table.")
+            raise SublanceError(
+                _("The target {name} needs all its columns in one table.", name=name)
+            )
     return tables, formulas
 
 
@@ -44,9 +50,10 @@ def columns_after_joins(main: Table, spec: Spec) -> dict[str, Known]:
     known = known_columns([main])
     for join in spec.joins:
         for name in join.made:
-            known[name] = Known(
-                name, "time" if name in join.times else "text" if name in join.texts else "number"
-            )
+            if name in join.times:
+                known[name] = Known(name, "time")
+            else:
+                known[name] = Known(name, "text" if name in join.texts else "number")
     made = [*(spec.heat_samples.made if spec.heat_samples else ()), *spec.joined_formulas]
     return known | {name: Known(name, "number") for name in made}
 
@@ -56,29 +63,44 @@ def plan_joined_formulas(main: Table, spec: Spec, options: FitOptions) -> None:
     for name, weights in (options.sums or {}).items():
         known = columns_after_joins(main, spec)
         if match(name, known):
-            raise SublanceError(f"The sum {name!r} needs a name that no column has.")
+            raise SublanceError(
+                _("The sum {name!r} needs a name that no column has.", name=name), option="sums"
+            )
         terms = {_name_of(term, known, main): weight for term, weight in weights.items()}
         spec.joined_formulas[name] = weighted_sum(terms)
     waiting = [item for item in options.formula if name_and_formula(item)[0] not in spec.formulas]
-    for name, term in parse_formulas(waiting, columns_after_joins(main, spec)).items():
-        add_joined_formula(name, term, main, spec)
+    with about_option("formula"):
+        for name, term in parse_formulas(waiting, columns_after_joins(main, spec)).items():
+            add_joined_formula(name, term, main, spec)
     for name in spec.joined_formulas:
         if spec.target in spec.raw_columns(spec.terms_of([name])):
-            raise SublanceError(f"{name} cannot use {spec.target}, which is the target.")
+            raise SublanceError(
+                _(
+                    "{name} cannot use {target}, which is the target.",
+                    name=name,
+                    target=spec.target,
+                ),
+                option="sums" if name in (options.sums or {}) else "formula",
+            )
 
 
 def add_joined_formula(name: str, term: Term, main: Table, spec: Spec) -> None:
     if own := [time for time in term.leaves("time") if time in main.times and time != spec.time]:
         raise SublanceError(
-            f"{name} takes {own[0]} together with another table's columns: first give its "
-            f"distance from {spec.time} a formula of its own."
+            _(
+                "{name} takes {column} together with another table's columns: first give its "
+                "distance from {time} a formula of its own.",
+                name=name,
+                column=own[0],
+                time=spec.time,
+            )
         )
     spec.joined_formulas[name] = term
 
 
 def _name_of(given: str, known: Mapping[str, Known], main: Table) -> str:
     if (found := match(given, known)) is None:
-        raise unknown_column(main.name, given, list(known))
+        raise unknown_column(main.name, given, list(known), "sums")
     return known[found].name
 
 

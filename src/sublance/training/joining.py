@@ -5,18 +5,20 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from sublance.base.errors import SublanceError, listing
+from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.names import fold
-from sublance.engine.events import LabResults, Span
+from sublance.engine.events import LabResults
 from sublance.engine.history.events import as_events
 from sublance.engine.layout import EventTable, Join
 from sublance.engine.pipeline import Stream
-from sublance.engine.rows import Rows, is_filled, numbers_in
-from sublance.io.order import Ordered, texts
+from sublance.engine.rows import Rows, numbers_in
+from sublance.io.order import Ordered
 from sublance.io.reading import Table, missing_codes
 from sublance.io.source import cell_series, joined_rows
 from sublance.training.codes import find_codes
 from sublance.training.events import refuse_unknown_events, with_events, with_totals
+from sublance.training.notes import join_note
 from sublance.training.options import FitOptions, span
 from sublance.training.spec import Spec
 from sublance.training.windows import best_window, with_spans
@@ -36,7 +38,7 @@ def plan_joins(
     target, where its result is in by then.
     """
     refuse_unknown_events(others, options)
-    tables, notes = {}, []
+    tables, notes = {}, list[str]()
     for other in others:
         try:
             join = with_events(
@@ -48,7 +50,8 @@ def plan_joins(
         except SublanceError as error:
             if not one_file:
                 raise
-            notes.append(f"A sheet is not used. {error}")  # Workbooks often carry notes or charts.
+            # Workbooks often carry notes or charts.
+            notes.append(_("A sheet is not used. {reason}", reason=error))
             continue
         if join.events:
             join = with_totals(join, reached, spec, options)
@@ -98,7 +101,7 @@ def with_joined_columns(
     for stage in spec.joining_stages():
         stage.run(stream)
     lookups = [join for join in spec.joins if not join.events]
-    notes = [(_key_note if j.by_key else _time_note)(j, stream, rows.table) for j in lookups]
+    notes = [join_note(join, stream, rows.table) for join in lookups]
     names = [*spec.rolled_up, *(name for join in lookups for name in join.made)]
     columns = [cell_series(name, stream.cells[name]) for name in names]
     joined = replace(rows.table, frame=rows.table.frame.with_columns(columns))
@@ -138,8 +141,13 @@ def _narrowed(join: Join, names: list[str]) -> Join:
         return [name for name in some if name in names]
 
     columns = {ours: own for ours, own in join.columns.items() if ours in names}
-    lists = kept(join.texts), kept(join.times), kept(join.on_change)
-    return replace(join, columns=columns, texts=lists[0], times=lists[1], on_change=lists[2])
+    return replace(
+        join,
+        columns=columns,
+        texts=kept(join.texts),
+        times=kept(join.times),
+        on_change=kept(join.on_change),
+    )
 
 
 def _join_of(other: Table, main: Table, spec: Spec, options: FitOptions) -> Join:
@@ -150,8 +158,12 @@ def _join_of(other: Table, main: Table, spec: Spec, options: FitOptions) -> Join
         on = other.find(spec.time) or other.times[0]
     else:
         raise SublanceError(
-            f"{other.name} cannot be joined to {main.name}: both need a time column, or a "
-            "shared column named with --key. To read one sheet alone, name it with --sheet."
+            _(
+                "{table} cannot be joined to {main}: both need a time column, or a shared column "
+                "named with --key. To read one sheet alone, name it with --sheet.",
+                table=other.name,
+                main=main.name,
+            )
         )
     # A time is of use only to a formula.
     in_formulas = [n for n in other.times if by_key and fold(n) in fold(str(options.formula))]
@@ -171,48 +183,11 @@ def _reached(table: Rows, training: Rows, join: Join, main: Table) -> Rows:
         return table[np.isin(table.key, training.key)]
     if not (count := int(np.searchsorted(table.time, training.time[-1], "right"))):
         raise SublanceError(
-            f"{join.table} starts after the training rows of {main.name} end, so nothing "
-            "joins: check the dates of both, or leave it out."
+            _(
+                "{table} starts after the training rows of {main} end, so nothing joins: check "
+                "the dates of both, or leave it out.",
+                table=join.table,
+                main=main.name,
+            )
         )
     return table[:count]
-
-
-def _key_note(join: Join, stream: Stream, main: Table) -> str:
-    keys = stream.tables[join.table].key
-    keys, counts = np.unique(keys[keys != 0], return_counts=True)
-    found = np.any([is_filled(stream.cells[name]) for name in join.columns], axis=0)
-    note = f"{join.table} is joined by {join.on}: {np.sum(found):,} of {len(stream):,} rows match"
-    if not np.all(found):
-        note += f" (the first that does not: {texts(main, join.on)[int(np.argmin(found))]})"
-    if late := np.sum(np.isin(stream.key, keys) & ~found):
-        note += (
-            f"; {late:,} keys are blank there, or stamped later than the row that they would join"
-        )
-    if spare := np.sum(~np.isin(keys, stream.key)):
-        note += f"; {spare:,} of its keys match no row"
-    if repeated := np.sum(counts > 1):
-        note += f"; {repeated:,} of its keys repeat, and their last rows count"
-    return note + "."
-
-
-def _time_note(join: Join, stream: Stream, main: Table) -> str:
-    found = np.any([is_filled(stream.cells[name]) for name in join.columns], axis=0)
-    age = _roughly(join.max_age)
-    note = f"{join.table} is joined by time, taking the latest value up to {age} old"
-    if join.on_change:
-        note += f" (of any age for {listing(join.on_change)}, logged on change)"
-    if join.window:
-        note += f" and the mean of the {_roughly(join.window)} before"
-    note += f": {np.sum(found):,} of {len(stream):,} rows match"
-    if not np.all(found):
-        note += f" (the first that does not: {main.place(int(np.argmin(found)))})"
-    return note + "."
-
-
-def _roughly(seconds: float) -> str:
-    """
-    >>> _roughly(5400), _roughly(15825)
-    ('90 min', '4.4 h')
-    """
-    is_uneven = seconds > 3600 and seconds % 60
-    return f"{seconds / 3600:.1f} h" if is_uneven else str(Span(seconds=seconds))

@@ -1,11 +1,10 @@
 """The first picture of what is normal, from the training rows. The sensor keeps it up to date."""
 
-import re
-
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.events import LabResults, Readings
 from sublance.engine.sensor.checks import FirstSamples
 from sublance.engine.sensor.normal.bounds import Bounds
@@ -16,6 +15,7 @@ from sublance.engine.sensor.normal.ranges import MARGIN, Extent, RunningRanges
 from sublance.engine.sensor.normal.tags import TagWatch
 from sublance.engine.sensor.scaling import Scaling
 from sublance.training.spec import Spec
+from sublance.training.vocabulary import is_signed
 
 # These two are in margins, each a quarter of the range.
 _CLIP_AT, _WILD_AT = 2.0, 16.0
@@ -27,12 +27,6 @@ _LASTING_ROWS, _LASTING_RESULTS = 6, 4
 _LASTING_IN_AN_EPOCH = 250
 _DISAGREEMENT_LASTS = 4
 """A tag that drifts from its peers is named this many times as long as one out of range."""
-_SIGNED = re.compile(
-    r"(?<![a-z])(deviation|dev|offset|error|difference|diff|delta|bias|change|wedge|camber|crown"
-    r"|flatness|off.?cent(re|er)|level?ling|preset|dew.?point|pour.?point|cloud.?point)(?![a-z])"
-    r"|[δ∆±]|偏差|误差|差值|偏移|偏心|楔形|凸度|变化量|调平|露点"
-    r"|отклонени|разност|ошибк|погрешност|смещени|клиновидн|серповидн|изменени|точка росы"
-)
 
 
 def normal_rows(readings: Readings, samples: Ints, spec: Spec) -> Bools:
@@ -160,8 +154,13 @@ def first_gate(results: Floats, groups: Ints, scaling: Scaling, spec: Spec) -> G
     bounds = spec.bounds or Bounds()
     if np.mean(bounds.clip(results) != results) > 0.5:
         raise SublanceError(
-            f"Most results of {spec.target} are outside --bounds: they run from {habits.low:g} to "
-            f"{habits.high:g}."
+            _(
+                "Most results of {target} are outside --bounds: they run from {low:g} to {high:g}.",
+                target=spec.target,
+                low=habits.low,
+                high=habits.high,
+            ),
+            option="bounds",
         )
     # The gate holds a code such as -1, and lifts the bound at the first true negative result.
     if not spec.bounds and not is_signed(spec.target) and np.median(results) >= 0:
@@ -186,13 +185,3 @@ def first_samples(readings: Readings, known: LabResults, spec: Spec) -> FirstSam
         rough = np.abs(y - spec.heat_samples.usual)[is_first] if is_first.any() else errors
         return FirstSamples(tag, max(float(np.median(rough) / (np.median(later) or np.inf)), 1.0))
     return FirstSamples(tag, 1.0)
-
-
-def is_signed(name: str) -> bool:
-    """Whether a column's name shows a quantity that may as well be negative.
-
-    >>> [is_signed(name) for name in ("Thickness_dev", "厚度偏差", "ΔT", "Device", "Si")]
-    [True, True, True, False, False]
-    """
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return bool(_SIGNED.search(words.casefold()))

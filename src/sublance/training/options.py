@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import N_, _
 from sublance.base.lengths import Length, as_delay, as_duration, as_length, rows_and_seconds
 from sublance.base.options import (
     as_names,
@@ -30,7 +31,9 @@ if TYPE_CHECKING:
 def _weighted_sums(sums: Mapping[str, Mapping[str, float]]) -> Mapping[str, Mapping[str, float]]:
     for name, weights in sums.items():
         if not weights or not all(map(math.isfinite, weights.values())):
-            raise ValueError(f"the sum {name!r} must give a number for each of its columns")
+            raise ValueError(
+                _("the sum {name!r} must give a number for each of its columns", name=name)
+            )
     return sums
 
 
@@ -51,9 +54,9 @@ def bounds_in(text: str) -> tuple[float, float]:
         low, high = (end.strip() for end in ends)
         bounds = float(low or "-inf"), float(high or "inf")
     except ValueError:
-        raise ValueError("give LOW..HIGH, with an end left out if it is open, or none") from None
+        raise ValueError(_("give LOW..HIGH, with an end left out if it is open, or none")) from None
     if not bounds[0] < bounds[1]:
-        raise ValueError("the low bound must be under the high one")
+        raise ValueError(_("the low bound must be under the high one"))
     return bounds
 
 
@@ -79,92 +82,117 @@ class FitOptions(FileOptions):
 
     target: Any = option(
         "",
-        "The column to estimate. Several make a sensor each.",
+        N_("The column to estimate. Several make a sensor each."),
         kind=str | Sequence[str],
         before=as_names,
         required=True,
         metavar="COLUMN",
     )
-    each: str | None = _column("Build a sensor for each pot, stand or furnace in this column.")
+    each: str | None = _column(N_("Build a sensor for each pot, stand or furnace in this column."))
     delay: Length = option(
-        1, "How late a result comes: rows, or such as 90min.", before=as_delay, metavar="D"
+        1, N_("How late a result comes: rows, or such as 90min."), before=as_delay, metavar="D"
     )
     ahead: Length = option(
-        0, "How far ahead to estimate: rows, or such as 2h.", before=as_length, metavar="H"
+        0, N_("How far ahead to estimate: rows, or such as 2h."), before=as_length, metavar="H"
     )
-    lab: Sequence[str] = _columns("Columns that arrive with the result, so count only as history.")
-    inputs: Sequence[str] = _columns("Use only these inputs, even if they look like leaks.")
-    ignore: Sequence[str] = _columns("Never use these columns. Lists may hold patterns: *_Final.")
-    text: Sequence[str] = _columns("Columns to read as text, such as grades that are numbers.")
+    lab: Sequence[str] = _columns(
+        N_("Columns that arrive with the result, so count only as history.")
+    )
+    inputs: Sequence[str] = _columns(N_("Use only these inputs, even if they look like leaks."))
+    ignore: Sequence[str] = _columns(
+        N_("Never use these columns. Lists may hold patterns: *_Final.")
+    )
+    text: Sequence[str] = _columns(N_("Columns to read as text, such as grades that are numbers."))
     sums: Mapping[str, Mapping[str, float]] | None = option(
         None,
-        "New inputs, each a weighted sum: { Carbon = { FeMn = 0.017, Coke = 0.96 } }.",
+        N_(
+            "New inputs, each a weighted sum of columns, as in Carbon.FeMn = 0.017 and "
+            "Carbon.Coke = 0.96."
+        ),
         after=_weighted_sums,
     )
     formula: Sequence[str] = option(
         (),
-        "A new column, such as 'Basicity = CaO / SiO2'.",
+        N_("A new column, such as 'Basicity = CaO / SiO2'."),
         before=as_names,
         metavar="NAME=FORMULA",
     )
-    zeros: Sequence[str] = _columns("Columns in which a blank means 0, or none for no column.")
+    zeros: Sequence[str] = _columns(N_("Columns in which a blank means 0, or none for no column."))
     sample: Literal["every", "last"] = option(
-        "every", "Which of a heat's samples to estimate: every one, or the last from the first."
+        "every", N_("Which of a heat's samples to estimate: every one, or the last from the first.")
     )
     events: Mapping[str, Literal["sum", "rate", "latest", "last"]] | None = option(
         None,
-        "What to make of a column of events: sum, rate (times the duration) or latest. A table "
-        "that is given last is not rolled up.",
+        N_(
+            "What to make of a column of events: sum, rate (times the duration) or latest. A "
+            "table that is given last is not rolled up."
+        ),
     )
     bounds: str | tuple[float | None, float | None] | None = option(
         None,
-        "What the target can be, such as 0..100, 0.. or none. Default: not below 0, if it never "
-        "has been.",
+        N_(
+            "What the target can be, such as 0..100, 0.. or none. Default: not below 0, if it "
+            "never has been."
+        ),
         before=_as_bounds,
         after=_sound_bounds,
         metavar="LOW..HIGH",
     )
     unit: str | None = option(
-        None, "The target's unit, for reports and pages, where the file gives none.", metavar="TEXT"
+        None,
+        N_("The target's unit, for reports and pages, where the file gives none."),
+        metavar="TEXT",
     )
     test: float = option(
-        0.3, "The last rows to backtest on: a share or a count.", after=share_or_count, metavar="N"
+        0.3,
+        N_("The last rows to backtest on: a share or a count."),
+        after=share_or_count,
+        metavar="N",
     )
-    time: str | None = _column("The column of sample times, where it is not evident.")
-    key: str | None = _column("The column of heat, cast or coil numbers: it orders and joins rows.")
-    reported: str | None = _column("The column of times when the results were reported.")
-    group: str | None = _column("The column of pots, coils or converters: no history crosses over.")
+    time: str | None = _column(N_("The column of sample times, where it is not evident."))
+    key: str | None = _column(
+        N_("The column of heat, cast or coil numbers: it orders and joins rows.")
+    )
+    reported: str | None = _column(N_("The column of times when the results were reported."))
+    group: str | None = _column(
+        N_("The column of pots, coils or converters: no history crosses over.")
+    )
     when: str | None = option(
-        None, "When the plant is running, such as 'Blast > 1000'.", metavar="CONDITION"
+        None, N_("When the plant is running, such as 'Blast > 1000'."), metavar="CONDITION"
     )
     exclude: Sequence[str] = option(
-        (), "Bad periods, each as FROM..TO.", before=as_names, metavar="FROM..TO"
+        (), N_("Bad periods, each as FROM..TO."), before=as_names, metavar="FROM..TO"
     )
-    order: bool = option(True, "Whether the rows have a time order. If not, the test is random.")
+    order: bool = option(
+        True, N_("Whether the rows have a time order. If not, the test is random.")
+    )
     max_age: Length | None = option(
-        None, "How old a value joined by time may be.", before=as_duration, metavar="DURATION"
+        None, N_("How old a value joined by time may be."), before=as_duration, metavar="DURATION"
     )
     window: Length | None = option(
         None,
-        "Average fast tags over this time before a sample.",
+        N_("Average fast tags over this time before a sample."),
         before=as_duration,
         metavar="DURATION",
     )
     model: str = option(
         "blend",
-        "The method: blend, ridge, svr, lssvm, local-lssvm, bp, ga-bp, pso-bp or esn.",
+        N_("The method: blend, ridge, svr, lssvm, local-lssvm, bp, ga-bp, pso-bp or esn."),
         metavar="NAME",
     )
-    settings: Mapping[str, Any] | None = option(None, "The method's parameters, by name.")
+    settings: Mapping[str, Any] | None = option(None, N_("The method's parameters, by name."))
     history: bool = option(
-        True, "Whether to use lags. If not, only the inputs and each lab column's last value count."
+        True,
+        N_("Whether to use lags. If not, only the inputs and each lab column's last value count."),
     )
-    adapt: bool = option(True, "Whether to go on learning from lab results after training.")
-    seed: int = option(0, "The seed of random starts and splits.", low=0, metavar="N")
+    adapt: bool = option(True, N_("Whether to go on learning from lab results after training."))
+    seed: int = option(0, N_("The seed of random starts and splits."), low=0, metavar="N")
     missing: Sequence[str] = option(
         (),
-        "Numbers that mean no value: -200 in every column, Temp=0 in one, or Temp=none to keep "
-        "all of a column's numbers.",
+        N_(
+            "Numbers that mean no value: -200 in every column, Temp=0 in one, or Temp=none to "
+            "keep all of a column's numbers."
+        ),
         before=as_names,
         metavar="CODE",
     )
@@ -174,7 +202,7 @@ class FitOptions(FileOptions):
         if len(self.targets) == 1:
             self.target = self.targets[0]
         if not self.target:
-            raise SublanceError("Name the column to estimate with --target.")
+            raise SublanceError(_("Name the column to estimate with --target."), option="target")
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -214,4 +242,6 @@ def span(name: str, length: Length) -> "Span":
     try:
         return Span(*rows_and_seconds(length))
     except ValueError as error:
-        raise SublanceError(f"{name} cannot be {length!r}: {error}.") from None
+        raise SublanceError(
+            _("{name} cannot be {value!r}: {reason}.", name=name, value=length, reason=error)
+        ) from None

@@ -9,7 +9,8 @@ import numpy as np
 
 from sublance import models
 from sublance.base.arrays import Ints
-from sublance.base.errors import SublanceError, listing
+from sublance.base.errors import SublanceError, about_option, listing
+from sublance.base.languages import N_, _
 from sublance.base.store import fork
 from sublance.engine.sensor.blend import Member
 from sublance.engine.sensor.features import Features
@@ -17,14 +18,13 @@ from sublance.training.job import Job
 
 _LAB_KINDS = ("result", "result-mean", "other-result")
 _PAST_KINDS = ("input", "delayed", "previous", "smoothed", "lag")
-_FEATURE_SETS = {
-    "smoothed inputs and time": ("input", "delayed", "smoothed", "rank", "clock"),
-    "inputs, their past and time": (*_PAST_KINDS, "rank", "time"),
-    "inputs and their past": ("input", "delayed", "previous", "smoothed"),
-    "lab history": _LAB_KINDS,
-    "inputs and lab history": ("input", "delayed", "at-sample", *_LAB_KINDS),
-    "all history": (*_PAST_KINDS, "at-sample", *_LAB_KINDS),
-}
+_Kinds = tuple[str, ...]
+# The sets of features that a model may see.
+_SMOOTHED_AND_TIME = ("input", "delayed", "smoothed", "rank", "clock")
+_PAST_AND_TIME = (*_PAST_KINDS, "rank", "time")
+_RECENT_PAST = ("input", "delayed", "previous", "smoothed")
+_INPUTS_AND_LAB = ("input", "delayed", "at-sample", *_LAB_KINDS)
+_ALL_HISTORY = (*_PAST_KINDS, "at-sample", *_LAB_KINDS)
 _FORGETTING = 0.9995
 _EXPECTED_SHARES = {"input": 0.2, "delayed": 0.03, "lag": 0.015}
 _OTHER_SHARE = 0.03
@@ -40,20 +40,24 @@ class Method(NamedTuple):
 
     title: str
     model: Callable[[], models.Model]
-    sees: str = "inputs and lab history"
-    """The name of its set of features."""
+    sees: _Kinds = _INPUTS_AND_LAB
 
 
-_NETWORK = "A network trained by Levenberg-Marquardt"
 METHODS = {
-    "ridge": Method("Ridge regression", models.RidgeTraceModel, "all history"),
-    "svr": Method("Support vector regression", models.SVRModel),
-    "lssvm": Method("A least-squares support vector machine", models.LSSVMModel),
-    "local-lssvm": Method("An LS-SVM for each operating region", models.LocalLSSVMModel),
-    "bp": Method(_NETWORK, models.NetworkModel),
-    "ga-bp": Method(f"{_NETWORK} from a GA start", partial(models.NetworkModel, start="ga")),
-    "pso-bp": Method(f"{_NETWORK} from a PSO start", partial(models.NetworkModel, start="pso")),
-    "esn": Method("An echo state network", models.ReadoutModel),
+    "ridge": Method(N_("Ridge regression"), models.RidgeTraceModel, _ALL_HISTORY),
+    "svr": Method(N_("Support vector regression"), models.SVRModel),
+    "lssvm": Method(N_("A least-squares support vector machine"), models.LSSVMModel),
+    "local-lssvm": Method(N_("An LS-SVM for each operating region"), models.LocalLSSVMModel),
+    "bp": Method(N_("A network trained by Levenberg-Marquardt"), models.NetworkModel),
+    "ga-bp": Method(
+        N_("A network trained by Levenberg-Marquardt from a GA start"),
+        partial(models.NetworkModel, start="ga"),
+    ),
+    "pso-bp": Method(
+        N_("A network trained by Levenberg-Marquardt from a PSO start"),
+        partial(models.NetworkModel, start="pso"),
+    ),
+    "esn": Method(N_("An echo state network"), models.ReadoutModel),
 }
 MODELS = ("blend", *METHODS)
 
@@ -61,7 +65,10 @@ MODELS = ("blend", *METHODS)
 def check_model(name: str) -> str:
     """The model's name in lower case, if there is such a model."""
     if name.lower() not in MODELS:
-        raise SublanceError(f"There is no model {name!r}. They are: {listing(MODELS)}.")
+        raise SublanceError(
+            _("There is no model {name!r}. They are: {names}.", name=name, names=listing(MODELS)),
+            option="model",
+        )
     return name.lower()
 
 
@@ -81,13 +88,10 @@ def recipe_of(job: Job) -> tuple[Features, list[Member]]:
         chosen["recursive ridge"] = models.RecursiveRidge(_FORGETTING, lag=job.survey.lag)
     reservoirs = [models.Reservoir()] if name == "esn" else []
     _configure(name, [*chosen.values(), *reservoirs], options.settings or {}, options.seed)
-    for reservoir in reservoirs:
-        features.add_reservoir(reservoir)
-    columns = (
-        features.columns(*_FEATURE_SETS[method.sees])
-        if history
-        else _columns_without_history(job, features)
-    )
+    with about_option("settings"):
+        for reservoir in reservoirs:
+            features.add_reservoir(reservoir)
+    columns = features.columns(*method.sees) if history else _columns_without_history(job, features)
     columns = np.union1d(columns, features.columns("reservoir"))
     return features, [_member(job, features, *item, columns) for item in chosen.items()]
 
@@ -95,30 +99,35 @@ def recipe_of(job: Job) -> tuple[Features, list[Member]]:
 def default_blend(features: Features, lag: int) -> list[Member]:
     """No member wins often. Between them they suit slow and fast drift, lags and curvature.
 
-    `lag` is how many samples late a result usually is, which the ridges are tuned for.
+    `lag` is how many samples late a result usually is, which the ridges are tuned for. The members'
+    names are stored in English, and a report translates them.
     """
 
-    def member(kind: str, model: models.Model, on: str) -> Member:
-        lab_free = not set(_FEATURE_SETS[on]) & set(_LAB_KINDS)
-        columns = features.columns(*_FEATURE_SETS[on])
-        return Member(f"{kind}, on {on}", model, columns, lab_free, bias_update=lab_free)
+    def member(name: str, model: models.Model, kinds: _Kinds) -> Member:
+        lab_free = set(kinds).isdisjoint(_LAB_KINDS)
+        return Member(name, model, features.columns(*kinds), lab_free, bias_update=lab_free)
 
-    everything = features.columns(*_FEATURE_SETS["all history"])
+    def ridge() -> models.Model:
+        return models.RecursiveRidge(_FORGETTING, lag=lag)
+
+    everything = features.columns(*_ALL_HISTORY)
     earlier = np.flatnonzero(np.isin(everything, features.columns("result", "result-mean")))
-    linear = _drifting_linear(features, _FEATURE_SETS["inputs, their past and time"])
+    on_the_clock = models.MaternLSSVM(clocked=True)
+    on_all_history = models.AsinhTarget(models.MaternLSSVM(), earlier)
+    linear = _drifting_linear(features, _PAST_AND_TIME)
     return [
-        Member("last lab value", models.Repeat(), features.columns("result")[:1]),
+        Member(N_("last lab value"), models.Repeat(), features.columns("result")[:1]),
         # It follows no drift, so its error shows what to expect when the lab falls silent.
-        member("ridge", models.RecursiveRidge(_FORGETTING, lag=lag), "inputs and their past"),
-        member("ridge", models.RecursiveRidge(_FORGETTING, lag=lag), "lab history"),
-        member("ridge", models.RecursiveRidge(_FORGETTING, lag=lag), "all history"),
-        member("LS-SVM", models.MaternLSSVM(clocked=True), "smoothed inputs and time"),
-        member("LS-SVM", models.AsinhTarget(models.MaternLSSVM(), earlier), "all history"),
-        member("drifting linear model", linear, "inputs, their past and time"),
+        member(N_("ridge, on inputs and their past"), ridge(), _RECENT_PAST),
+        member(N_("ridge, on lab history"), ridge(), _LAB_KINDS),
+        member(N_("ridge, on all history"), ridge(), _ALL_HISTORY),
+        member(N_("LS-SVM, on smoothed inputs and time"), on_the_clock, _SMOOTHED_AND_TIME),
+        member(N_("LS-SVM, on all history"), on_all_history, _ALL_HISTORY),
+        member(N_("drifting linear model, on inputs, their past and time"), linear, _PAST_AND_TIME),
     ]
 
 
-def _drifting_linear(features: Features, kinds: tuple[str, ...]) -> models.DriftingLinear:
+def _drifting_linear(features: Features, kinds: _Kinds) -> models.DriftingLinear:
     """Each lag and each half-life is a kind of its own to this model."""
     columns = features.columns(*kinds)[:-1]  # The last is the clock.
     described = [(features.kinds[column], features.owners.item(column)) for column in columns]
@@ -127,8 +136,8 @@ def _drifting_linear(features: Features, kinds: tuple[str, ...]) -> models.Drift
     return models.DriftingLinear(
         kinds=np.array([distinct.index(kind) for kind in own_kinds], np.int64),
         tags=features.owners[columns],
-        shares=np.array([_EXPECTED_SHARES.get(kind, _OTHER_SHARE) for kind, _ in distinct]),
-        curved=np.flatnonzero([kind == "rank" for kind, _ in described]),
+        shares=np.array([_EXPECTED_SHARES.get(kind, _OTHER_SHARE) for kind, _nth in distinct]),
+        curved=np.flatnonzero([kind == "rank" for kind, _tag in described]),
     )
 
 
@@ -136,16 +145,11 @@ def _blend_without_history(job: Job, features: Features) -> list[Member]:
     columns = _columns_without_history(job, features)
     with_ranks = np.union1d(columns, features.columns("rank"))
     lssvm = models.MaternLSSVM(window=_WINDOW_WITHOUT_HISTORY, block=_WINDOW_WITHOUT_HISTORY // 2)
+    trees = models.BoostedTrees(random_state=job.options.seed)
     return [
-        _member(job, features, "ridge", models.RecursiveRidge(), with_ranks),
+        _member(job, features, N_("ridge"), models.RecursiveRidge(), with_ranks),
         _member(job, features, "LS-SVM", lssvm, with_ranks),
-        _member(
-            job,
-            features,
-            "boosted trees",
-            models.BoostedTrees(random_state=job.options.seed),
-            columns,
-        ),
+        _member(job, features, N_("boosted trees"), trees, columns),
     ]
 
 
@@ -157,7 +161,9 @@ def _columns_without_history(job: Job, features: Features) -> Ints:
     if job.spec.ordered:
         columns = np.append(columns, np.array(named, np.int64))
     if not len(columns):
-        raise SublanceError(f"No column of {job.source} can serve as an input without history.")
+        raise SublanceError(
+            _("No column of {source} can serve as an input without history.", source=job.source)
+        )
     return columns
 
 
@@ -177,6 +183,10 @@ def _configure(name: str, parts: list[Any], settings: Mapping[str, Any], seed: i
                 owners.setdefault(field.name, part)
     for key, value in settings.items():
         if key not in owners:
-            known = f"It has: {listing(list(owners), 30)}" if owners else "Choose one with --model"
-            raise SublanceError(f"The model {name} has no setting {key!r}. {known}.")
+            if owners:
+                fault = N_("The model {model} has no setting {name!r}. It has: {names}.")
+            else:
+                fault = N_("The model {model} has no setting {name!r}. Choose one with --model.")
+            known = listing(list(owners), 30)
+            raise SublanceError(_(fault, model=name, name=key, names=known), option="settings")
         setattr(owners[key], key, tuple(value) if isinstance(value, list) else value)

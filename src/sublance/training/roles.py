@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sublance.base.arrays import Floats, Ints
-from sublance.base.errors import SublanceError
+from sublance.base.arrays import Bools, Floats, Ints
+from sublance.base.errors import SublanceError, about_option
+from sublance.base.languages import _
 from sublance.base.names import fold, match
 from sublance.engine.history.fillings import real_samples
 from sublance.io.reading import Table, parse_missing
@@ -50,26 +51,36 @@ def asked_roles(
     unoffered = {*clocks, spec.reported, *means, *times, *_parts_of_the_condition(spec)}
     names = [name for name in table.frame.columns if name not in unoffered]
     ignored, lab, insisted = _named(table, names, spec, options)
-    split_names(options.text, table)
-    for name in parse_missing(options.missing):
-        if not any(name and match(name, join.columns.values()) for join in spec.joins):
-            table.column(name or spec.target)
+    _refuse_unknown_columns(table, spec, options)
 
     # To say that a total is known from the start rules nothing else out.
     is_complete = bool(insisted.difference(untimed))
     if any(not join.events for join in spec.joins) and not is_complete:
         lab |= set(main.frame.columns) - ignored
-    left_out = {name: "named in --ignore" for name in names if name in ignored}
+    left_out = {name: _("named in --ignore") for name in names if name in ignored}
     if is_complete:
         of_samples = spec.heat_samples.made if spec.heat_samples else []
         unasked = [name for name in names if name not in {*insisted, *lab, *ignored, *of_samples}]
-        left_out |= dict.fromkeys(unasked, "not named in --inputs")
+        left_out |= dict.fromkeys(unasked, _("not named in --inputs"))
     for name in untimed:
         if name in names and name not in {*insisted, *lab, *left_out}:
-            left_out[name] = f"a total with no time, known only when its {spec.key} is over"
+            left_out[name] = _(
+                "a total with no time, known only when its {key} is over", key=spec.key
+            )
     if spec.group and spec.group not in insisted:
-        left_out[spec.group] = "it names the group"
+        left_out[spec.group] = _("it names the group")
     return Asked(lab, insisted, [name for name in names if name not in left_out], left_out)
+
+
+def _refuse_unknown_columns(table: Table, spec: Spec, options: FitOptions) -> None:
+    """Of --text and --missing, which were applied as the files were read and passed over these."""
+    with about_option("text"):
+        split_names(options.text, table)
+    joined = [own for join in spec.joins for own in join.columns.values()]
+    with about_option("missing"):
+        for name in parse_missing(options.missing):
+            if name and not match(name, joined):
+                table.column(name)
 
 
 def _parts_of_the_condition(spec: Spec) -> list[str]:
@@ -90,31 +101,56 @@ def _named(table: Table, offered: list[str], spec: Spec, options: FitOptions) ->
     )
 
     exact, fitting = list[set[str]](), list[set[str]]()
-    for given in (options.ignore, options.lab, options.inputs):
-        items = _items(given, known)
-        patterns = [item for item in items if _is_pattern(item) and not known.find(item)]
-        named = [known.column(item) for item in items if item not in patterns]
-        found = []
-        for pattern in patterns:
-            if not matching(pattern, known.frame.columns):
-                raise SublanceError(f"No column of {table.name} fits the pattern {pattern!r}.")
-            found += matching(pattern, [*offered, *stands_for])
-        for names, into in ((named, exact), (found, fitting)):
-            into.append({made for name in names for made in stands_for.get(name, [name])})
+    for option in ("ignore", "lab", "inputs"):
+        with about_option(option):
+            named, found = _named_and_fitting(
+                getattr(options, option), known, [*offered, *stands_for]
+            )
+        exact.append({made for name in named for made in stands_for.get(name, [name])})
+        fitting.append({made for name in found for made in stands_for.get(name, [name])})
     ignored, lab, insisted = exact
     if spec.target in insisted:
         raise SublanceError(
-            f"{spec.target} is the target and cannot be an input: its past results are used anyway."
+            _(
+                "{target} is the target and cannot be an input: its past results are used anyway.",
+                target=spec.target,
+            ),
+            option="inputs",
         )
     if both := insisted & (lab | ignored) or lab & ignored:
         raise SublanceError(
-            f"{min(both)} is named in more than one of --inputs, --lab and --ignore."
+            _("{name} is named in more than one of --inputs, --lab and --ignore.", name=min(both)),
+            option="inputs" if min(both) in insisted else "lab",
         )
     for own, fitted in zip(exact, fitting, strict=True):
         own |= fitted.difference(*exact)
     if rolled_up := lab.intersection(spec.rolled_up):
-        raise SublanceError(f"{min(rolled_up)} is made of events, and cannot be a lab column.")
+        raise SublanceError(
+            _("{name} is made of events, and cannot be a lab column.", name=min(rolled_up)),
+            option="lab",
+        )
     return exact
+
+
+def _named_and_fitting(
+    given: Sequence[str], table: Table, offered: list[str]
+) -> tuple[list[str], list[str]]:
+    """The columns that a list names, and those of the `offered` that fit its patterns."""
+    named, fitting = [], []
+    for item in _items(given, table):
+        if table.find(item) or not _is_pattern(item):
+            named.append(table.column(item))
+        elif matching(item, table.frame.columns):
+            fitting += matching(item, offered)
+        else:
+            raise SublanceError(
+                _(
+                    "No column of {table} fits the pattern {pattern!r}.",
+                    table=table.name,
+                    pattern=item,
+                )
+            )
+    return named, fitting
 
 
 def matching(pattern: str, names: Iterable[str]) -> list[str]:
@@ -144,24 +180,7 @@ def split_names(given: Sequence[str], table: Table) -> list[str]:
 
 def settle_roles(training: Table, time: Floats, group: Ints, asked: Asked, spec: Spec) -> Settled:
     """Fill in the spec's inputs and lab columns."""
-    filled = {}
-    for name in (spec.target, *asked.candidates):
-        filled[name] = training.frame[name].is_not_null().to_numpy()
-        # Only between the target's samples can it show that a column was filled in with it.
-        worth_a_look = name == spec.target or name in asked.lab or not filled[spec.target].all()
-        if (
-            name not in spec.rolled_up
-            and spec.ordered
-            and worth_a_look
-            and training.frame[name].dtype.is_float()
-        ):
-            values = training.numbers(name)
-            if filling := find_filling(values, time, group):
-                spec.fillings[name] = filling
-                real = np.isfinite(real_samples(values, time, group, filling))
-                # A set point that happens to change on the hour is not renewed with each sample.
-                if name == spec.target or real[filled[spec.target]].mean() > 0.5:
-                    filled[name] = real
+    filled = _really_filled(training, time, group, asked, spec)
     y = np.where(filled.pop(spec.target), training.numbers(spec.target), np.nan)
     # A counter shows along each group, and in the file's own order where that was shuffled.
     along = np.argsort(group if spec.ordered else training.rows, kind="stable")
@@ -179,22 +198,53 @@ def settle_roles(training: Table, time: Floats, group: Ints, asked: Asked, spec:
     roles.inputs = [name for name in roles.inputs if name not in roles.left_out]
     roles.constants = {n: value for n, value in roles.constants.items() if n not in spec.rolled_up}
     spec.inputs = [n for name in roles.inputs for n in (name, *_means(name, spec, training))]
-    spec.lab_columns, spec.categories, spec.constants = (
-        roles.lab_columns,
-        roles.categories,
-        roles.constants,
-    )
+    spec.lab_columns = roles.lab_columns
+    spec.categories, spec.constants = roles.categories, roles.constants
     spec.fillings = {name: spec.fillings[name] for name in spec.results if name in spec.fillings}
-    if used := set(spec.read_inputs) & {*spec.results, *asked.lab}:
-        raise SublanceError(
-            f"A sum, or a formula over several tables, cannot use {min(used)}: it only comes with "
-            "the lab result."
-        )
-    for name in spec.terms_of(spec.tested):
-        if name in {*spec.results, *asked.lab}:
-            raise SublanceError(f"--when cannot test {name}: it only comes with the lab result.")
+    _refuse_early_use({*spec.results, *asked.lab}, spec)
     why_late = {name: why for name, why in late.items() if name in spec.lab_columns}
     return Settled(asked.left_out | roles.left_out, why_late)
+
+
+def _really_filled(
+    training: Table, time: Floats, group: Ints, asked: Asked, spec: Spec
+) -> dict[str, Bools]:
+    """The rows at which each column has a value of its own, and not one that an export filled in.
+
+    How each column was filled in goes into the spec.
+    """
+    filled = {}
+    for name in (spec.target, *asked.candidates):
+        filled[name] = training.frame[name].is_not_null().to_numpy()
+        # Only between the target's samples can it show that a column was filled in with it.
+        worth_a_look = name == spec.target or name in asked.lab or not filled[spec.target].all()
+        is_raw_number = name not in spec.rolled_up and training.frame[name].dtype.is_float()
+        if not (spec.ordered and worth_a_look and is_raw_number):
+            continue
+        values = training.numbers(name)
+        if filling := find_filling(values, time, group):
+            spec.fillings[name] = filling
+            real = np.isfinite(real_samples(values, time, group, filling))
+            # A set point that happens to change on the hour is not renewed with each sample.
+            if name == spec.target or real[filled[spec.target]].mean() > 0.5:
+                filled[name] = real
+    return filled
+
+
+def _refuse_early_use(lab_columns: set[str], spec: Spec) -> None:
+    if used := lab_columns.intersection(spec.read_inputs):
+        raise SublanceError(
+            _(
+                "A sum, or a formula over several tables, cannot use {name}: it only comes with "
+                "the lab result.",
+                name=min(used),
+            )
+        )
+    if used := lab_columns.intersection(spec.terms_of(spec.tested)):
+        raise SublanceError(
+            _("--when cannot test {name}: it only comes with the lab result.", name=min(used)),
+            option="when",
+        )
 
 
 def _late_by_name(training: Table, asked: Asked, spec: Spec) -> dict[str, str]:
@@ -209,13 +259,16 @@ def _late_by_name(training: Table, asked: Asked, spec: Spec) -> dict[str, str]:
     )
     if spec.target in spec.formulas:
         behind = spec.raw_columns([spec.target])
-        late |= {name: "the target is worked out from it" for name in free if name in behind}
+        late |= {name: _("the target is worked out from it") for name in free if name in behind}
     for name, term in spec.formulas.items():
         if used := {spec.target, *asked.lab, *late}.intersection(term.columns):
             if name in asked.insisted and spec.target in spec.raw_columns([name]):
-                raise SublanceError(f"{name} is made of the target, so it cannot be an input.")
+                raise SublanceError(
+                    _("{name} is made of the target, so it cannot be an input.", name=name),
+                    option="inputs",
+                )
             if name in free:
-                late[name] = f"it is worked out from {min(used)}"
+                late[name] = _("it is worked out from {name}", name=min(used))
     return late
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sublance.base.arrays import Floats
+from sublance.base.languages import _
 from sublance.io.reading import Table
 from sublance.training.vocabulary import Meaning, meaning_of, names_a_sample
 
@@ -34,13 +35,13 @@ def _reason(target: str, own: Meaning, other: Meaning) -> str | None:
     if own.family == other.family == "element" and (
         other.group == own.group or is_under_its_heading
     ):
-        return "another element of the same analysis"
+        return _("another element of the same analysis")
     if own.family == other.family == "mechanical" and other.stage in (None, own.stage):
-        return "another result of the same test"
+        return _("another result of the same test")
     if own.stage in ("final", "end") and other.stage == own.stage:
-        return "of the same stage, by its name"
+        return _("of the same stage, by its name")
     if is_under_its_heading and names_a_sample(own.group, target):
-        return "under the same heading"
+        return _("under the same heading")
     return None
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields, replace
 
 from sublance.base.store import fork
 from sublance.engine.events import Span
-from sublance.engine.formulas.terms import Term, columns_behind
+from sublance.engine.formulas.terms import Term, columns_behind, formulas_behind
 from sublance.engine.intake.clocks import CountedClock, RisingClock
 from sublance.engine.intake.formulas import Formulas
 from sublance.engine.intake.heat_samples import HeatSamples
@@ -62,6 +62,13 @@ class Spec(Layout):
         return self.when.columns if self.when else []
 
     @property
+    def compared_with_words(self) -> list[str]:
+        """The columns that `--when` or a joined formula takes as text."""
+        comparisons = self.when.comparisons if self.when else []
+        names = [each.column for each in comparisons if isinstance(each.value, str)]
+        return names + [n for term in self.joined_formulas.values() for n in term.text_columns]
+
+    @property
     def read_inputs(self) -> list[str]:
         """The inputs, with each sum or joined formula replaced by its columns."""
         return self.terms_of(self.inputs)
@@ -81,9 +88,7 @@ class Spec(Layout):
 
     def layout(self) -> Layout:
         made = {*self.rolled_up, *(name for join in self.joins for name in join.made)}
-        comparisons = self.when.comparisons if self.when else []
-        worded = {*self.categories, *(c.column for c in comparisons if isinstance(c.value, str))}
-        worded |= {name for term in self.joined_formulas.values() for name in term.text_columns}
+        worded = {*self.categories, *self.compared_with_words}
         used = self.terms_of([*self.inputs, *self.tested])
         needed = [name for name in used if name not in made]
         watched = [name for name in self.constants if name not in used]
@@ -94,7 +99,7 @@ class Spec(Layout):
             texts=[name for name in needed if name in worded] + self._key_column(),
             optional=[*watched, *self._key_column()],
             lab=self.results,
-            formulas=_those_behind([*self.results, *used, *watched, *joined], self.formulas),
+            formulas=formulas_behind([*self.results, *used, *watched, *joined], self.formulas),
         )
 
     def joining_stages(self) -> list[Stage]:
@@ -108,7 +113,7 @@ class Spec(Layout):
 
     def stages(self) -> list[Stage]:
         stages, used = self.joining_stages(), [*self.inputs, *self.tested]
-        formulas = _those_behind(used, self.joined_formulas)
+        formulas = formulas_behind(used, self.joined_formulas)
         zeros = [name for name in self.zeros if name in self.terms_of(used)]
         if formulas or zeros:
             stages.append(Formulas(formulas, zeros, self.time))
@@ -129,12 +134,3 @@ class Spec(Layout):
     def _key_column(self) -> list[str]:
         """The keys' own text is needed only where it stands in for a clock."""
         return [self.key] if self.key and not self.time else []
-
-
-def _those_behind(names: list[str], formulas: dict[str, Term]) -> dict[str, Term]:
-    """The formulas that these columns are, or are made of."""
-    needed = set(names)
-    for name, term in reversed(formulas.items()):
-        if name in needed:
-            needed.update(term.columns)
-    return {name: term for name, term in formulas.items() if name in needed}

@@ -7,6 +7,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.events import LabResults, Readings
 from sublance.engine.sensor.checks import InputChecks
 from sublance.engine.sensor.features import MOST_SMOOTHED, Features
@@ -55,7 +56,9 @@ def survey(readings: Readings, results: LabResults, timing: Timing, spec: Spec) 
     known, due = results[due < len(readings)], due[due < len(readings)]
     # A model is fitted only on samples whose own estimates already had a result to go on.
     if len(known) < 8 or not (known.sample >= due.min()).any():
-        raise SublanceError(f"Too few results of {spec.target} come before the test rows begin.")
+        raise SublanceError(
+            _("Too few results of {target} come before the test rows begin.", target=spec.target)
+        )
     inputs = len(spec.input_tags)
     # Of a very long table, ranges come from rows spread over it, and paces from its latest.
     most, end = max(_MOST_CELLS // (inputs + 1), 20_000), int(readable[-1])

@@ -81,6 +81,12 @@ DERIVED = _words(
     "ratio rate degree efficiency removal removed recovery yield difference diff delta drop rise",
     "change gain loss deviation error 率 差 降 比 степен разност отношени усвоени изменени потер",
 )
+_SIGNED = _words(
+    "deviation dev offset error difference diff delta bias change wedge camber crown flatness",
+    "off.?cent(?:re|er) level?ling preset dew.?point pour.?point cloud.?point δ ∆ ±",
+    "偏差 误差 差值 偏移 偏心 楔形 凸度 变化量 调平 露点",
+    "отклонени разност ошибк погрешност смещени клиновидн серповидн изменени точка.росы",
+)
 _DETAIL = re.compile(
     r"(?<=[a-z])(?=[A-Z][a-z]{2})|(?<=[a-z]{3})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{3})"
 )
@@ -132,6 +138,15 @@ def meaning_of(name: str) -> Meaning:
     return Meaning(
         family, is_ambiguous, stage, *(re.sub(r"\W", "", each) for each in (group, bare))
     )
+
+
+def is_signed(name: str) -> bool:
+    """Whether a column's name shows a quantity that may as well be negative.
+
+    >>> [is_signed(name) for name in ("Thickness_dev", "F1Dev", "厚度偏差", "ΔT", "Device", "Si")]
+    [True, True, True, True, False, False]
+    """
+    return bool(_SIGNED.search(plain(name)))
 
 
 def names_a_sample(group: str, name: str) -> bool:

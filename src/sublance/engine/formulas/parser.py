@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from sublance.base.errors import SublanceError, unknown_column
+from sublance.base.errors import SublanceError, listing, unknown_column
+from sublance.base.languages import N_, _, joined
 from sublance.base.names import fold, match
 from sublance.engine.formulas.terms import FUNCTIONS, SIGNS, Term
 
@@ -47,7 +48,9 @@ def parse(text: str, columns: Mapping[str, Known], option: str) -> Term:
     ('/', ['Coal (t/h)', 'Blast'])
     """
     if len(text) > MAX_LENGTH:
-        raise SublanceError(f"{option} is longer than {MAX_LENGTH:,} characters.")
+        raise SublanceError(
+            _("{option} is longer than {most:,} characters.", option=option, most=MAX_LENGTH)
+        )
     return _Parser(text, columns, option).whole()
 
 
@@ -59,10 +62,12 @@ def parse_formulas(
     for item in written:
         name, formula = name_and_formula(item, option)
         if match(name, known):
-            raise SublanceError(f"The formula {name!r} needs a name that no column has.")
+            raise SublanceError(
+                _("The formula {name!r} needs a name that no column has.", name=name)
+            )
         formulas[name] = parse(formula, known, f"{option} {name}")
         if not formulas[name].columns:
-            raise SublanceError(f"The formula {name!r} uses no column.")
+            raise SublanceError(_("The formula {name!r} uses no column.", name=name))
         known[name] = Known(name, "number")
     return formulas
 
@@ -71,7 +76,11 @@ def name_and_formula(item: str, option: str = "--formula") -> tuple[str, str]:
     name, sign, formula = item.replace("＝", "=").partition("=")
     if not (sign and (name := name.strip().strip("\"'`"))):
         raise SublanceError(
-            f'{option} cannot be {item[:80]!r}: write it as in "Basicity = CaO / SiO2".'
+            _(
+                '{option} cannot be {text!r}: write it as in "Basicity = CaO / SiO2".',
+                option=option,
+                text=item[:80],
+            )
         )
     return name, formula
 
@@ -85,7 +94,7 @@ class _Parser:
 
     def whole(self) -> Term:
         term = self._numeric(self._either())
-        self._expect("end", "a sign")
+        self._expect("end", _("a sign"))
         return term
 
     def _either(self) -> Term:
@@ -105,7 +114,9 @@ class _Parser:
             right = self._word() if self._is_text(left) and sign in ("=", "!=") else self._sum()
             tests.append(self._comparison(left, sign, right))
             left = right
-        return Term("and", tests) if tests[1:] else tests[0] if tests else left
+        if len(tests) > 1:
+            return Term("and", tests)
+        return tests[0] if tests else left
 
     def _comparison(self, left: Term, sign: str, right: Term) -> Term:
         """A column comes first, whichever way round it was written."""
@@ -115,7 +126,12 @@ class _Parser:
             return Term(sign, [left, right])
         if right.kind == "word" and left.kind == "column":
             raise SublanceError(
-                f"{self.option} compares {left.name} with {right.name!r}: give a number."
+                _(
+                    "{option} compares {column} with {word!r}: give a number.",
+                    option=self.option,
+                    column=left.name,
+                    word=right.name,
+                )
             )
         if left.kind == right.kind == "time":
             return Term(sign, [left, right])
@@ -127,7 +143,7 @@ class _Parser:
         while self.tokens[-1].kind not in ("and", "or", ")", ",", "end", *SIGNS):
             written.append(self.tokens.pop().written)
         if not written:
-            raise self._refusal("a word")
+            raise self._refusal(_("a word"))
         return Term("word", name="".join(written))
 
     def _sum(self) -> Term:
@@ -166,10 +182,10 @@ class _Parser:
     def _value(self) -> Term:
         if self._take("("):
             term = self._nested(self._either)
-            self._expect(")", "a closing bracket")
+            self._expect(")", _("a closing bracket"))
             return term
         if self.tokens[-1].kind not in ("number", "word", "column", "function"):
-            raise self._refusal("a column or a number")
+            raise self._refusal(_("a column or a number"))
         token = self.tokens.pop()
         if token.column:
             return Term("time" if token.column.kind == "time" else "column", name=token.column.name)
@@ -185,17 +201,26 @@ class _Parser:
         parts = [self._nested(self._either)]
         while self._take(","):
             parts.append(self._nested(self._either))
-        self._expect(")", "a closing bracket")
-        fewest, most, _ = FUNCTIONS[function]
+        self._expect(")", _("a closing bracket"))
+        fewest, most, _work = FUNCTIONS[function]
         if not fewest <= len(parts) <= most:
-            count = str(fewest) if fewest == most else f"at least {fewest}"
-            raise SublanceError(f"In {self.option}, {function} takes {count} of its arguments.")
+            if fewest == most:
+                fault = N_("In {option}, {function} takes {count} of its arguments.")
+            else:
+                fault = N_("In {option}, {function} takes at least {count} of its arguments.")
+            raise SublanceError(_(fault, option=self.option, function=function, count=fewest))
         return Term(function, list(map(self._numeric, parts)))
 
     def _nested(self, part: Callable[[], Term]) -> Term:
         self.depth += 1
         if self.depth > MAX_DEPTH:
-            raise SublanceError(f"{self.option} is nested over {MAX_DEPTH} deep: split it up.")
+            raise SublanceError(
+                _(
+                    "{option} is nested over {most} deep: split it up.",
+                    option=self.option,
+                    most=MAX_DEPTH,
+                )
+            )
         term = part()
         self.depth -= 1
         return term
@@ -203,14 +228,24 @@ class _Parser:
     def _numeric(self, term: Term) -> Term:
         if term.kind == "word":
             if self.tokens[-1].kind == "(":
-                functions = ", ".join(FUNCTIONS)
-                raise SublanceError(f"There is no function {term.name!r}. They are: {functions}.")
-            error = unknown_column("The data", term.name, list(self.columns))
-            raise SublanceError(f"{self.option}: {error}")
+                functions = listing(list(FUNCTIONS), len(FUNCTIONS))
+                raise SublanceError(
+                    _(
+                        "There is no function {name!r}. They are: {names}.",
+                        name=term.name,
+                        names=functions,
+                    )
+                )
+            error = unknown_column(_("The data"), term.name, list(self.columns))
+            raise SublanceError(joined([self.option, str(error)], ": "))
         if term.kind == "time":
             raise SublanceError(
-                f"In {self.option}, {term.name} is a time, which can only be taken from another or "
-                "compared with one."
+                _(
+                    "In {option}, {column} is a time, which can only be taken from another or "
+                    "compared with one.",
+                    option=self.option,
+                    column=term.name,
+                )
             )
         return term
 
@@ -226,10 +261,12 @@ class _Parser:
         self.tokens.pop()
 
     def _refusal(self, wanted: str) -> SublanceError:
-        found = self.tokens[-1].written
-        place = f"before {found[:40]!r}" if found else "at its end"
+        if found := self.tokens[-1].written[:40]:
+            fault = N_("{option} cannot be {text!r}: it needs {wanted} before {found!r}.")
+        else:
+            fault = N_("{option} cannot be {text!r}: it needs {wanted} at its end.")
         return SublanceError(
-            f"{self.option} cannot be {self.text[:80]!r}: it needs {wanted} {place}."
+            _(fault, option=self.option, text=self.text[:80], wanted=wanted, found=found)
         )
 
 

@@ -127,11 +127,21 @@ def weighted_sum(weights: Mapping[str, float]) -> Term:
     return Term("+", products)
 
 
-def columns_behind(names: list[str], formulas: Mapping[str, Term]) -> list[str]:
-    """These columns, with each formula replaced by the raw columns that it is made of.
+def formulas_behind(names: list[str], formulas: Mapping[str, Term]) -> dict[str, Term]:
+    """The formulas that these columns are, or are made of, in their order."""
+    needed = _with_their_parts(names, formulas)
+    return {name: term for name, term in formulas.items() if name in needed}
 
-    A formula uses only those before it.
-    """
+
+def columns_behind(names: list[str], formulas: Mapping[str, Term]) -> list[str]:
+    """These columns, with each formula replaced by the raw columns that it is made of."""
+    return [name for name in _with_their_parts(names, formulas) if name not in formulas]
+
+
+def _with_their_parts(names: list[str], formulas: Mapping[str, Term]) -> list[str]:
+    """Each name, followed by what it is made of. A formula uses only those before it."""
     for made, term in reversed(list(formulas.items())):
-        names = [part for name in names for part in (term.columns if name == made else [name])]
+        if made in names:
+            after = names.index(made) + 1
+            names = [*names[:after], *term.columns, *names[after:]]
     return list(dict.fromkeys(names))

@@ -19,7 +19,7 @@ class Response:
     margin: Floats
     """Half of the 90 % interval."""
     moved_with: list[str] = field(default_factory=list)
-    """The other drivers, or the target's results, without which this one never moved."""
+    """The drivers without which this one never moved. The target's name stands for its results."""
     opposed_gains: Floats = field(default_factory=empty)
     """The lowest and highest of the periods' own changes, if they clearly differ in sign."""
 

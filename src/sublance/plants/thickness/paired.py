@@ -24,7 +24,7 @@ from sublance.plants.thickness.config import GAUGEMETER, has_gaugemeter, made_in
 from sublance.plants.thickness.intake import setup_of
 from sublance.plants.thickness.log import StandLog
 from sublance.training.columns import Roles, choose_roles
-from sublance.training.job import require_results
+from sublance.training.split import require_results
 
 _FEWEST_ROWS_A_COIL = 5
 """With no more than this, a coil has too little history to keep apart from the others'."""
