@@ -1,13 +1,17 @@
 """Small simulated tables whose truth is known."""
 
+import io
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
+import pytest
 
 import sublance
+from sublance import cli
 from sublance.training.job import prepare
 from sublance.training.options import FitOptions
 
@@ -67,3 +71,21 @@ def run(folder, *arguments, fails=False):
     assert bool(done.returncode) == fails, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def call(folder, *arguments, fails=False):
+    """The same within this process, which spares a second of imports."""
+    out, errors = (io.TextIOWrapper(io.BytesIO(), "utf-8", newline="\n") for _ in range(2))
+    try:
+        with (
+            chdir(folder),
+            redirect_stdout(out),
+            redirect_stderr(errors),
+            pytest.raises(SystemExit) as ended,
+        ):
+            cli.run([*map(str, arguments)])
+    finally:
+        sublance.set_language("en")
+    texts = [stream.detach().getvalue().decode() for stream in (out, errors)]
+    assert bool(ended.value.code) == fails, texts[1]
+    return subprocess.CompletedProcess(arguments, ended.value.code, *texts)

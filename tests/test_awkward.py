@@ -79,7 +79,12 @@ def check(seed, folder):
 
 
 @pytest.mark.parametrize(
-    "first", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(40, 1000, 40))]
+    "seeds",
+    [
+        range(12),
+        *(pytest.param(range(n, n + 40), marks=pytest.mark.slow) for n in range(0, 1000, 40)),
+    ],
+    ids=str,
 )
-def test_any_table_gives_a_sound_sensor_or_our_own_error(first, tmp_path):
-    assert sum(check(seed, tmp_path) for seed in range(first, first + 40)) >= 8
+def test_any_table_gives_a_sound_sensor_or_our_own_error(seeds, tmp_path):
+    assert sum(check(seed, tmp_path) for seed in seeds) >= len(seeds) / 5

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_up import numbers, plant, run
+from made_up import call, numbers, plant, run
 from numpy.testing import assert_array_equal
 
 import sublance
@@ -50,7 +50,7 @@ def test_the_json_summary_agrees_with_the_exported_rows(folder):
 
 
 def test_a_written_config_repeats_the_fit(folder, tmp_path):
-    again = run(tmp_path, "fit", "--config", folder / "fit.toml", "--json")
+    again = call(tmp_path, "fit", "--config", folder / "fit.toml", "--json")
     assert again.stdout == (folder / "summary.json").read_text()
     assert (tmp_path / "y.sensor").read_bytes() == (folder / "y.sensor").read_bytes()
 
@@ -58,13 +58,13 @@ def test_a_written_config_repeats_the_fit(folder, tmp_path):
 def test_predict_writes_full_precision_and_changes_the_sensor_only_on_request(folder, tmp_path):
     original = (folder / "y.sensor").read_bytes()
     (sensor := tmp_path / "y.sensor").write_bytes(original)
-    run(folder, "predict", sensor, "new.csv", "--out", tmp_path / "out.csv")
+    call(folder, "predict", sensor, "new.csv", "--out", tmp_path / "out.csv")
     rows = pl.read_csv(tmp_path / "out.csv")
     assert rows.columns == ["time", "estimate", "low", "high", "status", "reason"]
     assert_array_equal(numbers(rows), numbers(sublance.load(sensor).predict(FRAME[200:])))
     assert sensor.read_bytes() == original
 
-    run(folder, "predict", sensor, "new.csv", "--update")
+    call(folder, "predict", sensor, "new.csv", "--update")
     again = csv.DictReader(run(folder, "predict", sensor, "new.csv").stdout.splitlines())
     assert [row["status"] for row in again] == ["already-seen"] * 60
 
@@ -91,7 +91,7 @@ def test_predict_writes_full_precision_and_changes_the_sensor_only_on_request(fo
 )
 def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, text, options, message):
     (tmp_path / "table.csv").write_text(FRAME.write_csv() if text is None else text)
-    done = run(tmp_path, "fit", "table.csv", *options.split(), fails=True)
+    done = call(tmp_path, "fit", "table.csv", *options.split(), fails=True)
     assert message in done.stderr
     assert len(done.stderr.splitlines()) == 1
     assert [path.name for path in tmp_path.iterdir()] == ["table.csv"]
@@ -160,6 +160,6 @@ def test_commands_import_only_what_they_need(folder, arguments, unwanted):
 
 
 def test_the_demo_runs_and_says_that_it_is_simulated(tmp_path):
-    assert run(tmp_path, "demo", "--out", "shown").stdout.startswith("Simulated")
+    assert call(tmp_path, "demo", "--out", "shown").stdout.startswith("Simulated")
     assert "Simulated data." in (tmp_path / "shown" / "simulated-si.html").read_text("utf-8")
     assert pl.read_csv(tmp_path / "shown" / "simulated-estimates.csv")["estimate"].count() == 25

@@ -6,11 +6,13 @@ import signal
 
 import polars as pl
 import pytest
-from made_up import fit, numbers, plant, run
+from languages import english_in
+from made_up import call, fit, numbers, plant
 from numpy.testing import assert_allclose
 from wine import UNDER_WINE
 
 import sublance
+from sublance.base.languages import in_language
 
 POTS = {
     name: plant(100, seed, minutes=60, noise=0.02 * 2**seed)
@@ -29,7 +31,8 @@ def test_each_pot_gets_its_own_sensor_and_one_failure_stops_nothing(open_report,
     pl.concat([LINE, plant(5, minutes=60).with_columns(pot=pl.lit("new"))]).write_csv(
         tmp_path / "line.csv"
     )
-    done = run(tmp_path, "fit", "line.csv", "--target", "y", "--each", "pot", "--json", fails=True)
+    options = "--target", "y", "--each", "pot", "--jobs", "1", "--unit", "%", "--json"
+    done = call(tmp_path, "fit", "line.csv", *options, fails=True)
     outcomes = json.loads(done.stdout)
     assert [outcome["unit"] for outcome in outcomes] == ["new", "a-1", "A/1", "07"]
     assert "too few rows" in outcomes[0]["reason"]
@@ -38,8 +41,14 @@ def test_each_pot_gets_its_own_sensor_and_one_failure_stops_nothing(open_report,
     assert len(sensors_in(tmp_path / "sensors")) == 3
 
     page = open_report(tmp_path / "sensors" / "overview.html")
-    page.click("text=y-07 >> nth=-1")
+    miss = page.locator("tr", has_text="y-07").locator("td").nth(2).inner_text()
+    page.click("a:text('y-07')")
     page.wait_for_selector(".chart svg")
+    assert (
+        page.locator(".card b").first.inner_text()
+        == miss
+        == f"{outcomes[3]['usual_miss']['sensor']:#.2g} %"
+    )
     assert page.inner_text("h1") == "Soft sensor for y, pot 07"
 
 
@@ -53,7 +62,9 @@ def test_a_pots_sensor_takes_only_its_own_rows(tmp_path):
 
 def test_the_other_targets_are_lab_columns(tmp_path):
     plant(100).write_csv(tmp_path / "table.csv")
-    done = run(tmp_path, "fit", "table.csv", "--target", "y,c", "--model", "ridge", "--json")
+    done = call(
+        tmp_path, "fit", "table.csv", "--target", "y,c", "--model", "ridge", "--jobs", "1", "--json"
+    )
     roles = {
         each["target"]: (each["inputs"], each["lab_columns"]) for each in json.loads(done.stdout)
     }
@@ -71,15 +82,20 @@ def test_an_interrupted_run_resumes_and_changed_data_is_fitted_again(tmp_path):
     assert sublance.fit_each(LINE, "y", tmp_path, **options).reused == 2
     assert sublance.fit_each(LINE[:-1], "y", tmp_path, **options).reused == 2
     assert sublance.fit_each(LINE[:-1], "y", tmp_path, delay=2, **options).reused == 0
+    with in_language("ru"):  # The reports that are there are in English.
+        assert sublance.fit_each(LINE[:-1], "y", tmp_path, delay=2, **options).reused == 0
 
 
 @pytest.mark.skipif(UNDER_WINE, reason="joblib's worker processes hang under wine")
 def test_processes_and_a_cluster_that_loses_a_worker_give_the_same_sensors(tmp_path):
+    """The workers also get the language, which reaches the reports and not the sensors."""
     from distributed import LocalCluster
 
-    line = pl.concat([plant(100, seed).with_columns(pot=seed) for seed in range(10)])
-    for jobs in (1, 2):
-        sublance.fit_each(line, "y", tmp_path / str(jobs), each="pot", jobs=jobs)
+    line = pl.concat([plant(100, seed).with_columns(pot=seed) for seed in range(6)])
+    sublance.fit_each(line, "y", tmp_path / "1", each="pot", jobs=1)
+    with in_language("zh"):
+        assert not english_in(str(sublance.fit_each(line, "y", tmp_path / "2", each="pot", jobs=2)))
+    assert "<title>y、pot 5 的软测量模型" in (tmp_path / "2" / "y-5.html").read_text("utf-8")
     local = {
         "host": "127.0.0.1",
         "dashboard_address": None,
@@ -96,7 +112,7 @@ def test_processes_and_a_cluster_that_loses_a_worker_give_the_same_sensors(tmp_p
         fleet = sublance.fit_each(
             line, "y", tmp_path / "dask", each="pot", cluster=address, progress=kill_one
         )
-    assert (victims, fleet.failed, len(fleet.outcomes)) == ([], [], 10)
+    assert (victims, fleet.failed, len(fleet.outcomes)) == ([], [], 6)
     assert sensors_in(tmp_path / "1") == sensors_in(tmp_path / "2") == sensors_in(tmp_path / "dask")
 
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from made_up import fit, numbers, plant, run, times
+from made_up import call, fit, numbers, plant, times
 from numpy.testing import assert_allclose
 
 import sublance
@@ -135,5 +135,5 @@ def test_a_formula_of_the_target_is_no_input():
 def test_the_command_takes_a_formula_as_its_target_and_in_its_condition(tmp_path, more):
     plant().with_columns(pot=pl.lit("A")).write_csv(tmp_path / "casts.csv")
     options = ["--formula", "Points = 100 * y", "--when", "b / a > 14", "--model", "ridge"]
-    done = run(tmp_path, "fit", "casts.csv", "--target", "Points", *options, *more)
+    done = call(tmp_path, "fit", "casts.csv", "--target", "Points", *options, *more)
     assert "better" in done.stdout and "no-better" not in done.stdout

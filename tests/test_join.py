@@ -55,7 +55,8 @@ def test_a_repeated_key_never_multiplies_rows():
     job = job_of([heats.select("heat", "y"), process], key="heat")
     assert_array_equal(job.stream.readings.values[:, 0], [*heats["a"][:98], np.nan, np.nan])
     assert (
-        "98 of 100 rows match (the first that does not: H98); 10 of its keys repeat" in job.notes[1]
+        "98 of 100 rows match (the first that does not: H98). Its keys that repeat, and whose "
+        "last rows count: 10." in job.notes[1]
     )
 
     sensor = fit([heats[:80].select("heat", "y"), process], key="heat", model="ridge")

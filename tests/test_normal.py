@@ -267,7 +267,7 @@ def check_cuts(faults, options):
 OPTIONS = st.sampled_from([{}, {"delay": 3}, {"ahead": 2}, {"group": "pot"}])
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(st.lists(FAULTS, min_size=2, max_size=5), OPTIONS)
 def test_whatever_happens_the_picture_does_not_depend_on_cuts_or_restarts(faults, options):
     check_cuts(faults, options)

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import pickle
 import tomllib
 from datetime import timedelta
 from importlib import import_module
@@ -12,6 +13,7 @@ import pytest
 import typer
 from hypothesis import given
 from hypothesis import strategies as st
+from made_up import plant
 
 import sublance
 from sublance.base.options import json_schema
@@ -162,3 +164,35 @@ def test_a_plants_written_configuration_reads_back_with_its_defaults(plant):
     columns = {name: shapes[role.shape] for name, role in schema.roles.items()}
     config = PlantConfig.of({"columns": columns}, schema, "given")
     assert PlantConfig.of(tomllib.loads(as_toml(config.document, schema)), schema, "read") == config
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        *((name, "lost") for name in ("target", "lab", "ignore", "inputs", "text", "zeros")),
+        *((name, "lost") for name in ("time", "key", "group", "reported", "exclude", "model")),
+        ("ignore", "lost*"),
+        ("inputs", "y"),
+        ("key", "y"),
+        ("missing", "lost=0"),
+        ("missing", "a=soon"),
+        ("when", "a >"),
+        ("when", "y > 0"),
+        ("formula", "ratio"),
+        ("formula", "ratio = a / lost"),
+        ("sums", {"both": {"a": 1, "lost": 1}}),
+        ("events", {"lost": "sum"}),
+        ("sample", "last"),
+        ("bounds", "5..6"),
+        ("test", 55),
+        ("delay", 50),
+        ("ahead", 50),
+        ("max_age", 3),
+        ("settings", {"lost": 1}),
+        ("settings", {"rule": "lost"}),
+    ],
+)
+def test_a_refusal_names_the_option_at_fault_even_through_a_pickle(option, value):
+    with pytest.raises(sublance.SublanceError) as refusal:
+        sublance.fit(plant(60), **{"target": "y", "model": "ridge", option: value})
+    assert pickle.loads(pickle.dumps(refusal.value)).option == option

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from made_up import changed, fit, numbers, plant, run
+from made_up import call, changed, fit, numbers, plant
 from numpy.testing import assert_allclose
 
 import sublance
@@ -56,12 +56,12 @@ def test_update_keeps_both_and_a_tag_can_be_taken_up_again(sensor, tmp_path):
     sensor.save(tmp_path / "y.sensor")
     for number, part in enumerate(NEW.rename({"a": "TI-7"}).iter_slices(50)):
         (part if number == 2 else part.drop("c")).write_csv(tmp_path / f"{number}.csv")
-    refused = run(tmp_path, "predict", "y.sensor", "0.csv", fails=True).stderr
+    refused = call(tmp_path, "predict", "y.sensor", "0.csv", fails=True).stderr
     assert "--rename OLD=NEW" in refused
-    run(
+    call(
         tmp_path, "predict", "y.sensor", "0.csv", "--rename", "a=TI-7", "--without", "c", "--update"
     )
-    run(tmp_path, "predict", "y.sensor", "1.csv", "--update")
+    call(tmp_path, "predict", "y.sensor", "1.csv", "--update")
     kept = sublance.load(tmp_path / "y.sensor")
     assert kept.inputs == ["TI-7", "b"]
     kept.predict(tmp_path / "2.csv", rename={"c": "c"}, update=True)

@@ -5,10 +5,12 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from made_up import fit, job_of, numbers, plant, run, times, wander
+from languages import english_in
+from made_up import call, fit, job_of, numbers, plant, times, wander
 from numpy.testing import assert_allclose
 
 import sublance
+from sublance.base.languages import in_english, in_language
 from sublance.plants.silicon.simulator import simulate_furnace
 from sublance.training.drivers import find_drivers
 
@@ -157,9 +159,24 @@ def test_where_operators_compensate_a_plain_regression_has_the_wrong_sign():
     ids=["feedback", "sum", "sign", "per cent", "value"],
 )
 def test_it_says_where_history_cannot_tell(frame, change, reason):
-    answer = fit(frame, "ridge").what_if({"coal": change})
+    sensor = fit(frame, "ridge")
+    answer = sensor.what_if({"coal": change})
     assert reason in " ".join(answer.cannot_tell)
     assert answer.rows.is_empty()
+    for language in ("zh", "ru"):
+        with in_language(language):
+            translated = sensor.what_if({"coal": change})
+            assert not english_in(str(translated))
+        assert in_english(translated.summary) == answer.summary
+
+
+@pytest.mark.parametrize("language", ["zh", "ru"])
+def test_the_answers_follow_the_language_and_the_columns_keep_their_names(sensor, language):
+    english = sensor.predict(furnace(0)[850:855], explain=True)
+    with in_language(language):
+        for change in ({"Coal": 1}, {"Idle": 0.1}):
+            assert not english_in(str(sensor.what_if(change)))
+        assert parts(sensor.predict(furnace(0)[850:855], explain=True)).equals(parts(english))
 
 
 @pytest.mark.parametrize(
@@ -201,7 +218,7 @@ def test_the_commands_and_the_report_agree(sensor, tmp_path, open_report):
     sensor.save(tmp_path / "y.sensor")
     spread = furnace(0)["Coal (t/h)"][:595].std()
     found = json.loads(
-        run(tmp_path, "what-if", "y.sensor", "--change", f"Coal=+{spread}", "--json").stdout
+        call(tmp_path, "what-if", "y.sensor", "--change", f"Coal=+{spread}", "--json").stdout
     )
     sensor.report(tmp_path / "y.html")
     cells = (
@@ -213,7 +230,7 @@ def test_the_commands_and_the_report_agree(sensor, tmp_path, open_report):
     assert float(cells[2]) == pytest.approx(found["response"][-1]["change"], rel=0.03)
     assert (
         "Did you mean"
-        in run(tmp_path, "what-if", "y.sensor", "--change", "Blst=+1", fails=True).stderr
+        in call(tmp_path, "what-if", "y.sensor", "--change", "Blst=+1", fails=True).stderr
     )
     furnace(0)[850:].write_csv(tmp_path / "new.csv")
-    assert ",base,due to " in run(tmp_path, "predict", "y.sensor", "new.csv", "--explain").stdout
+    assert ",base,due to " in call(tmp_path, "predict", "y.sensor", "new.csv", "--explain").stdout

@@ -28,7 +28,8 @@ def slow(*values):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "--seed 1 new-grade cold-stop-in-training",
+        "--seed 1 cold-stop-in-training",
+        slow("--seed 1 new-grade"),
         *(slow(f"--seed {seed} --size {size}") for seed, size in ((0, 1), (2, 0.5), (3, 2))),
     ],
 )

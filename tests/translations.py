@@ -16,7 +16,7 @@ from babel.messages.pofile import read_po, write_po
 PACKAGE = Path(__file__).parents[1] / "src" / "sublance"
 TRANSLATED = ("zh", "ru")
 KEYWORDS = {"_": None, "N_": None, "gettext": None, "ngettext": (1, 2)}
-JINJA = {"trimmed": "true", "silent": "false"}
+JINJA = {"trimmed": "true", "silent": "false", "newstyle_gettext": "true"}  # as report.page has it
 
 # Each catalogue, and the files that its messages come from.
 DOMAINS = {

@@ -76,9 +76,14 @@ def main() -> None:
     # At exit it need not run at all.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    run()
+
+
+def run(arguments: list[str] | None = None) -> None:
+    """Run one command, by default the one that was typed, and exit with its status."""
     try:
         with _output_may_close():
-            app(prog_name="sublance")
+            app(arguments, prog_name="sublance")
     except SublanceError as error:
         print(_("Error: {reason}", reason=error), file=sys.stderr)
         sys.exit(2 if isinstance(error, language.UsageError) else 1)

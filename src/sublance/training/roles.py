@@ -57,7 +57,7 @@ def asked_roles(
     is_complete = bool(insisted.difference(untimed))
     if any(not join.events for join in spec.joins) and not is_complete:
         lab |= set(main.frame.columns) - ignored
-    left_out = {name: _("named in --ignore") for name in names if name in ignored}
+    left_out: dict[str, str] = {name: _("named in --ignore") for name in names if name in ignored}
     if is_complete:
         of_samples = spec.heat_samples.made if spec.heat_samples else []
         unasked = [name for name in names if name not in {*insisted, *lab, *ignored, *of_samples}]
