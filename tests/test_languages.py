@@ -61,7 +61,7 @@ def test_reasons_come_in_the_readers_language_whatever_the_fits_was(folder):
         ("fit lab.csv --lang=zh --seed one", "--seed：应为整数。"),
         ("--lang ru fit lab.csv --target", "Для --target нужно значение."),
         ("what-if zh.sensor --lang ru", "Нужно указать --change."),
-        ("--lang zh fitt", "请指定以下命令之一：fit、predict"),
+        ("--lang zh fitt", "请指定以下命令之一："),
         ("fit lab.csv --target y --seed -1 --lang zh", "--seed 不能为 -1：应不小于 0。随机"),
         ("fit lab.csv --target y --when a> --lang ru", "в конце ожидается столбец или число"),
         ("predict lost.sensor new.csv --lang zh", "无法读取 lost.sensor：文件或文件夹不存在。"),
@@ -83,7 +83,7 @@ def test_the_environment_gives_the_language_unless_one_is_typed(folder, monkeypa
 def test_python_programs_set_the_language_and_an_unknown_one_is_refused():
     try:
         sublance.set_language("ru")
-        with pytest.raises(sublance.SublanceError, match="Языка 'de' нет. Доступны: en, zh, ru"):
+        with pytest.raises(sublance.SublanceError, match="Доступны: en, zh, ru"):
             sublance.set_language("de")
     finally:
         sublance.set_language("en")

@@ -173,7 +173,7 @@ def test_a_plants_written_configuration_reads_back_with_its_defaults(plant):
         *((name, "lost") for name in ("time", "key", "group", "reported", "exclude", "model")),
         ("ignore", "lost*"),
         ("inputs", "y"),
-        ("key", "y"),
+        ("time", "y"),
         ("missing", "lost=0"),
         ("missing", "a=soon"),
         ("when", "a >"),

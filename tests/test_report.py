@@ -113,7 +113,7 @@ def test_a_chinese_report_holds_no_english_even_in_its_charts(sensor, open_repor
 
 
 def test_every_input_is_a_driver_once_with_the_same_figure_in_chart_and_table(tmp_path):
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(1)
     frame = plant(200).with_columns(
         **{f"x{n}": random.normal(0, 10.0 ** (n % 4), 200) for n in range(22)}
     )

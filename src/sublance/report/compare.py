@@ -56,7 +56,9 @@ def _gains(entries: list[Entry]) -> Figure | None:
         return None
     value, low, high = 100 * np.array(list(gains.values())).T
     spread = {"array": charts.values(high - value), "arrayminus": charts.values(value - low)}
-    trace = charts.dots(value, list(gains), _("Gain in RMSE"), charts.BLUE, "diamond", error_x=spread)
+    trace = charts.dots(
+        value, list(gains), _("Gain in RMSE"), charts.BLUE, "diamond", error_x=spread
+    )
     return charts.figure(
         [trace],
         _("RMSE below the stronger baseline's (%), with its 95 % interval"),

@@ -1,6 +1,6 @@
 """One HTML file that needs nothing else."""
 
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sublance.base.files import PathLike, write_text
-from sublance.base.languages import Language, _, catalogue, current_language, joined
+from sublance.base.languages import Language, _, catalogue, current_language, joined, reworded
 from sublance.base.release import RELEASE
 from sublance.report.summary import number, percent, thousands
 
@@ -52,7 +52,8 @@ def _pages(language: Language) -> Environment:
     pages.install_gettext_translations(catalogue(language), newstyle=True)  # type: ignore[attr-defined]
     pages.policies["ext.i18n.trimmed"] = True
     pages.filters |= {"number": number, "percent": percent, "thousands": thousands}
-    pages.filters["listed"] = lambda names: joined(names, ", ")
+    # A sensor may have been fitted while another language was set, so its notes are worded anew.
+    pages.filters |= {"listed": partial(joined, separator=", "), "reworded": reworded}
     pages.globals |= {"version": RELEASE, "language": language, "chart_locale": chart_locale}
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return pages

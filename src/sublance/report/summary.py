@@ -4,7 +4,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from sublance.base.errors import listing
-from sublance.base.languages import N_, _, figure, joined
+from sublance.base.languages import N_, _, figure, joined, reworded
 from sublance.base.lengths import roughly
 from sublance.engine.events import Span
 from sublance.engine.sensor.drivers import Response
@@ -219,7 +219,7 @@ def aligned(rows: list[list[str]]) -> list[str]:
 
 def grouped(reasons: dict[str, str]) -> dict[str, list[str]]:
     by_reason: dict[str, list[str]] = {}
-    for name, reason in reasons.items():
+    for name, reason in reworded(reasons).items():
         by_reason.setdefault(reason, []).append(name)
     return by_reason
 
