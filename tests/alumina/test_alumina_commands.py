@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from made_up import run
+from made_up import call, run
 from numpy.testing import assert_allclose
 from plant_reports import assert_is_translated, cards_of, checked_page, words_of_report
 
@@ -75,12 +75,12 @@ def test_other_languages_and_units_give_the_same_line(
     for name, table in (("a.csv", daily), ("b.csv", log), ("c.csv", analyses)):
         text = table.rename(names, strict=False).write_csv(separator=";", decimal_comma=True)
         (tmp_path / name).write_text(text, encoding)
-    run(tmp_path, "alumina", "init", "a.csv", "b.csv", "c.csv")
+    call(tmp_path, "alumina", "init", "a.csv", "b.csv", "c.csv")
     columns = tomllib.loads((tmp_path / "alumina.toml").read_text("utf-8"))["columns"]
     assert len(columns) == 19  # all but the beam's position
     assert columns["log_current"] == {"column": names["Current (kA)"], "unit": "A"}
     files = ["c.csv", "b.csv", "a.csv", "--config", "alumina.toml", "--json"]
-    found = json.loads(run(tmp_path, "alumina", "track", *files).stdout)
+    found = json.loads(call(tmp_path, "alumina", "track", *files).stdout)
     expected = small_tracked.summary
     for part in ("between_analyses", "warnings", "slope_alarm"):
         assert found[part] == pytest.approx(expected[part])
@@ -92,7 +92,7 @@ def test_a_counter_of_shots_serves_as_the_feed(small_line, tmp_path):
     shots = (pl.col("Feed (kg)") / 1.8).round().cum_sum().over("Pot").alias("Shots")
     whole.with_columns(shots).drop("Feed (kg)").write_csv(tmp_path / "log.csv")
     assert "cannot be trusted" in str(alumina.track(tmp_path / "log.csv"))
-    run(tmp_path, "alumina", "init", "log.csv")
+    call(tmp_path, "alumina", "init", "log.csv")
     config = tmp_path / "alumina.toml"
     config.write_text(
         config.read_text("utf-8").replace("counter = false", "counter = true"), "utf-8"
@@ -210,7 +210,7 @@ def test_unfit_tables_are_explained(small_line, spoil, message):
 
 def test_an_input_is_never_written_over(small_line, tmp_path):
     small_line.log.write_csv(tmp_path / "alumina-estimates.csv")
-    done = run(tmp_path, "alumina", "track", "alumina-estimates.csv", "--out", ".", fails=True)
+    done = call(tmp_path, "alumina", "track", "alumina-estimates.csv", "--out", ".", fails=True)
     assert "written over" in done.stderr
 
 

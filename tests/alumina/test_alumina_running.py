@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from made_up import run
+from made_up import call, run
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
@@ -70,7 +70,7 @@ def test_a_counter_and_a_beams_position_go_on_across_a_cut(small_line, tmp_path)
     totals = pl.col("Feed (kg)").clip(0), pl.col("Beam move (mm)").alias("Beam position")
     log = between(small_line, 0, 12)[0].with_columns(t.cum_sum().over("Pot") for t in totals)
     log.drop("Beam move (mm)").write_csv(tmp_path / "log.csv")
-    run(tmp_path, "alumina", "init", "log.csv")
+    call(tmp_path, "alumina", "init", "log.csv")
     config = tmp_path / "alumina.toml"
     config.write_text(
         config.read_text("utf-8").replace("counter = false", "counter = true"), "utf-8"
@@ -93,7 +93,7 @@ def test_the_command_goes_on_through_overlaps_and_late_analyses(small_line, whol
     assert set(rows.filter(~new)["status"]) == {"already-seen"}
     assert_same(rows.filter(new), whole.filter(new))
 
-    run(home, *command)
+    call(home, *command)
     again = pl.read_csv(home / "rows.csv")
     assert (again.columns, set(again["status"])) == (rows.columns, {"already-seen"})
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import polars as pl
 import pytest
 from live_plant import bands
-from made_up import numbers, run
+from made_up import call, numbers
 from numpy.testing import assert_allclose
 from stored.recorded import unpack
 
@@ -52,7 +52,7 @@ def test_the_service_with_a_restart_gives_the_answers_of_track(tables, later, se
         assert [a["outputs"][alarm] for a in answers] == expected[alarm].to_list()
     assert [a["status"] for a in answers] == expected["status"].to_list()
 
-    run(tmp_path, "journal", "refit", "line", "--state", "state", "--out", "again")
+    call(tmp_path, "journal", "refit", "line", "--state", "state", "--out", "again")
     again = pl.read_csv(tmp_path / "again" / "alumina-estimates.csv")
     assert_allclose(numbers(again), numbers(alumina.track(later).estimates), atol=0.02)
 

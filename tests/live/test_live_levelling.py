@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from asyncua import ua
 from live_plant import until
-from made_up import run
+from made_up import call, run
 from simulated_mill import (
     COILS,
     HISTORY,
@@ -210,7 +210,7 @@ def test_a_refit_on_the_journal_is_the_fit_on_the_same_bars(count, fitted, insid
     service = inside(tmp_path / "mill")
     service.play(list(messages(coils, lines)), together=True)
     service.stack.close()
-    run(tmp_path, "journal", "refit", "mill", "--state", service.folder, "--out", "new")
+    call(tmp_path, "journal", "refit", "mill", "--state", service.folder, "--out", "new")
 
     direct = levelling.fit([coils, lines], tmp_path / "mill/finishing-mill.toml")
     new = [COILS.with_columns(later), LINES]

@@ -5,7 +5,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 from live_plant import bands
-from made_up import numbers, run
+from made_up import call, numbers
 from numpy.testing import assert_allclose
 from stored.recorded import assert_agrees, unpack
 
@@ -43,7 +43,7 @@ def test_the_served_folder_gives_the_commands_answers_through_a_kill(serve, tmp_
     fitted, new = LOG[: ROLL_CHANGE - 50], LOG[ROLL_CHANGE - 50 : ROLL_CHANGE + 40]
     thickness.fit(fitted).save(tmp_path / "stand")
     new.write_csv(tmp_path / "new.csv")
-    printed = run(tmp_path, "thickness", "estimate", "stand", "new.csv").stdout
+    printed = call(tmp_path, "thickness", "estimate", "stand", "new.csv").stdout
 
     readings, server = readings_of(new), serve("stand")
     answers = [server.post("readings", reading, "stand") for reading in readings[:20]]
@@ -69,7 +69,9 @@ def test_the_sensor_file_is_served_on_a_clock_in_seconds_and_refitted(inside, tm
     answers = service.play([("readings", each) for each in readings_of(log[400:])], together=True)
     assert_same_answers(answers, stand.estimate(log[400:]))
 
-    run(tmp_path, "journal", "refit", "thickness", "--state", str(service.folder), "--out", "again")
+    call(
+        tmp_path, "journal", "refit", "thickness", "--state", str(service.folder), "--out", "again"
+    )
     again = thickness.load(tmp_path / "again")
     assert again.config.settings == stand.config.settings
     assert set(again.estimate(log[-20:])["status"]) == {"already-seen"}

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 import simulated_mill
-from made_up import run
+from made_up import call
 from numpy.testing import assert_allclose, assert_array_equal
 from plant_reports import assert_is_translated, cards_of, checked_page, words_of_report
 
@@ -223,14 +223,14 @@ def test_a_mill_in_its_own_language_from_init_to_predict(names, tmp_path):
         kept = table.select(n for n in own if n in table.columns)
         kept.rename(own, strict=False).write_csv(tmp_path / f"{name}.csv")
     files, new = ["coils.csv", "centre-lines.csv"], ["new-bars.csv", "new-centre-lines.csv"]
-    run(tmp_path, "levelling", "init", *files)
+    call(tmp_path, "levelling", "init", *files)
     columns = tomllib.loads((tmp_path / "levelling.toml").read_text("utf-8"))["columns"]
     assert (columns["roughing"], columns["finishing"]) == ([names[5]], [names[6]])
-    fitted = run(tmp_path, "levelling", "fit", *files, "--config", "levelling.toml", "--json")
+    fitted = call(tmp_path, "levelling", "fit", *files, "--config", "levelling.toml", "--json")
     assert json.loads(fitted.stdout)["stands"] == ["F1", "F2"]
 
     mill = levelling.load(tmp_path / "levelling")
-    run(tmp_path, "levelling", "prepare", "levelling", *new, "--out", "bars.csv")
+    call(tmp_path, "levelling", "prepare", "levelling", *new, "--out", "bars.csv")
     sensor = sublance.load(tmp_path / "levelling")
     presets = mill.preset([tmp_path / name for name in new]).filter(stand="F1")
     ok = (presets["status"] == "ok").to_numpy()

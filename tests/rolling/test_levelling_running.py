@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 import pytest
-from made_up import run
+from made_up import call
 from polars.testing import assert_frame_equal
 from simulated_mill import COILS, HISTORY, LINES, OUTCOMES, files_of, fitted_mill, limit, lines_of
 from stored.recorded import unpack
@@ -106,7 +106,7 @@ def test_the_command_counts_the_coils_that_did_not_run_well(fitted, folder, tmp_
     config = (folder / "finishing-mill.toml").read_text() + "# Our own remark.\n"
     (folder / "finishing-mill.toml").write_text(config)
     files = files_of(tmp_path, [COILS, LINES])
-    done = run(tmp_path, "levelling", "preset", folder, *files, "--update")
+    done = call(tmp_path, "levelling", "preset", folder, *files, "--update")
     wedged = (COILS[OUTCOMES[0]].abs() > fitted.limits.wedge_um).sum()
     assert f"not learned: {wedged}. The coil did not run well: its wedge is over" in done.stderr
     assert (folder / "finishing-mill.toml").read_text() == config
@@ -158,7 +158,7 @@ def test_limits_that_are_edited_after_the_fit_hold_on_every_route(folder, tmp_pa
     for path in paths:
         assert_within(sublance.load(path).predict([COILS, LINES]), 0.1)
     files = files_of(tmp_path, [COILS, LINES])
-    run(tmp_path, "predict", folder / "finishing-mill.sensor", *files, "--out", "rows.csv")
+    call(tmp_path, "predict", folder / "finishing-mill.sensor", *files, "--out", "rows.csv")
     assert_within(pl.read_csv(tmp_path / "rows.csv"), 0.1)
 
 

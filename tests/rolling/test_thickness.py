@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 import pytest
-from made_up import numbers, run
+from made_up import call, numbers, run
 from numpy.testing import assert_allclose
 from plant_reports import assert_is_translated, cards_of, checked_page, words_of_report
 
@@ -205,7 +205,7 @@ def test_init_finds_the_roles_in_the_mills_language(names, tmp_path):
     LOG.select(english).rename(dict(zip(english, names, strict=True))).write_csv(
         tmp_path / "log.csv"
     )
-    run(tmp_path, "thickness", "init", "log.csv")
+    call(tmp_path, "thickness", "init", "log.csv")
     columns = tomllib.loads((tmp_path / "thickness.toml").read_text("utf-8"))["columns"]
     units = {"gap": "mm", "force": "kN", "speed": "m/s", "gauge": "mm"}
     assert columns == dict(zip(["time", "coil", "rolls"], names, strict=False)) | {
@@ -228,7 +228,7 @@ def test_init_reads_a_historians_tags_and_lets_the_values_settle_the_rest(tmp_pa
     order = (pl.col("Coil").rank("dense") // 3).alias("ID3")
     log = simulate_stand(3, 1).select("Time", *names, order).rename(names)
     log.write_csv(tmp_path / "log.csv")
-    printed = run(tmp_path, "thickness", "init", "log.csv").stdout
+    printed = call(tmp_path, "thickness", "init", "log.csv").stdout
     assert "Columns with no role: ID3." in printed
     assert "No column has" not in printed
     assert tomllib.loads((tmp_path / "thickness.toml").read_text("utf-8"))["columns"] == {
@@ -246,8 +246,8 @@ def test_init_reads_a_historians_tags_and_lets_the_values_settle_the_rest(tmp_pa
 
 def test_init_and_fit_say_which_roles_are_lacking(tmp_path):
     LOG.drop("Strip speed (m/s)", "Roll set").write_csv(tmp_path / "log.csv")
-    drafted = run(tmp_path, "thickness", "init", "log.csv").stdout
-    fitted = run(tmp_path, "thickness", "fit", "log.csv", "--config", "thickness.toml").stdout
+    drafted = call(tmp_path, "thickness", "init", "log.csv").stdout
+    fitted = call(tmp_path, "thickness", "fit", "log.csv", "--config", "thickness.toml").stdout
     report = (tmp_path / "thickness" / "thickness.html").read_text("utf-8")
     for text in (drafted, fitted, html.unescape(report)):
         assert re.findall(r"No column has the role '(\w+)'", text) == ["speed", "rolls"]
@@ -260,17 +260,17 @@ def test_the_commands_agree_with_the_ordinary_sensor(tmp_path):
     LOG.filter(LAST).write_csv(tmp_path / "new.csv")
     summary = json.loads(run(tmp_path, "thickness", "fit", "log.csv", "--json").stdout)
     assert summary["fitted"] == ["gauge_distance_m", "modulus_mn_mm"]
-    run(tmp_path, "thickness", "prepare", "thickness", "new.csv", "--out", "pieces.csv")
+    call(tmp_path, "thickness", "prepare", "thickness", "new.csv", "--out", "pieces.csv")
     paired = pl.read_csv(tmp_path / "pieces.csv")["thickness (mm)"]
     assert (paired - TRUTH.filter(LAST)["true_mm"]).abs().median() < 0.003
     sensor = sublance.load(tmp_path / "thickness" / "thickness.sensor")
     ordinary = sensor.predict(tmp_path / "new.csv")
-    run(tmp_path, "thickness", "estimate", "thickness", "new.csv", "--out", "out.csv", "--update")
+    call(tmp_path, "thickness", "estimate", "thickness", "new.csv", "--out", "out.csv", "--update")
     assert_allclose(pl.read_csv(tmp_path / "out.csv")["estimate"], ordinary["estimate"])
     assert (ordinary["estimate"] - TRUTH.filter(LAST)["true_mm"]).abs().median() < 0.005
     again = thickness.load(tmp_path / "thickness").estimate(tmp_path / "new.csv")
     assert set(again["status"]) == {"already-seen"}
-    over = run(
+    over = call(
         tmp_path, "thickness", "estimate", "thickness", "new.csv", "--out", "new.csv", fails=True
     )
     assert "written over" in over.stderr
@@ -377,7 +377,7 @@ def test_an_edit_of_the_folders_configuration_is_noted_and_kept(stand, tmp_path)
     config = tmp_path / "stand" / "stand.toml"
     edited = config.read_text("utf-8").replace("spike_um = 100.0", "spike_um = 1.0 # A trial.")
     config.write_text(edited, "utf-8")
-    done = run(tmp_path, "thickness", "estimate", "stand", "new.csv", "--update")
+    done = call(tmp_path, "thickness", "estimate", "stand", "new.csv", "--update")
     assert "only with a new fit" in done.stderr
     assert config.read_text("utf-8") == edited
     assert_same_answers(pl.read_csv(done.stdout.encode()), stand.estimate(LOG.filter(LAST)))
@@ -409,7 +409,7 @@ def test_opening_a_folder_imports_no_code_that_trains_or_draws(before_a_roll_cha
     [
         (LOG.drop(GAUGE), "must name the column for 'gauge'"),
         (LOG.drop("Time"), "must also name time"),
-        (LOG.drop("Roll gap (mm)"), "give gauge_distance_m"),
+        (LOG.drop("Roll gap (mm)"), "Give gauge_distance_m"),
         (LOG.with_columns(pl.col("Time").dt.truncate("1m")), "fractions of a second"),
         (LOG.with_columns(Time=pl.int_range(pl.len()).over("Coil") / 2), "mixed up"),
         (LOG.with_columns(pl.col(GAUGE).shuffle(0)), "do not show how far"),

@@ -15,7 +15,7 @@ from sublance.plants.alumina.pot_charts import DAYS, pot_charts, seconds_between
 from sublance.plants.alumina.ranking import AS_BAD
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREY, ORANGE, Figure
-from sublance.report.headline import ADVICE, Headline, headline
+from sublance.report.headline import ADVICE, Headline, headline, in_unit
 from sublance.report.methods import training_curves
 from sublance.report.page import write_page
 from sublance.report.summary import data_facts, number, percent, verdict_sentence
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sublance.plants.alumina.daily import DailyModels
 
 _MOST_ROWS = 2500
+_POINTS = "% Al2O3"
 _ON_SIMULATORS = {
     N_("RMSE of the estimate"): ("0.14-0.19", "0.14-0.28", "0.37-0.49"),
     N_("RMSE of the last analysis"): ("0.53-0.56", "0.46-0.63", "1.00-1.31"),
@@ -111,9 +112,12 @@ def _log_headline(figures: dict[str, Any]) -> Headline:
     if found["n"]:
         rival = found["rival"]
         cards += [
-            (_points(found["mae"]), _("is the estimate's usual miss of the alumina in the bath")),
             (
-                _points(found[f"mae_{rival}"]),
+                in_unit(found["mae"], _POINTS),
+                _("is the estimate's usual miss of the alumina in the bath"),
+            ),
+            (
+                in_unit(found[f"mae_{rival}"], _POINTS),
                 _("is that of plain practice: {rule}", rule=_(wording.RIVAL_TITLES[rival])),
             ),
         ]
@@ -129,10 +133,6 @@ def _log_headline(figures: dict[str, Any]) -> Headline:
             ),
         ]
     return Headline(_(ADVICE[found["verdict"]]), cards)
-
-
-def _points(miss: float) -> str:
-    return f"{miss:.2f} % Al2O3"
 
 
 def _daily(models: "DailyModels") -> dict[str, Any]:

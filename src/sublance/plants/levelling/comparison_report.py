@@ -8,8 +8,7 @@ from sublance.engine.levelling.benefit import tamed
 from sublance.plants.levelling.comparison import Comparison
 from sublance.report import charts
 from sublance.report.charts import BLUE, ORANGE, Figure
-from sublance.report.headline import ADVICE, Headline
-from sublance.report.summary import number
+from sublance.report.headline import ADVICE, Headline, in_unit
 
 _RUNNING_BARS = 20
 
@@ -22,22 +21,17 @@ def headline(found: Comparison) -> Headline:
     ours, crews = found.expected_usual_size, found.crews_usual_size
     cards: list[tuple[str, str]] = [
         (
-            _mm(ours[OFF_CENTRE]),
+            in_unit(ours[OFF_CENTRE], "mm"),
             _("is how far off centre a head would usually run under these presets"),
         ),
-        (_mm(crews[OFF_CENTRE]), _("is how far off centre it usually ran under the crews")),
-        (_um(ours[WEDGE]), _("would be the usual wedge under these presets")),
-        (_um(crews[WEDGE]), _("was the usual wedge under the crews")),
+        (
+            in_unit(crews[OFF_CENTRE], "mm"),
+            _("is how far off centre it usually ran under the crews"),
+        ),
+        (in_unit(ours[WEDGE], "µm"), _("would be the usual wedge under these presets")),
+        (in_unit(crews[WEDGE], "µm"), _("was the usual wedge under the crews")),
     ]
     return Headline(advice, cards)
-
-
-def _mm(size: float) -> str:
-    return f"{number(size, 2)} mm"
-
-
-def _um(size: float) -> str:
-    return f"{number(size, 2)} µm"
 
 
 def outcome_charts(found: Comparison, x_title: str) -> dict[str, Figure]:

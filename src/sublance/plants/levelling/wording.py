@@ -15,15 +15,9 @@ from sublance.plants.levelling.comparison import Comparison
 from sublance.plants.levelling.config import SCHEMA
 from sublance.plants.levelling.findings import Findings, strategy_title
 from sublance.plants.levelling.screening import Screen
-from sublance.report.summary import aligned, number, percent, thousands
+from sublance.report.summary import aligned, number, percent, thousands, verdict_label
 
 _METHODS = {"steer": N_("Steering"), "imitate": N_("Imitating the good coils")}
-_VERDICTS = {
-    "better": N_("better"),
-    "no-better": N_("no better"),
-    "worse": N_("worse"),
-    "too-little-data": N_("too little data"),
-}
 _MEASURES = {CAMBER: N_("head camber (mm)"), HEAD_DEVIATION: N_("mean head deviation (mm)")}
 _NOTABLE_GROWTH = 1.1
 
@@ -101,7 +95,8 @@ def comparison_table(methods: dict[str, Comparison]) -> list[list[str]]:
             rows.append([_("As rolled"), off_centre, "", wedge, "", ""])
         wedge, off_centre = (number(rms, 3) for rms in found.expected_rms.tolist())
         changes = change(found.benefit.off_centre), change(found.benefit.wedge)
-        rows.append([title, off_centre, changes[0], wedge, changes[1], _(_VERDICTS[found.verdict])])
+        verdict = _("worse") if found.verdict == "worse" else verdict_label(found.verdict)
+        rows.append([title, off_centre, changes[0], wedge, changes[1], verdict])
     if not rows:
         return []
     off_centre, wedge, changed = _("RMS off-centre (mm)"), _("RMS wedge (µm)"), _("Change in RMS")
@@ -286,7 +281,7 @@ def strategy_table(findings: Findings) -> list[list[str]]:
         fit = [
             percent(found["relative_error"]),
             number(found["r"], 2),
-            _(_VERDICTS[found["verdict"]]),
+            verdict_label(found["verdict"]),
         ]
         rows.append([title, *(number(found[key], 3) for key in keys), *fit])
     return rows

@@ -13,9 +13,9 @@ from sublance.plants.thickness import wording
 from sublance.plants.thickness.backtests import Backtests
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREEN, GREY, ORANGE, RED, Figure
-from sublance.report.headline import ADVICE, Headline
+from sublance.report.headline import ADVICE, Headline, in_unit
 from sublance.report.page import write_page
-from sublance.report.summary import number, percent
+from sublance.report.summary import percent
 
 _COLOURS = {"offline": GREY, "gaugemeter": ORANGE, "global": GREEN, "online": BLUE}
 _STRETCHES, _LATEST_ROWS, _MOST_ROLL_CHANGES = 60, 400, 50
@@ -47,10 +47,10 @@ def _headline(tests: Backtests) -> Headline:
         return Headline(advice, [])
     rival = wording.title(tests, tests.rival)
     cards: list[tuple[str, str]] = [
-        (f"{number(ours.mean(), 2)} µm", _("is the estimate's usual miss of the gauge")),
-        (f"{number(theirs.mean(), 2)} µm", _("is that of plain practice: {rule}", rule=rival)),
+        (in_unit(ours.mean(), "µm"), _("is the estimate's usual miss of the gauge")),
+        (in_unit(theirs.mean(), "µm"), _("is that of plain practice: {rule}", rule=rival)),
         (
-            f"{number(np.quantile(ours, 0.9), 2)} µm",
+            in_unit(np.quantile(ours, 0.9), "µm"),
             _("or less is the estimate's miss on nine pieces of strip in ten"),
         ),
         (

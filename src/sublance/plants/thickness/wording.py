@@ -5,7 +5,7 @@ from sublance.base.languages import N_, _, joined, reworded
 from sublance.plants.thickness.backtests import Backtests
 from sublance.plants.thickness.config import SCHEMA, has_gaugemeter, uses_filter
 from sublance.plants.thickness.sensors import KINDS
-from sublance.report.summary import aligned, number, percent
+from sublance.report.summary import aligned, number, percent, verdict_label
 
 _TITLES = {name: kind.title for name, kind in KINDS.items()} | {
     "filter": N_("Gaugemeter filter"),
@@ -158,13 +158,14 @@ def coverage(tests: Backtests) -> str:
 
 
 def summary_text(tests: Backtests) -> str:
+    verdict = verdict_label(tests.verdict)
     lines = [
         *facts(tests),
         "",
         *aligned(score_table(tests)),
         coverage(tests),
         "",
-        joined([_("Verdict: {verdict}.", verdict=tests.verdict), verdict_sentence(tests)]),
+        _("Verdict: {verdict}. {reason}", verdict=verdict, reason=verdict_sentence(tests)),
         *losses(tests),
     ]
     return "\n".join(line.rstrip() for line in lines)
