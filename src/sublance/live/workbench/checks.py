@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sublance.base.errors import SublanceError
+from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _, joined, translated
 from sublance.base.progress import Progress
 from sublance.io.order import texts
 from sublance.io.reading import Table, read_tables
@@ -50,11 +51,11 @@ def _checked_plant(work: WorkFolder, setup: Setup) -> dict[str, Any]:
     document, schema = setup.plant_config().document, schema_of(setup.plant)
     if setup.plant == "alloy":
         read_alloys(setup.alloy_list(work))
-    return {
-        "name": setup.sensor_name,
-        "notes": schema.losses(document),
-        "unplaced": unplaced(document, read_tables(setup.paths(work))),
-    }
+    notes = schema.losses(document)
+    if left := unplaced(document, read_tables(setup.paths(work))):
+        sentence = _("Columns with no role: {names}.", names=listing(left, 60))
+        notes.append(joined([sentence, translated(schema.unplaced)]))
+    return {"name": setup.sensor_name, "notes": notes}
 
 
 def _checked_sensor(work: WorkFolder, setup: Setup) -> dict[str, Any]:

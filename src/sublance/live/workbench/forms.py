@@ -15,6 +15,10 @@ Typed = bool | str | list[str]
 
 Widget = Literal["tick", "choice", "column", "columns", "list", "text", "number", "toml"]
 
+_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,30}")
+# The comma of 1,500 may as well part the thousands, so that is left to be refused.
+_FRACTION = re.compile(r"[+-]?(\d*\.\d+|0[,，]\d+|\d+[,，](?!\d{3}$)\d+)")
+
 
 def fields_of(options: Options) -> list[dict[str, Any]]:
     schemas = _schemas_of(options)
@@ -92,12 +96,9 @@ def _parsed(text: str, name: str) -> Any:
     (0.3, [1, 2.5], 'much')
     """
     text = text.strip()
-    if re.fullmatch(r"[+-]?\d+", text):
-        return int(text[:100])
-    # A comma before three digits may as well part the thousands, so that is left to be refused.
-    if re.fullmatch(r"[+-]?(\d*\.\d*|0[,，]\d+|\d+[,，](\d{1,2}|\d{4,}))", text) and re.search(
-        r"\d", text
-    ):
+    if _WHOLE_NUMBER.fullmatch(text):
+        return int(text)
+    if _FRACTION.fullmatch(text):
         return float(re.sub("[,，]", ".", text))
     try:
         return tomllib.loads(f"value = {text}")["value"]

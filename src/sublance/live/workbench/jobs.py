@@ -33,13 +33,12 @@ def in_each_language(content: Any) -> dict[str, Any]:
     return found
 
 
-def write_samples(progress: Progress) -> tuple[str, str]:
+def write_samples(progress: Progress) -> None:
     """A simulated furnace's history, and some later casts."""
     casts = simulate_furnace()
     for name, rows in zip(_SAMPLES, (casts[:-_NEW_CASTS], casts[-_NEW_CASTS:]), strict=True):
         if not (FILES / name).exists():
             save_csv(rows, FILES / name)
-    return _SAMPLES
 
 
 def fit(work: WorkFolder, setup: Setup, folder: Path, report: Path, progress: Progress) -> Any:

@@ -18,6 +18,7 @@ from sublance.live.workbench.forms import Typed, fields_of, values_of
 from sublance.plants.config import FORMULAS, PlantConfig, Schema
 from sublance.plants.draft import as_toml
 from sublance.training.options import FIT_OPTIONS, FitOptions
+from sublance.training.recipes import MODELS
 
 Plant = Literal["", "silicon", "alloy", "levelling", "thickness", "alumina"]
 """A plant application, or nothing for a plain sensor."""
@@ -37,8 +38,11 @@ def options_of_form(plant: Plant) -> Options:
 
 def form_of(plant: Plant) -> dict[str, Any]:
     roles = schema_of(plant).roles if plant else {}
+    fields = {field["name"]: field for field in fields_of(options_of_form(plant))}
+    if not plant:
+        fields["model"] |= {"widget": "choice", "choices": MODELS}
     return {
-        "fields": fields_of(options_of_form(plant)),
+        "fields": list(fields.values()),
         "reading": [] if plant else [*FILE_OPTIONS, "missing"],
         "roles": [
             {

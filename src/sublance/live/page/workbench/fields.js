@@ -61,6 +61,14 @@ function controlOf(field, columns, set) {
         spellcheck: false,
         onchange: (event) => set(event.target.value.split("\n").map((line) => line.trim()).filter(Boolean)),
       });
+    case "toml":
+      return element("textarea", {
+        rows: Math.min(1 + Math.floor((value?.length ?? 0) / 40), 8),
+        value: value ?? "",
+        placeholder: field.default,
+        spellcheck: false,
+        onchange: (event) => set(event.target.value.replaceAll("\n", " ").trim()),
+      });
     default:
       return element("input", { value: value ?? "", placeholder: field.default, spellcheck: false, onchange });
   }

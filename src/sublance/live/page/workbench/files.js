@@ -8,6 +8,8 @@ import { busy, count, dropZone, faultOf, panel, upload } from "./parts.js";
 import { askPatiently, change, formOf, readTables, setup } from "./state.js";
 import { tablePanel } from "./table.js";
 
+const SAMPLE = "simulated-casts.csv";
+
 export async function filesStep(view) {
   let folder = await ask("workbench/files"), readings = 0;
   const list = element("ul.files"), news = element("div.news"), tables = element("div.tables"), overrides = element("div");
@@ -70,8 +72,10 @@ export async function filesStep(view) {
       element("p.faint", _("An earlier {given} is still here, so this one is kept as {name}.", { given, name }))));
     // A newer export takes the place of the older, and the plant's own files that of the samples.
     const stem = (name) => name.replace(/ \(\d+\)(?=\.[^.]*$|$)/, "");
-    const isReplaced = (old) => renamed.some(([given]) => stem(old) === given) || old === "simulated-casts.csv";
-    if (kept.length) await choose([...setup.files.filter((old) => !isReplaced(old)), ...kept.map(([, name]) => name)]);
+    const isReplaced = (old) => renamed.some(([given]) => stem(old) === given) || old === SAMPLE;
+    if (!kept.length) return;
+    if (setup.files.includes(SAMPLE)) change({ name: "", options: {}, columns: {} });
+    await choose([...setup.files.filter((old) => !isReplaced(old)), ...kept.map(([, name]) => name)]);
   }
 
   function showingFaults(action) {
@@ -81,10 +85,10 @@ export async function filesStep(view) {
   function welcome() {
     const useSamples = showingFaults(async () => {
       fill(news, busy(_("Simulating a furnace")));
-      const [history] = await askPatiently("workbench/samples", { body: {} });
+      await askPatiently("workbench/samples", { body: {} });
       fill(news);
       change({ plant: "", name: "", columns: {}, options: { target: "Si", lab: ["S"], ahead: "1", unit: "%" } });
-      await choose([history]);
+      await choose([SAMPLE]);
     });
     return element("section.panel.welcome",
       element("h1", _("Estimate the lab's number before the lab does")),

@@ -26,8 +26,11 @@ function overrule(name, role, columns) {
   return ["lab", "ignore", "inputs"];
 }
 
-export function knownWhen(check, changed) {
-  const rows = check.columns.map(({ name, role, why }) => [
+// The rows keep the order of `names`, so that one does not move when it is overruled.
+export function knownWhen(check, names, changed) {
+  const places = new Map(names.map((name, place) => [name, place]));
+  const placeOf = (column) => places.get(column.name) ?? names.length;
+  const rows = check.columns.slice().sort((one, other) => placeOf(one) - placeOf(other)).map(({ name, role, why }) => [
     name,
     element(`select.${role}`, {
       "aria-label": _("When {name} is known", { name }),

@@ -19,7 +19,14 @@ export const PLANTS = {
 };
 
 // The options that stand outside "More options", under these titles.
-const FIRST = { target: _("Target"), unit: _("Its unit"), delay: _("The lab's delay"), ahead: _("Looking ahead") };
+const FIRST = {
+  target: _("Target"),
+  unit: _("Its unit"),
+  delay: _("The lab's delay"),
+  ahead: _("Looking ahead"),
+  key: _("Heat or coil number"),
+  group: _("Pot or converter"),
+};
 const STOPS = { when: _("The plant is running when"), exclude: _("Bad periods") };
 
 // What was filled in for the other applications, should the user go back to one.
@@ -68,12 +75,19 @@ export async function setupStep(view) {
       const guessed = guess && (await askPatiently("workbench/guess", { body: setup }));
       if (plant !== setup.plant) return;
       if (guessed) change(guessed);
-      page = plant ? plantPage(form, tables, check, () => draw({ guess: true })) : sensorPage(view, form, tables, check);
+      page = plant ? plantPage(form, tables, check, () => draw({ guess: true })) : sensorPage(view, form, tables, check, startAfresh);
       fill(forms, page.panels);
       await check();
     } catch (error) {
       fill(forms, element("div.panel", faultOf(error)));
     }
+  }
+
+  function startAfresh() {
+    // How the files are read belongs to the first step.
+    const kept = Object.entries(setup.options).filter(([name]) => page.reading.includes(name));
+    change({ options: Object.fromEntries(kept) });
+    draw();
   }
 
   function choosePlant(plant) {
@@ -101,7 +115,7 @@ export async function setupStep(view) {
 
 const folded = (title, fields) => element("details.panel.wide", element("summary", title), element("div.fields.many", fields));
 
-function sensorPage(view, form, tables, check) {
+function sensorPage(view, form, tables, check, startAfresh) {
   const titles = { ...FIRST, ...STOPS };
   const named = (name) => form.fields.find((field) => field.name === name);
   const make = (field) => {
@@ -126,7 +140,8 @@ function sensorPage(view, form, tables, check) {
   const marks = new Marks(tables, setByMouse);
   const others = form.fields.filter((field) => !(field.name in titles) && !form.reading.includes(field.name));
   const panels = [
-    panel(_("What to estimate"), element("div.fields", Object.keys(FIRST).map(named).map(make))),
+    panel(_("What to estimate"), element("div.fields", Object.keys(FIRST).map(named).map(make),
+      element("button", { onclick: startAfresh }, _("Clear the form")))),
     panel(_("What is known when"), known),
     element("section.panel.wide", element("h2", _("Stops and bad periods")), marks.element,
       element("div.fields.pair", Object.keys(STOPS).map(named).map(make))),
@@ -134,11 +149,11 @@ function sensorPage(view, form, tables, check) {
   ];
   function showCheck(found) {
     const focused = document.activeElement?.dataset.column;
-    fill(known, knownWhen(found, setByMouse));
+    fill(known, knownWhen(found, columnNames(tables), setByMouse));
     known.querySelector(`[data-column="${CSS.escape(focused ?? "")}"]`)?.focus();
     marks.update(found);
   }
-  return { panels, showCheck };
+  return { panels, showCheck, reading: form.reading };
 }
 
 function plantPage(form, tables, check, guessAgain) {
@@ -162,8 +177,5 @@ function plantPage(form, tables, check, guessAgain) {
       roles),
     folded(_("The plant's settings"), form.fields.map((field) => fieldOf(field, [], typedIn))),
   ];
-  function showCheck({ notes, unplaced }) {
-    fill(findings, notesOf([...notes, ...(unplaced.length ? [_("Columns with no role: {names}.", { names: unplaced.join(", ") })] : [])]));
-  }
-  return { panels, showCheck };
+  return { panels, showCheck: (found) => fill(findings, notesOf(found.notes)) };
 }

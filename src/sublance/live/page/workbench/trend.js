@@ -13,7 +13,8 @@ export class Trend {
     Object.assign(this, { onPeriod, onLevel, tool: "zoom", shaded: [], level: null, requests: 0 });
     this.chart = element("div.chart");
     this.fault = element("p.fault", { role: "alert" });
-    this.element = element("div", this.chart, this.fault);
+    this.caption = element("p.caption");
+    this.element = element("div", this.caption, this.chart, this.fault);
     this.chart.addEventListener("click", (event) => this.pickLevel(event));
   }
 
@@ -48,12 +49,13 @@ export class Trend {
     const along = source.time ? { ...TIME_AXIS, title: { text: asText(source.time) } } : { title: { text: _("Row number") } };
     const layout = {
       xaxis: { ...along, ...(this.ends ? { range: [...this.ends] } : { autorange: true }) },
-      yaxis: { title: { text: asText(source.column) }, fixedrange: true },
+      yaxis: { fixedrange: true },
       shapes: this.shapes(),
       selections: [],
       selectdirection: "h",
     };
     if (this.tool !== "zoom") layout.dragmode = this.tool === "period" ? "select" : false;
+    this.caption.textContent = source.column;
     this.chart.dataset.tool = this.tool;
     await plot(this.chart, [trace], layout);
     this.listen();
