@@ -53,7 +53,7 @@ def _checked_plant(work: WorkFolder, setup: Setup) -> dict[str, Any]:
         read_alloys(setup.alloy_list(work))
     notes = schema.losses(document)
     if left := unplaced(document, read_tables(setup.paths(work))):
-        sentence = _("Columns with no role: {names}.", names=listing(left, 60))
+        sentence = _("Columns with no role: {columns}.", columns=listing(left, 60))
         notes.append(joined([sentence, translated(schema.unplaced)]))
     return {"name": setup.sensor_name, "notes": notes}
 

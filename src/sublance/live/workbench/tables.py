@@ -51,13 +51,14 @@ class Reading:
         descriptions = []
         for number, table in enumerate(read_tables(self.paths, self.options)):
             frame = _without_codes(table, missing)
+            stored = pl.DataFrame([cells.alias(_stored_name(cells.name)) for cells in frame])
             with atomic_write(folder / f"{number}.parquet") as file:
-                frame.write_parquet(file, compression="lz4")
+                stored.write_parquet(file, compression="lz4")
             summary = summarise(table, missing)
-            in_order = frame.sort(table.times[0]) if table.times else frame
+            in_order = stored.sort(_stored_name(table.times[0])) if table.times else stored
             for column in summary["columns"]:
                 if column["kind"] == "number":
-                    column["spark"] = _spark(in_order[column["name"]].to_numpy())
+                    column["spark"] = _spark(in_order[_stored_name(column["name"])].to_numpy())
             summary["notes"] = [*table.notes, *table.rejections(frame.columns)]
             descriptions.append(summary)
         write_text(json.dumps(descriptions), folder / self.described.name)
@@ -75,8 +76,9 @@ class Reading:
         try:
             names = list(dict.fromkeys(filter(None, [column, time, key])))
             with (self.folder / f"{table}.parquet").open("rb") as file:
-                cells = pl.read_parquet(file, columns=names)
-            x = cells[time] if time else pl.Series(np.arange(1, cells.height + 1))
+                stored = pl.read_parquet(file, columns=list(map(_stored_name, names)))
+            cells = {name: stored[_stored_name(name)] for name in names}
+            x = cells[time] if time else pl.Series(np.arange(1, stored.height + 1))
             label = cells[key] if key and not time else x
             points = pl.DataFrame({"x": x, "y": cells[column].cast(pl.Float64), "label": label})
             points = points.drop_nulls().sort("x")
@@ -98,6 +100,11 @@ class Reading:
             "labels": list(map(_label, drawn["label"])),
             "after_gaps": (np.flatnonzero(np.diff(gaps)) + 1).tolist(),
         }
+
+
+def _stored_name(column: str) -> str:
+    """polars would take a name such as `^y$` or `*` for a pattern."""
+    return column.encode().hex()
 
 
 def _label(cell: object) -> str:
