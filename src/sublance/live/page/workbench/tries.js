@@ -59,7 +59,7 @@ export async function triesStep(view, asked) {
     const list = JSON.stringify(tries.map((one) => [one.number, one.status, one.live]));
     if (list !== listed) {
       listed = list;
-      const headings = [_("Try"), _("Sensor"), _("What differs"), _("Verdict"), _("Result"), _("Beside")];
+      const headings = [_("Try"), _("Sensor"), _("What differs"), _("Verdict"), _("In the test"), _("To compare with")];
       fill(overview, panel(_("All tries"), table(headings, tries.map((one) => rowOf(one, tries, chosen)))));
     }
     const key = `${chosen.number} ${chosen.started} ${chosen.status}`;
