@@ -10,7 +10,7 @@ from sublance.base.errors import SublanceError, listing
 from sublance.cli import serve
 from sublance.cli.output import progress_shown
 
-PLANTS = ("silicon", "alloy", "levelling", "thickness", "alumina")
+PLANTS = ("silicon", "alloy", "levelling", "thickness", "alumina", "heats")
 
 
 def demo(

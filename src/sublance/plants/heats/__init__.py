@@ -1,0 +1,1 @@
+"""A simulated ladle furnace, to try a plain sensor on a heat's own tables."""
