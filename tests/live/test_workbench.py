@@ -101,6 +101,10 @@ def test_the_whole_job_is_that_of_the_commands_and_outlasts_a_kill(serve, tmp_pa
     assert server.post("readings", reading, "y") == answer
     assert server.http.get("/workbench/draft").json()["options"] == SETUP["options"]
 
+    # A file that is saved in its inbox feeds it.
+    FRAME[301:].write_csv(work / "inbox" / "y" / "shift.csv")
+    until(lambda: len(server.get("/history", "y")) == 30, 30)
+
     # A later try takes the running one's place, even after that was taken off.
     assert post(server, "tries", SETUP).json()["number"] == 5
     assert ended(server, 5)["name_taken"]

@@ -14,6 +14,7 @@ from sublance.live.service import Service
 from sublance.live.workbench import checks, jobs
 from sublance.live.workbench.folder import MOST_UPLOAD_BYTES, WorkFolder, check_file_name
 from sublance.live.workbench.forms import values_of
+from sublance.live.workbench.inboxes import watch_inboxes
 from sublance.live.workbench.setups import Setup
 from sublance.live.workbench.tables import Reading
 from sublance.live.workbench.tries import Tries, Try
@@ -41,7 +42,7 @@ class Workbench:
         """For as long as the service does."""
         self.workers.prepare()
         try:
-            await asyncio.Event().wait()
+            await watch_inboxes(self.service, self.work.inboxes)
         finally:
             self.workers.close()
 
@@ -99,6 +100,7 @@ class Workbench:
         if name not in self.service.sensors:
             actions.append("add")
         await self._order(actions, name, self.work.path / one.fitted)
+        self.work.make_folder(self.work.inboxes / name)
 
     async def stop_serving(self, one: Try) -> None:
         await self._order(["remove"], one.setup.sensor_name, None)

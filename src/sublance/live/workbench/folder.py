@@ -31,12 +31,16 @@ class WorkFolder:
     def make(self) -> None:
         """Also clears away the uploads that a restart has cut short."""
         shutil.rmtree(self.incoming, ignore_errors=True)
+        for folder in (self.path / FILES, self.incoming, self.tries):
+            self.make_folder(folder)
+
+    @staticmethod
+    def make_folder(folder: Path) -> None:
         try:
-            for folder in (self.path / FILES, self.incoming, self.tries):
-                folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise SublanceError(
-                _("Cannot work in {folder}: {reason}.", folder=self.path, reason=error.strerror)
+                _("Cannot work in {folder}: {reason}.", folder=folder, reason=error.strerror)
             ) from error
 
     @property
@@ -46,6 +50,10 @@ class WorkFolder:
     @property
     def cache(self) -> Path:
         return self.path / ".cache"
+
+    @property
+    def inboxes(self) -> Path:
+        return self.path / "inbox"
 
     @property
     def tries(self) -> Path:

@@ -87,6 +87,7 @@ class Tries:
         return json.loads(one.model_dump_json(exclude={"outcome"})) | {
             "name": one.setup.sensor_name,
             "fitted": one.fitted.name,
+            "inbox": str(self._work.inboxes / one.setup.sensor_name),
             "outcome": one.outcome.get(current_language()),
             "stage": reworded(stage),
             "done": done,

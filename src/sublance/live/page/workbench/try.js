@@ -66,7 +66,8 @@ export function tryView(one, refresh) {
   const putLive = button("button.primary", "put-live", "", serve("PUT"));
   const live = element("div.live-note", { hidden: true },
     element("p", element("b", _("This sensor is live.")), " ",
-      _("It estimates each reading that is sent to it, by HTTP or by a link to a database, a folder, MQTT or OPC UA.")),
+      _("It reads each file of new readings and lab results that is saved in this folder:"), " ", element("code", one.inbox),
+      element("br"), _("They can also come by HTTP, or by a link to a database, MQTT or OPC UA.")),
     element("div.buttons",
       element("a.button.primary", { href: `./#sensor/${encodeURIComponent(one.name)}` }, _("Open it in the control room")),
       button("button", "stop", _("Stop serving it"), serve("DELETE"))));
