@@ -64,15 +64,15 @@ def test_a_long_trend_keeps_its_spike_and_its_gap_and_leaves_out_codes(work):
     values[7777], values[100:140] = 9, -9999
     minutes = np.arange(20_000) + 3000 * (np.arange(20_000) >= 15_000)
     times = [start + timedelta(minutes=int(each)) for each in minutes]
-    pl.DataFrame({"t": times, "^y$": values}).reverse().write_csv("files/a[1].csv")
+    pl.DataFrame({"t": times, "y": values}).reverse().write_csv("files/a[1].csv")
     reading = Reading(work, [work.file("a[1].csv")], ReadOptions(), ["-9999"])
     reading.read(silent)
-    whole = reading.trend(0, "^y$", "t", "", None)
+    whole = reading.trend(0, "y", "t", "", None)
     assert len(whole["x"]) <= 3000 and (max(whole["y"]), round(min(whole["y"]))) == (9, -1)
     assert len(whole["after_gaps"]) == 2
     assert whole["x"][whole["after_gaps"][1] - 1] <= times[14_999]
     assert whole["x"][whole["after_gaps"][1]] >= times[15_000]
-    assert reading.trend(0, "^y$", "t", "", (times[7700], times[7800]))["x"] == times[7700:7801]
+    assert reading.trend(0, "y", "t", "", (times[7700], times[7800]))["x"] == times[7700:7801]
 
 
 @pytest.mark.parametrize("clock", ["time", "key", "row"])

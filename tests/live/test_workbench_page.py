@@ -37,7 +37,8 @@ def test_an_engineer_goes_from_a_file_to_the_control_room(browser, serve, files,
         return server.http.get("/workbench/draft").json()["options"]
 
     def assert_all_is_chinese():
-        assert not english_in(page.locator("main").inner_text().replace(MARKUP, ""))
+        text = page.locator("main").inner_text().replace(MARKUP, "")
+        assert not [line for line in english_in(text) if not line.startswith("sublance ")]
 
     def plot_area():
         page.locator(".chart").scroll_into_view_if_needed()

@@ -51,14 +51,13 @@ class Reading:
         descriptions = []
         for number, table in enumerate(read_tables(self.paths, self.options)):
             frame = _without_codes(table, missing)
-            stored = pl.DataFrame([cells.alias(_stored_name(cells.name)) for cells in frame])
             with atomic_write(folder / f"{number}.parquet") as file:
-                stored.write_parquet(file, compression="lz4")
+                frame.write_parquet(file, compression="lz4")
             summary = summarise(table, missing)
-            in_order = stored.sort(_stored_name(table.times[0])) if table.times else stored
+            in_order = frame.sort(table.times[0]) if table.times else frame
             for column in summary["columns"]:
                 if column["kind"] == "number":
-                    column["spark"] = _spark(in_order[_stored_name(column["name"])].to_numpy())
+                    column["spark"] = _spark(in_order[column["name"]].to_numpy())
             summary["notes"] = [*table.notes, *table.rejections(frame.columns)]
             descriptions.append(summary)
         write_text(json.dumps(descriptions), folder / self.described.name)
@@ -76,9 +75,8 @@ class Reading:
         try:
             names = list(dict.fromkeys(filter(None, [column, time, key])))
             with (self.folder / f"{table}.parquet").open("rb") as file:
-                stored = pl.read_parquet(file, columns=list(map(_stored_name, names)))
-            cells = {name: stored[_stored_name(name)] for name in names}
-            x = cells[time] if time else pl.Series(np.arange(1, stored.height + 1))
+                cells = pl.read_parquet(file, columns=names)
+            x = cells[time] if time else pl.Series(np.arange(1, cells.height + 1))
             label = cells[key] if key and not time else x
             points = pl.DataFrame({"x": x, "y": cells[column].cast(pl.Float64), "label": label})
             points = points.drop_nulls().sort("x")
@@ -102,20 +100,16 @@ class Reading:
         }
 
 
-def _stored_name(column: str) -> str:
-    """polars would take a name such as `^y$` or `*` for a pattern."""
-    return column.encode().hex()
-
-
 def _label(cell: object) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
 
 
 def _without_codes(table: Table, missing: Mapping[str | None, Sequence[float]]) -> pl.DataFrame:
+    """A code such as -9999 would flatten the chart. Zeros stay, since they may show the stops."""
     columns = []
     for cells in table.frame:
         if cells.dtype == pl.Float64:
-            codes = list(missing_codes(cells.name, cells.to_numpy(), missing))
+            codes = [code for code in missing_codes(cells.name, cells.to_numpy(), missing) if code]
             cells = cells.set(cells.is_in(codes).fill_null(False), None) if codes else cells
         columns.append(cells)
     return pl.DataFrame(columns)
