@@ -105,10 +105,11 @@ def _label(cell: object) -> str:
 
 
 def _without_codes(table: Table, missing: Mapping[str | None, Sequence[float]]) -> pl.DataFrame:
+    """A code such as -9999 would flatten the chart. Zeros stay, since they may show the stops."""
     columns = []
     for cells in table.frame:
         if cells.dtype == pl.Float64:
-            codes = list(missing_codes(cells.name, cells.to_numpy(), missing))
+            codes = [code for code in missing_codes(cells.name, cells.to_numpy(), missing) if code]
             cells = cells.set(cells.is_in(codes).fill_null(False), None) if codes else cells
         columns.append(cells)
     return pl.DataFrame(columns)
