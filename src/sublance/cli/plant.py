@@ -1,6 +1,8 @@
 """What the plant commands share: their group, its `init`, and the usual arguments."""
 
+import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,9 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from sublance.base.errors import SublanceError, listing
-from sublance.base.files import write_text
+from sublance.base.files import sole_update, write_text
 from sublance.base.languages import _, joined
-from sublance.cli.output import check_outputs, print_json, progress_shown
+from sublance.cli.output import check_outputs, print_json, progress_shown, write_estimates
 
 Files = Annotated[list[str | Path], typer.Argument(metavar="FILE...", help="The plant's tables.")]
 Config = Annotated[
@@ -42,6 +44,30 @@ def fit_into(report: Path, files: Files, as_json: bool, fit: Callable[..., Any])
         print_json(fitted.summary)
     else:
         print(fitted, _("Sensors and report: {folder}", folder=report.parent), sep="\n")
+
+
+def go_on_from(
+    folder: Path,
+    files: Files,
+    out: Path | None,
+    update: bool,
+    load: Callable[[Path], Any],
+    answer: Callable[..., Any],
+) -> None:
+    """Write the rows that the method `answer` of the loaded plant gives for newer files."""
+    from sublance.plants.folders import plant_of
+
+    check_rows(out, folder, files)
+    with sole_update(folder) if update else nullcontext():
+        plant = load(folder)
+        with progress_shown() as progress:
+            rows = answer(plant, files, update=update, progress=progress)
+        # The rows go first: if they cannot be written, they are still new to the plant.
+        write_estimates(rows, out)
+        if update:
+            plant_of(folder).save_folder(plant.application, folder)
+    for note in plant.notes:
+        print(note, file=sys.stderr)
 
 
 def plant_commands(plant: str, text: str) -> typer.Typer:

@@ -144,6 +144,13 @@ def seconds_of(table: Table, name: str) -> Floats:
     return seconds - table.offsets.get(column.name, 0)
 
 
+def last_utc_offset(table: Table, time: str | None) -> int | None:
+    """In seconds, that of the table's newest row. None if its times give no offset."""
+    if time is None or table.column(time) not in table.offsets:
+        return None
+    return int(table.offsets[table.column(time)][np.nanargmax(seconds_of(table, time))])
+
+
 def on_clock(table: Table, offset: int | None) -> Table:
     """Make a table's times comparable with a sensor's: wall clock, or UTC if that has an offset."""
     if offset is None:
