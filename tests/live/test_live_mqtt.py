@@ -1,5 +1,7 @@
 """Against a real Mosquitto on loopback."""
 
+import re
+
 from live_peers import assert_can_be_reworded, in_a_loop, running, soon
 from live_plant import NEW, bands, ending_now, events, until
 from made_up import numbers
@@ -66,6 +68,21 @@ async def test_a_retained_result_does_not_undo_its_correction(broker, inside, se
         assert (await soon(lambda: broker.got("outcomes")))[0]["outcome"] == "repeat"
     assert [row["lab"] for row in views.history(service.served, 10, None)] == [0.44]
     assert not broker.got("estimates")
+
+
+@in_a_loop
+async def test_a_published_reason_is_in_the_services_language(
+    broker, inside, sensor_file, monkeypatch
+):
+    monkeypatch.setattr("sublance.base.languages._usual", "zh")
+    broker.start()
+    broker.join()
+    service = inside(sensor_file)
+    async with linked(broker, service, "insecure = true"):
+        await soon(lambda: not service.served.links["mqtt"])
+        await service.send(*events(NEW[:1].with_columns(b=None))[0])
+        (answer,) = await soon(lambda: broker.got("estimates"))
+    assert answer["status"] == "missing-input" and re.match("[一-龥]+.*b", answer["reason"])
 
 
 @in_a_loop

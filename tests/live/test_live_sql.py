@@ -1,5 +1,6 @@
 """The `[[sql]]` link, on SQLite and on a PostgreSQL server."""
 
+import re
 import time
 from datetime import datetime, timedelta
 from importlib import import_module
@@ -13,7 +14,7 @@ from generated import NEW as NEW_SAMPLES
 from generated import TRAINING, generate
 from live_peers import assert_can_be_reworded
 from live_plant import HISTORY, NEW, until
-from made_up import fit, run
+from made_up import changed, fit, run
 from polled import Polled, assert_as_predicted
 from test_events import fitted, heats, ladle
 
@@ -246,6 +247,15 @@ def test_estimates_are_written_once_and_text_stays_text(database, link):
     written = polled.poll() and database.run('select id, estimate, status from "Si estimates"')
     assert sorted(written) == [(row["id"], row["estimate"], row["status"]) for row in polled.rows]
     assert [row[0] for row in sorted(written)] == casts["heat"][200:].to_list()
+
+
+@ONLY_SQLITE
+def test_a_written_reason_is_in_the_services_language(database, link, monkeypatch):
+    monkeypatch.setattr("sublance.base.languages._usual", "ru")
+    database.add("casts", changed(NEW[:3], "b", 1, np.nan))
+    link(CASTS, write=[{"sensor": "si", "table": "si"}]).poll()
+    status, reason = database.run("select status, reason from si order by time")[1]
+    assert status == "missing-input" and re.match("[а-я ]+.*b", reason)
 
 
 @ONLY_SQLITE
