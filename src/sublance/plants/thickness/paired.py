@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.application import Application
 from sublance.engine.formulas.terms import weighted_sum
 from sublance.engine.intake.clocks import CountedClock
@@ -24,7 +25,7 @@ from sublance.plants.thickness.config import GAUGEMETER, has_gaugemeter, made_in
 from sublance.plants.thickness.intake import setup_of
 from sublance.plants.thickness.log import StandLog
 from sublance.training.columns import Roles, choose_roles
-from sublance.training.job import require_results
+from sublance.training.split import require_results
 
 _FEWEST_ROWS_A_COIL = 5
 """With no more than this, a coil has too little history to keep apart from the others'."""
@@ -99,12 +100,16 @@ class Paired:
         )
         if not set(roles.inputs) - {GAUGEMETER}:
             raise SublanceError(
-                "No input moves in the training rows, so there is nothing to learn."
+                _("No input moves in the training rows, so there is nothing to learn.")
             )
         if GAUGEMETER in roles.left_out:
             raise SublanceError(
-                f"The gaugemeter is {roles.left_out[GAUGEMETER]}: check that "
-                f"{config.name('gauge')} comes from a gauge."
+                _(
+                    "The gaugemeter cannot be used ({reason}): check that {column} comes from a "
+                    "gauge.",
+                    reason=roles.left_out[GAUGEMETER],
+                    column=config.name("gauge"),
+                )
             )
         # The mark is not there to be learned from, but to show a change, so it stays if constant.
         if ROLL_MARK in offered:
