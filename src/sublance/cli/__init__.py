@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import typer
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.release import RELEASE
 from sublance.cli import (
     alloy,
@@ -33,6 +34,7 @@ from sublance.cli.workbench import open_workbench
 
 app = typer.Typer(
     help="Soft sensors for metal plants: estimate the lab's number before the lab does.",
+    cls=language.Program,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -74,11 +76,17 @@ def main() -> None:
     # At exit it need not run at all.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    run()
+
+
+def run(arguments: list[str] | None = None) -> None:
+    """Run one command, by default the one that was typed, and exit with its status."""
     try:
         with _output_may_close():
-            app(prog_name="sublance")
+            app(arguments, prog_name="sublance")
     except SublanceError as error:
-        sys.exit(f"Error: {error}")
+        print(_("Error: {reason}", reason=error), file=sys.stderr)
+        sys.exit(2 if isinstance(error, language.UsageError) else 1)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The published 8-19-1 network and our default on the daily reports, split 70/15/15 by time."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,13 @@ import polars as pl
 
 from sublance.api.fitting import FittedSensor
 from sublance.base.errors import listing
+from sublance.base.languages import _
 from sublance.base.progress import Progress, silent, staged
 from sublance.engine.pots.log import POSSIBLE
 from sublance.io.reading import Table
 from sublance.plants.alumina.config import DAILY, DAILY_TITLES, pot_column
 from sublance.plants.config import PlantConfig
+from sublance.training.backtest import Backtest
 from sublance.training.build import build
 from sublance.training.job import prepare_tables
 from sublance.training.options import FitOptions
@@ -26,28 +29,35 @@ class DailyModels:
     """Two ordinary sensors, and `rows`: what each gave for the validation and test analyses."""
 
     def __init__(self, table: Table, config: PlantConfig, progress: Progress) -> None:
-        self.notes, options = [], _fit_keywords(table, config)
+        self.notes, options = list[str](), _fit_keywords(table, config)
         if lacking := [role for role in _INPUTS if not config.name(role)]:
             self.notes.append(
-                f"The daily models do without {listing(lacking)}: no column is named."
+                _(
+                    "The daily models do without these roles, as no column is named for them: "
+                    "{roles}.",
+                    roles=listing(lacking),
+                )
             )
 
         def sensor(name: str, **more: Any) -> FittedSensor:
             job = prepare_tables([table], FitOptions(**options, **more), one_file=True)
-            return FittedSensor(job, staged(progress, DAILY_TITLES[name]))
+            return FittedSensor(job, staged(progress, _(DAILY_TITLES[name])))
 
         self.default = sensor("default", test=0.3)
         self.network = sensor(
             "network", test=0.15, model="bp", settings=_TRAINLM, history=False, adapt=False
         )
-        self.rows = self._compared(config.one("alumina").factor)
+        factor = config.one("alumina").factor
+        self.tested = _without_slips(self.default.tested, factor)
+        """The default's backtest, whose verdict rests on the same analyses as the scores."""
+        self.rows = self._compared(factor)
 
     def _compared(self, factor: float) -> pl.DataFrame:
         job, ours = self.network.tested.job, self.default.tested
         # The validation samples are those that stopped the training. A sensor does not keep its
         # samples, so the same training is run again to get them.
         sensor, samples = build(job, silent)
-        X, _ = samples.arrays()
+        X = samples.arrays()[0]
         held = len(X) - int(_TRAINLM["validation"] * len(X))
         network = np.full(len(job.stream.readings), np.nan)
         validation = np.concatenate(samples.learned)[-len(X) :][held:]
@@ -79,6 +89,14 @@ class DailyModels:
             }
             for part in PARTS
         }
+
+
+def _without_slips(tested: Backtest, factor: float) -> Backtest:
+    """A sensor holds a slipped decimal point as suspect, but not one that is still in the lab."""
+    least, most = POSSIBLE["alumina"]
+    analyses = factor * np.array([tested.lab, tested.baselines["last_lab"]])
+    slipped = ((analyses < least) | (analyses > most)).any(axis=0)
+    return replace(tested, tainted=tested.tainted | slipped)
 
 
 def _fit_keywords(table: Table, config: PlantConfig) -> dict[str, Any]:
