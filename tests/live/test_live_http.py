@@ -74,7 +74,7 @@ GOOD = {"id": "1", "values": {"a": 50}}
         (READINGS, [GOOD, GOOD | {"id": "2", "time": "noon"}], 422, "1.time"),
         (READINGS, [GOOD, GOOD | {"id": "2", "time": "2962-01-01"}], 422, "in the future"),
         (READINGS, GOOD | {"time": "0001-01-01T00:00Z"}, 422, "year"),
-        (READINGS, [GOOD] * 1001, 422, "at most 1000"),
+        (READINGS, [GOOD] * 1001, 422, "1,000"),
         (LABS, {"id": "1"}, 422, "value: Field required"),
         (LABS, {"value": 1}, 422, "sample_time"),
         (LABS, b'{"id": "1", "value": NaN}', 422, "value"),

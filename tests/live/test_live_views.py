@@ -147,6 +147,7 @@ def test_each_request_has_its_own_language_and_the_journal_has_none(host, tmp_pa
     for query, expected in (("?lang=ru", answer), ("", english)):
         assert server.get(query)["latest"] == expected
         assert server.get(f"/history{query}")[0]["reason"] == expected["reason"]
+    server.play(events(NEW[1:3], first_id=1))
     refusal = server.http.post("/v1/sensors/si/labs?lang=zh", json={"id": "1"}).json()["detail"]
     printed = [
         command(tmp_path, "journal", *arguments, "--state", "state", "--lang", "zh", fails=fails)

@@ -2,6 +2,7 @@
 
 import { element } from "../dom.js";
 import { sensorAddress } from "./addresses.js";
+import { arrange } from "./arrange.js";
 import { withUnit, writerFor } from "./numbers.js";
 import { statusLabel } from "./statuses.js";
 import { age } from "./times.js";
@@ -28,14 +29,4 @@ export function showTiles(holder, state, groups, chosen) {
     return tile;
   });
   arrange(holder, wanted);
-}
-
-// Makes these the children, moving as few as it can. A browser drops the focus of what is moved.
-export function arrange(holder, wanted) {
-  const focused = document.activeElement, kept = new Set(wanted);
-  for (const child of [...holder.children]) if (!kept.has(child)) child.remove();
-  for (const [place, child] of wanted.entries()) {
-    if (holder.children[place] !== child) holder.insertBefore(child, holder.children[place] ?? null);
-  }
-  if (document.activeElement !== focused && holder.contains(focused)) focused.focus({ preventScroll: true });
 }

@@ -3,12 +3,12 @@
 import { element } from "../dom.js";
 import { ask } from "../service.js";
 import { _ } from "../words.js";
+import { arrange } from "./arrange.js";
 import { cardFor } from "./card.js";
-import { arrange } from "./groups.js";
 
 // Sizes are in rem.
 const NARROW = 44, GAP = 0.7;
-const SMALLEST = { width: 14, height: 6.4 }, LARGEST = { width: 52, height: 34 };
+const SMALLEST = { width: 14, height: 5.8 }, LARGEST = { width: 52, height: 34 };
 const HEIGHT_ON_A_PHONE = 21, HEIGHT_FOR_A_CHART = 13, WIDTH_FOR_HEIGHT = 1.35;
 const MANY = 12;
 
