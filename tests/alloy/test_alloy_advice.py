@@ -9,7 +9,7 @@ from pytest import approx
 
 from sublance import SublanceError
 from sublance.plants.alloy import advise_json
-from sublance.plants.alloy.wording import advice_text
+from sublance.plants.alloy.wording.advice import advice_text
 
 HIGH = {"alloy": "high", "C": 0.07, "Mn": 0.75, "P": 0.002, "price": 7000}
 LOW = {"alloy": "low", "C": 0.01, "Mn": 0.80, "P": 0.001, "price": 11000}

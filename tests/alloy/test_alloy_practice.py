@@ -20,7 +20,7 @@ from sublance.plants.alloy.heats import heats_in, read_heats
 from sublance.plants.alloy.practice import learn_practice
 from sublance.plants.alloy.simulator import ALLOYS, Shop, shop_config
 from sublance.plants.alloy.windows import inside
-from sublance.plants.alloy.wording import advice_text
+from sublance.plants.alloy.wording.advice import advice_text
 from sublance.plants.draft import as_toml
 
 CONVERTER = Path(__file__).parents[2] / "examples" / "alloy" / "converter.toml"

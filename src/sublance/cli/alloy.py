@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.cli.output import AsJson, check_outputs, print_json, progress_shown, write_rows
 from sublance.cli.plant import Config, Files, Folder, fit_into, plant_commands
 
@@ -39,7 +41,7 @@ def yields(
     """Each heat's yields, with impossible and doubtful heats flagged."""
     from sublance.plants.alloy.heats import read_heats
     from sublance.plants.alloy.history import yield_table
-    from sublance.plants.alloy.wording import yields_text
+    from sublance.plants.alloy.wording.fit import yields_text
 
     check_outputs([out], [*files, alloys, *filter(None, [config])])
     heats = read_heats(files, alloys, config)
@@ -115,7 +117,7 @@ def advise(
 ) -> None:
     """The least-cost additions for one heat, or the cheapest equal of a planned recipe."""
     from sublance.plants import alloy
-    from sublance.plants.alloy.wording import advice_text
+    from sublance.plants.alloy.wording.advice import advice_text
 
     heat: dict[str, Any] = {
         "grade": grade,
@@ -203,7 +205,7 @@ def _write_study(
     if as_json:
         print_json(done.summary)
     else:
-        print(f"{done}\nHeat by heat: {out}. Report: {report}")
+        print(done, _("Heat by heat: {rows}. Report: {report}", rows=out, report=report), sep="\n")
 
 
 def _items(options: list[str] | None) -> list[str]:
@@ -223,9 +225,11 @@ def _alloy_items(options: list[str] | None) -> list[str]:
 def _alloy_yields(options: list[str] | None) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     for name, share in _pairs(_alloy_items(options), "--alloy-yield").items():
-        alloy, _, element = name.rpartition(":")
+        alloy, _colon, element = name.rpartition(":")
         if not alloy:
-            raise SublanceError(f"--alloy-yield cannot take {name!r}: give it as FeSi75:Si=0.8.")
+            raise SublanceError(
+                _("--alloy-yield cannot take {text!r}: give it as FeSi75:Si=0.8.", text=name)
+            )
         found.setdefault(alloy.strip(), {})[element.strip()] = share
     return found
 
@@ -233,27 +237,45 @@ def _alloy_yields(options: list[str] | None) -> dict[str, dict[str, Any]]:
 def _pairs(items: list[str], option: str) -> dict[str, Any]:
     pairs = {}
     for item in items:
-        name, _, text = (part.strip() for part in item.rpartition("="))
+        name, _sign, text = (part.strip() for part in item.rpartition("="))
         if not name or name in pairs:
             raise SublanceError(
-                f"{option} cannot take {item!r}: give each NAME=VALUE once, with a decimal point."
+                _(
+                    "{option} cannot take {text!r}: give each NAME=VALUE once, with a decimal "
+                    "point.",
+                    option=option,
+                    text=item,
+                )
             )
-        pairs[name] = _value(text, option)
+        pairs[name] = _limits(text) if option == "--window" else _value(text, option)
     return pairs
 
 
 def _value(text: str, option: str) -> Any:
     """
-    >>> _value("0.9", "--yield"), _value("0.9~0.03", "--yield"), _value("1.3:", "--window")
-    (0.9, [0.9, 0.03], [1.3, None])
+    >>> _value("0.9", "--yield"), _value("0.9~0.03", "--yield")
+    (0.9, [0.9, 0.03])
     """
-    is_window = option == "--window"
-    parts = re.split(":" if is_window else r"~|±|\+-", text)
-    try:
-        numbers = [None if is_window and not part.strip() else float(part) for part in parts]
-    except ValueError:
-        numbers = []
-    if len(numbers) not in ((2,) if is_window else (1, 2)):
-        form = "LOW:HIGH, such as 1.30:1.50" if is_window else "a number, or NUMBER~SPREAD"
-        raise SublanceError(f"{option} cannot take {text!r}: give {form}.")
-    return numbers if numbers[1:] else numbers[0]
+    with suppress(ValueError):
+        numbers = [float(part) for part in re.split(r"~|±|\+-", text, maxsplit=1)]
+        return numbers if len(numbers) == 2 else numbers[0]
+    raise SublanceError(
+        _(
+            "{option} cannot take {text!r}: give a number, or NUMBER~SPREAD.",
+            option=option,
+            text=text,
+        )
+    )
+
+
+def _limits(text: str) -> list[float | None]:
+    """
+    >>> _limits("1.3:1.5"), _limits("1.3:")
+    ([1.3, 1.5], [1.3, None])
+    """
+    with suppress(ValueError):
+        low, high = (float(part) if part.strip() else None for part in re.split("[:：]", text))
+        return [low, high]
+    raise SublanceError(
+        _("--window cannot take {text!r}: give LOW:HIGH, such as 1.30:1.50.", text=text)
+    )

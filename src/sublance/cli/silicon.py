@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from sublance.base.files import sole_update
+from sublance.base.languages import in_language, reworded
 from sublance.cli.output import AsJson, print_json, progress_shown
 from sublance.cli.plant import Config, Files, Fitted, Folder, Update, fit_into, plant_commands
 
@@ -41,10 +42,12 @@ def forecast(
 
     with sole_update(folder) if update else nullcontext():
         furnace = silicon.load(folder)
-        casts = furnace.forecast(files or None, update=update)
+        # A frame keeps a message's text, which cannot be reworded later.
+        with in_language("en") if as_json else nullcontext():
+            casts = furnace.forecast(files or None, update=update)
         if update:
             save_folder(furnace.application, folder)
-    for note in furnace.notes:
+    for note in reworded(furnace.notes):
         print(note, file=sys.stderr)
     if as_json:
         print_json(casts.to_dicts())

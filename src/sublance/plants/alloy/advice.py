@@ -8,6 +8,7 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import listing
+from sublance.base.languages import _, reworded
 from sublance.plants.alloy import holds
 from sublance.plants.alloy.balance import Balance
 from sublance.plants.alloy.elements import spelled, terms_of
@@ -49,7 +50,7 @@ def advise_json(request: dict[str, Any]) -> dict[str, Any]:
     heat, found, is_equal, over_limit = _within_reach(whole, notes)
     kg, plan, sound = found.kg, asked.planned, 1 - asked.anchor.strays
     if found.programme and not found.programme.proven:
-        notes.append("The search ran out of time, so a slightly cheaper recipe may exist.")
+        notes.append(_("The search ran out of time, so a slightly cheaper recipe may exist."))
     notes += _on_nitrogen(asked, kg)
     chance_asked = asked.chance
     if plan is not None and is_equal:
@@ -75,7 +76,7 @@ def advise_json(request: dict[str, Any]) -> dict[str, Any]:
         "over_limit": over_limit,
         "chance_of_others": sound * heat.balance.chance(kg) if over_limit else None,
         "binding": limits,
-        "slips": list(asked.doubts.slips),
+        "slips": reworded(asked.doubts.slips),  # They were kept from a request in any language.
         "notes": notes,
     }
 
@@ -104,7 +105,12 @@ def _within_reach(whole: _Heat, notes: list[str]) -> tuple[_Heat, Found, bool, l
         notes[:] = of_others
         return others, found, is_equal, over
     named = listing([spelled(name) for name in over])
-    notes.append(f"Over its limit before alloying, and expected just inside it after: {named}.")
+    notes.append(
+        _(
+            "Over its limit before alloying, and expected just inside it after: {elements}.",
+            elements=named,
+        )
+    )
     return diluted, *recipe, []
 
 
@@ -124,15 +130,24 @@ def _recipe(heat: _Heat, notes: list[str]) -> tuple[Found, bool]:
         if not missed:
             return _equal(heat, plan, kept, notes), True
         notes.append(
-            f"The planned recipe is expected to miss the window of {listing(missed)}, so this is "
-            "not its equal, but a recipe that meets the window."
+            _(
+                "The planned recipe is expected to miss the window of {elements}, so this is not "
+                "its equal, but a recipe that meets the window.",
+                elements=listing(missed),
+            )
         )
     for element, aim in asked.aims.items():
         aimed = heat.programme([*kept, *holds.of_aim(asked, balance, element)])
         if aimed.solve(steps=aimed.has_steps, aim="any") is not None:
             kept = list(aimed.holds)
         else:
-            notes.append(f"No recipe takes {spelled(element)} to its aim of {aim:g} %.")
+            notes.append(
+                _(
+                    "No recipe takes {element} to its aim of {aim:g} %.",
+                    element=spelled(element),
+                    aim=aim,
+                )
+            )
     if (found := heat.cheapest(kept, chance)) is None:
         raise conflict(asked, balance, heat.programme(kept))
     return found, False
@@ -144,9 +159,19 @@ def _usual_helpers(heat: _Heat, notes: list[str]) -> list[Hold]:
         return []
     named, programme = listing(list(heat.asked.anchor.least_kg)), heat.programme(kept)
     if programme.solve(steps=programme.has_steps, aim="any") is None:
-        notes.append(f"The window leaves no room for the {named} that this grade usually gets.")
+        notes.append(
+            _(
+                "The window leaves no room for the {elements} that this grade usually gets.",
+                elements=named,
+            )
+        )
         return []
-    notes.append(f"It keeps the {named} that nine in ten heats of this grade got, as stock allows.")
+    notes.append(
+        _(
+            "It keeps the {elements} that nine in ten heats of this grade got, as stock allows.",
+            elements=named,
+        )
+    )
     return kept
 
 
@@ -157,8 +182,16 @@ def _equal(heat: _Heat, plan: Floats, kept: list[Hold], notes: list[str]) -> Fou
     found = heat.cheapest(kept, min(balance.chance(plan), _CERTAIN))
     is_off = ~_can_be_supplied(asked, plan)
     if is_off.any() or plan.sum() > asked.total_kg:
-        names = listing([asked.alloys.names[i] for i in np.flatnonzero(is_off)]) or "the total"
-        notes.append(f"The planned recipe is outside the stock or the limits of {names}.")
+        if is_off.any():
+            names = listing([asked.alloys.names[i] for i in np.flatnonzero(is_off)])
+            notes.append(
+                _(
+                    "The planned recipe is outside the stock or the limits of {alloys}.",
+                    alloys=names,
+                )
+            )
+        else:
+            notes.append(_("The planned recipe weighs more than may be added in all."))
         if found is None:
             raise conflict(asked, balance, heat.programme(kept))
         return found
@@ -188,7 +221,12 @@ def _on_nitrogen(asked: Request, kg: Floats) -> list[str]:
     ours, planned = (float(asked.alloys.content("N") @ each) for each in (kg, asked.planned))
     if not (less := round(100 * (1 - ours / planned)) if planned > ours else 0):
         return []
-    return [f"It brings {less} % less nitrogen than the plan, which this grade's practice allows."]
+    return [
+        _(
+            "It brings {share} % less nitrogen than the plan, which this grade's practice allows.",
+            share=less,
+        )
+    ]
 
 
 def _described(asked: Request, balance: Balance, kg: Floats) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.base.options import as_plain, fault_of, refuse_unknown, table_of
 from sublance.plants.alloy.advice import advise_json
 from sublance.plants.alloy.alloys import Alloys
@@ -25,13 +26,15 @@ def advise_shop(options: Json, request: Json) -> Json:
     heat, practice = _checked(request), options["practice"]
     if "yield" in heat:
         if "yields" in heat:
-            raise SublanceError("yield and yields mean the same: give one of them.")
+            raise SublanceError(_("yield and yields mean the same: give one of them."))
         heat["yields"] = heat.pop("yield")
     records = heat.pop("alloys", practice.get("alloys"))
     if records is None:
         raise SublanceError(
-            "This shop was fitted by a release that did not keep its alloy list: send the list as "
-            "alloys, or fit the shop again."
+            _(
+                "This shop was fitted by a release that did not keep its alloy list: send the "
+                "list as alloys, or fit the shop again."
+            )
         )
     steel_kg = heat.pop("steel_kg")
     overruling = {key: heat.pop(key) for key in _OVERRULING if key in heat}
@@ -49,8 +52,16 @@ def advise_among(shops: Mapping[str, Json], request: Json) -> Json:
     name = request.pop("shop", None)
     if name is not None:
         if not isinstance(name, str) or name not in shops:
-            served = f"They are: {listing(list(shops))}." if shops else "None is served."
-            raise SublanceError(f"There is no shop {name!r:.80}. {served}")
+            asked = repr(name)[:80]
+            if not shops:
+                raise SublanceError(_("There is no shop {shop}. None is served.", shop=asked))
+            raise SublanceError(
+                _(
+                    "There is no shop {shop}. They are: {shops}.",
+                    shop=asked,
+                    shops=listing(list(shops)),
+                )
+            )
         return advise_shop(shops[name], request)
 
     if shops and any(key in SHOP_OPTIONS and key not in PLAIN_KEYS for key in request):
@@ -66,15 +77,19 @@ def advise_among(shops: Mapping[str, Json], request: Json) -> Json:
 def _only_shop(shops: Mapping[str, Json]) -> Json:
     if len(shops) > 1:
         raise SublanceError(
-            "This request needs a shop's yields, alloys or grades, and several shops are served: "
-            f"name one of {listing(list(shops))} as shop."
+            _(
+                "This request needs a shop's yields, alloys or grades, and several shops are "
+                "served: name one of {shops} as shop.",
+                shops=listing(list(shops)),
+            )
         )
     return next(iter(shops.values()))
 
 
 def _checked(request: Json) -> Json:
     """A null counts as a key that was left out."""
-    refuse_unknown([str(key)[:40] for key in request], SHOP_OPTIONS, "The request", "key")
+    if unknown := [str(key)[:40] for key in request if key not in SHOP_OPTIONS]:
+        refuse_unknown(unknown, SHOP_OPTIONS, _("The request"), "key")
     given = {key: as_plain(value) for key, value in request.items() if value is not None}
     try:
         # Only as JSON does strict checking take a list for a number and its spread.

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,11 @@ import polars as pl
 
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import N_, _
 from sublance.base.names import fold, match
 from sublance.io.order import texts
 from sublance.io.reading import Source, Table, read_tables
 from sublance.plants.alloy.elements import (
-    ELEMENTS,
     HIGHEST,
     LOWEST,
     checked_symbol,
@@ -29,6 +30,10 @@ MAIN_CONTENT = 0.05
 """Below this fraction of an alloy, an element only comes along with others."""
 SUPPLY = {"stock_kg": math.inf, "max_kg": math.inf, "min_kg": 0.0, "step_kg": 0.0, "always_kg": 0.0}
 """What may limit an alloy, each with the value that sets no limit."""
+_PRICE_OF = N_("The price of {alloy} in {source!r}")
+_YIELD_OF = N_("The {element} yield of {alloy} in {source!r}")
+_LIMIT_OF = N_("{key} of {alloy} in {source!r}")
+_FRACTION_OF = N_("The {element} fraction of {alloy} in {source!r}")
 KG_IN = dict.fromkeys(("kg", "кг", "公斤", "千克"), 1.0) | dict.fromkeys(("t", "т", "吨"), 1000.0)
 _SUPPLY_WORDS = {key.removesuffix("_kg"): key for key in SUPPLY}
 _SUPPLY_WORDS |= dict.fromkeys(("库存", "остаток", "запас"), "stock_kg")
@@ -59,42 +64,61 @@ class Alloys:
     """What was not understood of the list's file."""
 
     @classmethod
-    def of(cls, records: Any, source: str = "the alloy list") -> "Alloys":
+    def of(cls, records: Any, source: str = "alloys") -> "Alloys":
         """From entries such as `{"alloy": "FeMn", "Mn": 0.75, "price": 7000}`."""
         if not isinstance(records, list) or not 0 < len(records) <= MOST_ALLOYS:
-            raise SublanceError(f"Give from 1 to {MOST_ALLOYS} alloys as a list in {source}.")
+            raise SublanceError(
+                _(
+                    "Give {source!r} as a list of 1 to {most} alloys.",
+                    source=source,
+                    most=MOST_ALLOYS,
+                )
+            )
         count = len(records)
         supply = {key: np.full(count, default) for key, default in SUPPLY.items()}
         found, seen = cls([], np.zeros(count), {}, supply), set()
         for index, record in enumerate(records):
             name = record.get("alloy") if isinstance(record, Mapping) else None
             if not isinstance(name, str) or not name.strip() or len(name) > 200:
-                raise SublanceError(f"Entry {index + 1} of {source} needs a name, as 'alloy'.")
+                raise SublanceError(
+                    _(
+                        "Entry {place} of {source!r} needs a name, as 'alloy'.",
+                        place=index + 1,
+                        source=source,
+                    )
+                )
             if fold(name) in seen:
-                raise SublanceError(f"{name} is in {source} twice: give each its own name.")
+                raise SublanceError(
+                    _(
+                        "{alloy} is in {source!r} twice: give each its own name.",
+                        alloy=name,
+                        source=source,
+                    )
+                )
             seen.add(fold(name))
             found.names.append(name)
-            found._enter(index, record, f"{name} in {source}")
+            found._enter(index, record, source)
         return found
 
-    def _enter(self, index: int, record: Mapping[str, Any], where: str) -> None:
-        self.price[index] = number(record.get("price"), f"The price of {where}", 0, 1e18)
+    def _enter(self, index: int, record: Mapping[str, Any], source: str) -> None:
+        alloy, count = self.names[index], len(self.price)
+        checked = partial(number, alloy=alloy, source=source)
+        self.price[index] = checked(record.get("price"), 0, 1e18, _PRICE_OF)
         for key, value in record.items():
             if key in ("alloy", "price") or value is None:
                 continue
             if key == "yield":
-                for element, own in by_element(value, f"the yield of {where}").items():
-                    column = self.yields.setdefault(element, np.full(len(self.price), np.nan))
-                    column[index] = number(own, f"The {element} yield of {where}", 0, HIGHEST_YIELD)
-                continue
-            if key in SUPPLY:
+                for element, own in by_element(value, f"{source}: {alloy}.yield").items():
+                    column = self.yields.setdefault(element, np.full(count, np.nan))
+                    column[index] = checked(own, 0, HIGHEST_YIELD, _YIELD_OF, element=element)
+            elif key in SUPPLY:
                 least = 1e-3 if key == "step_kg" and value else 0
-                self.supply[key][index] = number(value, f"{key} of {where}", least, 1e9)
-                continue
-            element = key if key in ELEMENTS else checked_symbol(key, where)
-            if element not in self.contents:
-                self.contents[element] = np.zeros(len(self.price))
-            self.contents[element][index] = number(value, f"The {key} fraction of {where}", 0, 1)
+                self.supply[key][index] = checked(value, least, 1e9, _LIMIT_OF, key=key)
+            else:
+                element = checked_symbol(key, f"{source}: {alloy}")
+                if element not in self.contents:
+                    self.contents[element] = np.zeros(count)
+                self.contents[element][index] = checked(value, 0, 1, _FRACTION_OF, element=key)
 
     def content(self, element: str) -> Floats:
         """Iron is the balance, unless the list gives it."""
@@ -139,23 +163,28 @@ class Alloys:
                 records[index].setdefault("yield", {})[element] = float(own[index])
         return records
 
-    def place(self, name: str, where: str) -> int:
+    def place(self, name: str, key: str) -> int:
+        """The alloy's place in the list. A refusal says under which `key` it was named."""
         if (found := match(name, self.names)) is None:
             raise SublanceError(
-                f"{where} names {name[:80]!r}, which is not in the alloy list: "
-                f"{listing(self.names, 30)}."
+                _(
+                    "{key!r} names {alloy!r}, which is not in the alloy list: {alloys}.",
+                    key=key,
+                    alloy=name[:80],
+                    alloys=listing(self.names, 30),
+                )
             )
         return self.names.index(found)
 
-    def with_yields(self, by_alloy: Mapping[str, Any], where: str) -> "Alloys":
+    def with_yields(self, by_alloy: Mapping[str, Any]) -> "Alloys":
         """The list with these yields, such as `{"FeSi75": {"Si": 0.8}}`, in place of its own."""
         if not by_alloy:
             return self
-        records = self.records()
+        records, key = self.records(), "alloy_yields"
         for name, own in by_alloy.items():
-            record = records[self.place(name, where)]
-            record["yield"] = record.get("yield", {}) | by_element(own, f"{where} of {name}")
-        return replace(self, yields=Alloys.of(records, where).yields)
+            record = records[self.place(name, key)]
+            record["yield"] = record.get("yield", {}) | by_element(own, f"{key}.{name}")
+        return replace(self, yields=Alloys.of(records, key).yields)
 
     def with_differences(
         self, element: str, common: float, differences: Mapping[str, float]
@@ -180,13 +209,23 @@ def read_alloys(source: Source) -> Alloys:
     named = sorted(others, key=lambda c: (table.frame[c].dtype != pl.String, not _NAME.search(c)))
     if len(prices) != 1 or not elements or not named:
         raise SublanceError(
-            f"{table.name} needs a column of names, one for each element and one for the price, "
-            f"as in alloy,C,Mn,price. Its columns are: {listing(headings, 30)}."
+            _(
+                "{source} needs a column of names, one for each element and one for the price, as "
+                "in alloy,C,Mn,price. Its columns are: {columns}.",
+                source=table.name,
+                columns=listing(headings, 30),
+            )
         )
     for name in headings:
         element = _element_of(name.removesuffix("_2"))
         if element and any(elements[other] == element for other in elements if other != name):
-            raise SublanceError(f"{table.name} has two columns for {element}: keep one.")
+            raise SublanceError(
+                _(
+                    "{source} has two columns for {element}: keep one.",
+                    source=table.name,
+                    element=element,
+                )
+            )
     columns = _fractions(table, elements)
     price = f"{prices[0]} {table.units.get(prices[0], '')}"
     columns["price"] = _numbers(table, prices[0]) * (1000 if _A_KILOGRAM.search(price) else 1)
@@ -206,8 +245,12 @@ def read_alloys(source: Source) -> Alloys:
     alloys.currency = _currency(price)
     if unread:
         alloys.notes.append(
-            f"Not understood in {table.name}, and so not used: {listing(unread, 30)}. An "
-            "element's column is headed as in Mn, Mn % or C max %."
+            _(
+                "Not understood in {source}, and so not used: {columns}. An element's column is "
+                "headed as in Mn, Mn % or C max %.",
+                source=table.name,
+                columns=listing(unread, 30),
+            )
         )
     return alloys
 
@@ -254,11 +297,17 @@ def _numbers(table: Table, heading: str) -> Floats:
     values = table.numbers(heading)
     cells = zip(texts(table, heading), values, table.rows, strict=True)
     words = {word: row for word, value, row in cells if np.isnan(value)}
-    words |= {word: row for word, (_, row) in table.rejected.get(heading, {}).items()}
+    words |= {word: row for word, (_count, row) in table.rejected.get(heading, {}).items()}
     for word, row in words.items():
         if not is_blank(word):
             raise SublanceError(
-                f"{table.name}, row {row}, has {word!r} for {heading}: give one number or a blank."
+                _(
+                    "{source}, row {row}, has {cell!r} for {column}: give one number or a blank.",
+                    source=table.name,
+                    row=row,
+                    cell=word,
+                    column=heading,
+                )
             )
     return values
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from sublance.base.errors import listing
+from sublance.base.languages import _, joined
 from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.checked_list import checked_list
 from sublance.plants.alloy.elements import spelled, terms_of
 from sublance.plants.alloy.habit import Habit
 from sublance.plants.alloy.request import aims_of, recipe_of
-from sublance.plants.alloy.values import Uncertain, uncertain, windows_of
+from sublance.plants.alloy.values import Uncertain, initial_content, steel_weight, windows_of
 from sublance.plants.alloy.windows import inside, target_of
 
 _WORTH_A_WORD = 2.0  # standard deviations from the usual dose
@@ -36,8 +37,8 @@ class Anchoring:
         self._habits = {element: Habit(**habit) for element, habit in habits.items()}
         self._differences = practice["yield_differences"]
         self._listed = checked_list(request["alloys"]).alloys
-        self._steel_kg = uncertain(request["steel_kg"], "The steel's weight in kg", 1, 1e7).mean
-        self._windows = windows_of(request["window"], "the window")
+        self._steel_kg = steel_weight(request["steel_kg"]).mean
+        self._windows = windows_of(request["window"])
         self._aims = aims_of(request.get("aim", {}), self._windows)
         self._plan = None
         if request.get("planned"):
@@ -61,7 +62,7 @@ class Anchoring:
                     assumed.append(f"{element} {initial[element][0]:.3g} %")
             if habit is None or element not in initial:
                 continue
-            start = uncertain(initial[element], f"The initial {element}", 0, 100)
+            start = initial_content(initial[element], element)
             if not is_given:  # The habit's spread holds this already, as far as its heats had none.
                 start = Uncertain(start.mean, start.spread * math.sqrt(habit.end_points))
             if element in yields and self._plan is not None:
@@ -72,7 +73,9 @@ class Anchoring:
                 mean, spread = self._unalloyed(element, habit, start)
                 initial[element] = [max(mean, 0.0), spread]
         if assumed:
-            self.notes.append(f"Not given, so taken as usual: {listing(assumed)}.")
+            self.notes.append(
+                _("Not given, so taken as usual: {contents}.", contents=listing(assumed))
+            )
         alloys = self._listed
         for element in yields.keys() - typed_yields.keys():
             alloys = self._with_differences(alloys, element)
@@ -141,11 +144,19 @@ class Anchoring:
         hidden = habit.compensation * abs(departure)
         if abs(departure) <= _WORTH_A_WORD * habit.dose_spread or hidden < habit.planned_spread:
             return
-        taken = "the melter is taken to have a reason" if trust == 1 else "check it"
-        self.notes.append(
-            f"The plan gives {abs(departure):.2g} points {'more' if departure > 0 else 'less'} "
-            f"{spelled(element)} than is usual for such a heat: {taken}."
-        )
+        gaps = {"points": abs(departure), "element": spelled(element)}
+        if departure > 0:
+            unusual = _(
+                "The plan gives {points:.2g} points more {element} than is usual for such a heat.",
+                **gaps,
+            )
+        else:
+            unusual = _(
+                "The plan gives {points:.2g} points less {element} than is usual for such a heat.",
+                **gaps,
+            )
+        taken = _("The melter is taken to have a reason.") if trust == 1 else _("Check the plan.")
+        self.notes.append(joined([unusual, taken]))
 
     def _anchor(self, finals: dict[str, list[float]]) -> dict[str, Any]:
         is_planned, least = self._plan is not None, {}

@@ -9,9 +9,9 @@ import polars as pl
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
+from sublance.base.languages import _
 from sublance.io.frames import Data
 from sublance.io.reading import Source
-from sublance.plants.alloy import wording
 from sublance.plants.alloy.config import FEWEST_OF_A_GRADE, grade_windows
 from sublance.plants.alloy.heats import Heats, read_heats
 from sublance.plants.alloy.history import yields_of
@@ -19,10 +19,12 @@ from sublance.plants.alloy.practice import with_learned_yields
 from sublance.plants.alloy.slips import doubtful_prices, slips
 from sublance.plants.alloy.swap import Swap
 from sublance.plants.alloy.swap_summary import swap_summary, without_idle_moves
+from sublance.plants.alloy.wording.audit import audit_text
 from sublance.training.fillings import resolution
 
 _LOWER_BY = 0.25  # of the way from a grade's mean to its lowest limit
 _SAMPLED_HEATS = 100
+_WORTH_A_TRIAL = 0.005  # of the cost; less is lost in the changes of prices and analyses
 
 
 class Audit:
@@ -33,7 +35,9 @@ class Audit:
         self.audited = heats.additions_kg.sum(axis=1) > 0  # and so not where a dose is unknown
         used, largest = heats.additions_kg[self.audited], heats.largest_doses_kg
         if not (used @ alloys.price).any() or not any(map(np.any, alloys.contents.values())):
-            raise SublanceError(f"No heat of {heats.table.name} has priced additions to audit.")
+            raise SublanceError(
+                _("No heat of {source} has priced additions to audit.", source=heats.table.name)
+            )
         doubtful = doubtful_prices(alloys)
         held = np.isin(alloys.names, list(doubtful))
         usage = np.mean(used > 0, axis=0)
@@ -46,12 +50,14 @@ class Audit:
             kg @ alloys.price / 1000 for kg in (used, swapped, with_none_held)
         )
         self._swapped = swapped
+        saving = float(1 - self.cheapest.sum() / self.cost.sum())
         self.summary: dict[str, Any] = {
+            "verdict": "better" if saving >= _WORTH_A_TRIAL else "no-better",
             "heats": len(used),
             "left_out": int((~self.audited).sum()),
             "cost": float(self.cost.mean()),
             "cheapest": float(self.cheapest.mean()),
-            "saving": float(1 - self.cheapest.sum() / self.cost.sum()),
+            "saving": saving,
             "held": list(doubtful),
             "saving_if_prices_hold": float(1 - at_listed_prices.sum() / self.cost.sum()),
             **swap_summary(alloys, used, swapped),
@@ -72,12 +78,14 @@ class Audit:
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""
-        from sublance.plants.alloy.report import write_audit
+        from sublance.plants.alloy.reports.audit import write_audit
 
-        write_audit(self.heats, self.summary, self.cost, self.cheapest, path, simulated)
+        priced = self.cost > 0
+        saved = (1 - self.cheapest[priced] / self.cost[priced]).clip(0)
+        write_audit(self.heats.table.name, self.summary, saved, path, simulated)
 
     def __str__(self) -> str:
-        return wording.audit_text(self.summary)
+        return audit_text(self.summary)
 
 
 def audit(data: Data, alloys: Source, config: PathLike | None = None) -> Audit:

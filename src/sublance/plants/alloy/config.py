@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import N_, _
 from sublance.base.lengths import Length, as_delay
 from sublance.base.names import match
 from sublance.base.options import Option
@@ -24,7 +25,7 @@ from sublance.plants.alloy.elements import (
     symbol_of,
 )
 from sublance.plants.alloy.request import CHANCE, CHANCES
-from sublance.plants.alloy.values import Windows, by_element, number, windows_of
+from sublance.plants.alloy.values import Windows, by_element, initial_content, windows_of
 from sublance.plants.config import Column, PlantConfig, Role, Schema
 
 FEWEST_OF_A_GRADE = 30
@@ -40,110 +41,136 @@ _ORDER_WORDS = r"order|spec(ification)?|limit|ppm|订单|内控|заказ\w*"
 # A median below this cannot be in per cent, so the column holds fractions.
 _LEAST_PER_CENT = {"C": 0.008, "Mn": 0.025, "P": 0.001, "S": 0.0008}
 _LEAST_FINAL_PER_CENT = {"Si": 0.008, "V": 0.001}
-_BY_ALLOY = 'For all alloys as { "*" = 5 }, or by name.'
 
 SCHEMA = Schema(
     "alloy",
     {
-        "time": Role("When the heat was tapped."),
+        "time": Role(N_("When the heat was tapped.")),
         "heat": Role(
-            "The heat's number. Without a time, it orders the rows.",
+            N_("The heat's number. Without a time, it orders the rows."),
             r"^heat[\W_]*(no|number|id)?\W*$|炉号|炉次|熔炼号|плавк[аи]\W*$",
         ),
-        "grade": Role("The steel grade.", r"grade|钢号|牌号|марка"),
+        "grade": Role(N_("The steel grade."), r"grade|钢号|牌号|марка"),
         "steel": Role(
-            "The steel's weight.",
+            N_("The steel's weight."),
             r"(steel|heat|tap).*(weight|mass|kg|\bt\b|_t$)|^weight|钢水.*[重量]|出钢量"
             r"|(вес|масса).*(стал|плав|металл)|^(вес|масса)\W*(кг|т)?\W*$",
             required=True,
             units={"kg": 1.0, "t": 1000.0},
             usual=(1000, 500_000),
         ),
-        "temperature": Role("The end-point temperature.", r"temp|温度|температур"),
+        "temperature": Role(N_("The end-point temperature."), r"temp|温度|температур"),
         "slag_mn": Role(
-            "Manganese in the furnace's final slag, if it is known before the steel's analysis.",
+            N_(
+                "Manganese in the furnace's final slag, if it is known before the steel's analysis."
+            ),
             r"slag.*mn|mn.*slag|渣.*(mn|锰)|mn.*шлак",
         ),
-        "inputs": Role("Other columns known at tapping, for the default sensors.", shape="list"),
+        "inputs": Role(
+            N_("Other columns known at tapping, for the default sensors."), shape="list"
+        ),
         "initial": Role(
-            "Each element before alloying, at the end point.",
+            N_("Each element before alloying, at the end point."),
             required=True,
             shape="keyed",
             units=_CONTENT,
         ),
-        "final": Role("Each element after alloying.", required=True, shape="keyed", units=_CONTENT),
+        "final": Role(
+            N_("Each element after alloying."), required=True, shape="keyed", units=_CONTENT
+        ),
         "lowest": Role(
-            "Where each heat has its own order: the lowest content of each element.",
+            N_("Where each heat has its own order: the lowest content of each element."),
             shape="keyed",
             units=_CONTENT,
         ),
-        "highest": Role("The highest, also of Ceq.", shape="keyed", units=_CONTENT),
-        "aim": Role("The content to aim at.", shape="keyed", units=_CONTENT),
+        "highest": Role(
+            N_("The highest content of each element that the heat's order allows, and of Ceq."),
+            shape="keyed",
+            units=_CONTENT,
+        ),
+        "aim": Role(
+            N_("The content of each element that the heat's order aims at."),
+            shape="keyed",
+            units=_CONTENT,
+        ),
         "additions": Role(
-            "Each alloy's column, where that is not named as in the alloy list.",
+            N_("Each alloy's column, where that is not named as in the alloy list."),
             shape="keyed",
             units={"kg": 1.0, "t": 1000.0},
         ),
     },
     {
         "elements": Option(
-            list[str], ["C", "Mn"], "The elements for `yields` and for the sensors."
+            list[str], ["C", "Mn"], N_("The elements for `yields` and for the sensors.")
         ),
         "weight": Option(
             Literal["final", "tapped"],
             "final",
-            "Is the steel weighed 'final' or as 'tapped', before alloying?",
+            N_("Is the steel weighed 'final' or as 'tapped', before alloying?"),
         ),
         "assumed_initial": Option(
-            dict[str, float], {}, "Per cent, for elements with no end-point column."
+            dict[str, float], {}, N_("Per cent, for elements with no end-point column.")
         ),
         "grades": Option(
             dict[str, dict[str, Any]],
             {},
-            "Each grade's window in per cent, as { B500 = { C = [0.19, 0.24], Ceq = [0, 0.52] } }."
-            "\nA draft holds the middle 98 % of your heats: put your own limits in.",
+            N_(
+                "Each grade's window in per cent, as { B500 = "
+                "{ C = [0.19, 0.24], Ceq = [0, 0.52] } }.\nA draft holds the middle 98 % of your "
+                "heats: put your own limits in."
+            ),
         ),
         "chance": Option(
             float,
             CHANCE,
-            "The chance of being on grade that advice aims at.",
+            N_("The chance of being on grade that advice aims at."),
             low=CHANCES[0],
             high=CHANCES[1],
         ),
         "alloy_yields": Option(
             dict[str, dict[str, float]],
             {},
-            'Yields that you know to differ by alloy, as { "Silicon carbide" = { Si = 0.7 } }.',
+            N_('Yields that you know to differ by alloy, as { "Silicon carbide" = { Si = 0.7 } }.'),
         ),
-        "step_kg": Option(dict[str, float], {}, f"The weighing step. {_BY_ALLOY}"),
+        "step_kg": Option(
+            dict[str, float],
+            {},
+            N_('The weighing step. For all alloys as { "*" = 5 }, or by name.'),
+        ),
         "min_kg": Option(
-            dict[str, float], {}, "The least that a bin can deliver, if it is used at all."
+            dict[str, float], {}, N_("The least that a bin can deliver, if it is used at all.")
         ),
         "max_kg": Option(
-            dict[str, float], {}, "The most that a bin can deliver. After `fit`: the most you use."
+            dict[str, float],
+            {},
+            N_("The most that a bin can deliver. After `fit`: the most you use."),
         ),
-        "stock_kg": Option(dict[str, float], {}, "What is in stock."),
+        "stock_kg": Option(dict[str, float], {}, N_("What is in stock.")),
         "always_kg": Option(
-            dict[str, float], {}, "What every heat gets at the least, such as its deoxidiser."
+            dict[str, float], {}, N_("What every heat gets at the least, such as its deoxidiser.")
         ),
         "total_kg": Option(
-            float, 0.0, "The most to add to one heat. 0 is a fifth of the steel.", low=0, high=1e7
+            float,
+            0.0,
+            N_("The most to add to one heat. 0 is a fifth of the steel."),
+            low=0,
+            high=1e7,
         ),
         "delay": Option(
             Length,
             "1",
-            "How late the lab is: heats, or a duration such as '45min'.",
+            N_("How late the lab is: heats, or a duration such as '45min'."),
             before=as_delay,
         ),
         "test": Option(
             float,
             0.3,
-            "The share of the analysed heats, the latest, to test on.",
+            N_("The share of the analysed heats, the latest, to test on."),
             low=0.05,
             high=0.9,
         ),
     },
-    unplaced="Those named as in the alloy list are its additions, and the others are not used.",
+    unplaced=N_("Those named as in the alloy list are its additions, and the others are not used."),
 )
 
 
@@ -224,26 +251,26 @@ def usual_windows(table: Table, columns: dict[str, Any], elements: list[str]) ->
 
 
 def analyses(config: PlantConfig, stage: str) -> dict[str, Column]:
-    return by_element(config.columns[stage], f"[columns.{stage}]")
+    return by_element(config.columns[stage], f"columns.{stage}")
 
 
 def elements_of(config: PlantConfig, chosen: Sequence[str] = ()) -> list[str]:
     names = chosen or config.settings["elements"]
     if not names:
-        raise SublanceError("Name at least one element in the configuration's `elements`.")
-    return list(dict.fromkeys(checked_symbol(name, "the elements") for name in names))
+        raise SublanceError(_("Name at least one element in the configuration's `elements`."))
+    return list(dict.fromkeys(checked_symbol(name, "elements") for name in names))
 
 
 def assumed_initial(config: PlantConfig) -> dict[str, float]:
     given = by_element(config.settings["assumed_initial"], "assumed_initial")
-    return {e: number(value, f"The assumed initial {e}", 0, 100) for e, value in given.items()}
+    return {element: initial_content(value, element).mean for element, value in given.items()}
 
 
 def stated_yields(config: PlantConfig, alloys: Alloys) -> Alloys:
-    return alloys.with_yields(config.settings["alloy_yields"], "alloy_yields")
+    return alloys.with_yields(config.settings["alloy_yields"])
 
 
 def grade_windows(config: PlantConfig, grade: str) -> Windows:
     """Empty for a grade that the configuration does not have."""
     name = match(grade, config.settings["grades"])
-    return {} if name is None else windows_of(config.settings["grades"][name], f"grade {name}")
+    return {} if name is None else windows_of(config.settings["grades"][name], f"grades.{name}")

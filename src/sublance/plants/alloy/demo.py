@@ -6,15 +6,18 @@ from pathlib import Path
 import polars as pl
 
 from sublance.base.files import write_text
+from sublance.base.languages import _
 from sublance.base.progress import Progress
 from sublance.io.writing import save_csv
 from sublance.plants import alloy
 from sublance.plants.alloy.alloys import read_alloys
 from sublance.plants.alloy.config import SCHEMA, elements_of
+from sublance.plants.alloy.folder import CONFIG
 from sublance.plants.alloy.heats import heats_in
 from sublance.plants.alloy.simulator import ALLOYS, Shop, shop_config
-from sublance.plants.alloy.wording import advice_text
+from sublance.plants.alloy.wording.advice import advice_text
 from sublance.plants.config import PlantConfig
+from sublance.plants.demo_text import demo_text
 from sublance.plants.draft import as_toml
 
 _FITTED_HEATS, _HEATS_BEFORE_NOW, _LATER_HEATS = 200, 36, 2000
@@ -33,16 +36,16 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
     audit = alloy.audit(heats, alloys, config)
     audit.report(audited, simulated=True)
     advice = ladle.advise(alloys, 80_000, grade="Rebar", initial={"C": 0.06, "Mn": 0.1})
-    files = f"{heats} --alloys {alloys} --config {config}"
-    return (
-        f"{ladle}\n\n{audit}\n\nAdvice for 80 t of Rebar:\n{advice_text(advice)}\n\n"
-        f"To do the same yourself:\n  sublance alloy fit {files} --out {out}\n"
-        f"  sublance alloy audit {files}\n"
-        f"  sublance alloy replay {files}\n"
-        f"  sublance alloy advise --fitted {out} --alloys {alloys} --grade Rebar "
-        "--steel-kg 80000 --initial C=0.06,Mn=0.10\n\n"
-        f"Open the reports in a browser: {report} and {audited}"
-    )
+    advised = "\n".join([_("Advice for 80 t of the grade Rebar:"), advice_text(advice)])
+    files = (heats, "--alloys", alloys, "--config", config)
+    heat = ("--grade", "Rebar", "--steel-kg", 80000, "--initial", "C=0.06,Mn=0.10")
+    commands = [
+        ("alloy", "fit", *files, "--out", out),
+        ("alloy", "audit", *files),
+        ("alloy", "replay", *files),
+        ("alloy", "advise", "--fitted", out, "--alloys", alloys, *heat),
+    ]
+    return demo_text([str(ladle), str(audit), advised], commands, [report, audited])
 
 
 def live_demo(
@@ -53,7 +56,7 @@ def live_demo(
     tapped = pl.Series("tapped", [now + step * _TAP_TO_TAP for step in steps])
     table, document = Shop(len(steps), seed).table().insert_column(0, tapped), shop_config()
     document["columns"]["time"] = tapped.name
-    config, folder = PlantConfig.of(document, SCHEMA, "The demo"), out / "simulated-alloy"
+    config, folder = PlantConfig.of(document, SCHEMA, CONFIG), out / "simulated-alloy"
     heats = heats_in([table[:_FITTED_HEATS]], read_alloys(ALLOYS), config)
     alloy.FittedLadle(heats, elements_of(config), progress).save(folder)
     return folder, [table[_FITTED_HEATS:]]

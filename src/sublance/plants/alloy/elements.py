@@ -3,33 +3,35 @@
 import re
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import N_, _
 
+# Each element's name, and the other words that a heading may have for it.
 _WORDS = {
-    "C": "carbon 碳 углерод",
-    "Mn": "manganese 锰 марганец",
-    "Si": "silicon 硅 кремний",
-    "P": "phosphorus 磷 фосфор",
-    "S": "sulphur sulfur 硫 сера",
-    "Al": "aluminium aluminum alt 铝 алюминий",
-    "Ca": "calcium 钙 кальций",
-    "V": "vanadium 钒 ванадий",
-    "N": "nitrogen 氮 азот",
-    "Cr": "chromium 铬 хром",
-    "Ni": "nickel 镍 никель",
-    "Cu": "copper 铜 медь",
-    "Mo": "molybdenum 钼 молибден",
-    "Nb": "niobium 铌 ниобий",
-    "Ti": "titanium 钛 титан",
-    "B": "boron 硼 бор",
-    "W": "tungsten 钨 вольфрам",
-    "Co": "cobalt 钴 кобальт",
-    "Mg": "magnesium 镁 магний",
-    "Ba": "barium 钡 барий",
-    "Zr": "zirconium 锆 цирконий",
-    "Ce": "cerium 铈 церий",
-    "Pb": "lead 铅 свинец",
-    "Sn": "tin 锡 олово",
-    "Fe": "iron 铁 железо",
+    "C": (N_("carbon"), "碳 углерод"),
+    "Mn": (N_("manganese"), "锰 марганец"),
+    "Si": (N_("silicon"), "硅 кремний"),
+    "P": (N_("phosphorus"), "磷 фосфор"),
+    "S": (N_("sulphur"), "sulfur 硫 сера"),
+    "Al": (N_("aluminium"), "aluminum alt 铝 алюминий"),
+    "Ca": (N_("calcium"), "钙 кальций"),
+    "V": (N_("vanadium"), "钒 ванадий"),
+    "N": (N_("nitrogen"), "氮 азот"),
+    "Cr": (N_("chromium"), "铬 хром"),
+    "Ni": (N_("nickel"), "镍 никель"),
+    "Cu": (N_("copper"), "铜 медь"),
+    "Mo": (N_("molybdenum"), "钼 молибден"),
+    "Nb": (N_("niobium"), "铌 ниобий"),
+    "Ti": (N_("titanium"), "钛 титан"),
+    "B": (N_("boron"), "硼 бор"),
+    "W": (N_("tungsten"), "钨 вольфрам"),
+    "Co": (N_("cobalt"), "钴 кобальт"),
+    "Mg": (N_("magnesium"), "镁 магний"),
+    "Ba": (N_("barium"), "钡 барий"),
+    "Zr": (N_("zirconium"), "锆 цирконий"),
+    "Ce": (N_("cerium"), "铈 церий"),
+    "Pb": (N_("lead"), "铅 свинец"),
+    "Sn": (N_("tin"), "锡 олово"),
+    "Fe": (N_("iron"), "铁 железо"),
 }
 ELEMENTS = tuple(_WORDS)
 TRAMPS = ("P", "S")
@@ -39,7 +41,11 @@ HELPERS = ("Al", "Ca", "Mg", "Ba", "N")
 CARBON_EQUIVALENT = {"C": 1, "Mn": 1 / 6} | dict.fromkeys(("Cr", "V", "Mo"), 1 / 5)
 CARBON_EQUIVALENT |= dict.fromkeys(("Cu", "Ni"), 1 / 15)
 
-_SYMBOLS = {w: e for e, words in _WORDS.items() for w in (e.lower(), *words.split())}
+_SYMBOLS = {
+    word: symbol
+    for symbol, (name, others) in _WORDS.items()
+    for word in (symbol.lower(), name, *others.split())
+}
 _SYMBOLS |= {"с": "C", "р": "P", "са": "Ca", "мо": "Mo"}  # typed on a Russian keyboard
 _DRESSING = re.compile(
     r"[(\[（]\s*(%|wt.*|мас.*|доли?.*|fraction)\s*[)\]）]|[%％]|含量|content|wt\b"
@@ -79,7 +85,14 @@ def checked_symbol(name: object, where: str, *, equivalent: bool = False) -> str
     if symbol := symbol_of(str(name)):
         return symbol
     known = listing([*ELEMENTS, "Ceq"] if equivalent else ELEMENTS, 30)
-    raise SublanceError(f"In {where}, {str(name)[:40]!r} is not an element. They are: {known}.")
+    raise SublanceError(
+        _(
+            "In {where!r}, {name!r} is not an element. They are: {elements}.",
+            where=where,
+            name=str(name)[:40],
+            elements=known,
+        )
+    )
 
 
 def spelled(symbol: str) -> str:
@@ -87,7 +100,8 @@ def spelled(symbol: str) -> str:
     >>> spelled("C")
     'carbon (C)'
     """
-    return f"{_WORDS[symbol].split()[0] if symbol in _WORDS else 'carbon equivalent'} ({symbol})"
+    name = _("carbon equivalent") if symbol == "Ceq" else _(_WORDS[symbol][0])
+    return _("{element} ({symbol})", element=name, symbol=symbol)
 
 
 def terms_of(limited: str) -> dict[str, float]:

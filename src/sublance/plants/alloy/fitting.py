@@ -9,7 +9,6 @@ from sublance.base.progress import Progress, silent
 from sublance.engine.parts.assembly import assembled
 from sublance.io.frames import Data
 from sublance.io.reading import Source
-from sublance.plants.alloy import wording
 from sublance.plants.alloy.config import elements_of
 from sublance.plants.alloy.folder import DEFAULT_MODEL, sensor_file
 from sublance.plants.alloy.heats import Heats, read_heats
@@ -18,6 +17,7 @@ from sublance.plants.alloy.ladle import Ladle
 from sublance.plants.alloy.practice import learn_practice
 from sublance.plants.alloy.sensors import try_element
 from sublance.plants.alloy.slips import slips
+from sublance.plants.alloy.wording.fit import fit_text
 from sublance.plants.sensor_files import save_apart
 
 
@@ -53,12 +53,12 @@ class FittedLadle(Ladle):
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""
-        from sublance.plants.alloy.report import write_fit
+        from sublance.plants.alloy.reports.fit import write_fit
 
         write_fit(self.heats, list(self.trials.values()), self.summary, path, simulated)
 
     def __str__(self) -> str:
-        return wording.fit_text(self.summary)
+        return fit_text(self.summary)
 
 
 def fit(

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.engine.application import Application
 from sublance.engine.outputs.contents import FinalContents
 from sublance.plants.alloy.config import SCHEMA, analyses, elements_of
@@ -37,8 +38,13 @@ def open_folder(folder: Path) -> Application:
     elements, finals = options["practice"]["elements"], analyses(config_of(options), "final")
     if lacking := [element for element in elements if element not in finals]:
         raise SublanceError(
-            f"{folder} has a sensor of {lacking[0]}, so [columns.final] in its {CONFIG} must name "
-            "that element's column."
+            _(
+                "{folder} has a sensor of {element}, so [columns.final] in its {config} must name "
+                "that element's column.",
+                folder=folder,
+                element=lacking[0],
+                config=CONFIG,
+            )
         )
     sensors = open_together([sensor_file(folder, element) for element in elements])
     others = [column.name for element, column in finals.items() if element not in elements]
@@ -63,6 +69,9 @@ def _options_in(folder: Path) -> dict[str, Any]:
         practice["elements"] = [each for each in possible if sensor_file(folder, each).is_file()]
     if not practice["elements"]:
         raise SublanceError(
-            f"{folder} has yields, but no sensors: `sublance alloy fit` writes them."
+            _(
+                "{folder} has yields, but no sensors: `sublance alloy fit` writes them.",
+                folder=folder,
+            )
         )
     return {"config": config.document, "practice": practice}

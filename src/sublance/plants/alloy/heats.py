@@ -10,6 +10,7 @@ import polars as pl
 from sublance.base.arrays import Bools, Floats, Ints, Texts
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
+from sublance.base.languages import _
 from sublance.base.names import match
 from sublance.io.formulas import PlantFormulas
 from sublance.io.frames import Data, sources_of
@@ -136,7 +137,7 @@ def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heat
     table = _heats_table(sources, config, ReadOptions(text=as_text))
     alloys = stated_yields(config, alloys)
     found = _addition_columns(table, alloys, config)
-    headings = [column.name for column, _ in found]
+    headings = [column.name for column, _place in found]
     written = table
     if any(name in table.rejected for name in headings):  # the reader blanks a word among numbers
         written = _heats_table(sources, config, ReadOptions(text=[*as_text, *headings]))
@@ -158,8 +159,14 @@ def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heat
     grades = np.array(texts(table, grade) if grade else [""] * count, object)
     orders = read_orders(table, config, grades)
     notes = [*alloys.notes, *rows.notes, *orders.notes]
-    if unused := [n for i, n in enumerate(alloys.names) if i not in {i for _, i in found}]:
-        notes.append(f"No column holds {listing(unused)}: if one does, see [columns.additions].")
+    used = {place for _column, place in found}
+    if unused := [name for place, name in enumerate(alloys.names) if place not in used]:
+        notes.append(
+            _(
+                "No column holds {alloys}: if one does, see [columns.additions].",
+                alloys=listing(unused),
+            )
+        )
     return Heats(
         table,
         config,
@@ -184,7 +191,11 @@ def _heats_table(sources: list[Source], config: PlantConfig, options: ReadOption
     holders = [table for table in tables if table.find(steel)] or tables[:1]
     if len(holders) > 1:
         raise SublanceError(
-            f"{holders[0].name} and {holders[1].name} both hold heats, but their columns differ."
+            _(
+                "{first} and {second} both hold heats, but their columns differ.",
+                first=holders[0].name,
+                second=holders[1].name,
+            )
         )
     return holders[0]
 
@@ -204,7 +215,7 @@ def _addition_columns(
     found = {}
     for name, column in config.columns["additions"].items():
         heading = table.column(column.name)
-        found[heading] = (column._replace(name=heading), alloys.place(name, "additions"))
+        found[heading] = (column._replace(name=heading), alloys.place(name, "columns.additions"))
     for heading in (name for name in table.frame.columns if name not in (*found, *table.times)):
         # The reader numbers a repeated heading, which is a second bin of the same alloy.
         stem = re.sub(r"_\d+$", "", heading)
@@ -218,7 +229,11 @@ def _addition_columns(
             )
     if not found:
         raise SublanceError(
-            f"No column of {table.name} is named after an alloy ({listing(alloys.names, 5)}): "
-            "name the columns under [columns.additions]."
+            _(
+                "No column of {source} is named after an alloy ({alloys}): name the columns under "
+                "[columns.additions].",
+                source=table.name,
+                alloys=listing(alloys.names, 5),
+            )
         )
     return list(found.values())

@@ -9,6 +9,7 @@ import polars as pl
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
+from sublance.base.languages import _, joined
 from sublance.io.frames import Data
 from sublance.io.reading import Source
 from sublance.plants.alloy.config import elements_of
@@ -35,45 +36,73 @@ class Yields:
         return np.any(list(self.impossible.values()), axis=0)
 
     @property
+    def is_doubtful(self) -> Bools:
+        return np.any(list(self.doubtful.values()), axis=0)
+
+    @property
     def usable(self) -> Floats:
         """Doubtful heats stay in: without them the spread would look smaller than it is."""
         return np.where(self.is_impossible, np.nan, self.values)
 
 
 def yields_of(heats: Heats, element: str) -> Yields:
-    for stage, analyses in (("final", heats.final), ("initial", heats.initial)):
-        if element not in analyses:
-            other = ", or a value under assumed_initial" if stage == "initial" else ""
-            raise SublanceError(
-                f"The yield of {spelled(element)} needs a column under [columns.{stage}]{other}."
+    if element not in heats.final:
+        raise SublanceError(
+            _(
+                "The yield of {element} needs a column under [columns.final].",
+                element=spelled(element),
             )
+        )
+    if element not in heats.initial:
+        raise SublanceError(
+            _(
+                "The yield of {element} needs a column under [columns.initial], or a value under "
+                "assumed_initial.",
+                element=spelled(element),
+            )
+        )
     initial, final = heats.initial[element], heats.final[element]
     values = heats.yield_at(element, final)
     if not np.isfinite(values).any():
         raise SublanceError(
-            f"No heat of {heats.table.name} has a weight, both analyses and an addition of "
-            f"{spelled(element)}, so it has no yield."
+            _(
+                "No heat of {source} has a weight, both analyses and an addition of {element}, so "
+                "it has no yield.",
+                source=heats.table.name,
+                element=spelled(element),
+            )
         )
     low, middle, high = np.nanquantile(values, [0.25, 0.5, 0.75])
     if not LOWEST_YIELD < middle < HIGHEST_YIELD:
         raise SublanceError(
-            f"The median yield of {spelled(element)} comes out as {middle:.3g}: check the units of "
-            "its analyses, the weight and the additions, and that every alloy's column is found."
+            _(
+                "The median yield of {element} comes out as {median:.3g}: check the units of its "
+                "analyses, the weight and the additions, and that every alloy's column is found.",
+                element=spelled(element),
+                median=middle,
+            )
         )
     added = heats.added_kg(element)
-    impossible = {
-        "the weight is far from this plant's": heats.has_odd_weight,
-        f"{element} yield below 0": values < 0,
-        f"{element} yield over {HIGHEST_YIELD}": values > HIGHEST_YIELD,
-        f"{element} more than doubled with none added": (added == 0) & (final > 2 * initial + 0.01),
+    has_doubled = (added == 0) & (final > 2 * initial + 0.01)
+    impossible: dict[str, Bools] = {
+        _("the weight is far from this plant's"): heats.has_odd_weight,
+        _("{element} yield below 0", element=element): values < 0,
+        _("{element} yield over {limit}", element=element, limit=HIGHEST_YIELD): values
+        > HIGHEST_YIELD,
+        _("{element} more than doubled with none added", element=element): has_doubled,
     }
-    far = np.abs(values - middle) > max(_FAR * (high - low) / _QUARTILE_RANGE, 0.05)
-    doubtful = {
-        f"{element} yield over 1": (values > 1) & (values <= HIGHEST_YIELD),
-        f"{element} yield far below the others": far & (values < middle) & (values >= 0),
-        f"end-point {element} is 0 or less": (initial <= 0) & (np.mean(initial > 0) > 0.1),
-        "an addition is not a weight": np.isnan(added),
-        "the heat's number is repeated": pl.Series(heats.names).is_duplicated().to_numpy(),
+    is_over_1 = (values > 1) & (values <= HIGHEST_YIELD)
+    is_far_below = (values >= 0) & (
+        middle - values > max(_FAR * (high - low) / _QUARTILE_RANGE, 0.05)
+    )
+    # An end point of 0 is no surprise for an element that the blow burns out of nearly every heat.
+    lacks_end_point = (initial <= 0) & (np.mean(initial > 0) > 0.1)
+    doubtful: dict[str, Bools] = {
+        _("{element} yield over {limit}", element=element, limit=1): is_over_1,
+        _("{element} yield far below the others", element=element): is_far_below,
+        _("end-point {element} is 0 or less", element=element): lacks_end_point,
+        _("an addition is not a weight"): np.isnan(added),
+        _("the heat's number is repeated"): pl.Series(heats.names).is_duplicated().to_numpy(),
     }
     return Yields(values, impossible, doubtful)
 
@@ -100,7 +129,7 @@ def yields(
 def yield_table(heats: Heats, elements: Sequence[str] = ()) -> pl.DataFrame:
     """`heat`, a column an element, `flag` and `reason`, in the file's own order."""
     found = {element: yields_of(heats, element) for element in elements_of(heats.config, elements)}
-    flags, reasons = np.full(len(heats.names), "", object), [list[str]() for _ in heats.names]
+    flags, reasons = np.full(len(heats.names), "", object), [list[str]() for _heat in heats.names]
     for flag in ("impossible", "doubtful"):
         causes = {why: rows for each in found.values() for why, rows in getattr(each, flag).items()}
         for reason, rows in causes.items():
@@ -108,5 +137,5 @@ def yield_table(heats: Heats, elements: Sequence[str] = ()) -> pl.DataFrame:
             for row in np.flatnonzero(rows):
                 reasons[row].append(reason)
     columns: dict[str, object] = {element: each.values for element, each in found.items()}
-    words = {"flag": flags.tolist(), "reason": ["; ".join(each) for each in reasons]}
+    words = {"flag": flags.tolist(), "reason": [joined(each, "; ") for each in reasons]}
     return heats.in_file_order(columns | words)

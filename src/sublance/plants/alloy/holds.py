@@ -5,21 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from sublance.base.arrays import Floats
+from sublance.base.languages import N_
 from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.balance import Balance
-from sublance.plants.alloy.elements import HELPERS, TRAMPS, spelled
+from sublance.plants.alloy.elements import HELPERS, TRAMPS
 from sublance.plants.alloy.request import Request
 
 _MORE_OF_A_TRAMP, _MORE_OF_OTHERS = 1.05, 1.001
 _LESS_NITROGEN = 0.9  # of a plan's, where the grade's own heats show that to be enough
 _ROUNDING = 1e-7
 _NEAR = 0.5  # standard deviations
+_USUAL = N_("Infeasible: no recipe can keep the usual {element}.")
+_AIM = N_("Infeasible: no recipe can keep the aim for {element}.")
+_PLAN = N_("Infeasible: no recipe can keep the plan's {element}.")
 
 
 class Hold(NamedTuple):
     """weights @ kg <= most."""
 
-    what: str
+    refusal: str
+    """What to say if no recipe can keep it. It is marked with `N_`, with a gap for the element."""
+    element: str
     weights: Floats
     most: float
 
@@ -48,14 +54,14 @@ def of_practice(asked: Request) -> list[Hold]:
     for element, kg in asked.anchor.least_kg.items():
         content = alloys.content(element) * alloys.is_source(element)
         least = min(kg, float(content @ most_kg))
-        found += _between(f"the usual {spelled(element)}", content, least, np.inf)
+        found += _between(_USUAL, element, content, least, np.inf)
     return found
 
 
 def of_aim(asked: Request, balance: Balance, element: str) -> list[Hold]:
     row, aim = balance.names.index(element), asked.aims[element]
     near = _grain(asked.alloys, element, balance.gain[row])
-    return _content_between(f"the aim for {spelled(element)}", balance, row, aim - near, aim + near)
+    return _content_between(_AIM, balance, row, aim - near, aim + near)
 
 
 def of_unlimited_elements(asked: Request, plan: Floats) -> list[Hold]:
@@ -77,7 +83,7 @@ def of_unlimited_elements(asked: Request, plan: Floats) -> list[Hold]:
         most = np.inf
         if not window and most_for_like(element) < np.inf:
             most = most_for_like(element) * planned + is_bought * _grain(alloys, element, kept)
-        found += _between(f"the plan's {spelled(element)}", kept, least, most)
+        found += _between(_PLAN, element, kept, least, most)
     return found
 
 
@@ -95,7 +101,7 @@ def near_plan(asked: Request, balance: Balance, plan: Floats) -> list[Hold]:
         if (aim := asked.aims.get(element)) is not None:
             low = max(low, min(mean[row], aim) - grain)
             high = min(high, max(mean[row], aim) + grain)
-        found += _content_between(f"the plan's {spelled(element)}", balance, row, low, high)
+        found += _content_between(_PLAN, balance, row, low, high)
     return found
 
 
@@ -106,24 +112,26 @@ def _grain(alloys: Alloys, element: str, effect: Floats) -> float:
     return float(steps.min()) if len(steps) else 0.0
 
 
-def _between(what: str, weights: Floats, least: float, most: float) -> list[Hold]:
+def _between(refusal: str, element: str, weights: Floats, least: float, most: float) -> list[Hold]:
     found = []
     if least > 0:
-        found.append(_hold(what, -weights, -least))
+        found.append(_hold(refusal, element, -weights, -least))
     if most < np.inf:
-        found.append(_hold(what, weights, most))
+        found.append(_hold(refusal, element, weights, most))
     return found
 
 
-def _content_between(what: str, balance: Balance, row: int, low: float, high: float) -> list[Hold]:
-    gain, start = balance.gain[row], balance.start[row]
+def _content_between(
+    refusal: str, balance: Balance, row: int, low: float, high: float
+) -> list[Hold]:
+    element, gain, start = balance.names[row], balance.gain[row], balance.start[row]
     return [
-        _hold(what, low * balance.growth - gain, start - low),
-        _hold(what, gain - high * balance.growth, high - start),
+        _hold(refusal, element, low * balance.growth - gain, start - low),
+        _hold(refusal, element, gain - high * balance.growth, high - start),
     ]
 
 
-def _hold(what: str, weights: Floats, most: float) -> Hold:
+def _hold(refusal: str, element: str, weights: Floats, most: float) -> Hold:
     """Scaled, since sulphur comes in grams and the solver's tolerance is absolute."""
     scale = float(np.abs(weights).max()) or 1.0
-    return Hold(what, weights / scale, most / scale + _ROUNDING)
+    return Hold(refusal, element, weights / scale, most / scale + _ROUNDING)

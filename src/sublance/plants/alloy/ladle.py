@@ -10,6 +10,7 @@ from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike, write_text
 from sublance.base.keywords import shows_options
+from sublance.base.languages import N_, _
 from sublance.base.names import match
 from sublance.base.options import refuse_unknown
 from sublance.io.reading import Source
@@ -23,11 +24,10 @@ from sublance.plants.alloy.limits import InfeasibleError
 from sublance.plants.alloy.options import HEAT_OPTIONS, Value
 from sublance.plants.alloy.practice_file import read_practice
 from sublance.plants.alloy.request import recipe_of
-from sublance.plants.alloy.values import by_element, keyed, number, windows_of
+from sublance.plants.alloy.values import HEAVIEST_KG, by_alloy, by_element, number, windows_of
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
 
-_HEAVIEST_KG = 1e7
 _STRETCH = 2.0  # times the largest dose in use
 
 
@@ -67,11 +67,13 @@ class Ladle:
             advice = advise_json(request | overruling)
         except InfeasibleError:
             # The largest doses are the plant's habit and no limit of its bins, so they may give.
-            stretched, _ = self._request(alloys, steel_kg, heat, _STRETCH)
+            stretched = self._request(alloys, steel_kg, heat, _STRETCH)[0]
             if stretched == request:
                 raise
             advice = advise_json(stretched | overruling)
-            notes.append("This heat needs a larger dose than the plant has been using: check it.")
+            notes.append(
+                _("This heat needs a larger dose than the plant has been using: check it.")
+            )
         return advice | {"notes": notes + advice["notes"]}
 
     @shows_options(HEAT_OPTIONS)
@@ -108,20 +110,24 @@ class Ladle:
         initial = by_element(heat.get("initial") or {}, "initial")
         config, settings = self.config, self.config.settings if self.config else {}
         windows = grade_windows(config, grade) if config else {}
-        windows |= windows_of(heat.get("window") or {}, "the window")
+        windows |= windows_of(heat.get("window") or {})
         aims, plan = heat.get("aim") or {}, heat.get("planned") or {}
         if not (windows or aims or plan):
-            grades = listing(list(settings.get("grades", ()))) or "it has none"
+            if not settings.get("grades"):
+                raise SublanceError(
+                    _("Give a window or a planned recipe, since no grade is configured.")
+                )
             raise SublanceError(
-                f"Give a window, a grade of the configuration ({grades}), or a planned recipe."
+                _(
+                    "Give a window, a grade of the configuration ({grades}), or a planned recipe.",
+                    grades=listing(list(settings["grades"])),
+                )
             )
         listed = alloys if isinstance(alloys, Alloys) else read_alloys(alloys)
         listed = stated_yields(config, listed) if config else listed
-        listed = listed.with_yields(
-            keyed(heat.get("alloy_yields") or {}, "alloy_yields", "alloy"), "alloy_yields"
-        )
+        listed = listed.with_yields(by_alloy(heat.get("alloy_yields") or {}, "alloy_yields"))
         request = {
-            "alloys": self._supplied(listed, heat, recipe_of(plan, listed, _HEAVIEST_KG), stretch),
+            "alloys": self._supplied(listed, heat, recipe_of(plan, listed, HEAVIEST_KG), stretch),
             "steel_kg": steel_kg,
             "window": {
                 name: [low, high if high < math.inf else None]
@@ -140,9 +146,17 @@ class Ladle:
         if grade and fitted is None and not (config and grade_windows(config, grade)):
             if self.practice:
                 known = listing([name for name in self.practice["grades"] if name])
-                raise SublanceError(f"No heat was of grade {grade!r}. The grades are: {known}.")
+                raise SublanceError(
+                    _(
+                        "No heat was of grade {grade!r}. The grades are: {grades}.",
+                        grade=grade,
+                        grades=known,
+                    )
+                )
             if not windows:
-                raise SublanceError(f"No window is configured for grade {grade!r}: give one.")
+                raise SublanceError(
+                    _("No window is configured for grade {grade!r}: give one.", grade=grade)
+                )
         if not self.practice:
             return request, listed.notes
         anchoring = Anchoring(self.practice, fitted, request)
@@ -160,8 +174,9 @@ class Ladle:
                     if name != "*":
                         records[alloys.place(name, key)][key] = kg
                         continue
+                    for_all = number(kg, 0, 1e9, N_("{key} for all alloys"), key=key)
                     for record in records:
-                        record.setdefault(key, number(kg, key, 0, 1e9))
+                        record.setdefault(key, for_all)
         # Beyond the doses that the plant uses, its yields say nothing.
         largest = self.practice["largest_kg"] if self.practice else {}
         for record, planned_kg in zip(records, plan.tolist(), strict=True):

@@ -6,12 +6,18 @@ import numpy as np
 
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import N_, _, joined
 from sublance.plants.alloy.balance import Balance
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.programme import Limit, Programme
 from sublance.plants.alloy.request import Request
 
 _EASED_KG = 10.0
+_LIMIT_NAMES = {"lowest": N_("lowest {element}"), "highest": N_("highest {element}")}
+_LIMITS = {
+    "lowest": N_("{element} at least {limit:g} %"),
+    "highest": N_("{element} at most {limit:g} %"),
+}
 
 
 class InfeasibleError(SublanceError):
@@ -44,18 +50,20 @@ def binding(
         if rises[holding].any():
             value = _value(balance, limit)
             by = 0.01 if value >= 0.1 else 0.001 if value >= 0.01 else 0.0001
-            name = f"{limit.side} {balance.names[limit.row]}"
+            name = _(_LIMIT_NAMES[limit.side], element=balance.names[limit.row])
             ease(name, value, by, "%", ceilings=ceilings + by * rises)
     total, budget = np.eye(2, len(ceilings), len(ceilings) - 2)
     if holding[-2]:
-        ease("total", request.total_kg, _EASED_KG, "kg", ceilings=ceilings + _EASED_KG * total)
+        ease(_("total"), request.total_kg, _EASED_KG, "kg", ceilings=ceilings + _EASED_KG * total)
     if holding[-1] and not centred:
         more = ceilings[-1] * (np.log(request.chance - 0.01) / np.log(request.chance) - 1)
-        ease("chance", 100 * request.chance, 1.0, "%", ceilings=ceilings + more * budget)
+        ease(_("chance"), 100 * request.chance, 1.0, "%", ceilings=ceilings + more * budget)
     for index in np.flatnonzero(kg >= most_kg - 1e-5):
-        kind = "stock" if alloys.supply["stock_kg"][index] == most_kg[index] else "largest dose"
+        if alloys.supply["stock_kg"][index] == most_kg[index]:
+            name = _("stock of {alloy}", alloy=alloys.names[index])
+        else:
+            name = _("largest dose of {alloy}", alloy=alloys.names[index])
         eased = most_kg + _EASED_KG * (np.arange(len(kg)) == index)
-        name = f"{kind} of {alloys.names[index]}"
         ease(name, float(most_kg[index]), _EASED_KG, "kg", most_kg=eased)
     return sorted(found, key=lambda each: -each["saving"])
 
@@ -74,34 +82,44 @@ def conflict(request: Request, balance: Balance, programme: Programme) -> Infeas
     for row, hold in enumerate(programme.holds, len(ceilings) - len(programme.holds) - 2):
         held[row] = np.inf
         if programme.solve(steps=steps, aim="any", ceilings=held) is not None:
-            cause = "in the weighing steps" if steps else _cause(request, programme, ceilings)
-            return InfeasibleError(f"Infeasible: no recipe can keep {hold.what}, {cause}.")
+            clash = _(hold.refusal, element=spelled(hold.element))
+            return InfeasibleError(joined([clash, _cause(request, programme, ceilings, steps)]))
     if not kept:
         return InfeasibleError(
-            "Infeasible: what must always be added is more than the stock, bins or total allow."
+            _("Infeasible: what must always be added is more than the stock, bins or total allow.")
         )
     # A highest content is what the other additions push too far, so it is named first.
     kept.sort(key=lambda limit: (limit.side, limit.row))
-    first, *others = (
-        f"{spelled(balance.names[limit.row])} {{}} "
-        f"at {'least' if limit.side == 'lowest' else 'most'} {_value(balance, limit):g} %"
+    limits = [
+        _(
+            _LIMITS[limit.side],
+            element=spelled(balance.names[limit.row]),
+            limit=_value(balance, limit),
+        )
         for limit in kept
-    )
-    clash = first.format("cannot be")
-    if others:
-        clash += " while " + " and ".join(other.format("is") for other in others)
-    cause = "in the weighing steps" if steps else _cause(request, programme, ceilings)
-    return InfeasibleError(f"Infeasible: {clash}, {cause}.")
+    ]
+    if len(limits) == 1:
+        clash = _("Infeasible: no recipe gives {limit}.", limit=limits[0])
+    else:
+        clash = _(
+            "Infeasible: no recipe meets these limits at once: {limits}.",
+            limits=joined(limits, "; "),
+        )
+    return InfeasibleError(joined([clash, _cause(request, programme, ceilings, steps)]))
 
 
-def _cause(request: Request, programme: Programme, ceilings: Floats) -> str:
+def _cause(request: Request, programme: Programme, ceilings: Floats, is_the_steps: bool) -> str:
+    if is_the_steps:
+        return _("The weighing steps or the bins' least doses rule that out.")
     unlimited = np.full(len(programme.most_kg), np.inf)
     if (kg := programme.solve(ceilings=ceilings, most_kg=unlimited)) is not None:
         short = [request.alloys.names[i] for i in np.flatnonzero(kg > programme.most_kg)]
-        return f"within the stock or largest dose of {listing(short)}"
+        return _(
+            "That takes more than the stock or largest dose of {alloys}.", alloys=listing(short)
+        )
     if programme.solve(ceilings=np.append(ceilings[:-2], [np.inf, np.inf])) is not None:
-        return f"with at most {request.total_kg:,.0f} kg added in all"
-    return "with these alloys"
+        return _("That takes more than {kg:,.0f} kg added in all.", kg=request.total_kg)
+    return _("That takes other alloys than these.")
 
 
 def _value(balance: Balance, limit: Limit) -> float:

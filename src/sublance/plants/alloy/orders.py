@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sublance.base.arrays import Floats, Texts
+from sublance.base.languages import _
 from sublance.io.reading import Table
 from sublance.plants.alloy.config import grade_windows
 from sublance.plants.alloy.values import Windows, by_element
@@ -54,14 +55,19 @@ def read_orders(table: Table, config: PlantConfig, grades: Texts) -> Orders:
         if (clash := (low > high) | (aim < low) | (aim > high)).any():
             ends[:, clash], aim[clash] = usual[:, clash], np.nan
             orders.notes.append(
-                f"The limits and aim for {name} contradict each other in {clash.sum():,} of the "
-                f"orders, first at {table.place(int(clash.argmax()))}: those are not used."
+                _(
+                    "The limits and aim for {element} contradict each other in {count:,} of the "
+                    "orders, first at {place}: those are not used.",
+                    element=name,
+                    count=int(clash.sum()),
+                    place=table.place(int(clash.argmax())),
+                )
             )
         orders.limits[name] = (low, high)
     return orders
 
 
 def _stated(table: Table, config: PlantConfig, role: str) -> dict[str, Floats]:
-    columns = by_element(config.columns[role], f"[columns.{role}]", equivalent=role != "aim")
+    columns = by_element(config.columns[role], f"columns.{role}", equivalent=role != "aim")
     found = {name: column.numbers(table).round(9) for name, column in columns.items()}
     return {name: np.where((v > 0) & (v <= 100), v, np.nan) for name, v in found.items()}

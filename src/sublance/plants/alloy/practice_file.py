@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from sublance.base.errors import SublanceError
+from sublance.base.files import cannot_read
+from sublance.base.languages import _, joined
 from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.elements import ELEMENTS
 from sublance.plants.alloy.habit import Habit
-from sublance.plants.alloy.values import number
 
 FORMAT = 2
 
@@ -24,9 +25,12 @@ def read_practice(path: Path) -> dict[str, Any]:
             _bring_up_to_date(practice)
         _check(practice)
     except OSError as error:
-        raise SublanceError(f"Cannot read {path}: {error.strerror}. `fit` writes it.") from error
+        sentences = [str(cannot_read(path, error)), _("`sublance alloy fit` writes it.")]
+        raise SublanceError(joined(sentences)) from error
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise SublanceError(f"{path} is damaged, or of another version: fit again.") from error
+        raise SublanceError(
+            _("{path} is damaged, or of another version: fit again.", path=path)
+        ) from error
     return practice
 
 
@@ -67,4 +71,5 @@ def _check(practice: Any) -> None:
             for value, blank in zip(Habit(**habit), Habit((0, 0, 0), 0, 0), strict=True):
                 figures += np.array(value, float).reshape(np.array(blank).size).tolist()
     for figure in (*figures, *(value for table in tables for value in table.values())):
-        number(figure, "A figure", -math.inf, math.inf)
+        if math.isnan(figure):  # What is no number at all raises a TypeError.
+            raise ValueError(figure)

@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _
 from sublance.base.progress import Progress
 from sublance.engine.application import Application
 from sublance.io.reading import ReadOptions, Source, read_tables
@@ -18,8 +19,10 @@ def refit(application: Application, tables: list[Source], folder: Path, progress
     config, practice = config_of(application.options), application.options["practice"]
     if "alloys" not in practice:
         raise SublanceError(
-            "This shop was fitted by a release that did not keep its alloy list: write the heats "
-            "out with `sublance journal export`, and give them to `sublance alloy fit`."
+            _(
+                "This shop was fitted by a release that did not keep its alloy list: write the "
+                "heats out with `sublance journal export`, and give them to `sublance alloy fit`."
+            )
         )
     [table] = read_tables(tables, ReadOptions(text=config.names("heat") + config.names("grade")))
     # A reading leaves out what is blank, so a column that was never filled is in no reading.
@@ -33,7 +36,12 @@ def refit(application: Application, tables: list[Source], folder: Path, progress
     if unsent := [
         c.name for c in columns if not heats.table.frame[heats.table.column(c.name)].count()
     ]:
-        heats.notes.append(f"The journal has no {listing(unsent)}, so advice learns nothing of it.")
+        heats.notes.append(
+            _(
+                "The journal has no {columns}, so advice learns nothing of it.",
+                columns=listing(unsent),
+            )
+        )
     ladle = FittedLadle(heats, practice["elements"], progress)
     ladle.save(folder)
     ladle.report(folder / "alloy.html")

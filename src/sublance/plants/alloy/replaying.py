@@ -10,13 +10,13 @@ from scipy.special import softmax
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
+from sublance.base.languages import N_, _, joined
 from sublance.base.lengths import rows_and_seconds
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data
 from sublance.io.reading import Source
-from sublance.plants.alloy import replay_wording
 from sublance.plants.alloy.balance import Balance
-from sublance.plants.alloy.config import FEWEST_OF_A_GRADE, usual_windows
+from sublance.plants.alloy.config import FEWEST_OF_A_GRADE, elements_of, usual_windows
 from sublance.plants.alloy.heats import Heats, read_heats
 from sublance.plants.alloy.ladle import Ladle
 from sublance.plants.alloy.orders import read_orders
@@ -26,12 +26,13 @@ from sublance.plants.alloy.slips import slips
 from sublance.plants.alloy.swap_summary import swap_summary
 from sublance.plants.alloy.values import number
 from sublance.plants.alloy.windows import inside
-from sublance.plants.alloy.wording import over_limit_lines
+from sublance.plants.alloy.wording.advice import over_limit_lines
+from sublance.plants.alloy.wording.replay import replay_text
 from sublance.plants.chances import calibration
 
 _LEARNED_EVERY, _ENOUGH_TO_START, _MOST_REPLAYED = 25, 100, 1000  # heats
 _DRAWS = 200
-_NOT_AS_LOGGED = "The additions that are logged cannot have given the analysis."
+_SAME_CHANCE = 0.01  # Chances that differ by less are as good as each other.
 
 
 class _Advised(NamedTuple):
@@ -39,6 +40,9 @@ class _Advised(NamedTuple):
     chance: float
     planned_chance: float
     estimated: float
+    """The chance that the advised recipe would have been on grade, given the heat's analysis."""
+    expected: dict[str, float]
+    """The per cent of each element that the operators' recipe was expected to give."""
     is_equal: bool
     note: str
 
@@ -51,25 +55,19 @@ class Replay:
         self._planned, self._start, count = planned, start, len(heats.names)
         self._kg = np.full(heats.additions_kg.shape, np.nan)
         self.chance, self.planned_chance, self._estimated = np.full((3, count), np.nan)
+        self._expected = {element: np.full(count, np.nan) for element in heats.final}
         self._notes, self._expected_to_miss = [""] * count, np.zeros(count, bool)
         self.happened = inside(heats.final, heats.orders.limits)
-        for row in range(start, count):
-            if (row - start) % _LEARNED_EVERY == 0:
-                ladle = Ladle(heats.config, learn_practice(_known_before(heats, row)))
-            try:
-                found = _advised(ladle, heats, row, planned)
-            except SublanceError as error:
-                self._notes[row] = str(error)
-            else:
-                self._kg[row], self._notes[row] = found.kg, found.note
-                self.chance[row], self.planned_chance[row] = found.chance, found.planned_chance
-                self._expected_to_miss[row] = not found.is_equal
-                self._estimated[row] = found.estimated
-            progress("Replaying", (row + 1 - start) / (count - start))
+        self._walk(progress)
         self._has_advice = np.isfinite(self._kg).all(axis=1)
         self.advised = self._has_advice & ~cannot_be_as_logged(heats)
         if not self.advised.any():
-            raise SublanceError(f"No later heat could be advised. The last: {self._notes[-1]}")
+            raise SublanceError(
+                _(
+                    "No later heat could be advised. The last: {reason}",
+                    reason=self._reason(count - 1),
+                )
+            )
         self.cost, self.advised_cost = (
             kg @ heats.alloys.price / 1000 for kg in (heats.additions_kg, self._kg)
         )
@@ -79,17 +77,43 @@ class Replay:
         self.scored = self.advised & np.isfinite(self.happened + self.planned_chance)
         self.summary = self._summary()
 
+    def _walk(self, progress: Progress) -> None:
+        heats, rows = self.heats, range(self._start, len(self.heats.names))
+        for done, row in enumerate(rows):
+            if done % _LEARNED_EVERY == 0:
+                ladle = Ladle(heats.config, learn_practice(_known_before(heats, row)))
+            try:
+                found = _advised(ladle, heats, row, self._planned)
+            except SublanceError as error:
+                self._notes[row] = str(error)
+            else:
+                self._kg[row], self._notes[row] = found.kg, found.note
+                self.chance[row], self.planned_chance[row] = found.chance, found.planned_chance
+                self._expected_to_miss[row] = not found.is_equal
+                self._estimated[row] = found.estimated
+                for element, contents in self._expected.items():
+                    contents[row] = found.expected.get(element, np.nan)
+            progress(_("Replaying"), (done + 1) / len(rows))
+
+    def _reason(self, row: int) -> str:
+        """Why a heat is left out."""
+        if self._has_advice[row]:
+            return _("The additions that are logged cannot have given the analysis.")
+        return self._notes[row]
+
     def _summary(self) -> dict[str, Any]:
         heats, advised, counted, scored = self.heats, self.advised, self.counted, self.scored
-        reasons = np.where(self._has_advice, _NOT_AS_LOGGED, self._notes).tolist()
         left_out = [row for row in range(self._start, len(advised)) if not advised[row]]
+        checked = calibration(self.planned_chance[scored], self.happened[scored] == 1)
         return {
+            "verdict": self._verdict(checked["calibrated"]),
             "planned": self._planned,
             "learned_from": self._start,
             "learned_every": _LEARNED_EVERY,
             **self._figures(counted),
             **swap_summary(heats.alloys, heats.additions_kg[counted], self._kg[counted]),
-            "calibration": calibration(self.planned_chance[scored], self.happened[scored] == 1),
+            "calibration": checked,
+            "usual_miss": self._usual_misses(),
             "grades": {
                 grade: self._figures(advised & (heats.grades == grade))
                 for grade in np.unique(heats.grades[advised])
@@ -97,10 +121,34 @@ class Replay:
             "latest_quarter": self._figures(counted & (counted.cumsum() > 0.75 * counted.sum())),
             "with_no_window": self._figures(apart) if (apart := advised & ~counted).any() else None,
             "expected_to_miss": int(self._expected_to_miss[advised].sum()),
-            "left_out": [{"heat": heats.names[r], "reason": reasons[r]} for r in left_out],
+            "left_out": [{"heat": heats.names[r], "reason": self._reason(r)} for r in left_out],
             "slips": slips(heats.alloys),
             "notes": heats.notes,
         }
+
+    def _verdict(self, chances_hold: bool | None) -> str:
+        """Advice is better if its chances hold, it is no riskier, and it is cheaper or safer."""
+        if chances_hold is None:
+            return "too-little-data"
+        saved = (self.cost - self.advised_cost)[self.counted]
+        safer_by = (self.chance - self.planned_chance)[self.scored]
+        is_as_safe = safer_by.mean() > -_SAME_CHANCE
+        is_gain = _is_clearly_positive(saved) or _is_clearly_positive(safer_by - _SAME_CHANCE)
+        return "better" if chances_hold and is_as_safe and is_gain else "no-better"
+
+    def _usual_misses(self) -> dict[str, dict[str, float]]:
+        """How far the lab was from what the operators' recipes were expected, and meant, to give."""
+        heats, found = self.heats, {}
+        for element in (each for each in elements_of(heats.config) if each in heats.final):
+            final = heats.final[element]
+            misses = np.abs(
+                [self._expected[element] - final, heats.orders.targets(element) - final]
+            )
+            rows = self.counted & np.isfinite(misses).all(axis=0)
+            if rows.any():
+                expected, from_aim = misses[:, rows].mean(axis=1).tolist()
+                found[element] = {"expected": expected, "from_aim": from_aim}
+        return found
 
     def _figures(self, rows: Bools) -> dict[str, Any]:
         scored = rows & self.scored
@@ -145,15 +193,15 @@ class Replay:
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""
-        from sublance.plants.alloy.report import write_replay
+        from sublance.plants.alloy.reports.replay import CheckedHeats, write_replay
 
         saved = (self.cost - self.advised_cost)[self.counted]
         chances = (self.happened, self.planned_chance, self.chance)
-        over_time = [values[self.scored] for values in chances]
-        write_replay(self.heats, self.summary, saved, over_time, path, simulated)
+        checked = CheckedHeats(*(values[self.scored] for values in chances))
+        write_replay(self.heats.table.name, self.summary, saved, checked, path, simulated)
 
     def __str__(self) -> str:
-        return replay_wording.replay_text(self.summary)
+        return replay_text(self.summary)
 
 
 def replay(
@@ -184,24 +232,34 @@ def replay(
         Called now and then with the stage's name and the share of it that is done.
     """
     heats = read_heats(data, alloys, config)
-    start = first_later_heat(heats, last)
+    start = _first_later_heat(heats, last)
     return Replay(
         heats if config else _with_earlier_windows(heats, start), start, planned, progress
     )
 
 
-def first_later_heat(heats: Heats, last: int | None) -> int:
+def _is_clearly_positive(values: Floats) -> bool:
+    """Whether their mean is over two standard errors."""
+    return bool(values.mean() > 2 * values.std(ddof=1) / np.sqrt(len(values)))
+
+
+def _first_later_heat(heats: Heats, last: int | None) -> int:
     analysed = np.flatnonzero(heats.is_analysed)
     if last is None:
         earlier = min(max(len(analysed) // 2, FEWEST_OF_A_GRADE), _ENOUGH_TO_START)
         start = int(analysed[earlier - 1]) + 1 if len(analysed) > earlier else 0
         start = max(start, len(heats.names) - _MOST_REPLAYED) if start else 0
     else:
-        start = len(heats.names) - int(number(last, "The number of heats to replay", 1, 1e9))
+        start = len(heats.names) - int(number(last, 1, 1e9, N_("The number of heats to replay")))
     if np.count_nonzero(analysed < start) < FEWEST_OF_A_GRADE:
         raise SublanceError(
-            f"{heats.table.name} has {len(analysed):,} analysed heats. A replay needs "
-            f"{FEWEST_OF_A_GRADE} to learn from, before those that it replays."
+            _(
+                "{source} has {analysed:,} analysed heats. A replay needs {fewest} to learn from, "
+                "before those that it replays.",
+                source=heats.table.name,
+                analysed=len(analysed),
+                fewest=FEWEST_OF_A_GRADE,
+            )
         )
     return start
 
@@ -212,9 +270,9 @@ def _with_earlier_windows(heats: Heats, start: int) -> Heats:
     elements = [e for window in config.settings["grades"].values() for e in window]
     windows = usual_windows(earlier.table, config.document["columns"], [*dict.fromkeys(elements)])
     config = replace(config, settings=config.settings | {"grades": windows})
-    notes = ["With no configuration, a grade's window is the middle 98 % of its earlier heats."]
+    note = _("With no configuration, a grade's window is the middle 98 % of its earlier heats.")
     orders = read_orders(heats.table, config, heats.grades)
-    return replace(heats, config=config, orders=orders, notes=heats.notes + notes)
+    return replace(heats, config=config, orders=orders, notes=[*heats.notes, note])
 
 
 def _known_before(heats: Heats, row: int) -> Heats:
@@ -223,7 +281,7 @@ def _known_before(heats: Heats, row: int) -> Heats:
     if rows:
         return heats.first(max(row + 1 - rows, 1))
     if heats.seconds is None:
-        raise SublanceError("A delay that is a duration needs the column of `time`.")
+        raise SublanceError(_("A delay that is a duration needs the column of `time`."))
     known = int(np.searchsorted(heats.seconds, heats.seconds[row] - seconds, side="right"))
     return heats.first(max(known, 1))
 
@@ -232,12 +290,12 @@ def _advised(ladle: Ladle, heats: Heats, row: int, planned: bool) -> _Advised:
     assert ladle.practice
     alloys, added_kg, grades = heats.alloys, heats.additions_kg[row], ladle.practice["grades"]
     if not np.isfinite(added_kg).all():
-        raise SublanceError("An addition is not a weight.")
+        raise SublanceError(_("An addition is not a weight."))
     if np.isnan(heats.steel_kg[row]):
-        raise SublanceError("The steel has no weight.")
+        raise SublanceError(_("The steel has no weight."))
     if heats.first(row + 1).has_odd_weight[-1]:
-        raise SublanceError("The weight is far from this plant's.")
-    measured = [e for e, (_, _, count) in grades[""]["initial"].items() if count]
+        raise SublanceError(_("The weight is far from this plant's."))
+    measured = [e for e, (_mean, _spread, count) in grades[""]["initial"].items() if count]
     grade = str(heats.grades[row])
     heat: dict[str, Any] = {
         "grade": grade if grade in grades else "",
@@ -250,23 +308,22 @@ def _advised(ladle: Ladle, heats: Heats, row: int, planned: bool) -> _Advised:
         },
         "savings": False,
     }
-    steel_kg, plan = (
-        heats.steel_kg.item(row),
-        dict(zip(alloys.names, added_kg.tolist(), strict=True)),
-    )
+    steel_kg = heats.steel_kg.item(row)
+    plan = dict(zip(alloys.names, added_kg.tolist(), strict=True))
     advice = equal = ladle.advise(alloys, steel_kg, planned=plan, **heat)
     if not planned:
         advice = ladle.advise(alloys, steel_kg, **heat)
     kg = np.array(list(advice["additions_kg"].values()))
     request = Request.of(ladle.request(alloys, steel_kg, planned=plan, **heat))
-    routine = (*alloys.notes, *advice["slips"])
+    own_notes = [note for note in advice["notes"] if note not in alloys.notes]
     return _Advised(
-        kg,
-        np.nan if advice["chance"] is None else advice["chance"],
-        np.nan if advice["chance"] is None else equal["planned"]["chance"],
-        _share_inside(heats, row, request, kg),
-        equal["is_equal"],
-        " ".join([*over_limit_lines(advice), *(n for n in advice["notes"] if n not in routine)]),
+        kg=kg,
+        chance=np.nan if advice["chance"] is None else advice["chance"],
+        planned_chance=np.nan if advice["chance"] is None else equal["planned"]["chance"],
+        estimated=_share_inside(heats, row, request, kg),
+        expected={name: each["estimate"] for name, each in equal["planned"]["chemistry"].items()},
+        is_equal=equal["is_equal"],
+        note=joined([*over_limit_lines(advice), *own_notes]),
     )
 
 

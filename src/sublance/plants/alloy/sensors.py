@@ -10,6 +10,7 @@ from sublance import models
 from sublance.api.fitting import FittedSensor, fit
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import N_, _, joined
 from sublance.base.progress import Progress, staged
 from sublance.engine.formulas.parser import name_and_formula
 from sublance.io.reading import missing_codes
@@ -22,7 +23,7 @@ from sublance.plants.alloy.history import Yields
 from sublance.training.backtest import last_and_mean
 from sublance.training.verdict import figures, gain, verdict_of
 
-MEAN, BALANCE = "Grade's mean", "Mass balance, fixed yield"
+MEAN, BALANCE = N_("Grade's mean"), N_("Mass balance, fixed yield")
 _FOLDS, _FEWEST = 10, 20
 _PAPER_NETWORK = {"hidden": 8, "penalty": 0.0, "goal": 0.001, "epochs": 1000}
 _NETWORK_ELEMENTS, _ECHO_ELEMENTS = ("S", "P", "Mn", "Si"), ("C", "Si", "Mn", "P", "S", "Fe")
@@ -30,15 +31,16 @@ _NETWORK_ELEMENTS, _ECHO_ELEMENTS = ("S", "P", "Mn", "Si"), ("C", "Si", "Mn", "P
 
 class Method(NamedTuple):
     title: str
+    """Its key in a summary, and its name, which is marked with `N_`."""
     target: str
     """What its sensor estimates: "yield" or "final". The mass balance gives the other."""
 
 
 METHODS = {
-    DEFAULT_MODEL: Method("Default", "final"),
-    "bp": Method("BP", "yield"),
-    "pso-bp": Method("PSO-BP", "yield"),
-    "esn": Method("Echo state network", "final"),
+    DEFAULT_MODEL: Method(N_("Default"), "final"),
+    "bp": Method(N_("BP"), "yield"),
+    "pso-bp": Method(N_("PSO-BP"), "yield"),
+    "esn": Method(N_("Echo state network"), "final"),
 }
 
 
@@ -62,8 +64,15 @@ def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) 
     learned = len(known) - max(round(config.settings["test"] * len(known)), 1)
     if learned < _FEWEST:
         raise SublanceError(
-            f"{heats.table.name} has {len(known)} usable yields of {spelled(element)}, which "
-            f"leaves {max(learned, 0)} to learn from: it takes {_FEWEST}."
+            _(
+                "{source} has {usable} usable yields of {element}, which leaves {left} to learn "
+                "from: it takes {fewest}.",
+                source=heats.table.name,
+                usable=len(known),
+                element=spelled(element),
+                left=max(learned, 0),
+                fewest=_FEWEST,
+            )
         )
     cut, column = int(known[learned]), analyses(config, "final")[element]
     targets = {"yield": f"{element} yield", "final": heats.table.column(column.name)}
@@ -83,17 +92,18 @@ def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) 
             inputs=[*columns, *sums],
             formula=config.formulas,
             sums=sums,
-            zeros=[column.name for column, _ in heats.sources],
+            zeros=[column.name for column, _place in heats.sources],
             # A lab writes 0 for an element that it did not analyse, in new heats as in these.
             missing=[f"{targets['final']}=0"] if method.target == "final" else [],
             history=model == DEFAULT_MODEL,
             settings=_PAPER_NETWORK if method.target == "yield" else None,
+            unit=column.unit if method.target == "final" and column.unit != "fraction" else None,
             time=config.name("time"),
             key=config.name("heat"),
             group=config.name("grade") if model == DEFAULT_MODEL else None,
             delay=config.settings["delay"],
             test=len(final) - cut,
-            progress=staged(progress, f"{element}, {method.title}"),
+            progress=staged(progress, joined([element, _(method.title)], ", ")),
         )
         issued = np.append(np.full(cut, np.nan), sensor.tested.estimates.estimate)
         by_yield = method.target == "yield"
@@ -186,6 +196,7 @@ def _summary(
         folded = errors(ten_fold[title], np.isfinite(usable)) if title in ten_fold else None
         found = gain((estimate - final)[scored], (estimates[MEAN] - final)[scored])
         scores[title] = errors(estimate, scored) | {
+            "final_mae": figures(final[scored], estimate[scored])["mae"],
             "ten_fold": folded,
             "gain_over_mean": found and found._asdict(),
             "verdict": verdict_of(found, int(scored.sum())),
@@ -210,13 +221,17 @@ def _drivers(heats: Heats, element: str, usable: Floats) -> dict[str, Any]:
     level = final.copy()
     level[rows] -= within_grade(final)
     dose = within_grade(100 * heats.added_kg(element) / heats.final_kg)
-    formula = {
-        "Steel's weight": heats.steel_kg,
-        f"{element} added": heats.added_kg(element),
-        f"End-point {element}": heats.initial[element],
-        f"Final {element}": final,
+    formula: dict[str, Floats] = {
+        _("Steel's weight"): heats.steel_kg,
+        _("{element} added", element=element): heats.added_kg(element),
+        _("End-point {element}", element=element): heats.initial[element],
+        _("Final {element}", element=element): final,
     }
-    others = {f"End-point {e}": values for e, values in heats.initial.items() if e != element}
+    others: dict[str, Floats] = {
+        _("End-point {element}", element=other): values
+        for other, values in heats.initial.items()
+        if other != element
+    }
     for name in (
         n for role in ("temperature", "slag_mn", "inputs") for n in heats.config.names(role)
     ):

@@ -3,6 +3,7 @@
 import re
 from statistics import median
 
+from sublance.base.languages import _
 from sublance.plants.alloy.alloys import Alloys
 
 _CHEAP, _DEAR = 1 / 3, 5.0
@@ -23,7 +24,7 @@ def doubtful_prices(alloys: Alloys) -> dict[str, str]:
     for index in places:
         if prices[index] and (total := sum(values[index] for values in contents.values())):
             rates[mains[index]][index] = prices[index] / total
-    doubts = {}
+    doubts: dict[str, str] = {}
     for index, (name, price) in enumerate(zip(alloys.names, prices, strict=True)):
         worths = {
             element: values[index] * median(others)
@@ -34,27 +35,42 @@ def doubtful_prices(alloys: Alloys) -> dict[str, str]:
         # A minor element that nothing else prices, such as titanium, may well explain the price.
         priced = all(e in worths or values[index] < 0.02 for e, values in contents.items())
         if not price:
-            doubts[name] = f"{name} costs nothing: check its price."
+            doubts[name] = _("{alloy} costs nothing: check its price.", alloy=name)
         elif price < _CHEAP * worth or (priced and price > _DEAR * worth > 0):
-            doubts[name] = (
-                f"{name} costs {price:,.0f} a tonne, but its contents cost about {worth:,.0f} in "
-                "the other alloys: check its price."
+            doubts[name] = _(
+                "{alloy} costs {price:,.0f} a tonne, but its contents cost about {worth:,.0f} in "
+                "the other alloys: check its price.",
+                alloy=name,
+                price=price,
+                worth=worth,
             )
     return doubts
 
 
 def doubts_on_analysis(alloys: Alloys, index: int) -> list[str]:
-    name, doubts = alloys.names[index], []
+    name, doubts = alloys.names[index], list[str]()
     listed = {element: 100 * values.item(index) for element, values in alloys.contents.items()}
     total = sum(listed.values())
     # A full analysis that adds up to so little was typed as fractions among per cents.
     if total > 102 or (0 < total <= 1 and len(listed) > 4):
-        doubts.append(f"The analysis of {name} adds up to {total:.3g} %: check it.")
+        doubts.append(
+            _(
+                "The analysis of {alloy} adds up to {total:.3g} %: check it.",
+                alloy=name,
+                total=total,
+            )
+        )
     for element, nominal in _nominal(name).items():
         if abs(listed.get(element, nominal) - nominal) > max(5, 0.2 * nominal):
             doubts.append(
-                f"{name} is listed with {listed[element]:.3g} % {element}, but its name says "
-                f"about {nominal} %: check its analysis."
+                _(
+                    "{alloy} is listed with {listed:.3g} % {element}, but its name says about "
+                    "{nominal} %: check its analysis.",
+                    alloy=name,
+                    listed=listed[element],
+                    element=element,
+                    nominal=nominal,
+                )
             )
     return doubts
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 
 WHOLE, MAY_BE_ZERO = 1, 2
 """HiGHS's kinds of column, which add up: an integer, and one that may be 0 below its bound."""
@@ -87,8 +88,10 @@ class Solver:
         self.proven = status == _STATUS.kOptimal
         if not self.proven and highs.getInfo().primal_solution_status != 2:
             raise SublanceError(
-                "The solver could not settle on a recipe: widen the window, give fewer alloys or "
-                "finer weighing steps, and check for numbers in the wrong unit."
+                _(
+                    "The solver could not settle on a recipe: widen the window, give fewer alloys "
+                    "or finer weighing steps, and check for numbers in the wrong unit."
+                )
             )
         return np.array(highs.getSolution().col_value)
 

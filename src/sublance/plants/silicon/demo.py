@@ -8,6 +8,8 @@ import polars as pl
 from sublance.base.progress import Progress
 from sublance.io.writing import save_csv
 from sublance.plants import silicon
+from sublance.plants.demo_text import demo_text
+from sublance.plants.silicon.folder import CONFIG
 from sublance.plants.silicon.simulator import simulate_furnace
 
 _FITTED_CASTS, _CASTS_BEFORE_NOW, _LATER_CASTS = 300, 36, 2000
@@ -19,11 +21,8 @@ def demo(out: Path, seed: int, progress: Progress) -> str:
     furnace = silicon.fit(casts, progress=progress)
     furnace.save(out)
     furnace.report(report, simulated=True)
-    return (
-        f"{furnace}\n\nTo do the same yourself:\n"
-        f"  sublance silicon fit {casts} --config {out / 'furnace.toml'} --out {out}\n\n"
-        f"Open the report in a browser: {report}"
-    )
+    command = ("silicon", "fit", casts, "--config", out / CONFIG, "--out", out)
+    return demo_text([str(furnace)], [command], [report])
 
 
 def live_demo(

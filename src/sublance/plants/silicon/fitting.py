@@ -5,6 +5,7 @@ from typing import Any
 
 from sublance.api.fitting import FittedSensor
 from sublance.base.files import PathLike
+from sublance.base.languages import in_language
 from sublance.base.progress import Progress, silent, staged
 from sublance.engine.parts.assembly import assembled
 from sublance.io.frames import Data, sources_of
@@ -27,7 +28,7 @@ class FittedFurnace(Furnace):
         keywords, sources, sensors = fit_keywords(config), sources_of(data), []
         for cast in range(1, config.settings["casts"] + 1):
             job = prepare_casts(sources, FitOptions.of(keywords | {"ahead": cast}))
-            sensors.append(FittedSensor(job, staged(progress, f"Cast +{cast}")))
+            sensors.append(FittedSensor(job, staged(progress, wording.cast_names()[cast - 1])))
         self.tests = [sensor.tested for sensor in sensors]
         whole = assembled([sensor.application for sensor in sensors])
         if config.name("cast"):
@@ -39,7 +40,8 @@ class FittedFurnace(Furnace):
     @property
     def summary(self) -> dict[str, Any]:
         """What `sublance silicon fit --json` prints."""
-        return {"backtests": self.scores, "forecast": self.forecast().to_dicts()}
+        with in_language("en"):  # A frame keeps a message's text, which cannot be reworded later.
+            return {"backtests": self.scores, "forecast": self.forecast().to_dicts()}
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""

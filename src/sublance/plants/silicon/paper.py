@@ -8,6 +8,7 @@ import numpy as np
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
+from sublance.base.languages import N_, _
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data, sources_of
 from sublance.plants.draft import settle
@@ -21,7 +22,7 @@ from sublance.training.verdict import figures
 _NETWORK = {"hidden": 8, "penalty": 0, "tolerance": 0}
 """Plain Levenberg-Marquardt, with no penalty on the weights and no early stop."""
 _TEST_CASTS = 48
-_STARTS = {"GA start": "ga-bp", "Random start": "bp"}
+_STARTS = {N_("GA start"): "ga-bp", N_("Random start"): "bp"}
 _CLAIM = {"mre": 0.0367, "direction": 0.9167}
 
 
@@ -33,7 +34,7 @@ def run_paper(
     inputs, sulphur = [*settled.names("blast"), *settled.names("coal")], settled.names("lab")[:1]
     if len(inputs) < 2 or not sulphur:
         raise SublanceError(
-            "The paper's set-up needs the roles blast, coal and lab (sulphur first)."
+            _("The paper's set-up needs the roles blast, coal and lab (sulphur first).")
         )
     set_up = {
         "inputs": inputs,
@@ -48,9 +49,9 @@ def run_paper(
     for title, model in _STARTS.items():
         runs = []
         for seed in range(seeds):
-            progress(title, seed / seeds)
+            progress(_(title), seed / seeds)
             options = replace(job.options, model=model, seed=seed)
-            _, tested = backtest(replace(job, options=options), silent)
+            tested = backtest(replace(job, options=options), silent)[1]
             runs.append(
                 _scores(tested.lab, tested.estimates.estimate, tested.baselines["last_lab"])
             )
@@ -67,7 +68,7 @@ def _scores(lab: Floats, estimate: Floats, last: Floats) -> dict[str, float]:
     """Direction has no dead band here, as in the paper. Casts that did not move are left out."""
     moved = np.abs(lab - last) > 0
     if (error := figures(lab, estimate)["mre"]) is None or not moved.any():
-        raise SublanceError("The last 48 casts hold no changes of silicon to test on.")
+        raise SublanceError(_("The last 48 casts hold no changes of silicon to test on."))
     return {
         "mre": error,
         "direction": float(np.mean((np.sign(estimate - last) == np.sign(lab - last))[moved])),
@@ -75,18 +76,17 @@ def _scores(lab: Floats, estimate: Floats, last: Floats) -> dict[str, float]:
 
 
 def paper_text(found: dict[str, Any]) -> str:
-    def spread(values: list[float]) -> str:
-        middle = percent(float(np.median(values)), 1)
-        return f"{middle} ({100 * min(values):.1f} to {100 * max(values):.1f})"
+    def spread(shares: list[float]) -> str:
+        middle, low, high = 100 * np.quantile(shares, [0.5, 0, 1])
+        return _("{middle:.1f} % ({low:.1f} to {high:.1f})", middle=middle, low=low, high=high)
 
-    rows = [["Last 48 casts", "Mean relative error", "Direction right"]]
-    rows += [[title, *map(spread, found[title].values())] for title in _STARTS]
-    for key, title in (
-        ("baseline", "Last cast; back towards the mean"),
-        ("claim", "The paper's claim"),
-    ):
+    rows: list[list[str]] = [[_("Last 48 casts"), _("Mean relative error"), _("Direction right")]]
+    rows += [[_(title), *map(spread, found[title].values())] for title in _STARTS]
+    rivals = {"baseline": _("Last cast; back towards the mean"), "claim": _("The paper's claim")}
+    for key, title in rivals.items():
         rows.append([title, *(percent(value, 1) for value in found[key].values())])
-    seeds = len(found["GA start"]["mre"])
-    return "\n".join(
-        [*aligned(rows), f"A 4-8-1 network: the median of {seeds} seeds, and their range."]
+    closing = _(
+        "A 4-8-1 network: the median of {seeds} seeds, and their range.",
+        seeds=len(found["GA start"]["mre"]),
     )
+    return "\n".join([*aligned(rows), closing])

@@ -4,9 +4,11 @@ import numpy as np
 import polars as pl
 
 from sublance.base.files import PathLike
+from sublance.base.languages import _
 from sublance.plants.config import PlantConfig
 from sublance.plants.silicon import wording
 from sublance.report import charts, history, summary
+from sublance.report.headline import Headline, headline
 from sublance.report.page import write_page
 from sublance.report.reliability import reliability
 from sublance.training.backtest import Backtest
@@ -20,37 +22,62 @@ def write_report(
     path: PathLike,
     simulated: bool,
 ) -> None:
-    over_time = history.over_time(tests[0]) if len(tests[0].lab) else None
-    if over_time:
-        _add_window(over_time, config)
-    titles = {"call": "Rising, steady or falling", "window": "Leaving the window"}
+    next_cast = tests[0]
     write_page(
         "silicon.html",
         path,
         simulated,
-        title="Hot-metal silicon of the next casts",
-        tested=tests[0],
-        verdict=summary.verdict_sentence(tests[0]),
+        title=_("Hot-metal silicon of the next casts"),
+        tested=next_cast,
+        headline=_headline(next_cast, scores, config),
+        verdict=summary.verdict_sentence(next_cast),
+        suspect=summary.suspect_sentence(next_cast),
         forecast=wording.forecast_table(casts, config),
-        cautions=wording.cautions(casts),
+        remarks=wording.remarks(casts),
         scores=wording.score_table(scores, config),
-        over_time=over_time,
-        calibration={title: _reliability(scores, kind) for kind, title in titles.items()},
-        data=summary.data_facts(tests[0].job),
+        over_time=_over_time(next_cast, config) if len(next_cast.lab) else None,
+        is_thinned=np.isfinite(next_cast.lab).sum() > charts.MOST_POINTS,
+        calibration=_reliability(scores),
+        data=summary.data_facts(next_cast.job),
     )
 
 
-def _add_window(figure: charts.Figure, config: PlantConfig) -> None:
-    silicon, layout = config.one("silicon"), figure["layout"]
-    limits = np.divide(config.settings["window"], silicon.factor)
+def _headline(tested: Backtest, scores: wording.Scores, config: PlantConfig) -> Headline:
+    """That of an ordinary sensor, with the hit rate, by which a furnace judges its forecasts."""
+    advice, cards = headline(tested)
+    if not cards:
+        return Headline(advice, cards)
+    hit_rate = scores[0]["hit_rate"]
+    meaning = _(
+        "of casts were hit within {points:g} % Si, against {share} by repeating the last cast",
+        points=config.settings["hit"],
+        share=summary.percent(hit_rate["last_cast"]),
+    )
+    return Headline(advice, [*cards, (summary.percent(hit_rate["sensor"]), meaning)])
+
+
+def _over_time(tested: Backtest, config: PlantConfig) -> charts.Figure:
+    figure, silicon = history.over_time(tested), config.one("silicon")
+    layout, limits = figure["layout"], np.divide(config.settings["window"], silicon.factor)
     layout["shapes"] = [charts.rule("y", limit, charts.RED) for limit in limits]
-    layout["shapes"][0] |= {"name": "Window", "showlegend": True}
-    layout["yaxis"]["title"]["text"] = f"Silicon ({silicon.unit})"
-    if layout["xaxis"]["title"]["text"] == "row":
-        layout["xaxis"]["title"]["text"] = "Cast, by its row in the file"
+    layout["shapes"][0] |= {"name": _("The furnace's window"), "showlegend": True}
+    # The window is in view even if no cast came near it.
+    low, high = layout["yaxis"]["range"]
+    margin = 0.04 * np.ptp(limits)
+    layout["yaxis"]["range"] = [min(low, limits[0] - margin), max(high, limits[1] + margin)]
+    is_per_cent = silicon.unit == "%"
+    layout["yaxis"]["title"]["text"] = _("Silicon (%)") if is_per_cent else _("Silicon (fraction)")
+    if not (tested.job.spec.time or tested.job.spec.key):
+        layout["xaxis"]["title"]["text"] = _("Cast, by its row in the file")
+    return figure
 
 
-def _reliability(scores: wording.Scores, kind: str) -> charts.Figure:
+def _reliability(scores: wording.Scores) -> dict[str, charts.Figure]:
     """How often things happened against the chance that they were given, for each cast ahead."""
-    bins = [found["calibration"][kind]["bins"] for found in scores]
-    return reliability(dict(zip(wording.CASTS, bins, strict=False)))
+    titles = {"call": _("Rising, steady or falling"), "window": _("Leaving the window")}
+    figures: dict[str, charts.Figure] = {}
+    for kind, title in titles.items():
+        bins = [found["calibration"][kind]["bins"] for found in scores]
+        if any(bins):
+            figures[title] = reliability(dict(zip(wording.cast_names(), bins, strict=False)))
+    return figures

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from sublance.base.languages import _
 from sublance.base.lengths import rows_and_seconds
 from sublance.engine.history.further_samples import first_of_each, last_filled
 from sublance.io.order import put_in_order, take
@@ -21,30 +22,37 @@ LONGEST_CAST = 6 * 3600.0
 
 def prepare_casts(sources: Sequence[Source], options: FitOptions) -> Job:
     """As `prepare`, where the rows that share a cast's number become one row."""
-    tables = read_for(sources, options)
-    job, was_sampled_again = _job(tables, options, [options.target, *options.lab], len(sources))
+    tables, is_one_file = read_for(sources, options), len(sources) == 1
+    named = [options.target, *options.lab]
+    job = _job_by_cast(tables, options, named, is_one_file)
+    if job is None:
+        return prepare_tables(tables, options, is_one_file)
     # The fit may find more columns that come with the sample than were named.
-    if was_sampled_again and len(job.spec.results) > 1 + len(options.lab):
-        job, _ = _job(tables, options, job.spec.results, len(sources))
+    if len(job.spec.results) > len(named):
+        return _job_by_cast(tables, options, job.spec.results, is_one_file) or job
     return job
 
 
-def _job(tables: list[Table], options: FitOptions, lab: list[str], files: int) -> tuple[Job, bool]:
+def _job_by_cast(
+    tables: list[Table], options: FitOptions, lab: list[str], is_one_file: bool
+) -> Job | None:
+    """None if no cast was sampled twice."""
     holders = [t for t in tables if options.key and t.find(options.target) and t.find(options.key)]
-    found = _by_cast(holders[0], options, lab) if len(holders) == 1 else None
-    if found is None:
-        return prepare_tables(tables, options, files == 1), False
-    casts, length = found
+    if len(holders) != 1 or (found := _by_cast(holders[0], options, lab)) is None:
+        return None
+    samples, (casts, length) = holders[0], found
     if seconds := rows_and_seconds(options.delay)[1]:
         # The lab's time counts from the last sample, and the cast has the time of its first.
         options = replace(options, delay=f"{math.ceil(seconds + length)}s")
-    job = prepare_tables([casts if t is holders[0] else t for t in tables], options, files == 1)
-    job.notes.insert(
-        0,
-        f"{holders[0].frame.height:,} samples are of {casts.frame.height:,} casts. A cast has the "
-        "readings of its first sample, and the analysis of its last.",
+    job = prepare_tables([casts if t is samples else t for t in tables], options, is_one_file)
+    note = _(
+        "{samples:,} samples are of {casts:,} casts. A cast has the readings of its first sample, "
+        "and the analysis of its last.",
+        samples=samples.frame.height,
+        casts=casts.frame.height,
     )
-    return job, True
+    job.notes.insert(0, note)
+    return job
 
 
 def _by_cast(table: Table, options: FitOptions, lab: list[str]) -> tuple[Table, float] | None:

@@ -8,7 +8,8 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
-from sublance.base.files import write_text
+from sublance.base.files import cannot_read, write_text
+from sublance.base.languages import _
 from sublance.engine.events import Estimates, repeated
 from sublance.engine.outputs.casts import CALLS, CastOutlook
 from sublance.plants.chances import calibration
@@ -61,7 +62,7 @@ def read_tested(path: Path, casts: int) -> list[TestedCasts]:
         stored = json.loads(path.read_bytes()) if path.exists() else []
         found = [TestedCasts(*np.array(each, float).reshape(5, -1)) for each in stored]
     except OSError as error:
-        raise SublanceError(f"Cannot read {path}: {error.strerror}.") from error
+        raise cannot_read(path, error) from error
     except (ValueError, TypeError, RecursionError) as error:
-        raise SublanceError(f"{path} is damaged: fit again, or remove it.") from error
+        raise SublanceError(_("{path} is damaged: fit again, or remove it.", path=path)) from error
     return [*found, *[TestedCasts(*np.empty((5, 0)))] * casts][:casts]

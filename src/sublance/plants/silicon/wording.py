@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from sublance.base.languages import N_, _, joined
 from sublance.engine.outputs.casts import CHECKS, OFF
 from sublance.plants.config import PlantConfig
 from sublance.report import summary
@@ -11,17 +12,49 @@ from sublance.report.summary import percent
 
 Scores = list[dict[str, Any]]
 """The `trade_scores` of each cast ahead."""
-CASTS = ("Next cast", "Second cast", "Third cast")
-_KINDS = {"call": "rising, steady or falling", "window": "leaving the window"}
+
+_CALLS = {
+    "falling": N_("falling ({chance})"),
+    "steady": N_("steady ({chance})"),
+    "rising": N_("rising ({chance})"),
+}
+_UNCHECKED = {
+    "call": N_("The chances of rising, steady or falling rest on too few test casts to check."),
+    "window": N_("The chances of leaving the window rest on too few test casts to check."),
+}
+_DID_NOT_HOLD = {
+    "call": N_(
+        "The chances of rising, steady or falling did not hold in the backtest: what was given "
+        "{given} happened {seen} of the time."
+    ),
+    "window": N_(
+        "The chances of leaving the window did not hold in the backtest: what was given {given} "
+        "happened {seen} of the time."
+    ),
+}
+
+
+def cast_names() -> list[str]:
+    return [_("Next cast"), _("Second cast"), _("Third cast")]
 
 
 def forecast_table(casts: pl.DataFrame, config: PlantConfig) -> list[list[str]]:
+    """A chance that did not hold in the backtest has a star, which `cautions` explains."""
     lowest, highest = config.settings["window"]
-    chances = [f"Against {casts['last'][0]:g}", f"Below {lowest:g}", f"Above {highest:g}"]
-    rows = [["", "Si, %", "90 % band", *chances, "Status"]]
-    for name, cast in zip(CASTS, casts.to_dicts(), strict=False):
-        band = f"{cast['low']:.2f} to {cast['high']:.2f}"
-        call = f"{cast['call']} ({percent(cast['probability'])})"
+    rows: list[list[str]] = [
+        [
+            "",
+            "Si, %",
+            _("90 % band"),
+            _("Against {silicon:g} %", silicon=casts["last"][0]),
+            _("Below {silicon:g} %", silicon=lowest),
+            _("Above {silicon:g} %", silicon=highest),
+            _("Status"),
+        ]
+    ]
+    for name, cast in zip(cast_names(), casts.to_dicts(), strict=False):
+        band = _("{low:.2f} to {high:.2f}", low=cast["low"], high=cast["high"])
+        call: str = _(_CALLS[cast["call"]], chance=percent(cast["probability"]))
         outside = [percent(cast["below_window"]), percent(cast["above_window"])]
         if cast["call_chances"] == OFF:
             call += " *"
@@ -32,70 +65,73 @@ def forecast_table(casts: pl.DataFrame, config: PlantConfig) -> list[list[str]]:
 
 
 def forecast_lines(casts: pl.DataFrame, config: PlantConfig) -> list[str]:
-    reasons = [f"Note: {reason}." for reason in dict.fromkeys(casts["reason"]) if reason]
-    return [*summary.aligned(forecast_table(casts, config)), *cautions(casts), *reasons]
+    return [*summary.aligned(forecast_table(casts, config)), *remarks(casts)]
 
 
 def caution(calibrations: dict[str, dict[str, Any]]) -> str:
     """What a backtest has against one cast's chances: nothing, if they held."""
     if all(found["calibrated"] is None for found in calibrations.values()):
-        return "The chances have not been checked against enough test casts."
+        return _("The chances have not been checked against enough test casts.")
     sentences = []
     for kind, found in calibrations.items():
         if found["calibrated"] is None:
-            sentences.append(f"The chances of {_KINDS[kind]} rest on too few test casts to check.")
+            sentences.append(_(_UNCHECKED[kind]))
         elif not found["calibrated"]:
-            worst = found["worst"]
-            sentences.append(
-                f"The chances of {_KINDS[kind]} did not hold in the backtest: what was given "
-                f"{percent(worst['given'])} happened {percent(worst['seen'])} of the time."
-            )
-    return " ".join(sentences)
+            given, seen = percent(found["worst"]["given"]), percent(found["worst"]["seen"])
+            sentences.append(_(_DID_NOT_HOLD[kind], given=given, seen=seen))
+    return joined(sentences)
 
 
-def cautions(casts: pl.DataFrame) -> list[str]:
-    """A line for each caution, with the casts that it is about."""
-    about: dict[str, list[str]] = {}
-    for name, cast in zip(CASTS, casts.to_dicts(), strict=False):
+def remarks(casts: pl.DataFrame) -> list[str]:
+    """What stands under a forecast: each caution with the casts that it is about, and reasons."""
+    about: dict[tuple[str, bool], list[str]] = {}
+    for name, cast in zip(cast_names(), casts.to_dicts(), strict=False):
         if cast["caution"]:
-            mark = "* " if OFF in (cast[check] for check in CHECKS) else ""
-            about.setdefault(f"{mark}{{}}: {cast['caution']}", []).append(name)
-    return [line.format(", ".join(names).capitalize()) for line, names in about.items()]
+            is_starred = any(cast[check] == OFF for check in CHECKS)
+            about.setdefault((cast["caution"], is_starred), []).append(name)
+    lines: list[str] = []
+    for (sentences, is_starred), names in about.items():
+        line = joined([joined(names, ", ").capitalize(), sentences], ": ")
+        lines.append(f"* {line}" if is_starred else line)
+    reasons = dict.fromkeys(filter(None, casts["reason"]))
+    return [*lines, *(_("Note: {reason}.", reason=reason) for reason in reasons)]
 
 
 def score_table(scores: Scores, config: PlantConfig) -> list[list[str]]:
     hit, dead_band = config.settings["hit"], config.settings["dead_band"]
-    measures = [
-        (f"Hits within {hit:g}", "hit_rate", "last_cast", "repeating the last cast"),
-        ("Mean relative error", "mre", "last_cast", "repeating the last cast"),
-        (
-            f"Direction right, of moves over {dead_band:g}",
-            "direction",
-            "towards_mean",
-            "turning back to the mean",
-        ),
-        ("Call right", "call", "towards_mean", "turning back to the mean"),
+    repeating, turning = _("by repeating the last cast"), _("by turning back to the mean")
+
+    def row(title: str, measure: str, rival: str | None = None) -> list[str]:
+        """The sensor's figures, or those of a rival, whose row is indented under the sensor's."""
+        shares = [percent(found[measure][rival or "sensor"], 1) for found in scores]
+        return [f"  {title}" if rival else title, *shares]
+
+    def held(kind: str) -> list[str]:
+        answers = {True: _("yes"), False: _("no"), None: _("too few casts")}
+        return [answers[found["calibration"][kind]["calibrated"]] for found in scores]
+
+    return [
+        ["", *cast_names()[: len(scores)]],
+        row(_("Hits within {points:g}", points=hit), "hit_rate"),
+        row(repeating, "hit_rate", "last_cast"),
+        row(_("Mean relative error"), "mre"),
+        row(repeating, "mre", "last_cast"),
+        row(_("Direction right, of moves over {points:g}", points=dead_band), "direction"),
+        row(turning, "direction", "towards_mean"),
+        row(_("Call right"), "call"),
+        row(turning, "call", "towards_mean"),
+        row(_("by always calling steady"), "call", "always_steady"),
+        [_("Inside the 90 % band"), *(percent(found["coverage"], 1) for found in scores)],
+        [_("Chances of the calls hold"), *held("call")],
+        [_("Chances of leaving the window hold"), *held("window")],
+        [_("Verdict on RMSE"), *(found["verdict"] for found in scores)],
     ]
-    rows = [["", *CASTS[: len(scores)]]]
-    for title, measure, baseline, words in measures:
-        rows.append([title, *(percent(found[measure]["sensor"], 1) for found in scores)])
-        rows.append([f"  by {words}", *(percent(found[measure][baseline], 1) for found in scores)])
-    rows.append(
-        ["  by always calling steady", *(percent(s["call"]["always_steady"], 1) for s in scores)]
-    )
-    rows.append(["Inside the 90 % band", *(percent(found["coverage"], 1) for found in scores)])
-    answers = {True: "yes", False: "no", None: "too few casts"}
-    for kind, title in (
-        ("call", "Chances of the calls hold"),
-        ("window", "Chances of leaving the window hold"),
-    ):
-        rows.append([title, *(answers[s["calibration"][kind]["calibrated"]] for s in scores)])
-    return [*rows, ["Verdict on RMSE", *(found["verdict"] for found in scores)]]
 
 
 def summary_text(
     data_lines: list[str], verdict: str, scores: Scores, casts: pl.DataFrame, config: PlantConfig
 ) -> str:
     """`verdict` is the sentence on the next cast, and `casts` is the forecast."""
-    tested = [*summary.aligned(score_table(scores, config)), f"Next cast: {verdict}"]
+    tested = summary.aligned(score_table(scores, config))
+    tested.append(joined([_("Next cast"), verdict], ": "))
     return "\n".join([*data_lines, "", *tested, "", *forecast_lines(casts, config)])

@@ -1,0 +1,1 @@
+"""The reports on a fit, an audit and a replay."""

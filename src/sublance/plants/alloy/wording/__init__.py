@@ -1,0 +1,1 @@
+"""Advice, fits, audits and replays in plain sentences, for the terminal and the reports alike."""
