@@ -6,7 +6,6 @@ import re
 LIMIT_SIGN = r"^\s*[<>＜＞≤≥⩽⩾]=?\s*"
 BELOW_SIGN = r"^\s*[<＜≤⩽]"
 BELOW_LIMIT_SHARE = 0.5
-LIMITS_RULE = "a value below a limit counts as half of it, and one above a limit as that limit"
 
 
 def value_beyond_limit(text: str) -> float | None:
