@@ -3,6 +3,7 @@
 from dataclasses import field, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sublance.base.arrays import Floats
 from sublance.base.store import stored
@@ -18,6 +19,7 @@ _OF_A_CAST = (
 )
 CHECKS = ("call_chances", "window_chances")
 HOLD, OFF, UNTESTED = "hold", "off", "untested"
+_AS_THE_BAND_SAYS = (1.0, 1.0, 1.0)
 _CALLS_OR_NONE = np.array([*CALLS, ""], object)
 
 
@@ -36,6 +38,9 @@ class CastOutlook(Output):
     """The last digit that the lab reports."""
     checks: list[list[str]] = field(default_factory=list)
     """For each cast ahead and each of `CHECKS`, what the backtest found of those chances."""
+    window_factors: list[list[float]] = field(default_factory=list)
+    """For each cast ahead, how many times as often as the band says the backtest's casts ended
+    below, inside and above the window."""
 
     @property
     def names(self) -> list[str]:
@@ -48,14 +53,19 @@ class CastOutlook(Output):
     def applied(self, answer: Estimates, estimates: list[Estimates], cells: Cells) -> Estimates:
         columns: list[Column] = []
         for place, cast in enumerate(estimates):
-            columns += self.of(cast).values()
-            columns += [np.full(len(cast), found, object) for found in self.checks_of(place)]
+            columns += self.of_cast(place, cast).values()
         return replace(answer, outputs=answer.outputs | dict(zip(self.names, columns, strict=True)))
 
-    def checks_of(self, place: int) -> list[str]:
-        return self.checks[place] if place < len(self.checks) else [UNTESTED] * len(CHECKS)
+    def of_cast(self, place: int, estimates: Estimates) -> Cells:
+        """The outlook of one cast ahead, with what the backtest found. The next has place 0."""
+        factors = self.window_factors[place] if self.window_factors else _AS_THE_BAND_SAYS
+        checks = self.checks[place] if self.checks else [UNTESTED] * len(CHECKS)
+        return self.of(estimates, factors) | {
+            name: np.full(len(estimates), found, object)
+            for name, found in zip(CHECKS, checks, strict=True)
+        }
 
-    def of(self, estimates: Estimates) -> Cells:
+    def of(self, estimates: Estimates, window_factors: ArrayLike = _AS_THE_BAND_SAYS) -> Cells:
         """One sensor's outlook for each of its rows. The call is against the last known cast."""
         estimate, low, high, last = self.factor * np.array(
             [estimates.estimate, estimates.low, estimates.high, estimates.baseline]
@@ -67,6 +77,10 @@ class CastOutlook(Output):
         rising = 1 - chance_under(last + self.dead_band + half_digit, estimate, half_band)
         chances = np.array([falling, 1 - falling - rising, rising])
         likeliest = np.where(np.isnan(falling), len(CALLS), chances.argmax(axis=0))
+        below = chance_under(lowest - half_digit, estimate, half_band)
+        above = 1 - chance_under(highest + half_digit, estimate, half_band)
+        weights = np.column_stack([below, 1 - below - above, above]) * np.asarray(window_factors)
+        below, _inside, above = weights.T / weights.sum(axis=1)
         return {
             "estimate": estimate,
             "low": low,
@@ -75,8 +89,8 @@ class CastOutlook(Output):
             "call": _CALLS_OR_NONE[likeliest],
             "probability": chances.max(axis=0),
             **dict(zip(CALLS, chances, strict=True)),
-            "below_window": chance_under(lowest - half_digit, estimate, half_band),
-            "above_window": 1 - chance_under(highest + half_digit, estimate, half_band),
+            "below_window": below,
+            "above_window": above,
             "status": estimates.status,
         }
 

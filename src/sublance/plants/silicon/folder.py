@@ -21,9 +21,9 @@ def as_furnace(sensors: Application, config: PlantConfig, tested: list[TestedCas
         [_FOUND[found["calibrated"]] for found in each.calibration(outlook).values()]
         for each in tested
     ]
-    return replace(
-        sensors, outputs=[replace(outlook, checks=checks)], options=config.document, plant="silicon"
-    )
+    factors = [each.latest_window_factors(outlook) for each in tested]
+    outlook = replace(outlook, checks=checks, window_factors=factors)
+    return replace(sensors, outputs=[outlook], options=config.document, plant="silicon")
 
 
 def config_of(application: Application) -> PlantConfig:

@@ -8,7 +8,7 @@ import polars as pl
 
 from sublance.base.files import PathLike, write_text
 from sublance.engine.application import Application
-from sublance.engine.outputs.casts import CHECKS, CastOutlook
+from sublance.engine.outputs.casts import CastOutlook
 from sublance.io.answers import labelled
 from sublance.io.frames import Data, sources_of
 from sublance.io.prediction import predict
@@ -49,14 +49,13 @@ class Furnace:
             application, self.notes = done.after, done.notes
         if update:
             self.application = application
-        first, *later = application.estimates_to_come(_NO_GROUP)[0]
-        casts = first.then(*later)
-        outlook = cast(CastOutlook, application.outputs[0])
-        checks = np.array([outlook.checks_of(place) for place in range(len(casts))], object)
-        cautions = [caution(each.calibration(outlook)) for each in self._tested]
-        columns = outlook.of(casts) | dict(zip(CHECKS, checks.T, strict=True))
-        columns |= {"reason": casts.reason, "caution": np.array(cautions, object)}
-        return labelled(pl.DataFrame({"cast": np.arange(1, len(casts) + 1)}), columns)
+        outlook, rows = cast(CastOutlook, application.outputs[0]), []
+        for place, estimate in enumerate(application.estimates_to_come(_NO_GROUP)[0]):
+            cautions = np.array([caution(self._tested[place].calibration(outlook))], object)
+            words = {"reason": estimate.reason, "caution": cautions}
+            label = pl.DataFrame({"cast": [place + 1]})
+            rows.append(labelled(label, outlook.of_cast(place, estimate) | words))
+        return pl.concat(rows)
 
     def save(self, folder: PathLike) -> None:
         """Write the configuration, the test casts, and a sensor for each cast ahead."""

@@ -53,9 +53,14 @@ def trade_scores(tested: Backtest, config: PlantConfig) -> dict[str, Any]:
 
 
 def tested_casts(tested: Backtest) -> TestedCasts:
-    said = tested.estimates
+    said, job = tested.estimates, tested.job
     columns = np.array([said.estimate, said.low, said.high, said.baseline, tested.lab])
-    return TestedCasts(*columns[:, np.isfinite(columns).all(axis=0)])
+    is_whole = np.isfinite(columns).all(axis=0)
+    rows, results = job.cut + np.flatnonzero(is_whole), job.stream.results
+    first_to_know = np.zeros(len(job.stream.readings))
+    first_to_know[results.sample] = job.timing.schedule(job.stream.readings, 0, results).due
+    known = np.searchsorted(np.maximum.accumulate(first_to_know[rows]), rows, side="right")
+    return TestedCasts(*np.vstack([columns[:, is_whole], known]))
 
 
 def _share(flags: Bools) -> float | None:
