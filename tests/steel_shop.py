@@ -6,7 +6,7 @@ import polars as pl
 
 from sublance.base.progress import silent
 from sublance.plants import alloy
-from sublance.plants.alloy.alloys import read_alloys
+from sublance.plants.alloy.alloy_file import read_alloys
 from sublance.plants.alloy.config import SCHEMA
 from sublance.plants.alloy.heats import heats_in
 from sublance.plants.alloy.simulator import ALLOYS, Shop, shop_config

@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 import sublance
 from sublance import SublanceError
 from sublance.plants import alloy
-from sublance.plants.alloy.alloys import read_alloys
+from sublance.plants.alloy.alloy_file import read_alloys
 from sublance.plants.alloy.config import SCHEMA
 from sublance.plants.alloy.heats import read_heats
 from sublance.plants.alloy.practice import learn_practice
@@ -158,14 +158,14 @@ def test_advised_heats_are_on_grade_as_promised_and_cheaper(config, chance, shop
 def test_no_estimate_uses_its_own_or_a_later_analysis(fitted, config):
     table = Shop(200).table()[:180]
     altered = changed(table, "final_Mn", slice(150, None), table["final_Mn"][150:] + 0.05)
-    other = alloy.fit(altered, ALLOYS, config, elements=["Mn"]).trials["Mn"]
-    for title, estimates in fitted.trials["Mn"].estimates.items():
+    other = alloy.fit(altered, ALLOYS, config, elements=["Mn"]).element_fits["Mn"]
+    for title, estimates in fitted.element_fits["Mn"].estimates.items():
         assert estimates[other.cut : 151] == approx(other.estimates[title][other.cut : 151])
-    assert fitted.trials["Mn"].estimates["Default"][179] < other.estimates["Default"][179]
+    assert fitted.element_fits["Mn"].estimates["Default"][179] < other.estimates["Default"][179]
 
 
 def test_the_baselines_are_what_they_say(fitted):
-    trial, table = fitted.trials["Mn"], Shop(200).table()[:180]
+    trial, table = fitted.element_fits["Mn"], Shop(200).table()[:180]
     rows = range(trial.cut, 180)
     means = [table[:row].filter(grade=table["grade"][row])["final_Mn"].mean() for row in rows]
     error = np.sqrt(np.mean((table["final_Mn"].to_numpy()[trial.cut :] - means) ** 2))

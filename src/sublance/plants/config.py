@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
-from sublance.base.languages import N_, _
+from sublance.base.languages import N_, _, translated
 from sublance.base.options import (
     Option,
     Options,
@@ -142,7 +142,7 @@ class Schema:
             _(
                 "No column has the role {role!r}, so {loss}.",
                 role=name,
-                loss=_(self.roles[name].without),
+                loss=translated(self.roles[name].without),
             )
             for name in self.lacking(document)
         ]
@@ -201,7 +201,7 @@ class PlantConfig:
                         "{source} must name the column for {role!r}. {meaning}",
                         source=source,
                         role=name,
-                        meaning=_(role.text),
+                        meaning=translated(role.text),
                     )
                 )
         written = checked({"formulas": FORMULAS}, {"formulas": document.get("formulas")}, source)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sublance.base.files import PathLike
-from sublance.base.languages import _, joined
+from sublance.base.languages import _, joined, translated
 from sublance.base.options import checked
 from sublance.base.toml import comment_on, explained_toml, toml_lines
 from sublance.io.reading import Source, Table, read_tables
@@ -118,7 +118,7 @@ def as_toml(document: Mapping[str, Any], schema: Schema) -> str:
 
 
 def _comment(role: Role) -> str:
-    sentences = [_(role.text)]
+    sentences = [translated(role.text)]
     if role.units:
         sentences.append(_("Units: {units}.", units=joined(role.units, ", ")))
     return comment_on(joined(sentences), required=role.required)

@@ -14,7 +14,7 @@ from sublance.io.reading import Table, read_tables
 from sublance.live.workbench.folder import WorkFolder
 from sublance.live.workbench.forms import typed_of
 from sublance.live.workbench.setups import Setup, options_of_form, schema_of
-from sublance.plants.alloy.alloys import read_alloys
+from sublance.plants.alloy.alloy_file import read_alloys
 from sublance.plants.draft import unplaced
 from sublance.report.summary import dead_times, timing_sentence
 from sublance.training.job import Job, prepare_tables, read_for

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from sublance.plants.alloy.advice import advise_json
     from sublance.plants.alloy.auditing import Audit, audit
     from sublance.plants.alloy.fitting import FittedLadle, fit
-    from sublance.plants.alloy.history import yields
+    from sublance.plants.alloy.heat_yields import yields
     from sublance.plants.alloy.ladle import Ladle, advise, load
     from sublance.plants.alloy.replaying import Replay, replay
 
@@ -38,6 +38,6 @@ _HOMES = {
     "fit": "fitting",
     "load": "ladle",
     "replay": "replaying",
-    "yields": "history",
+    "yields": "heat_yields",
 }
 __getattr__ = imported_on_use(__name__, _HOMES)

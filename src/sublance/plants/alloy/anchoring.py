@@ -1,7 +1,7 @@
 """Fills in a request from a shop's fitted practice."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,14 @@ _WORTH_A_WORD = 2.0  # standard deviations from the usual dose
 _MOST_STRAYS = 0.5
 
 
+class _Learned(NamedTuple):
+    """A yield or a usual end point. One that nobody measured rests on no heats."""
+
+    mean: float
+    spread: float
+    heats: int
+
+
 class Anchoring:
     """One heat beside the heats of its grade, or beside all heats where its grade has too few."""
 
@@ -28,12 +36,15 @@ class Anchoring:
         """`grade` is a key of the practice's grades, or None."""
         self._request, grades = request, practice["grades"]
         self._own = grades.get(grade, {})
-        # Other grades were not aimed at this window, so their heats say nothing of it.
+        # Other grades were not aimed at this window, so their heats say nothing of it. A shop of
+        # one grade has two entries: that grade's, and that of all its heats.
         self._is_own_grade = bool(self._own and (grade or len(grades) <= 2))
         self._group = self._own if self._own.get("habits") else grades[""]
-        self._yields, self._usual, habits = (
+        yields, usual, habits = (
             grades[""][key] | self._own.get(key, {}) for key in ("yield", "initial", "habits")
         )
+        self._yields = {element: _Learned(*figures) for element, figures in yields.items()}
+        self._usual = {element: _Learned(*figures) for element, figures in usual.items()}
         self._habits = {element: Habit(**habit) for element, habit in habits.items()}
         self._differences = practice["yield_differences"]
         self._listed = checked_list(request["alloys"]).alloys
@@ -50,16 +61,21 @@ class Anchoring:
         request, typed_yields = self._request, self._request["yield"]
         initial, finals, assumed = dict(request["initial"]), {}, []
         # A yield that was learned with no end point holds the usual one, so it fits no other.
-        unmeasured = [e for e in initial if e in self._usual and not self._usual[e][2]]
-        yields = {e: found[:2] for e, found in self._yields.items() if e not in unmeasured}
+        unmeasured = [e for e in initial if e in self._usual and not self._usual[e].heats]
+        yields = {
+            element: [found.mean, found.spread]
+            for element, found in self._yields.items()
+            if element not in unmeasured
+        }
         limited = (element for name in (*self._windows, *self._aims) for element in terms_of(name))
         for element in dict.fromkeys([*limited, *(e for e in initial if e in yields)]):
             habit = None if element in unmeasured else self._habits.get(element)
             is_given = element in initial
             if not is_given and element in self._usual:
-                initial[element] = self._usual[element][:2]
-                if self._usual[element][2]:
-                    assumed.append(f"{element} {initial[element][0]:.3g} %")
+                usual = self._usual[element]
+                initial[element] = [usual.mean, usual.spread]
+                if usual.heats:
+                    assumed.append(f"{element} {usual.mean:.3g} %")
             if habit is None or element not in initial:
                 continue
             start = initial_content(initial[element], element)
@@ -90,7 +106,7 @@ class Anchoring:
 
     def _with_differences(self, alloys: Alloys, element: str) -> Alloys:
         differences = self._differences.get(element, {})
-        return alloys.with_differences(element, self._yields[element][0], differences)
+        return alloys.with_differences(element, self._yields[element].mean, differences)
 
     def _target(self, element: str) -> float:
         low, high = self._windows.get(element, (0, math.inf))
@@ -112,9 +128,11 @@ class Anchoring:
         """What the plan gives: the practice's result, as far as the plan is like the practice."""
         assert self._plan is not None
         alloys, plan = self._with_differences(self._listed, element), self._plan
-        final_kg = self._steel_kg + plan.sum() * (self._request["weight"] != "final")
+        final_kg = self._steel_kg
+        if self._request["weight"] != "final":
+            final_kg += plan.sum()
         added = 100 * alloys.content(element) @ plan / final_kg
-        kept = 100 * alloys.kept_shares(element, self._yields[element][0]) @ plan / final_kg
+        kept = 100 * alloys.kept_shares(element, self._yields[element].mean) @ plan / final_kg
         balance = start.mean * self._steel_kg / final_kg + kept
         level, usual = self._lines(element, habit, start.mean)
         departure = balance - usual
@@ -122,10 +140,8 @@ class Anchoring:
         if self._is_practised(element, habit):
             trust = float(habit.trust(np.array(departure)))
             self._remark_on(element, habit, departure, trust)
-        allowed_for, widening = (
-            habit.compensation * departure,
-            float(habit.widening(np.array(added))),
-        )
+        allowed_for = habit.compensation * departure
+        widening = float(habit.widening(np.array(added)))
         # The plan either allows for something that the record lacks, or means what it says.
         variance = widening**2 * (trust * habit.planned_spread**2 + (1 - trust) * habit.spread**2)
         variance += trust * (1 - trust) * allowed_for**2 + _passed_on(habit, start) ** 2

@@ -13,8 +13,8 @@ from sublance.base.languages import _
 from sublance.io.frames import Data
 from sublance.io.reading import Source
 from sublance.plants.alloy.config import FEWEST_OF_A_GRADE, grade_windows
+from sublance.plants.alloy.heat_yields import yields_of
 from sublance.plants.alloy.heats import Heats, read_heats
-from sublance.plants.alloy.history import yields_of
 from sublance.plants.alloy.practice import with_learned_yields
 from sublance.plants.alloy.slips import doubtful_prices, slips
 from sublance.plants.alloy.swap import Swap

@@ -17,7 +17,7 @@ _EXACT = 1e-9  # a spread below this, in per cent, is none
 _TOLERANCE = 1e-6  # per cent; the solver may leave a content this far past its limit
 
 
-class Balance:
+class MassBalance:
     """Contents in per cent: (start + gain @ kg) / (1 + growth x total kg).
 
     There is a row for each element, and a last one for the carbon equivalent if that is limited.
@@ -65,9 +65,8 @@ class Balance:
         start, self._added_before = self._initial.copy(), np.zeros(len(kept))
         for row, element in enumerate(request.elements):
             if element in request.anchor.final:
-                level, self._own_spread[row] = self.mass(plan) * np.array(
-                    request.anchor.final[element]
-                )
+                final, mass = request.anchor.final[element], self.mass(plan)
+                level, self._own_spread[row] = mass * final.mean, mass * final.spread
                 self._initial[row], start[row] = level, level - kept[row] @ plan
                 self._added_before[row] = self._added[row] @ plan
         return start
@@ -130,11 +129,13 @@ class Balance:
         sizes, axes = np.linalg.eigh((covariance / np.outer(spread, spread))[np.ix_(rows, rows)])
         errors = (axes * np.sqrt(sizes.clip(0))) @ axes.T @ _normal_points(len(rows))
         missed = (errors < low[rows, None]) | (errors > high[rows, None])
-        # Each row's own misses are known exactly, so the points need only count their overlap.
-        overlap = (np.count_nonzero(missed) - np.count_nonzero(missed.any(axis=0))) / _POINTS
-        each = ndtr(high[rows]) - ndtr(low[rows])
-        counted = 1 - missed.any(axis=0).mean() if each.prod() < 0.5 else None
-        return float(min(1 - np.sum(1 - each) + overlap if counted is None else counted, *each))
+        each, missed_any = ndtr(high[rows]) - ndtr(low[rows]), missed.any(axis=0)
+        if each.prod() < 0.5:
+            together = 1 - missed_any.mean()
+        else:  # Each row's own misses are known exactly, so the points only count their overlap.
+            overlap = (np.count_nonzero(missed) - np.count_nonzero(missed_any)) / _POINTS
+            together = 1 - np.sum(1 - each) + overlap
+        return float(min(together, *each))
 
 
 def _columns(pairs: Sequence[tuple[float, float]]) -> Floats:

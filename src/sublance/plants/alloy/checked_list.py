@@ -20,24 +20,24 @@ class CheckedList(NamedTuple):
     has_doubtful_analysis: list[bool]
 
 
-class _Written(bytes):
-    """A list as a key. Unlike equality, it tells True from 1, which the check must refuse."""
+class _CacheKey(bytes):
+    """A list's bytes. Unlike equality, they tell True from 1, which the check must refuse."""
 
     records: Any
 
 
 def checked_list(records: Any) -> CheckedList:
     try:
-        written = _Written(marshal.dumps(records, 2))
+        key = _CacheKey(marshal.dumps(records, 2))
     except ValueError:  # It holds more than plain values.
         return _checked(records)
-    written.records = records
-    return _kept(written)
+    key.records = records
+    return _cached(key)
 
 
 @lru_cache(maxsize=16)
-def _kept(written: _Written) -> CheckedList:
-    return _checked(written.records)
+def _cached(key: _CacheKey) -> CheckedList:
+    return _checked(key.records)
 
 
 def _checked(records: Any) -> CheckedList:

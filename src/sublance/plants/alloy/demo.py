@@ -10,7 +10,7 @@ from sublance.base.languages import _
 from sublance.base.progress import Progress
 from sublance.io.writing import save_csv
 from sublance.plants import alloy
-from sublance.plants.alloy.alloys import read_alloys
+from sublance.plants.alloy.alloy_file import read_alloys
 from sublance.plants.alloy.config import SCHEMA, elements_of
 from sublance.plants.alloy.folder import CONFIG
 from sublance.plants.alloy.heats import heats_in

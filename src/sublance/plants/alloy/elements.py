@@ -36,7 +36,7 @@ _WORDS = {
 ELEMENTS = tuple(_WORDS)
 TRAMPS = ("P", "S")
 """Unwanted, so never bought, and given no yield."""
-HELPERS = ("Al", "Ca", "Mg", "Ba", "N")
+DEOXIDISERS_AND_NITROGEN = ("Al", "Ca", "Mg", "Ba", "N")
 """Deoxidisers and nitrogen: a heat needs them, though its window seldom says so."""
 CARBON_EQUIVALENT = {"C": 1, "Mn": 1 / 6} | dict.fromkeys(("Cr", "V", "Mo"), 1 / 5)
 CARBON_EQUIVALENT |= dict.fromkeys(("Cu", "Ni"), 1 / 15)

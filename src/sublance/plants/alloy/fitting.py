@@ -11,11 +11,11 @@ from sublance.io.frames import Data
 from sublance.io.reading import Source
 from sublance.plants.alloy.config import elements_of
 from sublance.plants.alloy.folder import DEFAULT_MODEL, sensor_file
+from sublance.plants.alloy.heat_yields import yields_of
 from sublance.plants.alloy.heats import Heats, read_heats
-from sublance.plants.alloy.history import yields_of
 from sublance.plants.alloy.ladle import Ladle
 from sublance.plants.alloy.practice import learn_practice
-from sublance.plants.alloy.sensors import try_element
+from sublance.plants.alloy.sensors import fit_element
 from sublance.plants.alloy.slips import slips
 from sublance.plants.alloy.wording.fit import fit_text
 from sublance.plants.sensor_files import save_apart
@@ -30,32 +30,34 @@ class FittedLadle(Ladle):
         super().__init__(heats.config, practice)
         yields = {grade: each["yield"] for grade, each in practice["grades"].items()}
         self.heats = heats
-        self.trials = {e: try_element(heats, e, each, progress) for e, each in found.items()}
+        self.element_fits = {e: fit_element(heats, e, each, progress) for e, each in found.items()}
         self.summary: dict[str, Any] = {
             "yields": {grade: each for grade, each in yields.items() if each},
             "yield_differences": practice["yield_differences"],
             "no_yield": [element for element in elements if element not in yields[""]],
-            "elements": {element: trial.summary for element, trial in self.trials.items()},
+            "elements": {element: fitted.summary for element, fitted in self.element_fits.items()},
             "slips": slips(heats.alloys),
             "notes": heats.notes,
         }
 
     def save(self, folder: PathLike) -> None:
         """Write every element's sensors, the configuration and the fitted yields."""
-        for element, trial in self.trials.items():
-            for model, sensor in trial.sensors.items():
+        for element, fitted in self.element_fits.items():
+            for model, sensor in fitted.sensors.items():
                 if model != DEFAULT_MODEL:
                     sensor.save(sensor_file(Path(folder), element, model))
         # Saved together, the default sensors answer alone exactly as they do in the whole shop.
-        defaults = [trial.sensors[DEFAULT_MODEL].application for trial in self.trials.values()]
-        save_apart(assembled(defaults), [sensor_file(Path(folder), e) for e in self.trials])
+        defaults = [
+            fitted.sensors[DEFAULT_MODEL].application for fitted in self.element_fits.values()
+        ]
+        save_apart(assembled(defaults), [sensor_file(Path(folder), e) for e in self.element_fits])
         super().save(folder)
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""
         from sublance.plants.alloy.reports.fit import write_fit
 
-        write_fit(self.heats, list(self.trials.values()), self.summary, path, simulated)
+        write_fit(self.heats, list(self.element_fits.values()), self.summary, path, simulated)
 
     def __str__(self) -> str:
         return fit_text(self.summary)

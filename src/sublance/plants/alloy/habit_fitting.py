@@ -12,14 +12,14 @@ from sublance.training.fillings import resolution
 
 _STRAY = 4.0  # standard deviations
 _FOUR_IN_FIVE = 1.2816  # of a normal distribution lie within so many standard deviations
-_SHARES = np.linspace(0, 0.95, 20)
-_DOUBT_OF_SHARE = 0.25
+_SHARES = np.linspace(0, 0.95, 20)  # those that `_yield_share` tries
+_SHARE_PRIOR_SPREAD = 0.25
 _WIDEST = (3.0, 5.0)  # the least and most, in standard deviations of the dose
-_FACTORS = np.exp(np.linspace(-0.5, 0.5, 41))
-_DOUBT_OF_FACTOR = 0.2
+_FACTORS = np.exp(np.linspace(-0.5, 0.5, 41))  # those that `_factor_that_holds` tries
+_FACTOR_PRIOR_SPREAD = 0.2  # of its logarithm
 
 
-class Record(NamedTuple):
+class HeatRecord(NamedTuple):
     """For each heat, in per cent. Only `initial` may be NaN."""
 
     final: Floats
@@ -43,7 +43,7 @@ class Misses(NamedTuple):
     """NaN for all but the heats that went wrong whatever their recipe."""
 
 
-def fit_habit(record: Record, usual_initial: float, is_bought: bool) -> tuple[Habit, Misses]:
+def fit_habit(record: HeatRecord, usual_initial: float, is_bought: bool) -> tuple[Habit, Misses]:
     final, known = record.final, np.isfinite(record.initial)
     initial = np.where(known, record.initial, usual_initial)
     habit = Habit(
@@ -63,8 +63,10 @@ def fit_habit(record: Record, usual_initial: float, is_bought: bool) -> tuple[Ha
     unlimited = habit.conditions(initial, record.steel_kg, record.target)[:, 1:]
     habit = habit._replace(ranges=np.quantile(unlimited, [0.005, 0.995], axis=0).T.tolist())
     conditions = habit.conditions(initial, record.steel_kg, record.target)
-    conditions[:, 2] *= is_bought
+    if not is_bought:  # Then no dose was reckoned on the weight, so its error does not show.
+        conditions[:, 2] = 0
 
+    # The line is fitted again without the heats that lie far from it, until those are settled.
     beyond, kept, rounding = final - record.balance, np.ones(len(final), bool), habit.resolution
     for _ in range(3):
         level = _line(conditions[kept], beyond[kept])
@@ -95,13 +97,15 @@ def fit_habit(record: Record, usual_initial: float, is_bought: bool) -> tuple[Ha
     )
     if is_bought and (rows := usual & trusted).any():
         expected, spreads = final - planned * widening, habit.planned_spread * widening
-        checked = Record(*(column[rows] for column in record))
+        checked = HeatRecord(*(column[rows] for column in record))
         factor = _factor_that_holds(checked, expected[rows], spreads[rows], rounding)
         habit = habit._replace(planned_spread=habit.planned_spread * factor)
     return habit, misses
 
 
-def _factor_that_holds(record: Record, expected: Floats, spreads: Floats, rounding: float) -> float:
+def _factor_that_holds(
+    record: HeatRecord, expected: Floats, spreads: Floats, rounding: float
+) -> float:
     """What to multiply the spreads by, for the chances to say how often the limits were met.
 
     Results are seldom quite normal: operators steer clear of a limit, or some heats scatter more.
@@ -111,7 +115,7 @@ def _factor_that_holds(record: Record, expected: Floats, spreads: Floats, roundi
     chances = ndtr((high - expected) / scales) - ndtr((low - expected) / scales) * (low > 0)
     was_inside = (low <= record.final) & (record.final <= high)
     likelihoods = np.where(was_inside, chances, 1 - chances).clip(1e-3)
-    misfit = (np.log(_FACTORS) / _DOUBT_OF_FACTOR) ** 2 / 2 - np.log(likelihoods).sum(axis=1)
+    misfit = (np.log(_FACTORS) / _FACTOR_PRIOR_SPREAD) ** 2 / 2 - np.log(likelihoods).sum(axis=1)
     return float(_FACTORS[misfit.argmin()])
 
 
@@ -149,7 +153,9 @@ def _yield_share(habit: Habit, left: Floats, added: Floats) -> float:
     variances = 1 - _SHARES[:, None] + np.outer(_SHARES, (added / habit.added) ** 2)
     scales = np.mean(left**2 / variances, axis=1, keepdims=True) + 1e-18
     expected = min(habit.added / habit.final, 1) ** 2
-    misfit = np.log(scales * variances).sum(axis=1) + ((_SHARES - expected) / _DOUBT_OF_SHARE) ** 2
+    misfit = (
+        np.log(scales * variances).sum(axis=1) + ((_SHARES - expected) / _SHARE_PRIOR_SPREAD) ** 2
+    )
     return float(_SHARES[misfit.argmin()])
 
 

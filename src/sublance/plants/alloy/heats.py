@@ -16,7 +16,8 @@ from sublance.io.formulas import PlantFormulas
 from sublance.io.frames import Data, sources_of
 from sublance.io.order import put_in_order, take, texts
 from sublance.io.reading import ReadOptions, Source, Table, missing_codes, read_tables
-from sublance.plants.alloy.alloys import KG_IN, Alloys, is_blank, read_alloys
+from sublance.plants.alloy.alloy_file import KG_IN, is_blank, read_alloys
+from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.config import SCHEMA, analyses, assumed_initial, draft, stated_yields
 from sublance.plants.alloy.elements import symbol_of
 from sublance.plants.alloy.orders import Orders, read_orders
@@ -24,8 +25,8 @@ from sublance.plants.config import Column, PlantConfig
 from sublance.plants.draft import settle
 
 _UNIT = re.compile(r"[\s,_]*[(\[（]\s*(\w+)\s*[)\]）]$|[\s,_]+(\w+)$")
-_LARGEST_DOSE = 0.995
-_WEIGHT_FACTOR = 1.5
+_LARGEST_DOSE = 0.995  # the quantile of an alloy's doses
+_WEIGHT_FACTOR = 1.5  # A weight so many times beyond that of nine heats in ten is mistyped.
 
 
 @dataclass
@@ -101,8 +102,9 @@ class Heats:
 
     @property
     def final_kg(self) -> Floats:
-        tapped = self.config.settings["weight"] == "tapped"
-        return self.steel_kg + (self.additions_kg.sum(axis=1) if tapped else 0)
+        if self.config.settings["weight"] == "tapped":
+            return self.steel_kg + self.additions_kg.sum(axis=1)
+        return self.steel_kg
 
     def final_at(self, element: str, yields: Floats | float) -> Floats:
         """The mass balance: the final per cent at these yields."""
@@ -148,11 +150,14 @@ def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heat
     def measured(column: Column, zero_is_missing: bool) -> Floats:
         values = table.numbers(column.name)
         codes = [code for code in missing_codes(column.name, values, {}) if code]
-        blank = np.isin(values, codes) | (zero_is_missing & (values <= 0))
+        blank = np.isin(values, codes)
+        if zero_is_missing:
+            blank |= values <= 0
         return np.where(blank, np.nan, values * column.factor)
 
     initial = {e: np.full(count, value) for e, value in assumed_initial(config).items()}
-    initial |= {e: measured(column, False) for e, column in analyses(config, "initial").items()}
+    for element, column in analyses(config, "initial").items():
+        initial[element] = measured(column, zero_is_missing=False)
     additions = np.zeros((count, len(alloys.names)))
     for column, index in found:
         additions[:, index] += column.numbers(table)
@@ -167,21 +172,22 @@ def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heat
                 alloys=listing(unused),
             )
         )
+    finals = analyses(config, "final")
     return Heats(
-        table,
-        config,
-        alloys,
-        rows.places,
-        texts(table, heat) if heat else [str(place + 1) for place in rows.places],
-        grades,
-        measured(steel, True),
-        initial,
-        {e: measured(column, True) for e, column in analyses(config, "final").items()},
-        found,
-        additions,
-        orders,
-        rows.seconds,
-        notes,
+        table=table,
+        config=config,
+        alloys=alloys,
+        places=rows.places,
+        names=texts(table, heat) if heat else [str(place + 1) for place in rows.places],
+        grades=grades,
+        steel_kg=measured(steel, zero_is_missing=True),
+        initial=initial,
+        final={e: measured(column, zero_is_missing=True) for e, column in finals.items()},
+        sources=found,
+        additions_kg=additions,
+        orders=orders,
+        seconds=rows.seconds,
+        notes=notes,
     )
 
 

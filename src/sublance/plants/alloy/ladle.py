@@ -1,7 +1,6 @@
 """Advice from what is typed, what is configured and what was fitted, in that order."""
 
 import json
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
@@ -15,7 +14,8 @@ from sublance.base.names import match
 from sublance.base.options import refuse_unknown
 from sublance.io.reading import Source
 from sublance.plants.alloy.advice import advise_json
-from sublance.plants.alloy.alloys import SUPPLY, Alloys, read_alloys
+from sublance.plants.alloy.alloy_file import read_alloys
+from sublance.plants.alloy.alloys import SUPPLY, Alloys
 from sublance.plants.alloy.anchoring import Anchoring
 from sublance.plants.alloy.config import SCHEMA, assumed_initial, grade_windows, stated_yields
 from sublance.plants.alloy.folder import CONFIG, PRACTICE
@@ -24,7 +24,14 @@ from sublance.plants.alloy.limits import InfeasibleError
 from sublance.plants.alloy.options import HEAT_OPTIONS, Value
 from sublance.plants.alloy.practice_file import read_practice
 from sublance.plants.alloy.request import recipe_of
-from sublance.plants.alloy.values import HEAVIEST_KG, by_alloy, by_element, number, windows_of
+from sublance.plants.alloy.values import (
+    HEAVIEST_KG,
+    by_alloy,
+    by_element,
+    limits_in_json,
+    number,
+    windows_of,
+)
 from sublance.plants.config import PlantConfig
 from sublance.plants.draft import as_toml
 
@@ -129,13 +136,10 @@ class Ladle:
         request = {
             "alloys": self._supplied(listed, heat, recipe_of(plan, listed, HEAVIEST_KG), stretch),
             "steel_kg": steel_kg,
-            "window": {
-                name: [low, high if high < math.inf else None]
-                for name, (low, high) in windows.items()
-            },
+            "window": {name: limits_in_json(window) for name, window in windows.items()},
             "aim": dict(by_element(aims, "aim")),
             "planned": dict(plan),
-            "initial": assumed_initial(config) | initial if config else initial,
+            "initial": (assumed_initial(config) | initial) if config else initial,
             "yield": by_element(heat.get("yields") or {}, "yield"),
             "chance": settings.get("chance") if chance is None and not plan else chance,
             "weight": heat.get("weight") or settings.get("weight"),

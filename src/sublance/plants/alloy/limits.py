@@ -7,7 +7,7 @@ import numpy as np
 from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
 from sublance.base.languages import N_, _, joined
-from sublance.plants.alloy.balance import Balance
+from sublance.plants.alloy.balance import MassBalance
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.programme import Limit, Programme
 from sublance.plants.alloy.request import Request
@@ -25,7 +25,7 @@ class InfeasibleError(SublanceError):
 
 
 def binding(
-    request: Request, balance: Balance, programme: Programme, centred: bool
+    request: Request, balance: MassBalance, programme: Programme, centred: bool
 ) -> list[dict[str, Any]]:
     """What easing each limit alone would save, the most first.
 
@@ -46,7 +46,8 @@ def binding(
             )
 
     # The centre of a window is not a limit that could be eased.
-    for limit, rises in {} if centred else programme.limits().items():
+    limits = {} if centred else programme.limits()
+    for limit, rises in limits.items():
         if rises[holding].any():
             value = _value(balance, limit)
             by = 0.01 if value >= 0.1 else 0.001 if value >= 0.01 else 0.0001
@@ -63,12 +64,13 @@ def binding(
             name = _("stock of {alloy}", alloy=alloys.names[index])
         else:
             name = _("largest dose of {alloy}", alloy=alloys.names[index])
-        eased = most_kg + _EASED_KG * (np.arange(len(kg)) == index)
+        eased = most_kg.copy()
+        eased[index] += _EASED_KG
         ease(name, float(most_kg[index]), _EASED_KG, "kg", most_kg=eased)
     return sorted(found, key=lambda each: -each["saving"])
 
 
-def conflict(request: Request, balance: Balance, programme: Programme) -> InfeasibleError:
+def conflict(request: Request, balance: MassBalance, programme: Programme) -> InfeasibleError:
     """Name a set of limits that cannot all be met, none of which can be left out of it."""
     steps = programme.solve(aim="any") is not None
     ceilings, kept = programme.ceilings, []
@@ -79,10 +81,12 @@ def conflict(request: Request, balance: Balance, programme: Programme) -> Infeas
         else:
             kept.append(limit)
     held = ceilings.copy()
-    for row, hold in enumerate(programme.holds, len(ceilings) - len(programme.holds) - 2):
+    for row, constraint in enumerate(
+        programme.constraints, len(ceilings) - len(programme.constraints) - 2
+    ):
         held[row] = np.inf
         if programme.solve(steps=steps, aim="any", ceilings=held) is not None:
-            clash = _(hold.refusal, element=spelled(hold.element))
+            clash = _(constraint.refusal, element=spelled(constraint.element))
             return InfeasibleError(joined([clash, _cause(request, programme, ceilings, steps)]))
     if not kept:
         return InfeasibleError(
@@ -122,5 +126,5 @@ def _cause(request: Request, programme: Programme, ceilings: Floats, is_the_step
     return _("That takes other alloys than these.")
 
 
-def _value(balance: Balance, limit: Limit) -> float:
+def _value(balance: MassBalance, limit: Limit) -> float:
     return float((balance.low if limit.side == "lowest" else balance.high)[limit.row])

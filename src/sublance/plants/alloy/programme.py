@@ -8,18 +8,20 @@ holds their sum to a budget. The solver thus spends the risk where it saves most
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sublance.base.arrays import Bools, Floats
-from sublance.plants.alloy.balance import Balance
-from sublance.plants.alloy.holds import Hold
+from sublance.base.arrays import Bools, Floats, Ints
+from sublance.plants.alloy.balance import MassBalance
+from sublance.plants.alloy.constraints import Constraint
 from sublance.plants.alloy.request import Request
 from sublance.plants.alloy.solver import MAY_BE_ZERO, WHOLE, Solver
 
+# The corners of the chords, in standard deviations from a limit.
 _MARGINS = np.array([0, 0.4, 0.8, 1.1, 1.4, 1.6, 1.8, 2, 2.2, 2.4, 2.7, 3, 3.4, 4, 5, 8])
 _NO_RISK = 1e-6
+_HARD = -1
 _LEAST_SPREAD = 2e-5  # per cent; steeper chords are beyond the solver's precision
 _ROW_SCALE = 100.0  # so that the solver's tolerance is far below the lab's last digit
 _STEPS_SECONDS = 1.5
@@ -32,18 +34,28 @@ class Limit(NamedTuple):
     side: str
 
 
+class _Line(NamedTuple):
+    """intercept + slope x content <= risk, where the content is that of a row of the balance."""
+
+    row: int
+    intercept: float
+    slope: float
+    risk: int
+    """Which of the risks. A limit of a window has `_HARD`, and then that side is 0."""
+
+
 class Programme:
     """The columns are the alloys, then the risks.
 
-    The rows are the windows and their chords, then the holds, the total and the budget.
+    The rows are the windows and their chords, then the constraints, the total and the budget.
     """
 
     def __init__(
         self,
         request: Request,
-        balance: Balance,
+        balance: MassBalance,
         deadline: float,
-        holds: Sequence[Hold] = (),
+        constraints: Sequence[Constraint] = (),
         near: Floats | None = None,
         centred: bool = False,
     ) -> None:
@@ -51,40 +63,33 @@ class Programme:
         supply, count = request.alloys.supply, len(request.alloys.names)
         self.step_kg, self.least_kg = supply["step_kg"], supply["min_kg"]
         self.always_kg = supply["always_kg"]
-        self.most_kg = np.minimum(supply["stock_kg"], supply["max_kg"])
+        self.most_kg = request.alloys.most_kg
         self.has_steps = bool(self.step_kg.any() or self.least_kg.any())
         self._unit_kg = np.where(self.step_kg > 0, self.step_kg, request.steel_kg.mean / 1e4)
         self._price, self._count = request.alloys.price, count
-        self.holds = holds
-        held = np.array([hold.weights for hold in holds]).reshape(len(holds), count)
+        self.constraints = constraints
+        held = np.array([each.weights for each in constraints]).reshape(len(constraints), count)
         self._twins = self._find_twins(request, np.concatenate([balance.gain, held]))
 
-        # A line (row, a, b, risk) says a + b x content <= that risk, or <= 0 where it is -1.
-        lines: list[tuple[int, float, float, int]] = []
-        for row, (low, high) in enumerate(
-            zip(balance.low.tolist(), balance.high.tolist(), strict=True)
-        ):
-            if low > 0:
-                lines.append((row, low, -1.0, -1))
-            if high < np.inf:
-                lines.append((row, -high, 1.0, -1))
-        risks = 0
-        for row in sorted({line[0] for line in lines}):
-            if near is not None and (chords := _chords(balance, row, near, centred)):
-                lines += [(row, a, b, risks) for a, b in chords]
-                risks += 1
+        lines, risks = _lines(balance, near, centred)
         rows, a, b, risk = np.array(lines).reshape(-1, 4).T
-        self._of_row, scale = rows.astype(int), np.where(risk < 0, _ROW_SCALE, 1.0)
+        self._of_row, scale = rows.astype(int), np.where(risk == _HARD, _ROW_SCALE, 1.0)
         self._slopes = b * scale
-        matrix, own = np.zeros((len(lines) + len(holds) + 2, count + risks)), slice(len(lines))
+        matrix, own = (
+            np.zeros((len(lines) + len(constraints) + 2, count + risks)),
+            slice(len(lines)),
+        )
         matrix[own, :count] = self._slopes[:, None] * balance.gain[self._of_row]
         matrix[own, :count] += (a * scale * balance.growth)[:, None]
         matrix[len(lines) : -2, :count] = held
-        matrix[np.flatnonzero(risk >= 0), count + risk[risk >= 0].astype(int)] = -1
+        chords = np.flatnonzero(risk != _HARD)
+        matrix[chords, count + risk[chords].astype(int)] = -1
         matrix[-2, :count], matrix[-1, count:] = 1, 1
         matrix[:, :count] *= self._unit_kg
         ceilings = -scale * (a + b * balance.start[self._of_row])
-        self.ceilings = np.append(ceilings, [*(h.most for h in holds), request.total_kg, np.inf])
+        self.ceilings = np.append(
+            ceilings, [*(each.most for each in constraints), request.total_kg, np.inf]
+        )
         self._solver = Solver(matrix, deadline)
         self._risk_zeros, self._aim, self._stepped = np.zeros(risks), "", False
         self.risk = 0.0
@@ -119,7 +124,7 @@ class Programme:
             for side, sign in (("lowest", -1), ("highest", 1)):
                 rises = (sign * self._slopes).clip(0) * (self._of_row == row)
                 if rises.any():
-                    found[Limit(row, side)] = np.append(rises, np.zeros(len(self.holds) + 2))
+                    found[Limit(row, side)] = np.append(rises, np.zeros(len(self.constraints) + 2))
         return found
 
     def holding(self) -> Bools:
@@ -129,7 +134,7 @@ class Programme:
         self,
         *,
         steps: bool = False,
-        aim: str = "cost",
+        aim: Literal["cost", "risk", "any"] = "cost",
         ceilings: Floats | None = None,
         most_kg: Floats | None = None,
         around: Floats | None = None,
@@ -140,21 +145,14 @@ class Programme:
         """
         ceilings = self.ceilings if ceilings is None else ceilings
         low, high = self.always_kg, self.most_kg if most_kg is None else most_kg
-        kinds = np.zeros(self._count, np.int64)
         if around is not None:
             reach = np.maximum(self.step_kg, self.least_kg) * (around > 0)
             low, high = np.maximum(low, around - reach), np.minimum(high, around + reach)
         if steps:
-            high, optional = np.minimum(high, ceilings[-2]), low == 0
-            low = np.maximum(low, self.least_kg)
-        low, high = low / self._unit_kg, high / self._unit_kg
-        if steps:
-            whole = self.step_kg > 0
-            low = np.where(whole, np.ceil(low - 1e-9), low)
-            high = np.where(whole, np.floor(high + 1e-9), high)
-            low, high = (np.where(optional & (low > high), 0, end) for end in (low, high))
-            kinds[whole] += WHOLE
-            kinds[optional & (low > 0)] += MAY_BE_ZERO
+            low, high, kinds = self._in_steps(low, np.minimum(high, ceilings[-2]))
+        else:
+            low, high = low / self._unit_kg, high / self._unit_kg
+            kinds = np.zeros(self._count, np.int64)
         if (low > high).any():
             return None
         solver, risk_zeros, own_high = self._solver, self._risk_zeros, high.copy()
@@ -175,9 +173,8 @@ class Programme:
             np.concatenate([low, risk_zeros]), np.concatenate([high, risk_zeros + np.inf])
         )
         solver.bound_rows(np.full(len(ceilings), -np.inf), ceilings)
-        if (
-            found := solver.solve(_STEPS_SECONDS, _CHORDS_GAP if len(risk_zeros) else _EXACT_GAP)
-        ) is None:
+        gap = _CHORDS_GAP if len(risk_zeros) else _EXACT_GAP
+        if (found := solver.solve(_STEPS_SECONDS, gap)) is None:
             return None
         units, self.risk = found[: self._count], float(found[self._count :].sum())
         units = np.where(kinds & WHOLE, units.round(), units)
@@ -186,8 +183,39 @@ class Programme:
             units[first] -= units[other]
         return (units * self._unit_kg).clip(0).round(6) + 0.0  # -0.0 becomes 0.0
 
+    def _in_steps(self, low_kg: Floats, high_kg: Floats) -> tuple[Floats, Floats, Ints]:
+        """Each alloy's bounds in its weighing steps and above its bin's least, and its kind."""
+        is_optional, is_whole = low_kg == 0, self.step_kg > 0
+        low, high = np.maximum(low_kg, self.least_kg) / self._unit_kg, high_kg / self._unit_kg
+        low = np.where(is_whole, np.ceil(low - 1e-9), low)
+        high = np.where(is_whole, np.floor(high + 1e-9), high)
+        is_unusable = is_optional & (low > high)
+        low[is_unusable] = high[is_unusable] = 0
+        kinds = np.where(is_whole, WHOLE, 0) + np.where(is_optional & (low > 0), MAY_BE_ZERO, 0)
+        return low, high, kinds
 
-def _chords(balance: Balance, row: int, near: Floats, centred: bool) -> list[tuple[float, float]]:
+
+def _lines(balance: MassBalance, near: Floats | None, centred: bool) -> tuple[list[_Line], int]:
+    """The limits of the windows, and with `near` the chords of their risks; and how many risks."""
+    lines = []
+    for row, (low, high) in enumerate(
+        zip(balance.low.tolist(), balance.high.tolist(), strict=True)
+    ):
+        if low > 0:
+            lines.append(_Line(row, low, -1.0, _HARD))
+        if high < np.inf:
+            lines.append(_Line(row, -high, 1.0, _HARD))
+    risks = 0
+    for row in sorted({line.row for line in lines}):
+        if near is not None and (chords := _chords(balance, row, near, centred)):
+            lines += [_Line(row, intercept, slope, risks) for intercept, slope in chords]
+            risks += 1
+    return lines, risks
+
+
+def _chords(
+    balance: MassBalance, row: int, near: Floats, centred: bool
+) -> list[tuple[float, float]]:
     """The intercept and slope of each straight piece of a row's risk."""
     low, high = balance.low[row], balance.high[row]
     ends = [(end, sign) for end, sign in ((low, 1), (high, -1)) if 0 < end < np.inf]

@@ -33,9 +33,8 @@ def refit(application: Application, tables: list[Source], folder: Path, progress
     heats = heats_in([frame], Alloys.of(practice["alloys"]), config)
     roles = ("initial", "final", "lowest", "highest", "aim")
     columns = [column for role in roles for column in config.columns[role].values()]
-    if unsent := [
-        c.name for c in columns if not heats.table.frame[heats.table.column(c.name)].count()
-    ]:
+    filled = {column.name for column in heats.table.frame if column.count()}
+    if unsent := [each.name for each in columns if heats.table.column(each.name) not in filled]:
         heats.notes.append(
             _(
                 "The journal has no {columns}, so advice learns nothing of it.",

@@ -15,7 +15,7 @@ from sublance.base.lengths import rows_and_seconds
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data
 from sublance.io.reading import Source
-from sublance.plants.alloy.balance import Balance
+from sublance.plants.alloy.balance import MassBalance
 from sublance.plants.alloy.config import FEWEST_OF_A_GRADE, elements_of, usual_windows
 from sublance.plants.alloy.heats import Heats, read_heats
 from sublance.plants.alloy.ladle import Ladle
@@ -137,7 +137,7 @@ class Replay:
         return "better" if chances_hold and is_as_safe and is_gain else "no-better"
 
     def _usual_misses(self) -> dict[str, dict[str, float]]:
-        """How far the lab was from what the operators' recipes were expected, and meant, to give."""
+        """How far the lab was from what each heat was expected, and was meant, to end at."""
         heats, found = self.heats, {}
         for element in (each for each in elements_of(heats.config) if each in heats.final):
             final = heats.final[element]
@@ -246,9 +246,9 @@ def _is_clearly_positive(values: Floats) -> bool:
 def _first_later_heat(heats: Heats, last: int | None) -> int:
     analysed = np.flatnonzero(heats.is_analysed)
     if last is None:
-        earlier = min(max(len(analysed) // 2, FEWEST_OF_A_GRADE), _ENOUGH_TO_START)
-        start = int(analysed[earlier - 1]) + 1 if len(analysed) > earlier else 0
-        start = max(start, len(heats.names) - _MOST_REPLAYED) if start else 0
+        start, earlier = 0, min(max(len(analysed) // 2, FEWEST_OF_A_GRADE), _ENOUGH_TO_START)
+        if len(analysed) > earlier:
+            start = max(int(analysed[earlier - 1]) + 1, len(heats.names) - _MOST_REPLAYED)
     else:
         start = len(heats.names) - int(number(last, 1, 1e9, N_("The number of heats to replay")))
     if np.count_nonzero(analysed < start) < FEWEST_OF_A_GRADE:
@@ -332,7 +332,7 @@ def _share_inside(heats: Heats, row: int, request: Request, kg: Floats) -> float
 
     The lab's last digit hides where the content lay, so that is drawn as the plan's spread has it.
     """
-    balance, random, plan = Balance(request), np.random.default_rng(0), heats.additions_kg[row]
+    balance, random, plan = MassBalance(request), np.random.default_rng(0), heats.additions_kg[row]
     finals = {element: np.full(_DRAWS, values[row]) for element, values in heats.final.items()}
     moves = zip(balance.mean(plan), balance.spread(plan), balance.mean(kg), strict=True)
     for element, (expected, spread, advised) in zip(balance.names, moves, strict=True):

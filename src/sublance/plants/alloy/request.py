@@ -56,6 +56,11 @@ class Anchor:
     least_kg: dict[str, float]
     """What every heat gets of elements that no window asks for."""
 
+    @property
+    def sound_share(self) -> float:
+        """The share of heats that have no mishap, which every chance is multiplied by."""
+        return 1 - self.strays
+
     @classmethod
     def of(cls, given: Any, elements: list[str]) -> "Anchor":
         if given == {}:

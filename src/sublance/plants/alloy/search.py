@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sublance.base.arrays import Floats
-from sublance.plants.alloy.balance import Balance
-from sublance.plants.alloy.holds import Hold
+from sublance.plants.alloy.balance import MassBalance
+from sublance.plants.alloy.constraints import Constraint
 from sublance.plants.alloy.programme import Programme
 from sublance.plants.alloy.request import Request
 
@@ -18,7 +18,7 @@ _SOLVER_NOISE = 1e-5
 _TRIES = 12
 
 
-class Found(NamedTuple):
+class Solution(NamedTuple):
     kg: Floats
     programme: Programme | None
     """The one that gave it. A plan that is left as it is has none."""
@@ -27,31 +27,35 @@ class Found(NamedTuple):
 
 
 def cheapest(
-    asked: Request, balance: Balance, deadline: float, holds: Sequence[Hold], chance: float
-) -> Found | None:
+    asked: Request,
+    balance: MassBalance,
+    deadline: float,
+    constraints: Sequence[Constraint],
+    chance: float,
+) -> Solution | None:
     """None if not even the mean chemistry can be met."""
-    programme_of = partial(Programme, asked, balance, deadline, holds)
+    programme_of = partial(Programme, asked, balance, deadline, constraints)
     bare, has_risks = programme_of(), not balance.is_exact and bool(asked.windows)
     if (near := bare.solve(steps=bare.has_steps and not has_risks)) is None:
         return None
     if not has_risks:
-        return Found(near, bare, False)
+        return Solution(near, bare, False)
     programme = programme_of(near)
     if (kg := _at_chance(programme, balance, chance)) is not None:
-        return Found(kg, programme, False)
+        return Solution(kg, programme, False)
     programme = programme_of(near, centred=True)
     if (kg := _safest(programme)) is None:
         return None
     if balance.chance(kg) < chance:
-        return Found(kg, programme, True)
+        return Solution(kg, programme, True)
     # The carbon equivalent's spread depends on the mix, and the first recipe's misled.
     again = programme_of(kg)
     if (cheaper := _at_chance(again, balance, chance)) is not None:
-        return Found(cheaper, again, False)
-    return Found(kg, programme, False)
+        return Solution(cheaper, again, False)
+    return Solution(kg, programme, False)
 
 
-def _at_chance(programme: Programme, balance: Balance, chance: float) -> Floats | None:
+def _at_chance(programme: Programme, balance: MassBalance, chance: float) -> Floats | None:
     """The cheapest recipe found that has this chance.
 
     The sum of the risks treats the elements as independent. They are not, so the budget is moved

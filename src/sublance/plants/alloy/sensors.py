@@ -13,13 +13,13 @@ from sublance.base.errors import SublanceError
 from sublance.base.languages import N_, _, joined
 from sublance.base.progress import Progress, staged
 from sublance.engine.formulas.parser import name_and_formula
-from sublance.io.reading import missing_codes
 from sublance.numerics.linear import one_blas_thread
 from sublance.plants.alloy.config import analyses
+from sublance.plants.alloy.drivers import yield_drivers
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.folder import DEFAULT_MODEL
+from sublance.plants.alloy.heat_yields import Yields
 from sublance.plants.alloy.heats import Heats
-from sublance.plants.alloy.history import Yields
 from sublance.training.backtest import last_and_mean
 from sublance.training.verdict import figures, gain, verdict_of
 
@@ -45,7 +45,7 @@ METHODS = {
 
 
 @dataclass
-class Trial:
+class ElementFit:
     """One element's sensors, and their estimates of its final per cent on the test heats."""
 
     element: str
@@ -58,7 +58,7 @@ class Trial:
     summary: dict[str, Any]
 
 
-def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) -> Trial:
+def fit_element(heats: Heats, element: str, yields: Yields, progress: Progress) -> ElementFit:
     usable, final, config = yields.usable, heats.final[element], heats.config
     known = np.flatnonzero(np.isfinite(usable))
     learned = len(known) - max(round(config.settings["test"] * len(known)), 1)
@@ -117,7 +117,7 @@ def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) 
     estimates[BALANCE] = heats.final_at(element, float(np.median(usable[known[:learned]])))
     scored = np.isfinite(sum(estimates.values(), usable))
     summary = _summary(heats, element, yields, scored, estimates, ten_fold)
-    return Trial(element, yields, sensors, cut, scored, estimates, summary)
+    return ElementFit(element, yields, sensors, cut, scored, estimates, summary)
 
 
 def _inputs(heats: Heats, element: str, model: str) -> tuple[list[str], dict[str, Any]]:
@@ -125,7 +125,7 @@ def _inputs(heats: Heats, element: str, model: str) -> tuple[list[str], dict[str
     config, ends = heats.config, analyses(heats.config, "initial")
     if METHODS[model].target == "yield":
         columns = config.names("slag_mn") if element == "Mn" else []
-        # The paper feeds its networks the same four for carbon as for manganese.
+        # The study feeds its networks the same four elements for carbon as for manganese.
         elements = [*_NETWORK_ELEMENTS] if element == "C" else [*_NETWORK_ELEMENTS, element]
     else:
         elements = [*_ECHO_ELEMENTS, element]
@@ -198,7 +198,7 @@ def _summary(
         scores[title] = errors(estimate, scored) | {
             "final_mae": figures(final[scored], estimate[scored])["mae"],
             "ten_fold": folded,
-            "gain_over_mean": found and found._asdict(),
+            "gain_over_mean": found._asdict() if found else None,
             "verdict": verdict_of(found, int(scored.sum())),
         }
     return {
@@ -207,47 +207,4 @@ def _summary(
         "impossible": int((yields.is_impossible & np.isfinite(yields.values)).sum()),
         "test_heats": int(scored.sum()),
         "scores": scores,
-    } | _drivers(heats, element, usable)
-
-
-def _drivers(heats: Heats, element: str, usable: Floats) -> dict[str, Any]:
-    """A description of all the heats, and no estimate."""
-    rows, final = np.isfinite(usable), heats.final[element]
-    grades = np.unique(heats.grades[rows], return_inverse=True)[1]
-
-    def within_grade(values: Floats) -> Floats:
-        return values[rows] - (np.bincount(grades, values[rows]) / np.bincount(grades))[grades]
-
-    level = final.copy()
-    level[rows] -= within_grade(final)
-    dose = within_grade(100 * heats.added_kg(element) / heats.final_kg)
-    formula: dict[str, Floats] = {
-        _("Steel's weight"): heats.steel_kg,
-        _("{element} added", element=element): heats.added_kg(element),
-        _("End-point {element}", element=element): heats.initial[element],
-        _("Final {element}", element=element): final,
-    }
-    others: dict[str, Floats] = {
-        _("End-point {element}", element=other): values
-        for other, values in heats.initial.items()
-        if other != element
-    }
-    for name in (
-        n for role in ("temperature", "slag_mn", "inputs") for n in heats.config.names(role)
-    ):
-        if heats.table.column(name) not in heats.table.times:
-            values = heats.table.numbers(name)
-            others[name] = np.where(
-                np.isin(values, missing_codes(name, values, {})), np.nan, values
-            )
-    found = {name: figures(usable, values) for name, values in (formula | others).items()}
-    drivers = [
-        {"name": name, "r": each["r"], "in_formula": name in formula}
-        for name, each in found.items()
-        if each["r"] is not None and (each["n"] or 0) >= _FEWEST
-    ]
-    return {
-        "arithmetic_share": figures(usable, heats.yield_at(element, level))["r2"],
-        "dose_slope": float(dose @ within_grade(final) / (dose @ dose)) if dose.any() else None,
-        "drivers": sorted(drivers, key=lambda driver: -abs(driver["r"])),
-    }
+    } | yield_drivers(heats, element, usable)

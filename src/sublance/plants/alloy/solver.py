@@ -14,6 +14,7 @@ from sublance.base.languages import _
 WHOLE, MAY_BE_ZERO = 1, 2
 """HiGHS's kinds of column, which add up: an integer, and one that may be 0 below its bound."""
 _STATUS = highspy.HighsModelStatus
+_FEASIBLE = int(highspy.SolutionStatus.kSolutionStatusFeasible)
 _OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",
@@ -86,7 +87,7 @@ class Solver:
         if status in (_STATUS.kInfeasible, _STATUS.kUnboundedOrInfeasible):
             return None
         self.proven = status == _STATUS.kOptimal
-        if not self.proven and highs.getInfo().primal_solution_status != 2:
+        if not self.proven and highs.getInfo().primal_solution_status != _FEASIBLE:
             raise SublanceError(
                 _(
                     "The solver could not settle on a recipe: widen the window, give fewer alloys "

@@ -4,11 +4,11 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats
 from sublance.plants.alloy.alloys import Alloys
+from sublance.plants.alloy.constraints import most_for_like
 from sublance.plants.alloy.elements import TRAMPS
-from sublance.plants.alloy.holds import most_for_like
 from sublance.plants.alloy.solver import Solver
 
-_HABIT = 1e-5
+_TIE_BREAK = 1e-5  # of a price
 
 
 class Swap:
@@ -24,7 +24,7 @@ class Swap:
         self._largest_kg, self._held = largest_kg, held
         self._solver = Solver(self._contents)
         # Between two alloys that are as good and as cheap, keep to the one that the plant uses.
-        self._solver.set_cost(alloys.price * (1 - _HABIT * usage))
+        self._solver.set_cost(alloys.price * (1 - _TIE_BREAK * usage))
 
     def cheapest(self, additions_kg: Floats, shares: Floats | float = 1.0) -> Floats:
         """For each row of doses, the cheapest with the same elements, or these shares of them.

@@ -10,10 +10,8 @@ from sublance.plants.alloy.alloys import Alloys
 
 def swap_summary(alloys: Alloys, used_kg: Floats, cheapest_kg: Floats) -> dict[str, Any]:
     """Each alloy's kilograms a heat, before and after. The recipes are (heats, alloys)."""
-    before, after = (
-        used_kg.mean(axis=0),
-        without_idle_moves(alloys, used_kg, cheapest_kg).mean(axis=0),
-    )
+    before = used_kg.mean(axis=0)
+    after = without_idle_moves(alloys, used_kg, cheapest_kg).mean(axis=0)
     changes = (after - before) * alloys.price / 1000
     return {
         "currency": alloys.currency,

@@ -85,6 +85,12 @@ def by_alloy(given: Any, key: str) -> Mapping[str, Any]:
     return given
 
 
+def limits_in_json(window: tuple[float, float]) -> list[float | None]:
+    """JSON has no infinity, so no highest content is a null."""
+    low, high = window
+    return [low, high if high < math.inf else None]
+
+
 def windows_of(given: Any, key: str = "window") -> Windows:
     windows = {}
     for name, pair in by_element(given, key, equivalent=True).items():

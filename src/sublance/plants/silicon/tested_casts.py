@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sublance.base.languages import _
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError
 from sublance.base.files import cannot_read, write_text
+from sublance.base.languages import _
 from sublance.engine.events import Estimates, repeated
 from sublance.engine.outputs.casts import CALLS, CastOutlook
 from sublance.plants.chances import calibration

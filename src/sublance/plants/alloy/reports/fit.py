@@ -10,7 +10,7 @@ from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.folder import DEFAULT_MODEL
 from sublance.plants.alloy.heats import Heats
 from sublance.plants.alloy.reports.figures import INK, bars_by_kind
-from sublance.plants.alloy.sensors import BALANCE, MEAN, METHODS, Trial
+from sublance.plants.alloy.sensors import BALANCE, MEAN, METHODS, ElementFit
 from sublance.plants.alloy.wording import fit as wording
 from sublance.plants.alloy.wording.common import Cards, Summary
 from sublance.report import charts
@@ -23,7 +23,7 @@ _DEFAULT = METHODS[DEFAULT_MODEL].title
 
 
 def write_fit(
-    heats: Heats, trials: list[Trial], summary: Summary, path: PathLike, simulated: bool
+    heats: Heats, element_fits: list[ElementFit], summary: Summary, path: PathLike, simulated: bool
 ) -> None:
     write_page(
         "alloy.html",
@@ -31,7 +31,7 @@ def write_fit(
         simulated,
         title=_("Ladle alloying: yields and final chemistry"),
         heats=heats,
-        sections=[_section(heats, trial) for trial in trials],
+        sections=[_section(heats, fitted) for fitted in element_fits],
         most_drawn=MOST_MARKERS,
         test_note=_(wording.TEST_NOTE),
         fitted=wording.advice_yield_table(summary),
@@ -40,8 +40,8 @@ def write_fit(
     )
 
 
-def _section(heats: Heats, trial: Trial) -> dict[str, Any]:
-    element, found = trial.element, trial.summary
+def _section(heats: Heats, fitted: ElementFit) -> dict[str, Any]:
+    element, found = fitted.element, fitted.summary
     verdict = found["scores"][_DEFAULT]["verdict"]
     return {
         "name": spelled(element),
@@ -51,17 +51,17 @@ def _section(heats: Heats, trial: Trial) -> dict[str, Any]:
         "cards": _cards(element, found),
         "of_all": wording.verdict_sentence(element, found),
         "scores": wording.score_table(found),
-        "over_time": _over_time(heats, trial),
+        "over_time": _over_time(heats, fitted),
         "is_cut": found["heats"] > MOST_MARKERS,
         "sentences": wording.driver_sentences(element, found),
         "figures": {
-            _("Yield by heat"): _yields(trial),
+            _("Yield by heat"): _yields(fitted),
             _("What the yield moves with"): _drivers(found),
-            _("The dose and the result"): _dose_response(heats, trial),
+            _("The dose and the result"): _dose_response(heats, fitted),
         },
         "inputs": {
             joined([element, _(METHODS[model].title)], ": "): sensor.tested.job.spec.inputs
-            for model, sensor in trial.sensors.items()
+            for model, sensor in fitted.sensors.items()
         },
     }
 
@@ -104,20 +104,20 @@ def _final_axis(element: str) -> str:
     return _("Final {element} (%)", element=element)
 
 
-def _over_time(heats: Heats, trial: Trial) -> Figure:
-    rows = np.flatnonzero(trial.scored)[-MOST_MARKERS:]
+def _over_time(heats: Heats, fitted: ElementFit) -> Figure:
+    rows = np.flatnonzero(fitted.scored)[-MOST_MARKERS:]
     x = np.arange(1, len(rows) + 1)
     traces = [
-        charts.line(x, trial.estimates[title][rows], _(title), colour)
+        charts.line(x, fitted.estimates[title][rows], _(title), colour)
         for title, colour in {BALANCE: ORANGE, MEAN: GREY, _DEFAULT: BLUE}.items()
     ]
     names = charts.values([heats.names[row] for row in rows])
-    lab = charts.dots(x, heats.final[trial.element][rows], _("Lab result"), INK, text=names)
-    return charts.figure([*traces, lab], _("Test heat, oldest first"), _final_axis(trial.element))
+    lab = charts.dots(x, heats.final[fitted.element][rows], _("Lab result"), INK, text=names)
+    return charts.figure([*traces, lab], _("Test heat, oldest first"), _final_axis(fitted.element))
 
 
-def _yields(trial: Trial) -> Figure:
-    yields = trial.yields
+def _yields(fitted: ElementFit) -> Figure:
+    yields = fitted.yields
     rows = np.flatnonzero(np.isfinite(yields.values))[-MOST_MARKERS:]
     is_impossible = yields.is_impossible[rows]
     is_doubtful = yields.is_doubtful[rows] & ~is_impossible
@@ -140,15 +140,15 @@ def _drivers(found: Summary) -> Figure:
     return bars_by_kind(bars, _("Correlation, r (from -1 to 1)"))
 
 
-def _dose_response(heats: Heats, trial: Trial) -> Figure:
+def _dose_response(heats: Heats, fitted: ElementFit) -> Figure:
     """In the commonest grade, since between grades dose and result do rise together."""
-    element, known = trial.element, np.isfinite(trial.yields.usable)
+    element, known = fitted.element, np.isfinite(fitted.yields.usable)
     grades, counts = np.unique(heats.grades[known], return_counts=True)
     grade = grades[counts.argmax()]
     rows = np.flatnonzero(known & (heats.grades == grade))[-MOST_MARKERS:]
     dose, final = (100 * heats.added_kg(element) / heats.final_kg)[rows], heats.final[element][rows]
     ends = np.quantile(dose, [0.02, 0.98])
-    balance = final.mean() + trial.summary["median_yield"] * (ends - dose.mean())
+    balance = final.mean() + fitted.summary["median_yield"] * (ends - dose.mean())
     name = _("Heats of {grade}", grade=grade) if grade else _("Heats")
     traces = [
         charts.dots(dose, final, name, BLUE),

@@ -11,17 +11,13 @@ from sublance.plants.alloy.wording.common import (
     paragraphs,
 )
 from sublance.plants.alloy.wording.swap import swap_sentences, swap_table
+from sublance.report.headline import ADVICE
 from sublance.report.summary import aligned, number, percent, thousands
 
 ESTIMATE_NOTE = N_(
     "The advice was never added, so its rate is an estimate: each heat's own analysis, moved by "
     "the mass balance of the change. Try a new mix of alloys on a few heats first."
 )
-_ADVICE = {
-    "better": N_("Worth trying on a few heats."),
-    "no-better": N_("Not shown to be worth using."),
-    "too-little-data": N_("Too early to say."),
-}
 _CALIBRATION = {
     True: N_("The stated chances hold."),
     False: N_("The stated chances do not hold, so do not rely on them."),
@@ -64,7 +60,9 @@ def method_sentence(summary: Summary) -> str:
 
 
 def advice(summary: Summary) -> str:
-    return _(_ADVICE[summary["verdict"]])
+    if summary["verdict"] == "better":
+        return _("Worth trying on a few heats.")
+    return _(ADVICE[summary["verdict"]])
 
 
 def verdict_sentences(summary: Summary) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 from sublance.base.arrays import Floats
 from sublance.base.languages import N_
 from sublance.plants.alloy.alloys import Alloys
-from sublance.plants.alloy.balance import Balance
-from sublance.plants.alloy.elements import HELPERS, TRAMPS
+from sublance.plants.alloy.balance import MassBalance
+from sublance.plants.alloy.elements import DEOXIDISERS_AND_NITROGEN, TRAMPS
 from sublance.plants.alloy.request import Request
 
 _MORE_OF_A_TRAMP, _MORE_OF_OTHERS = 1.05, 1.001
@@ -20,7 +20,7 @@ _AIM = N_("Infeasible: no recipe can keep the aim for {element}.")
 _PLAN = N_("Infeasible: no recipe can keep the plan's {element}.")
 
 
-class Hold(NamedTuple):
+class Constraint(NamedTuple):
     """weights @ kg <= most."""
 
     refusal: str
@@ -36,19 +36,17 @@ def most_for_like(element: str) -> float:
     An alloying element has a highest content too, even where nobody has typed it. Vanadium is too
     dear to be wasted, but a little more of it can come with the same nitrogen.
     """
-    if element in (*HELPERS, "V"):
+    if element in (*DEOXIDISERS_AND_NITROGEN, "V"):
         return np.inf
     return _MORE_OF_A_TRAMP if element in TRAMPS else _MORE_OF_OTHERS
 
 
-def of_practice(asked: Request) -> list[Hold]:
+def of_practice(asked: Request) -> list[Constraint]:
     """The deoxidisers and nitrogen that the plant's heats get, as far as the stock has them."""
     if not asked.anchor.least_kg:
         return []
     alloys, found = asked.alloys, []
-    most_kg = np.minimum(alloys.supply["stock_kg"], alloys.supply["max_kg"])
-    steps = alloys.supply["step_kg"]
-    most_kg = most_kg.clip(max=asked.total_kg)
+    most_kg, steps = alloys.most_kg.clip(max=asked.total_kg), alloys.supply["step_kg"]
     most_kg = np.where(most_kg < alloys.supply["min_kg"], 0, most_kg)
     most_kg -= np.fmod(most_kg, steps, out=np.zeros(len(steps)), where=steps > 0)
     for element, kg in asked.anchor.least_kg.items():
@@ -58,13 +56,13 @@ def of_practice(asked: Request) -> list[Hold]:
     return found
 
 
-def of_aim(asked: Request, balance: Balance, element: str) -> list[Hold]:
+def of_aim(asked: Request, balance: MassBalance, element: str) -> list[Constraint]:
     row, aim = balance.names.index(element), asked.aims[element]
-    near = _grain(asked.alloys, element, balance.gain[row])
+    near = _step_effect(asked.alloys, element, balance.gain[row])
     return _content_between(_AIM, balance, row, aim - near, aim + near)
 
 
-def of_unlimited_elements(asked: Request, plan: Floats) -> list[Hold]:
+def of_unlimited_elements(asked: Request, plan: Floats) -> list[Constraint]:
     """Like for like: where no window says what will do, the plan's own kilograms do."""
     alloys, found = asked.alloys, []
     yields = {e: each.mean for e, each in zip(asked.elements, asked.yields, strict=True)}
@@ -82,12 +80,14 @@ def of_unlimited_elements(asked: Request, plan: Floats) -> list[Hold]:
             least *= np.clip(usual / (given or usual), _LESS_NITROGEN, 1)
         most = np.inf
         if not window and most_for_like(element) < np.inf:
-            most = most_for_like(element) * planned + is_bought * _grain(alloys, element, kept)
+            most = most_for_like(element) * planned
+            if is_bought:
+                most += _step_effect(alloys, element, kept)
         found += _between(_PLAN, element, kept, least, most)
     return found
 
 
-def near_plan(asked: Request, balance: Balance, plan: Floats) -> list[Hold]:
+def near_plan(asked: Request, balance: MassBalance, plan: Floats) -> list[Constraint]:
     """An element that has a lowest content ends within half a standard deviation of the plan's.
 
     Two heats of one recipe differ by more. It may not move away from an aim.
@@ -96,42 +96,43 @@ def near_plan(asked: Request, balance: Balance, plan: Floats) -> list[Hold]:
     for row, element in enumerate(asked.elements):
         if not balance.low[row]:
             continue
-        grain = _grain(asked.alloys, element, balance.gain[row])
-        low, high = mean[row] - _NEAR * spread[row], mean[row] + _NEAR * spread[row] + grain
+        step = _step_effect(asked.alloys, element, balance.gain[row])
+        low, high = mean[row] - _NEAR * spread[row], mean[row] + _NEAR * spread[row] + step
         if (aim := asked.aims.get(element)) is not None:
-            low = max(low, min(mean[row], aim) - grain)
-            high = min(high, max(mean[row], aim) + grain)
+            low = max(low, min(mean[row], aim) - step)
+            high = min(high, max(mean[row], aim) + step)
         found += _content_between(_PLAN, balance, row, low, high)
     return found
 
 
-def _grain(alloys: Alloys, element: str, effect: Floats) -> float:
+def _step_effect(alloys: Alloys, element: str, effect: Floats) -> float:
     """The effect of the finest weighing step by which the element can be bought."""
-    usable = np.minimum(alloys.supply["stock_kg"], alloys.supply["max_kg"]) > 0
-    steps = (effect * alloys.supply["step_kg"])[alloys.is_source(element) & usable]
+    steps = (effect * alloys.supply["step_kg"])[alloys.is_source(element) & (alloys.most_kg > 0)]
     return float(steps.min()) if len(steps) else 0.0
 
 
-def _between(refusal: str, element: str, weights: Floats, least: float, most: float) -> list[Hold]:
+def _between(
+    refusal: str, element: str, weights: Floats, least: float, most: float
+) -> list[Constraint]:
     found = []
     if least > 0:
-        found.append(_hold(refusal, element, -weights, -least))
+        found.append(_scaled(refusal, element, -weights, -least))
     if most < np.inf:
-        found.append(_hold(refusal, element, weights, most))
+        found.append(_scaled(refusal, element, weights, most))
     return found
 
 
 def _content_between(
-    refusal: str, balance: Balance, row: int, low: float, high: float
-) -> list[Hold]:
+    refusal: str, balance: MassBalance, row: int, low: float, high: float
+) -> list[Constraint]:
     element, gain, start = balance.names[row], balance.gain[row], balance.start[row]
     return [
-        _hold(refusal, element, low * balance.growth - gain, start - low),
-        _hold(refusal, element, gain - high * balance.growth, high - start),
+        _scaled(refusal, element, low * balance.growth - gain, start - low),
+        _scaled(refusal, element, gain - high * balance.growth, high - start),
     ]
 
 
-def _hold(refusal: str, element: str, weights: Floats, most: float) -> Hold:
+def _scaled(refusal: str, element: str, weights: Floats, most: float) -> Constraint:
     """Scaled, since sulphur comes in grams and the solver's tolerance is absolute."""
     scale = float(np.abs(weights).max()) or 1.0
-    return Hold(refusal, element, weights / scale, most / scale + _ROUNDING)
+    return Constraint(refusal, element, weights / scale, most / scale + _ROUNDING)

@@ -30,7 +30,7 @@ class Yield(NamedTuple):
     heats: int
 
 
-class Recovery:
+class PooledYields:
     """What each heat was given of one element, and what it gained, in per cent of the steel."""
 
     def __init__(self, heats: Heats, element: str, start: Floats) -> None:

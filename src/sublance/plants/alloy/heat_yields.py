@@ -15,7 +15,7 @@ from sublance.io.reading import Source
 from sublance.plants.alloy.config import elements_of
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.heats import Heats, read_heats
-from sublance.plants.alloy.recovery import LOWEST_YIELD
+from sublance.plants.alloy.pooled_yields import LOWEST_YIELD
 from sublance.plants.alloy.values import HIGHEST_YIELD
 
 _FAR = 4.0  # robust standard deviations
