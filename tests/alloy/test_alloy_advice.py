@@ -2,12 +2,15 @@
 
 import itertools
 import json
+import re
 
 import numpy as np
 import pytest
+from languages import english_in
 from pytest import approx
 
 from sublance import SublanceError
+from sublance.base.languages import in_english, in_language
 from sublance.plants.alloy import advise_json
 from sublance.plants.alloy.wording.advice import advice_text
 
@@ -193,7 +196,7 @@ def test_high_carbon_ferromanganese_alone_is_infeasible_for_carbon(scale, spread
         initial={"C": 0.20, "Mn": 0.1, "P": 0.01},
         window={"Mn": [1.40, None], "C": [None, 0.22], "P": [0, 0.045]},
     )
-    with pytest.raises(SublanceError, match=r"^Infeasible: carbon \(C\).*manganese") as refusal:
+    with pytest.raises(SublanceError, match=r"^Infeasible: .*: carbon \(C\).*manganese") as refusal:
         advise_json(asked | {"yield": {"C": 1, "Mn": [0.9, spread]}})
     assert "phosphorus" not in str(refusal.value)
 
@@ -204,7 +207,7 @@ def test_high_carbon_ferromanganese_alone_is_infeasible_for_carbon(scale, spread
         ({"alloys": [LOW | {"stock_kg": 100}]}, "manganese.*stock or largest dose of low"),
         ({"alloys": [LOW | {"step_kg": 1000}]}, "manganese.*weighing steps"),
         ({"total_kg": 500}, "manganese.*500 kg added"),
-        ({"initial": {"C": 0.125, "Mn": 0.1}}, "Infeasible: carbon"),
+        ({"initial": {"C": 0.125, "Mn": 0.1}}, "Infeasible: .*: carbon"),
         ({"planned": {"gold": 5}}, "'gold', which is not in the alloy list"),
         ({"planned": {"high": -5}}, "planned kg of high"),
         ({"planned": {"high": 5, "HIGH": 5}}, "high twice"),
@@ -227,11 +230,29 @@ def test_high_carbon_ferromanganese_alone_is_infeasible_for_carbon(scale, spread
         ({"alloys": [HIGH | {"Mn": 75}]}, "Mn fraction of high"),
         ({"alloys": [HIGH | {"price": -1}]}, "price of high"),
         ({"windows": {}}, "no key 'windows'"),
+        ({"steel_kg": [80_000, -1]}, "its spread"),
+        ({"anchor": [1]}, "'anchor' must be an object"),
+        ({"anchor": {"final": {"Mn": "1.4"}}}, "'anchor.final.Mn' must be a number"),
     ],
 )
 def test_a_bad_request_is_told_why(changes, words):
-    with pytest.raises(SublanceError, match=words):
+    with in_language("zh"), pytest.raises(SublanceError) as refusal:
         advise_json(request(**changes))
+    assert re.search(words, in_english(str(refusal.value)))
+    assert english_in(str(refusal.value)) == []
+
+
+def test_advice_is_worded_in_the_language_of_each_request_and_is_english_as_json():
+    # The second request finds the list's doubts kept from the first.
+    asked = uncertain_case(alloys=[HIGH | {"stock_kg": 500}, LOW, COKE | {"price": 0}])
+    asked["window"]["S"], asked["initial"]["S"] = [0, 0.04], 0.02
+    english = advise_json(asked)
+    assert english["slips"] and english["notes"] and english["binding"]
+    for language in ("zh", "ru"):
+        with in_language(language):
+            advice = advise_json(asked)
+            assert english_in(advice_text(advice)) == []
+        assert in_english(advice) == english
 
 
 def test_an_element_that_is_over_from_the_start_is_named_and_the_others_get_their_recipe():

@@ -61,6 +61,14 @@ def test_each_element_is_what_its_own_sensor_says_in_per_cent(folder):
     assert rows["estimate"].to_list() == rows["C_estimate"].to_list()
 
 
+def test_a_shop_says_why_but_leaves_what_if_to_the_mass_balance(folder):
+    shop, parts = sublance.load(folder), pl.selectors.matches("^(base|due to)")
+    rows = shop.predict(NEW[:5], explain=True)
+    assert_allclose(rows.select(parts).sum_horizontal(), rows["C_estimate"])
+    with pytest.raises(SublanceError, match=r"cannot tell.*alloy advise"):
+        shop.what_if({"SiMn": +100})
+
+
 def test_any_cuts_with_a_save_between_give_the_answers_of_the_whole(folder):
     whole = sublance.load(folder).predict(NEW)
     pieces = [update(folder, NEW[start:stop])[0] for start, stop in ((0, 1), (1, 14), (14, 30))]

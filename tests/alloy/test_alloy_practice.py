@@ -9,6 +9,7 @@ import pytest
 from made_up import changed, run
 from polars.testing import assert_frame_equal
 from pytest import approx
+from steel_reports import assert_is_legible
 from trim_shop import ALLOYS as TRIMS
 from trim_shop import TrimShop
 
@@ -178,6 +179,20 @@ def test_where_operators_compensate_the_chances_come_true(planned, tmp_path):
     assert [stated, promised] == approx([real, kept], abs=0.04) and saving > 0.03
 
 
+def test_advice_that_is_cheaper_only_by_being_riskier_is_not_called_better(tmp_path):
+    document, shop = shop_config(), Shop(240, 31)
+    narrow = {"C": [0.21, 0.23], "Mn": [1.37, 1.43], "Si": [0.455, 0.495]}
+    document["settings"] |= {"grades": {"Rebar": narrow}, "step_kg": {}}
+    (tmp_path / "shop.toml").write_text(as_toml(document, SCHEMA), "utf-8")
+    files = shop.table(), ALLOYS, tmp_path / "shop.toml"
+    equal, unplanned = (alloy.replay(*files, planned=is_so, last=30) for is_so in (True, False))
+    assert unplanned.summary["saving"] > equal.summary["saving"] > 0
+    assert [equal.summary["verdict"], unplanned.summary["verdict"]] == ["better", "no-better"]
+    from_aim = (shop.table()[210:].filter(grade="Rebar")["final_Mn"] - 1.4).abs().mean()
+    miss = equal.summary["usual_miss"]["Mn"]
+    assert miss["from_aim"] == approx(from_aim) and miss["expected"] < 1.1 * from_aim
+
+
 @pytest.mark.parametrize("delay", [slow(1), 3])
 def test_no_advice_uses_its_own_or_a_later_analysis(config, delay, tmp_path):
     late = tmp_path / "late.toml"
@@ -233,6 +248,6 @@ def test_the_replay_command_writes_its_rows_and_its_report(config, tmp_path, ope
     assert found["saving_in_all"] == approx(rows["saving"].sum(), abs=0.5)
     page = open_report(tmp_path / "replay.html")
     assert name in page.inner_text("body") and "EUR a heat" in page.inner_text("body")
-    assert page.locator(".chart svg.main-svg").count() >= 3
+    assert_is_legible(page, charts=3)
     with pytest.raises(SublanceError, match="needs 30 to learn from"):
         alloy.replay(table, tmp_path / "list.csv", config, last=50)

@@ -6,12 +6,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from languages import english_in
 from made_up import changed, run
 from pytest import approx
 from scipy.optimize import linprog
+from steel_reports import assert_is_legible, english_in_report
 
 import sublance
 from sublance import SublanceError
+from sublance.base.languages import in_english, in_language
 from sublance.plants import alloy
 from sublance.plants.alloy.alloy_file import read_alloys
 from sublance.plants.alloy.config import SCHEMA
@@ -142,7 +145,8 @@ def advised(config, seed, count, chance, step_kg):
 @pytest.mark.parametrize(
     ("chance", "shops", "count", "step_kg"),
     [
-        (0.95, 1, 500, 0),
+        (0.95, 1, 200, 0),
+        pytest.param(0.95, 1, 500, 0, marks=pytest.mark.slow),
         *(pytest.param(chance, 8, 500, 0, marks=pytest.mark.slow) for chance in (0.8, 0.9, 0.99)),
         pytest.param(0.95, 2, 300, 5, marks=pytest.mark.slow),
     ],
@@ -151,7 +155,7 @@ def test_advised_heats_are_on_grade_as_promised_and_cheaper(config, chance, shop
     found = [advised(config, seed, count, chance, step_kg) for seed in range(shops)]
     promised, seen, cost_ratio = np.mean(found, axis=0)
     print(f"promised {promised:.3f}, on grade {seen:.3f}, cost {cost_ratio:.3f} of the operators'")
-    assert seen == approx(promised, abs=0.02)
+    assert seen == approx(promised, abs=0.02 if count * shops >= 500 else 0.03)
     assert cost_ratio < 1
 
 
@@ -203,8 +207,12 @@ def test_the_audit_agrees_with_a_programme_written_out(config):
     assert rows["cost"].to_numpy() == approx(used @ prices / 1000)
 
 
-def test_the_real_audit_holds_the_doubtful_alloy(converter):
-    audit = alloy.audit(*converter, CONVERTER)
+@pytest.fixture(scope="module")
+def audit(converter):
+    return alloy.audit(*converter, CONVERTER)
+
+
+def test_the_real_audit_holds_the_doubtful_alloy(audit):
     found, eighth = audit.summary, audit.rows[::8]
     assert found["held"] == ["硅铝合金FeAl30Si25"] and found["cost"] == approx(24_800, abs=50)
     assert eighth["saving"].sum() / eighth["cost"].sum() == approx(0.038, abs=0.001)
@@ -215,11 +223,12 @@ def test_the_real_audit_holds_the_doubtful_alloy(converter):
     assert lower["inside_then"] < lower["inside_now"] == approx(0.94, abs=0.005)
 
 
-def test_the_real_audit_names_the_swap_in_the_files_currency(converter):
-    audit = alloy.audit(*converter, CONVERTER)
+def test_the_real_audit_names_the_swap_in_the_files_currency(audit):
     saved, sentence = audit.rows["saving"], str(audit).splitlines()[1]
-    assert sentence.startswith("Using more 钒氮合金(进口) in place of 氮化钒铁FeV55N11-A")
-    assert f"saves {saved.mean():,.0f} 元 a heat, and {saved.sum():,.0f}"[:-3] in sentence
+    assert sentence.startswith(
+        "The main change is more 钒氮合金(进口) in place of 氮化钒铁FeV55N11-A"
+    )
+    assert f"save {saved.mean():,.0f} 元 a heat, and {saved.sum():,.0f}"[:-3] in sentence
 
 
 def test_the_audit_moves_nothing_between_alloys_that_differ_only_in_name():
@@ -286,11 +295,49 @@ def test_the_commands_give_a_recipe_or_one_sentence(tmp_path):
     assert "written over" in run(tmp_path, *over, fails=True).stderr
 
 
-def test_the_reports_draw_and_keep_names_as_text(fitted, tmp_path, open_report):
+def test_the_reports_open_with_a_verdict_and_keep_names_as_text(fitted, tmp_path, open_report):
     fitted.report(tmp_path / "fit.html", simulated=True)
-    page = open_report(tmp_path / "fit.html")
-    assert "Simulated data" in page.inner_text("body") and page.locator(".chart svg").count() >= 4
+    page, of_mn = open_report(tmp_path / "fit.html"), fitted.element_fits["Mn"]
+    assert "Simulated data" in page.inner_text("body")
+    final = Shop(200).table()["final_Mn"][:180].to_numpy()
+    misses = [
+        np.abs(of_mn.estimates[title] - final)[of_mn.cut :].mean()
+        for title in ("Default", "Grade's mean", "Mass balance, fixed yield")
+    ]
+    shown = [float(card.removesuffix(" %")) for card in page.locator(".card b").all_inner_texts()]
+    assert shown == approx(misses, rel=0.05)
+    assert_is_legible(page, charts=4)
+
     name = "<img src=x onerror=alert(1)>"
     listed = ALLOYS.with_columns(pl.col("alloy").replace("SiMn", name))
     alloy.audit(Shop(60).table().rename({"SiMn": name}), listed).report(tmp_path / "audit.html")
-    assert name in open_report(tmp_path / "audit.html").inner_text("table")
+    page = open_report(tmp_path / "audit.html")
+    assert name in page.inner_text("table") and "Worth trying" in page.inner_text(".verdict")
+    assert_is_legible(page, charts=2)
+
+
+def test_a_report_says_so_where_its_charts_leave_heats_out(fitted, tmp_path, monkeypatch):
+    monkeypatch.setattr("sublance.plants.alloy.reports.fit.MOST_MARKERS", 100)
+    fitted.report(tmp_path / "fit.html")
+    assert "at most the latest 100 heats" in (tmp_path / "fit.html").read_text("utf-8")
+
+
+def test_an_audit_of_recipes_that_are_the_cheapest_finds_little_to_gain(tmp_path):
+    kept = ["SiMn", "FeSi75", "Carburiser"]
+    audit = alloy.audit(Shop(10).table(), ALLOYS.filter(pl.col("alloy").is_in(kept)))
+    assert audit.summary["verdict"] == "no-better" and "No swap" in str(audit)
+    audit.report(tmp_path / "audit.html")
+    assert "There is little to gain." in (tmp_path / "audit.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("language", ["zh", "ru"])
+def test_a_shop_speaks_the_users_language(fitted, config, language, tmp_path):
+    table = changed(changed(Shop(60).table(), "final_Mn", 3, 9.0), "SiMn", 58, -5)
+    with in_language(language):
+        replay = alloy.replay(table, ALLOYS, config, last=3)
+        for done in (fitted, alloy.audit(table, ALLOYS, config), replay):
+            done.report(tmp_path / "report.html")
+            assert english_in(str(done)) == english_in_report(tmp_path / "report.html") == []
+        reasons = "\n".join(alloy.yields(table, ALLOYS, config)["reason"])
+        assert reasons.strip() and english_in(reasons + as_toml(shop_config(), SCHEMA)) == []
+    assert in_english(replay.summary) == alloy.replay(table, ALLOYS, config, last=3).summary

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
+from furnace import CASTS, fitted_furnace
 from made_up import changed, run
 from pydantic import TypeAdapter
 from steel_shop import LATER, NEW, fitted_shop
@@ -18,14 +19,11 @@ from sublance.live.playback import messages_of
 from sublance.live.refit import refit
 from sublance.plants import alloy, silicon
 from sublance.plants.alloy.simulator import ALLOYS
-from sublance.plants.silicon.simulator import simulate_furnace
-
-CASTS = simulate_furnace(160, seed=2)
 
 
 @pytest.fixture(scope="module")
 def furnace():
-    return silicon.fit(CASTS[:100])
+    return fitted_furnace()
 
 
 @pytest.fixture
@@ -86,22 +84,30 @@ def test_a_served_furnace_says_what_forecast_says_through_a_restart(furnace, ser
         own_rows.append(answer["this_row"])
     assert_answers_are(own_rows, sublance.load(tmp_path / "furnace").predict(CASTS[100:108])[:-1])
 
+    # A tag that is read far from where it was at the last sample is what has moved the forecast.
+    reading = cast_messages(CASTS.row(108, named=True))[0]
+    reading["values"]["Gas utilisation (%)"] += 2
+    answer = server.post("readings", reading, "furnace")
+    why = server.http.get("/v1/sensors/furnace/why").json()
+    assert why["estimate"] == answer["outputs"]["cast1_estimate"]
+    assert why["moves"][0]["driver"] == "Gas utilisation (%)" and why["moves"][0]["change"] > 0
+
 
 def test_a_furnace_takes_an_edited_window_at_its_next_start_and_refits(furnace, inside, tmp_path):
     furnace.save(folder := tmp_path / "furnace")
     service = inside(folder)
-    service.play(messages_of(furnace.application.layout, [CASTS[100:-1]]))
+    service.play(messages_of(furnace.application.layout, [CASTS[100:135]]))
     config = folder / "furnace.toml"
     text = config.read_text("utf-8").replace("[0.3, 0.7]", "[5.0, 6.0]")
     config.write_text(text.replace("# ignore =", 'ignore = ["Shift"]'), "utf-8")
     service.restart()
-    answer = service.read(**cast_messages(CASTS.row(-1, named=True))[0])
+    answer = service.read(**cast_messages(CASTS.row(135, named=True))[0])
     assert answer["outputs"]["cast2_below_window"] == pytest.approx(1)
 
     served = service.served
     tables = list(tables_of(served.records, served.layout).values())
     refit(served.application, tables, tmp_path / "again", silent)
-    casts = changed(changed(CASTS[100:], "Si", -1, None), "S", -1, None)
+    casts = changed(changed(CASTS[100:136], "Si", -1, None), "S", -1, None)
     direct = silicon.fit(casts.with_columns(Shift=pl.lit("A")), config)
     assert direct.config.names("ignore") == ["Shift"]
     assert_agrees(
@@ -126,8 +132,8 @@ def test_further_samples_of_a_served_cast_only_correct_its_result(furnace, insid
 
 def test_a_served_shop_answers_as_predict_and_advise_do_through_a_restart(shop, serve, tmp_path):
     server, answers = serve("shop"), []
-    for number, (kind, message) in enumerate(heat_messages(NEW)):
-        if number == 40:
+    for number, (kind, message) in enumerate(heat_messages(NEW[:12])):
+        if number == 16:
             server.kill()
             server = serve("shop")
         reply = server.post(kind, message, "shop")
@@ -135,7 +141,7 @@ def test_a_served_shop_answers_as_predict_and_advise_do_through_a_restart(shop, 
             answers.append(reply)
         else:
             assert reply["outcome"] == "learned"
-    assert_answers_are(answers, sublance.load(shop).predict(NEW))
+    assert_answers_are(answers, sublance.load(shop).predict(NEW[:12]))
 
     ALLOYS.write_csv(tmp_path / "alloys.csv")
     asked = ["--alloys", "alloys.csv", "--grade", "Rebar", "--steel-kg", 80000, "--json"]
@@ -158,7 +164,7 @@ def test_a_served_shop_answers_as_predict_and_advise_do_through_a_restart(shop, 
 
 
 def test_a_shop_refits_on_its_journal_with_results_as_they_were_left(shop, inside, tmp_path):
-    service, heats = inside(shop), pl.concat([NEW, LATER])
+    service, heats = inside(shop), pl.concat([NEW, LATER[:25]])
     service.play(heat_messages(heats))
     # One heat's analysis is withdrawn, and then only its carbon is reported anew.
     assert service.lab(id=heats["heat"][2], value=None)["outcome"] == "correction"

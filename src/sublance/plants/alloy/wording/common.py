@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sublance.base.languages import _, figure, joined
+from sublance.base.languages import _, joined, figure
 from sublance.report.summary import thousands
 
 Rows = list[list[str]]
@@ -21,7 +21,7 @@ def kilograms(kg: float) -> str:
 
 
 def money(amount: float, summary: Summary) -> str:
-    return joined(filter(None, [thousands(amount), summary["currency"]]), "\xa0")
+    return joined(filter(None, [thousands(amount), summary["currency"]]))
 
 
 def in_currency(label: str, summary: Summary) -> str:
