@@ -93,12 +93,13 @@ def band(x: Any, low: Floats, high: Floats, name: str | None = None) -> list[Tra
     ]
 
 
-def rule(axis: str, value: float | None, colour: str = GREY) -> dict[str, Any]:
-    """A shape: a dotted line right across the chart, at this value of "x" or "y"."""
+def rule(axis: str, value: float | None, colour: str = GREY, name: str = "") -> dict[str, Any]:
+    """A shape: a dotted line across the chart at this "x" or "y". A name puts it in the legend."""
     across = "y" if axis == "x" else "x"
     ends = {f"{axis}0": value, f"{axis}1": value, f"{across}0": 0, f"{across}1": 1}
     style = {"color": colour, "dash": "dot", "width": 1.5}
-    return {"type": "line", f"{across}ref": "paper", "line": style} | ends
+    legend = {"name": text(name), "showlegend": bool(name)}
+    return {"type": "line", f"{across}ref": "paper", "line": style} | ends | legend
 
 
 def bars(

@@ -8,7 +8,7 @@ from sublance.base.languages import N_, _
 from sublance.report.summary import number, percent, rival_name, with_unit
 from sublance.training.backtest import Backtest
 
-_ADVICE = {
+ADVICE = {
     "better": N_("Worth using."),
     "no-better": N_("Not shown to be worth using."),
     "too-little-data": N_("Too early to say."),
@@ -45,7 +45,7 @@ def in_unit(size: float | None, unit: str | None) -> str:
 
 def headline(tested: Backtest) -> Headline:
     """The figures rest on the same results as the verdict, so that one slip sways neither."""
-    judged, issued, advice = tested.judged, tested.estimates, _(_ADVICE[tested.verdict])
+    judged, issued, advice = tested.judged, tested.estimates, _(ADVICE[tested.verdict])
     if not judged.any():
         return Headline(advice, [])
     ours, theirs, unit = usual_misses(tested)
