@@ -39,8 +39,8 @@ def yields(
     out: Annotated[Path | None, typer.Option(metavar="CSV", help="Default: print it.")] = None,
 ) -> None:
     """Each heat's yields, with impossible and doubtful heats flagged."""
-    from sublance.plants.alloy.heats import read_heats
     from sublance.plants.alloy.heat_yields import yield_table
+    from sublance.plants.alloy.heats import read_heats
     from sublance.plants.alloy.wording.fit import yields_text
 
     check_outputs([out], [*files, alloys, *filter(None, [config])])

@@ -9,7 +9,7 @@ import polars as pl
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
-from sublance.base.languages import _
+from sublance.base.languages import _, reworded
 from sublance.io.frames import Data
 from sublance.io.reading import Source
 from sublance.plants.alloy.config import FEWEST_OF_A_GRADE, grade_windows
@@ -82,10 +82,10 @@ class Audit:
 
         priced = self.cost > 0
         saved = (1 - self.cheapest[priced] / self.cost[priced]).clip(0)
-        write_audit(self.heats.table.name, self.summary, saved, path, simulated)
+        write_audit(self.heats.table.name, reworded(self.summary), saved, path, simulated)
 
     def __str__(self) -> str:
-        return audit_text(self.summary)
+        return audit_text(reworded(self.summary))
 
 
 def audit(data: Data, alloys: Source, config: PathLike | None = None) -> Audit:

@@ -130,7 +130,7 @@ SCHEMA = Schema(
         "alloy_yields": Option(
             dict[str, dict[str, float]],
             {},
-            N_('Yields that you know to differ by alloy, as { "Silicon carbide" = { Si = 0.7 } }.'),
+            N_('Yields that you know to differ by alloy, as { "Silicon carbide".Si = 0.7 }.'),
         ),
         "step_kg": Option(
             dict[str, float],

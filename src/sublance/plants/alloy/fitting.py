@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sublance.base.files import PathLike
+from sublance.base.languages import reworded
 from sublance.base.progress import Progress, silent
 from sublance.engine.parts.assembly import assembled
 from sublance.io.frames import Data
@@ -57,10 +58,11 @@ class FittedLadle(Ladle):
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""
         from sublance.plants.alloy.reports.fit import write_fit
 
-        write_fit(self.heats, list(self.element_fits.values()), self.summary, path, simulated)
+        element_fits = list(self.element_fits.values())
+        write_fit(self.heats, element_fits, reworded(self.summary), path, simulated)
 
     def __str__(self) -> str:
-        return fit_text(self.summary)
+        return fit_text(reworded(self.summary))
 
 
 def fit(

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sublance.base.arrays import Bools, Floats
 from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike
-from sublance.base.languages import N_, _, joined
+from sublance.base.languages import N_, _, joined, reworded
 from sublance.base.lengths import rows_and_seconds
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data
@@ -198,10 +198,10 @@ class Replay:
         saved = (self.cost - self.advised_cost)[self.counted]
         chances = (self.happened, self.planned_chance, self.chance)
         checked = CheckedHeats(*(values[self.scored] for values in chances))
-        write_replay(self.heats.table.name, self.summary, saved, checked, path, simulated)
+        write_replay(self.heats.table.name, reworded(self.summary), saved, checked, path, simulated)
 
     def __str__(self) -> str:
-        return replay_text(self.summary)
+        return replay_text(reworded(self.summary))
 
 
 def replay(

@@ -36,7 +36,7 @@ def write_report(
         remarks=wording.remarks(casts),
         scores=wording.score_table(scores, config),
         over_time=_over_time(next_cast, config) if len(next_cast.lab) else None,
-        is_thinned=np.isfinite(next_cast.lab).sum() > charts.MOST_POINTS,
+        is_thinned=len(next_cast.lab) > charts.MOST_POINTS,
         calibration=_reliability(scores),
         data=summary.data_facts(next_cast.job),
     )
@@ -59,8 +59,10 @@ def _headline(tested: Backtest, scores: wording.Scores, config: PlantConfig) -> 
 def _over_time(tested: Backtest, config: PlantConfig) -> charts.Figure:
     figure, silicon = history.over_time(tested), config.one("silicon")
     layout, limits = figure["layout"], np.divide(config.settings["window"], silicon.factor)
-    layout["shapes"] = [charts.rule("y", limit, charts.RED) for limit in limits]
-    layout["shapes"][0] |= {"name": _("The furnace's window"), "showlegend": True}
+    layout["shapes"] = [
+        charts.rule("y", limits[0], charts.RED, _("The furnace's window")),
+        charts.rule("y", limits[1], charts.RED),
+    ]
     # The window is in view even if no cast came near it.
     low, high = layout["yaxis"]["range"]
     margin = 0.04 * np.ptp(limits)

@@ -12,12 +12,12 @@ from sublance.plants.alloy.heats import Heats
 from sublance.plants.alloy.reports.figures import INK, bars_by_kind
 from sublance.plants.alloy.sensors import BALANCE, MEAN, METHODS, ElementFit
 from sublance.plants.alloy.wording import fit as wording
-from sublance.plants.alloy.wording.common import Cards, Summary
+from sublance.plants.alloy.wording.common import Summary
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREY, MOST_MARKERS, ORANGE, RED, Figure
-from sublance.report.headline import ADVICE
+from sublance.report.headline import ADVICE, Headline, in_unit
 from sublance.report.page import write_page
-from sublance.report.summary import number, percent
+from sublance.report.summary import percent
 
 _DEFAULT = METHODS[DEFAULT_MODEL].title
 
@@ -31,7 +31,9 @@ def write_fit(
         simulated,
         title=_("Ladle alloying: yields and final chemistry"),
         heats=heats,
-        sections=[_section(heats, fitted) for fitted in element_fits],
+        sections=[
+            _section(heats, each, summary["elements"][each.element]) for each in element_fits
+        ],
         most_drawn=MOST_MARKERS,
         test_note=_(wording.TEST_NOTE),
         fitted=wording.advice_yield_table(summary),
@@ -40,15 +42,13 @@ def write_fit(
     )
 
 
-def _section(heats: Heats, fitted: ElementFit) -> dict[str, Any]:
-    element, found = fitted.element, fitted.summary
-    verdict = found["scores"][_DEFAULT]["verdict"]
+def _section(heats: Heats, fitted: ElementFit, found: Summary) -> dict[str, Any]:
+    element, verdict = fitted.element, found["scores"][_DEFAULT]["verdict"]
     return {
         "name": spelled(element),
         "verdict": verdict,
-        "advice": _(ADVICE[verdict]),
+        "headline": Headline(_(ADVICE[verdict]), _cards(element, found)),
         "of_default": _default_sentence(element, found),
-        "cards": _cards(element, found),
         "of_all": wording.verdict_sentence(element, found),
         "scores": wording.score_table(found),
         "over_time": _over_time(heats, fitted),
@@ -86,7 +86,7 @@ def _default_sentence(element: str, found: Summary) -> str:
     )
 
 
-def _cards(element: str, found: Summary) -> Cards:
+def _cards(element: str, found: Summary) -> list[tuple[str, str]]:
     if not found["test_heats"]:
         return []
     meanings = {
@@ -95,7 +95,7 @@ def _cards(element: str, found: Summary) -> Cards:
         BALANCE: _("is the usual miss of a mass balance at a fixed yield"),
     }
     return [
-        (f"{number(found['scores'][title]['final_mae'], 2)} %", meaning)
+        (in_unit(found["scores"][title]["final_mae"], "%"), meaning)
         for title, meaning in meanings.items()
     ]
 

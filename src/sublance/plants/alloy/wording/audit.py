@@ -3,7 +3,6 @@
 from sublance.base.errors import listing
 from sublance.base.languages import N_, _, joined
 from sublance.plants.alloy.wording.common import (
-    Cards,
     Rows,
     Summary,
     in_currency,
@@ -11,6 +10,7 @@ from sublance.plants.alloy.wording.common import (
     paragraphs,
 )
 from sublance.plants.alloy.wording.swap import swap_sentences, swap_table
+from sublance.report.headline import Headline
 from sublance.report.summary import aligned, number, percent, thousands
 
 LOWER_NOTE = N_(
@@ -21,17 +21,25 @@ LOWER_NOTE = N_(
 
 def audit_text(summary: Summary) -> str:
     return paragraphs(
-        [joined([advice(summary), cost_sentence(summary)]), *remarks(summary)],
+        [joined([headline(summary).advice, cost_sentence(summary)]), *remarks(summary)],
         aligned(cheapest_table(summary)),
         [_(LOWER_NOTE), *aligned(lower_table(summary))] if summary["aiming_lower"] else [],
         [*summary["slips"], *summary["notes"]],
     )
 
 
-def advice(summary: Summary) -> str:
-    if summary["verdict"] == "better":
-        return _("Worth trying on a few heats.")
-    return _("There is little to gain.")
+def headline(summary: Summary) -> Headline:
+    is_worth_it = summary["verdict"] == "better"
+    meanings = {
+        "cost": _("a heat is what the plant's additions cost"),
+        "cheapest": _("a heat buys the same elements at the least"),
+        "saving_a_heat": _("is the saving on a heat"),
+        "saving_in_all": _("is the saving over all {heats:,} heats", heats=summary["heats"]),
+    }
+    return Headline(
+        _("Worth trying on a few heats.") if is_worth_it else _("There is little to gain."),
+        [(money(summary[key], summary), meaning) for key, meaning in meanings.items()],
+    )
 
 
 def cost_sentence(summary: Summary) -> str:
@@ -42,16 +50,6 @@ def cost_sentence(summary: Summary) -> str:
         cheapest=money(summary["cheapest"], summary),
         cost=money(summary["cost"], summary),
     )
-
-
-def cards(summary: Summary) -> Cards:
-    in_all = _("is the saving over all {heats:,} heats", heats=summary["heats"])
-    return [
-        (money(summary["cost"], summary), _("a heat is what the plant's additions cost")),
-        (money(summary["cheapest"], summary), _("a heat buys the same elements at the least")),
-        (money(summary["saving_a_heat"], summary), _("is the saving on a heat")),
-        (money(summary["saving_in_all"], summary), in_all),
-    ]
 
 
 def remarks(summary: Summary) -> list[str]:

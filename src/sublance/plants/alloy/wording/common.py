@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from sublance.base.languages import _, joined, figure
+from sublance.base.languages import _, figure, joined
 from sublance.report.summary import thousands
 
 Rows = list[list[str]]
 Summary = dict[str, Any]
 """What a command's `--json` prints."""
-Cards = list[tuple[str, str]]
-"""For the top of a report: each has a figure, and what it is."""
 
 
 def paragraphs(*parts: list[str]) -> str:

@@ -3,7 +3,6 @@
 from sublance.base.errors import listing
 from sublance.base.languages import N_, _, joined
 from sublance.plants.alloy.wording.common import (
-    Cards,
     Rows,
     Summary,
     in_currency,
@@ -11,7 +10,7 @@ from sublance.plants.alloy.wording.common import (
     paragraphs,
 )
 from sublance.plants.alloy.wording.swap import swap_sentences, swap_table
-from sublance.report.headline import ADVICE
+from sublance.report.headline import ADVICE, Headline, in_unit
 from sublance.report.summary import aligned, number, percent, thousands
 
 ESTIMATE_NOTE = N_(
@@ -30,7 +29,7 @@ def replay_text(summary: Summary) -> str:
     if summary["scored_heats"]:
         comparison.append(_(ESTIMATE_NOTE))
     return paragraphs(
-        [method_sentence(summary), joined([advice(summary), verdict_sentences(summary)])],
+        [method_sentence(summary), joined([_advice(summary), verdict_sentences(summary)])],
         [chance_sentences(summary)],
         comparison,
         aligned(miss_table(summary)) if summary["usual_miss"] else [],
@@ -59,7 +58,7 @@ def method_sentence(summary: Summary) -> str:
     )
 
 
-def advice(summary: Summary) -> str:
+def _advice(summary: Summary) -> str:
     if summary["verdict"] == "better":
         return _("Worth trying on a few heats.")
     return _(ADVICE[summary["verdict"]])
@@ -121,10 +120,10 @@ def chance_sentences(summary: Summary) -> str:
     return joined([checked, _(_CALIBRATION[summary["calibration"]["calibrated"]])])
 
 
-def cards(summary: Summary) -> Cards:
+def headline(summary: Summary) -> Headline:
     saving = summary["saving_a_heat"]
     if saving >= 0:
-        found: Cards = [(money(saving, summary), _("is the saving on a heat"))]
+        found: list[tuple[str, str]] = [(money(saving, summary), _("is the saving on a heat"))]
     else:
         found = [(money(-saving, summary), _("is the extra cost of a heat"))]
     if summary["scored_heats"]:
@@ -140,8 +139,8 @@ def cards(summary: Summary) -> Cards:
             element=element,
             miss=number(miss["from_aim"], 2),
         )
-        found.append((f"{number(miss['expected'], 2)} %", meaning))
-    return found
+        found.append((in_unit(miss["expected"], "%"), meaning))
+    return Headline(_advice(summary), found)
 
 
 def comparison_table(summary: Summary) -> Rows:
