@@ -13,7 +13,7 @@ from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.base.languages import N_, _, joined
 from sublance.base.names import match
 from sublance.engine.application import Application
-from sublance.engine.explaining import plain_estimator
+from sublance.engine.explaining import main_sensor
 from sublance.engine.intake.formulas import Formulas
 from sublance.engine.sensor.drivers import Driver, Response
 from sublance.report.summary import aligned, moved_with, number, rows_and_time, signed, with_unit
@@ -110,7 +110,15 @@ class WhatIf:
 
 
 def what_if(application: Application, changes: Mapping[str, float | str]) -> WhatIf:
-    estimator, layout = plain_estimator(application), application.layout
+    if application.plant == "alloy":
+        raise SublanceError(
+            _(
+                "A shop's history cannot tell what a change would do, since operators dose for "
+                "what the record lacks. Give the changed recipe to `sublance alloy advise "
+                "--planned`, which goes by the mass balance."
+            )
+        )
+    estimator, layout = main_sensor(application), application.layout
     if not changes:
         raise SublanceError(_("Name a change, as in: --change Coal=+3"))
     if not any(driver.response for driver in estimator.drivers):
@@ -151,7 +159,7 @@ def what_if(application: Application, changes: Mapping[str, float | str]) -> Wha
 
 def _latest_values(application: Application) -> dict[str, float]:
     """Of each input that is a number, and of each column behind a formula."""
-    estimator, layout = plain_estimator(application), application.layout
+    estimator, layout = main_sensor(application), application.layout
     scaling, log = estimator.sensor.features.input_scaling, estimator.sensor.log
     inputs = dict[str, float]()
     for tag, name in enumerate(estimator.columns.input_tags):
@@ -174,7 +182,7 @@ def _tag_called(given: str, application: Application, now: dict[str, float]) -> 
     bare = [name for name in called if match(given, [re.sub(r"\s*[(\[（,].*", "", name)])]
     if found := match(given, called) or (bare[0] if len(bare) == 1 else None):
         return called[found]
-    if match(given, plain_estimator(application).columns.categories):
+    if match(given, main_sensor(application).columns.categories):
         raise SublanceError(
             _("{name} is a text. The fit's report gives the effect of each value.", name=given)
         )

@@ -8,6 +8,10 @@ from sublance.base.errors import SublanceError
 from sublance.base.languages import _
 from sublance.base.store import fork
 from sublance.engine.application import Application
+from sublance.engine.outputs.casts import CastOutlook
+from sublance.engine.outputs.contents import FinalContents
+from sublance.engine.parts.part import Part
+from sublance.engine.pipeline import Estimator, Pipeline
 from sublance.engine.sensor.explanation import Paths
 from sublance.engine.sensor_estimator import SensorEstimator
 
@@ -30,40 +34,49 @@ class SinceTheSample(NamedTuple):
     """The largest first. What they leave of the whole change is due to lab results."""
 
 
-def is_plain(application: Application) -> bool:
-    """Whether its answer is one ordinary sensor's."""
-    estimator = application.pipeline.estimators[0]
-    return isinstance(estimator, SensorEstimator) and not application.outputs
+def can_explain(application: Application) -> bool:
+    """Whether its estimate is one ordinary sensor's, which no output limits or withholds.
+
+    A furnace's is that of its next cast's sensor, and a shop's that of its first element's.
+    """
+    only_add = all(isinstance(each, CastOutlook | FinalContents) for each in application.outputs)
+    return only_add and isinstance(_main_estimator(application.pipeline), SensorEstimator)
 
 
-def plain_estimator(application: Application) -> SensorEstimator:
-    if not is_plain(application):
-        raise SublanceError(
-            _(
-                "This takes a sensor that `sublance fit` wrote, and not the {plant} application, "
-                "whose own report shows what it goes by.",
-                plant=application.plant,
-            )
-        )
-    return cast(SensorEstimator, application.pipeline.estimators[0])
+def main_sensor(application: Application) -> SensorEstimator:
+    """The sensor that gives the application's estimate."""
+    if not can_explain(application):
+        raise SublanceError(why_not(application))
+    return cast(SensorEstimator, _main_estimator(application.pipeline))
+
+
+def why_not(application: Application) -> str:
+    return _(
+        "The {plant} application cannot say why, or what if, since its answer is not one ordinary "
+        "sensor's. Its own report shows what it goes by.",
+        plant=application.plant,
+    )
+
+
+def _main_estimator(pipeline: Pipeline) -> Estimator:
+    estimator = pipeline.estimators[0]
+    return estimator.estimator if isinstance(estimator, Part) else estimator
 
 
 def with_explanations(application: Application, wanted: bool = True) -> Application:
     """A copy whose answers have, or no longer have, the outputs `base` and `due to NAME`."""
-    plain_estimator(application)
+    main_sensor(application)
     copy = fork(application)
     for pipeline in (copy.pipeline, *copy.snapshots):
-        for estimator in pipeline.estimators:
-            assert isinstance(estimator, SensorEstimator)
-            estimator.explain(wanted)
+        if pipeline.estimators:
+            cast(SensorEstimator, _main_estimator(pipeline)).explain(wanted)
     return copy
 
 
 def since_the_sample(application: Application, group: int) -> SinceTheSample | None:
     """For the group's newest estimate, or the one ahead of it. None if it has had no result."""
-    plain_estimator(application)
-    estimator = application.informed().estimators[0]
-    assert isinstance(estimator, SensorEstimator)
+    main_sensor(application)
+    estimator = cast(SensorEstimator, _main_estimator(application.informed()))
     sensor = estimator.sensor
     if application.ahead:
         sensor = sensor.run_ahead(np.array([group]), sensor.count)[0]

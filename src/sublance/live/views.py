@@ -9,7 +9,7 @@ import numpy as np
 from sublance.base.lengths import roughly
 from sublance.base.messages import Remark
 from sublance.base.names import name_number, sort_key
-from sublance.engine.explaining import is_plain, since_the_sample
+from sublance.engine.explaining import can_explain, since_the_sample
 from sublance.engine.history.record import FEWEST_ROWS
 from sublance.engine.outputs.presets import ALARM
 from sublance.live.drift import RECENT, recent_error
@@ -150,7 +150,7 @@ def trend(served: Served, group: str | None) -> list[dict[str, Any]]:
 def why(served: Served, group: str | None) -> dict[str, Any]:
     """What has moved the newest estimate since the last sample. It has no `moves` if none can."""
     row, now = _settled(served, group, served.revision)[:2]
-    if row is None or now["estimate"] is None or served.busy or not is_plain(served.application):
+    if row is None or now["estimate"] is None or served.busy or not can_explain(served.application):
         return {"moves": []}
     found = since_the_sample(served.application, name_number(row.group))
     if found is None:

@@ -47,6 +47,10 @@ class Part(Estimator):
     def ahead(self) -> Span:
         return self.estimator.ahead
 
+    @property
+    def output_names(self) -> list[str]:
+        return self.estimator.output_names
+
     def run(self, stream: Stream, look_ahead: bool) -> Issued:
         own = replace(stream, cells=dict(stream.cells), declined={})
         [issued] = self.pipeline.run(own, look_ahead)
