@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sublance.base.errors import listing
 from sublance.base.languages import _, joined
+from sublance.base.errors import listing
 from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.checked_list import checked_list
 from sublance.plants.alloy.elements import spelled, terms_of
@@ -130,12 +130,12 @@ class Anchoring:
         alloys, plan = self._with_differences(self._listed, element), self._plan
         final_kg = self._steel_kg
         if self._request["weight"] != "final":
-            final_kg += plan.sum()
+            final_kg += float(plan.sum())
         added = 100 * alloys.content(element) @ plan / final_kg
         kept = 100 * alloys.kept_shares(element, self._yields[element].mean) @ plan / final_kg
         balance = start.mean * self._steel_kg / final_kg + kept
         level, usual = self._lines(element, habit, start.mean)
-        departure = balance - usual
+        departure = float(balance - usual)
         trust = 0.0
         if self._is_practised(element, habit):
             trust = float(habit.trust(np.array(departure)))

@@ -115,9 +115,9 @@ SCHEMA = Schema(
             dict[str, dict[str, Any]],
             {},
             N_(
-                "Each grade's window in per cent, as { B500 = "
-                "{ C = [0.19, 0.24], Ceq = [0, 0.52] } }.\nA draft holds the middle 98 % of your "
-                "heats: put your own limits in."
+                "Each grade's window in per cent, as "
+                "{ B500.C = [0.19, 0.24], B500.Ceq = [0, 0.52] }.\n"
+                "A draft holds the middle 98 % of your heats: put your own limits in."
             ),
         ),
         "chance": Option(
