@@ -6,7 +6,8 @@ import re
 from languages import english_in
 
 _CHARTS = """() => [...document.querySelectorAll(".chart")].map((chart) => ({
-  data: chart.data, layout: chart.layout, right: chart.getBoundingClientRect().right,
+  data: chart.data, layout: chart.layout,
+  title_end: chart.querySelector(".xtitle").getBoundingClientRect().right,
   drawn: chart.querySelector("svg").getBoundingClientRect().right,
 }))"""
 _A4_WITHIN_MARGINS = 680  # pixels in 180 mm
@@ -26,7 +27,7 @@ def assert_is_legible(page, charts):
         assert layout["yaxis"]["title"]["text"] or layout["yaxis"]["type"] == "category"
         assert all(trace["name"] for trace in traces)
         assert layout["showlegend"] or len(traces) == 1
-        assert chart["drawn"] - left <= _A4_WITHIN_MARGINS + 1
+        assert chart["title_end"] <= chart["drawn"] <= left + _A4_WITHIN_MARGINS + 1
         for trace in (each for each in traces if "error_y" in each):
             bars = trace["y"], trace["error_y"]["arrayminus"], trace["error_y"]["array"]
             for height, down, up in zip(*bars, strict=True):
@@ -39,4 +40,4 @@ def english_in_report(path):
     figures = re.findall(r'<script type="application/json">(.*?)</script>', body)
     labels = re.findall(r'"(?:name|text)": "(.*?)"', json.dumps(list(map(json.loads, figures))))
     text = re.sub(r"<script.*?</script>|<[^>]*>", "\n", body)
-    return english_in("\n".join([text, *labels]))
+    return english_in("\n".join([text, *labels]).replace("the frame", ""))  # which is a name

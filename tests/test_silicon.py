@@ -325,6 +325,7 @@ def test_opening_a_folder_imports_nothing_that_fits_or_plots(plant, tmp_path):
 
 def test_silicon_as_a_fraction_gives_the_same_forecast(furnace):
     other = silicon.fit(FITTED.with_columns(pl.col("Si") / 100))
+    assert other.config.one("silicon").unit == "fraction"
     numbers = ["estimate", "high", "probability", "above_window"]
     assert_allclose(other.forecast().select(numbers), furnace.forecast().select(numbers), rtol=1e-6)
 

@@ -164,7 +164,7 @@ def test_what_a_request_gives_overrules_the_shop(options):
     [
         ({"steel_kg": None}, "steel_kg: Field required"),
         ({"steel_kg": "80000"}, "steel_kg.*valid number"),
-        ({"alloys": "alloys.csv"}, "alloys.*valid array"),
+        ({"alloys": "alloys.csv"}, "alloys.*valid list"),
         ({"grade": ["Rebar"]}, "grade.*valid string"),
         ({"stock_kg": {"Gold": 5}}, "'Gold', which is not in the alloy list"),
         ({"yield": {}, "yields": {}}, "give one of them"),

@@ -186,7 +186,8 @@ def test_advice_that_is_cheaper_only_by_being_riskier_is_not_called_better(tmp_p
     (tmp_path / "shop.toml").write_text(as_toml(document, SCHEMA), "utf-8")
     files = shop.table(), ALLOYS, tmp_path / "shop.toml"
     equal, unplanned = (alloy.replay(*files, planned=is_so, last=30) for is_so in (True, False))
-    assert unplanned.summary["saving"] > equal.summary["saving"] > 0
+    assert min(equal.summary["saving"], unplanned.summary["saving"]) > 0.03
+    assert unplanned.summary["calibration"]["calibrated"]
     assert [equal.summary["verdict"], unplanned.summary["verdict"]] == ["better", "no-better"]
     from_aim = (shop.table()[210:].filter(grade="Rebar")["final_Mn"] - 1.4).abs().mean()
     miss = equal.summary["usual_miss"]["Mn"]

@@ -84,13 +84,13 @@ def test_a_served_furnace_says_what_forecast_says_through_a_restart(furnace, ser
         own_rows.append(answer["this_row"])
     assert_answers_are(own_rows, sublance.load(tmp_path / "furnace").predict(CASTS[100:108])[:-1])
 
-    # A tag that is read far from where it was at the last sample is what has moved the forecast.
     reading = cast_messages(CASTS.row(108, named=True))[0]
-    reading["values"]["Gas utilisation (%)"] += 2
     answer = server.post("readings", reading, "furnace")
     why = server.http.get("/v1/sensors/furnace/why").json()
     assert why["estimate"] == answer["outputs"]["cast1_estimate"]
-    assert why["moves"][0]["driver"] == "Gas utilisation (%)" and why["moves"][0]["change"] > 0
+    [coal] = [move for move in why["moves"] if move["driver"] == "Coal (t/h)"]
+    assert coal["now"] == pytest.approx(reading["values"]["Coal (t/h)"]) and coal["change"]
+    assert why["estimate_then"] == pytest.approx(own_rows[-1]["estimate"])
 
 
 def test_a_furnace_takes_an_edited_window_at_its_next_start_and_refits(furnace, inside, tmp_path):

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sublance.base.languages import _, joined
 from sublance.base.errors import listing
+from sublance.base.languages import _, joined
 from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.checked_list import checked_list
 from sublance.plants.alloy.elements import spelled, terms_of

@@ -132,9 +132,11 @@ class Replay:
             return "too-little-data"
         saved = (self.cost - self.advised_cost)[self.counted]
         safer_by = (self.chance - self.planned_chance)[self.scored]
-        is_as_safe = safer_by.mean() > -_SAME_CHANCE
+        # The analyses can show a loss that the stated chances do not.
+        lost = (self.happened - self._estimated)[self.scored]
+        is_riskier = safer_by.mean() < -_SAME_CHANCE or _is_clearly_positive(lost - _SAME_CHANCE)
         is_gain = _is_clearly_positive(saved) or _is_clearly_positive(safer_by - _SAME_CHANCE)
-        return "better" if chances_hold and is_as_safe and is_gain else "no-better"
+        return "better" if chances_hold and is_gain and not is_riskier else "no-better"
 
     def _usual_misses(self) -> dict[str, dict[str, float]]:
         """How far the lab was from what each heat was expected, and was meant, to end at."""

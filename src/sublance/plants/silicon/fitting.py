@@ -5,7 +5,7 @@ from typing import Any
 
 from sublance.api.fitting import FittedSensor
 from sublance.base.files import PathLike
-from sublance.base.languages import in_language
+from sublance.base.languages import in_language, reworded
 from sublance.base.progress import Progress, silent, staged
 from sublance.engine.parts.assembly import assembled
 from sublance.io.frames import Data, sources_of
@@ -50,7 +50,10 @@ class FittedFurnace(Furnace):
         write_report(self.tests, self.scores, self.forecast(), self.config, path, simulated)
 
     def __str__(self) -> str:
-        data_lines, verdict = job_lines(self.tests[0].job), verdict_sentence(self.tests[0])
+        data_lines, verdict = (
+            reworded(job_lines(self.tests[0].job)),
+            verdict_sentence(self.tests[0]),
+        )
         return wording.summary_text(data_lines, verdict, self.scores, self.forecast(), self.config)
 
 

@@ -53,7 +53,9 @@ def _headline(tested: Backtest, scores: wording.Scores, config: PlantConfig) -> 
         points=config.settings["hit"],
         share=summary.percent(hit_rate["last_cast"]),
     )
-    return Headline(advice, [*cards, (summary.percent(hit_rate["sensor"]), meaning)])
+    usual_miss, that_of_practice, _large_miss, in_band = cards
+    hits = summary.percent(hit_rate["sensor"]), meaning
+    return Headline(advice, [usual_miss, that_of_practice, hits, in_band])
 
 
 def _over_time(tested: Backtest, config: PlantConfig) -> charts.Figure:

@@ -55,13 +55,18 @@ def forecast_table(casts: pl.DataFrame, config: PlantConfig) -> list[list[str]]:
     for name, cast in zip(cast_names(), casts.to_dicts(), strict=False):
         band = _("{low:.2f} to {high:.2f}", low=cast["low"], high=cast["high"])
         call: str = _(_CALLS[cast["call"]], chance=percent(cast["probability"]))
-        outside = [percent(cast["below_window"]), percent(cast["above_window"])]
+        outside = [_chance(cast["below_window"]), _chance(cast["above_window"])]
         if cast["call_chances"] == OFF:
             call += " *"
         if cast["window_chances"] == OFF:
             outside = [f"{chance} *" for chance in outside]
         rows.append([name, f"{cast['estimate']:.3f}", band, call, *outside, cast["status"]])
     return rows
+
+
+def _chance(share: float) -> str:
+    """Rounding must not make a cast outside the window look impossible."""
+    return "<1 %" if share < 0.005 else percent(share)
 
 
 def forecast_lines(casts: pl.DataFrame, config: PlantConfig) -> list[str]:
@@ -124,7 +129,7 @@ def score_table(scores: Scores, config: PlantConfig) -> list[list[str]]:
         [_("Inside the 90 % band"), *(percent(found["coverage"], 1) for found in scores)],
         [_("Chances of the calls hold"), *held("call")],
         [_("Chances of leaving the window hold"), *held("window")],
-        [_("Verdict on RMSE"), *(found["verdict"] for found in scores)],
+        [_("Verdict on RMSE"), *(summary.verdict_label(found["verdict"]) for found in scores)],
     ]
 
 

@@ -24,7 +24,7 @@ def write_audit(
         "y": charts.values(counts),
         "marker": {"color": charts.BLUE},
     }
-    by_heat = charts.figure([spread], _("Saving (% of the cost)"), _("Heats"))
+    by_heat = charts.figure([spread], _("Saving (% of the cost)"), _("Heats"), height=280)
     write_page(
         "alloy-audit.html",
         path,
@@ -34,8 +34,6 @@ def write_audit(
         summary=summary,
         wording=wording,
         lower_note=_(wording.LOWER_NOTE),
-        figures={
-            _("Where the money moves"): money_moved(summary),
-            _("The saving, heat by heat"): by_heat,
-        },
+        money_moved=money_moved(summary),
+        by_heat=by_heat,
     )

@@ -26,7 +26,7 @@ def bars_by_kind(bars: Sequence[tuple[str, float, Kind]], title: str) -> Figure:
         traces,
         title,
         "",
-        height=max(120 + 28 * len(bars), 360),
+        height=120 + 26 * len(bars),
         yaxis=NAMES_AXIS | order,
         barmode="overlay",
         showlegend=True,

@@ -54,8 +54,8 @@ def _section(heats: Heats, fitted: ElementFit, found: Summary) -> dict[str, Any]
         "over_time": _over_time(heats, fitted),
         "is_cut": found["heats"] > MOST_MARKERS,
         "sentences": wording.driver_sentences(element, found),
+        "yields": _yields(fitted),
         "figures": {
-            _("Yield by heat"): _yields(fitted),
             _("What the yield moves with"): _drivers(found),
             _("The dose and the result"): _dose_response(heats, fitted),
         },

@@ -53,10 +53,8 @@ def write_replay(
         estimate_note=_(wording.ESTIMATE_NOTE),
         swap=swap_sentences(summary),
         chances=chances,
-        costs={
-            _("Where the money moves"): money_moved(summary),
-            _("The saving, as it adds up"): _running_saving(saved, summary),
-        },
+        money_moved=money_moved(summary),
+        saving=_running_saving(saved, summary),
     )
 
 
@@ -64,7 +62,7 @@ def _running_saving(saved: Floats, summary: Summary) -> Figure:
     so_far = charts.line(np.arange(1, len(saved) + 1), saved.cumsum(), _("Saved so far"), GREEN)
     y_title = in_currency(_("Saved so far"), summary)
     return charts.figure(
-        [so_far], _("Later heat, oldest first"), y_title, yaxis={"tickformat": ",~r"}
+        [so_far], _("Later heat, oldest first"), y_title, height=280, yaxis={"tickformat": ",~r"}
     )
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sublance.base.languages import _, figure, joined
-from sublance.report.summary import thousands
+from sublance.base.languages import _, figure
+from sublance.report.summary import thousands, with_unit
 
 Rows = list[list[str]]
 Summary = dict[str, Any]
@@ -19,7 +19,7 @@ def kilograms(kg: float) -> str:
 
 
 def money(amount: float, summary: Summary) -> str:
-    return joined(filter(None, [thousands(amount), summary["currency"]]))
+    return with_unit(thousands(amount), summary["currency"])
 
 
 def in_currency(label: str, summary: Summary) -> str:

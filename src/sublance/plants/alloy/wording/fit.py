@@ -7,7 +7,7 @@ from sublance.base.errors import listing
 from sublance.base.languages import N_, _, joined
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.wording.common import Rows, Summary, paragraphs
-from sublance.report.summary import aligned, number, percent, thousands
+from sublance.report.summary import aligned, number, percent, thousands, verdict_label
 
 TEST_NOTE = N_(
     "The first two columns test the latest heats in time order. The 10-fold ones are the paper's "
@@ -36,7 +36,8 @@ def yields_text(rows: pl.DataFrame) -> str:
 
 
 def fit_text(summary: Summary) -> str:
-    parts = [[*aligned(advice_yield_table(summary)), *advice_yield_sentences(summary)]]
+    yields = [*aligned(advice_yield_table(summary)), *advice_yield_sentences(summary)]
+    parts = [[_("Yields that advice uses"), *yields]]
     for element, found in summary["elements"].items():
         opening = _(
             "The sensors of {element}, from {heats:,} heats. Left out as impossible: "
@@ -51,7 +52,7 @@ def fit_text(summary: Summary) -> str:
 
 
 def advice_yield_table(summary: Summary) -> Rows:
-    rows: Rows = [[_("Yields that advice uses"), _("Yield"), _("Standard deviation"), _("Heats")]]
+    rows: Rows = [[_("Grade and element"), _("Yield"), _("Standard deviation"), _("Heats")]]
     for grade, yields in summary["yields"].items():
         for element, (mean, spread, count) in yields.items():
             name = joined([grade or _("All grades"), element], ": ")
@@ -85,7 +86,7 @@ def advice_yield_sentences(summary: Summary) -> list[str]:
 def score_table(found: Summary) -> Rows:
     """`found` is the summary of one element, here and below."""
     titles = [_("Final, %"), _("Yield"), _("10-fold final"), _("10-fold yield")]
-    rows: Rows = [["RMSE", *titles, _("Against the mean")]]
+    rows: Rows = [[_("RMSE"), *titles, _("Against the mean")]]
     for title, score in found["scores"].items():
         errors = [
             number(test.get(key), 3)
@@ -98,13 +99,11 @@ def score_table(found: Summary) -> Rows:
 
 def _against_the_mean(score: Summary) -> str:
     gain = score["gain_over_mean"]
-    if score["verdict"] == "too-little-data":
-        return _("too little data")
     if gain and not gain["value"]:  # It is the mean itself.
         return "-"
     if gain and gain["high"] < 0:
         return _("worse")
-    return _("better") if score["verdict"] == "better" else _("no better")
+    return verdict_label(score["verdict"])
 
 
 def verdict_sentence(element: str, found: Summary) -> str:

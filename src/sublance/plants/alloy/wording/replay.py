@@ -104,6 +104,14 @@ def verdict_sentences(summary: Summary) -> str:
                 own=percent(summary["chance"], 1),
             )
         )
+        sentences.append(
+            _(
+                "Going by the analyses, it would have met the grade on {advised} of the heats, "
+                "where they met it on {own}.",
+                advised=percent(summary["advised_on_grade_estimate"], 1),
+                own=percent(summary["on_grade"], 1),
+            )
+        )
     return joined(sentences)
 
 
