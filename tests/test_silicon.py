@@ -70,8 +70,11 @@ def test_a_bad_configuration_is_explained(document, message):
         PlantConfig.of(document, SCHEMA, "plant.toml")
 
 
-def test_the_real_furnace_is_scored_by_hand_and_its_chances_hold(real):
-    fitted = silicon.fit(real)
+@pytest.mark.parametrize("casts", [1, pytest.param(3, marks=pytest.mark.slow)])
+def test_the_real_furnace_is_scored_by_hand_and_its_chances_hold(real, casts, tmp_path):
+    config = tmp_path / "plant.toml"
+    config.write_text(f'[columns]\nsilicon = "Si"\nlab = "S"\n[settings]\ncasts = {casts}')
+    fitted = silicon.fit(real, config)
     si = np.round(pl.read_excel(real)["Si"].to_numpy() * 100).astype(int)  # whole hundredths
     for ahead, found in enumerate(fitted.scores, 1):
         change = si[700:] - si[700 - ahead : -ahead]

@@ -302,6 +302,13 @@ def test_a_plan_that_would_miss_is_mended_and_not_copied():
     assert advice["chance"] >= 0.95 and "manganese" in advice["notes"][-1]
 
 
+def test_a_plan_that_overshoots_a_highest_content_need_not_keep_its_kilograms():
+    # All the manganese from the high-carbon alloy gives 0.19 % C, where 0.13 is allowed.
+    advice = advise_json(request(planned={"high": 1500}))
+    assert doses(advice) == approx(doses(advise_json(request())))
+    assert not advice["is_equal"] and "carbon" in advice["notes"][-1]
+
+
 def test_slips_are_pointed_out_and_a_sound_list_has_none():
     sound = [HIGH, LOW, COKE, HIGH | {"alloy": "FeMn75C7", "price": 7200}]
     assert advise_json(request(alloys=sound))["slips"] == []

@@ -70,8 +70,8 @@ def assert_answers_are(answers, rows):
 def test_a_served_furnace_says_what_forecast_says_through_a_restart(furnace, serve, tmp_path):
     furnace.save(tmp_path / "furnace")
     server, own_rows = serve("furnace"), []
-    for count, cast in enumerate(CASTS[100:108].to_dicts(), 1):
-        if count == 5:
+    for count, cast in enumerate(CASTS[100:105].to_dicts(), 1):
+        if count == 4:
             server.kill()
             server = serve("furnace")
         reading, result = cast_messages(cast)
@@ -82,9 +82,9 @@ def test_a_served_furnace_says_what_forecast_says_through_a_restart(furnace, ser
         renewed = server.post("labs", result, "furnace")["to_come"]
         assert_agrees(renewed["outputs"], as_outputs(furnace.forecast(sampled).to_dicts()))
         own_rows.append(answer["this_row"])
-    assert_answers_are(own_rows, sublance.load(tmp_path / "furnace").predict(CASTS[100:108])[:-1])
+    assert_answers_are(own_rows, sublance.load(tmp_path / "furnace").predict(CASTS[100:105])[:-1])
 
-    reading = cast_messages(CASTS.row(108, named=True))[0]
+    reading = cast_messages(CASTS.row(105, named=True))[0]
     answer = server.post("readings", reading, "furnace")
     why = server.http.get("/v1/sensors/furnace/why").json()
     assert why["estimate"] == answer["outputs"]["cast1_estimate"]

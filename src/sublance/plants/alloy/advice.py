@@ -125,22 +125,22 @@ def _within_reach(whole: _Heat) -> _Answer:
 
 def _recipe(heat: _Heat) -> tuple[Solution, bool]:
     """The recipe to advise, and whether it is a plan's equal."""
-    asked, plan = heat.asked, heat.asked.planned
+    asked, plan, balance = heat.asked, heat.asked.planned, heat.balance
     if plan is None:
         kept = _usual_deoxidisers(heat)
     else:
         heat.asked = asked = _with_doubtful_alloys_as_planned(asked, plan)
-        kept = constraints.of_unlimited_elements(asked, plan)
-    chance, balance = asked.chance / asked.anchor.sound_share, heat.balance
+        missed = list(compress(balance.names, balance.missed(plan)))
+        kept = constraints.of_unlimited_elements(asked, plan, missed)
+    chance = asked.chance / asked.anchor.sound_share
     if plan is not None and asked.wants_equal:
-        missed = [spelled(name) for name in compress(balance.names, balance.missed(plan))]
         if not missed:
             return _equal(heat, plan, kept), True
         heat.notes.append(
             _(
                 "The planned recipe is expected to miss the window of {elements}, so this is not "
                 "its equal, but a recipe that meets the window.",
-                elements=listing(missed),
+                elements=listing([spelled(name) for name in missed]),
             )
         )
     for element, aim in asked.aims.items():

@@ -62,12 +62,15 @@ def of_aim(asked: Request, balance: MassBalance, element: str) -> list[Constrain
     return _content_between(_AIM, balance, row, aim - near, aim + near)
 
 
-def of_unlimited_elements(asked: Request, plan: Floats) -> list[Constraint]:
-    """Like for like: where no window says what will do, the plan's own kilograms do."""
+def of_unlimited_elements(asked: Request, plan: Floats, missed: list[str]) -> list[Constraint]:
+    """Like for like: where no window says what will do, the plan's own kilograms do.
+
+    They do not for the elements whose windows the plan has `missed`.
+    """
     alloys, found = asked.alloys, []
     yields = {e: each.mean for e, each in zip(asked.elements, asked.yields, strict=True)}
     for element in alloys.contents:
-        if element == "Fe" or (element in asked.aims and not asked.wants_equal):
+        if element in ("Fe", *missed) or (element in asked.aims and not asked.wants_equal):
             continue
         kept = alloys.kept_shares(element, yields.get(element))
         planned, window = float(kept @ plan), asked.windows.get(element)
