@@ -35,5 +35,7 @@ export function whyPanel(why, state) {
   const since = why.sample_time
     ? _("{change} since the sample of {time}", { change, time: shownTime(why.sample_time).replace(" ", "\u00a0") })
     : _("{change} since the last sample", { change });
-  return [element("h2", _("What moved the estimate")), element("p.faint", since), element("ul.moves", rows)];
+  // A shop's estimate is that of its first element.
+  const title = _("What moved the estimate") + (state.quantities.length > 1 ? ` (${state.quantities[0].name})` : "");
+  return [element("h2", title), element("p.faint", since), element("ul.moves", rows)];
 }
