@@ -353,6 +353,15 @@ def test_the_report_opens_with_the_usual_miss_beside_practice(furnace, open_repo
     assert_is_legible(page, charts=3)
 
 
+def test_one_mistyped_cast_sways_no_card(tmp_path):
+    config = tmp_path / "plant.toml"
+    config.write_text('[columns]\nsilicon = "Si"\nlab = "S"\n[settings]\ncasts = 1\nhit = 0.5')
+    silicon.fit(changed(FITTED, "Si", 85, 39.0), config).report(tmp_path / "silicon.html")
+    page = (tmp_path / "silicon.html").read_text("utf-8")
+    assert "<b>100 %</b>of casts were hit within 0.5 % Si, against 100 %" in page
+    assert '<div class="card"><b>0.0' in page and "Held as suspect" in page
+
+
 @pytest.mark.parametrize("language", ["zh", "ru"])
 def test_a_furnace_speaks_the_users_language(furnace, language, tmp_path):
     with in_language(language):

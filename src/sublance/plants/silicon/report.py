@@ -3,10 +3,12 @@
 import numpy as np
 import polars as pl
 
+from sublance.base.arrays import Floats
 from sublance.base.files import PathLike
 from sublance.base.languages import _
 from sublance.plants.config import PlantConfig
 from sublance.plants.silicon import wording
+from sublance.plants.silicon.scores import is_hit
 from sublance.report import charts, history, summary
 from sublance.report.headline import Headline, headline
 from sublance.report.page import write_page
@@ -29,7 +31,7 @@ def write_report(
         simulated,
         title=_("Hot-metal silicon of the next casts"),
         tested=next_cast,
-        headline=_headline(next_cast, scores, config),
+        headline=_headline(next_cast, config),
         verdict=summary.verdict_sentence(next_cast),
         suspect=summary.suspect_sentence(next_cast),
         forecast=wording.forecast_table(casts, config),
@@ -42,19 +44,24 @@ def write_report(
     )
 
 
-def _headline(tested: Backtest, scores: wording.Scores, config: PlantConfig) -> Headline:
+def _headline(tested: Backtest, config: PlantConfig) -> Headline:
     """That of an ordinary sensor, with the hit rate, by which a furnace judges its forecasts."""
     advice, cards = headline(tested)
     if not cards:
         return Headline(advice, cards)
-    hit_rate = scores[0]["hit_rate"]
+
+    def hit_rate(estimates: Floats) -> str:
+        """On the results that the verdict rests on, so that a mistyped one sways no card."""
+        errors = config.one("silicon").factor * tested.errors(estimates)
+        return summary.percent(float(is_hit(errors, config).mean()))
+
     meaning = _(
         "of casts were hit within {points:g} % Si, against {share} by repeating the last cast",
         points=config.settings["hit"],
-        share=summary.percent(hit_rate["last_cast"]),
+        share=hit_rate(tested.baselines["last_lab"]),
     )
     usual_miss, that_of_practice, _large_miss, in_band = cards
-    hits = summary.percent(hit_rate["sensor"]), meaning
+    hits = hit_rate(tested.estimates.estimate), meaning
     return Headline(advice, [usual_miss, that_of_practice, hits, in_band])
 
 

@@ -24,7 +24,7 @@ def trade_scores(tested: Backtest, config: PlantConfig) -> dict[str, Any]:
     moved = happened != STEADY
 
     def hit_rate(estimate: Floats) -> float | None:
-        return _share(np.abs(estimate - lab) <= config.settings["hit"] + ROUNDING)
+        return _share(is_hit(estimate - lab, config))
 
     def direction(estimate: Floats) -> float | None:
         return _share((np.sign(estimate - last) == np.sign(lab - last))[moved])
@@ -50,6 +50,11 @@ def trade_scores(tested: Backtest, config: PlantConfig) -> dict[str, Any]:
         },
         "calibration": tested_casts(tested).calibration(outlook),
     }
+
+
+def is_hit(errors: Floats, config: PlantConfig) -> Bools:
+    """The errors are in points of silicon."""
+    return np.asarray(np.abs(errors) <= config.settings["hit"] + ROUNDING)
 
 
 def tested_casts(tested: Backtest) -> TestedCasts:
