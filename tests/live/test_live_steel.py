@@ -13,6 +13,7 @@ from stored.recorded import assert_agrees, plain, unpack
 
 import sublance
 from sublance.base.progress import silent
+from sublance.live import views
 from sublance.live.advice import Advice
 from sublance.live.export import tables_of
 from sublance.live.playback import messages_of
@@ -180,6 +181,14 @@ def test_a_shop_refits_on_its_journal_with_results_as_they_were_left(shop, insid
     direct = alloy.yields(heats, ALLOYS, shop / "ladle.toml")
     assert ours["Mn"][0] == pytest.approx(direct["Mn"].mean(), abs=0.002) and "Si" in ours
     assert sublance.load(tmp_path / "again").application.history.end == len(heats)
+
+
+def test_a_plant_that_cannot_say_why_or_what_if_says_so(inside, tmp_path):
+    unpack("plant-levelling", tmp_path)
+    found = views.why(inside(tmp_path / "fitted").served, None)
+    assert found["moves"] == [] and "levelling application cannot say why" in found["reason"]
+    with pytest.raises(sublance.SublanceError, match="cannot say why, or what if"):
+        sublance.load(tmp_path / "fitted").what_if({"Width": +1})
 
 
 def test_the_folders_of_format_1_serve(serve, tmp_path):

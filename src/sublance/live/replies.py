@@ -132,9 +132,10 @@ class Move(TypedDict):
 
 
 class Why(TypedDict):
-    """It has only an empty `moves` where nothing can be said."""
+    """`moves` is empty where nothing can be said. An application that never can has a `reason`."""
 
     moves: list[Move]
+    reason: NotRequired[str]
     sample_time: NotRequired[str | None]
     estimate_then: NotRequired[float]
     estimate: NotRequired[float]

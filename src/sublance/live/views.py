@@ -10,7 +10,7 @@ from sublance.base.languages import Language, _, current_language, reworded
 from sublance.base.lengths import roughly
 from sublance.base.messages import Remark
 from sublance.base.names import name_number, sort_key
-from sublance.engine.explaining import can_explain, since_the_sample
+from sublance.engine.explaining import can_explain, since_the_sample, why_not
 from sublance.engine.history.record import FEWEST_ROWS
 from sublance.engine.outputs.presets import ALARM
 from sublance.live.blocks import finite, key_of
@@ -240,8 +240,10 @@ def history(
 
 def why(served: Served, group: str | None) -> Why:
     """What has moved the newest estimate since the last sample."""
+    if not can_explain(served.application):
+        return {"moves": [], "reason": why_not(served.application)}
     row, now = _settled(served, group)[:2]
-    if row is None or now["estimate"] is None or served.busy or not can_explain(served.application):
+    if row is None or now["estimate"] is None or served.busy:
         return {"moves": []}
     found = since_the_sample(served.application, name_number(row.group))
     if found is None:
