@@ -70,6 +70,10 @@ def test_a_slip_is_drawn_off_the_scale_and_sways_no_card_and_every_group_is_list
     page = open_report(tmp_path / "report.html")
     assert float(page.locator(".card b").first.inner_text().replace(",", "")) < 1000
     chart = page.locator(".chart").first
+    menu, tools = (
+        chart.locator(part).bounding_box() for part in (".updatemenu-header", ".modebar")
+    )
+    assert menu["x"] + menu["width"] < tools["x"]
     assert chart.evaluate("chart => chart.layout.updatemenus[0].buttons.length") == 24
     assert chart.locator(".textpoint").all_text_contents() == ["1.8e+06"]
     assert not any("e" in label for label in chart.locator(".ytick").all_text_contents())

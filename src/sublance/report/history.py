@@ -25,8 +25,10 @@ def titled(quantity: str, spec: Spec) -> str:
 def _axis(tested: Backtest) -> pl.Series:
     job = tested.job
     first = job.stream.labels[job.cut :].to_series()
-    if job.spec.time or (job.spec.ordered and first.dtype.is_integer()):
+    if job.spec.time:
         return first
+    if job.spec.ordered and first.dtype.is_integer():
+        return first if first.name in job.spec.own_names else first.alias(_("Row of the file"))
     return pl.Series(_("Test row"), np.arange(1, len(first) + 1))
 
 
@@ -73,7 +75,8 @@ def over_time(tested: Backtest) -> Figure:
         {"label": charts.text(name), "method": "restyle", "args": [{"visible": flags}]}
         for name, flags in zip(parts, visible, strict=True)
     ]
-    menus = [{"buttons": buttons, "x": 1, "y": 1.02, "yanchor": "bottom"}] if job.spec.group else []
+    # The menu stands over the legend, since Plotly's own buttons cover the other corner.
+    menu = {"buttons": buttons, "x": 0, "xanchor": "left", "y": 1.14, "yanchor": "bottom"}
     return charts.figure(
         traces,
         x.name,
@@ -82,7 +85,7 @@ def over_time(tested: Backtest) -> Figure:
         # Where rows are left out, the nearest result to an estimate may be another row's.
         hovermode="x unified" if len(x) <= charts.MOST_POINTS else "closest",
         hoverdistance=2 if len(x) <= charts.MOST_POINTS else 20,
-        updatemenus=menus,
+        updatemenus=[menu] if job.spec.group else [],
         yaxis={"range": y_range},
     )
 

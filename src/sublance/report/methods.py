@@ -140,9 +140,13 @@ def ridge_trace(model: models.RidgeTraceModel, names: list[str]) -> Figure:
     ]
     strong = [charts.line(x, trace[:, c], names[c]) for c in order[:_NAMED_TRACES]]
     if faint:
-        rest = _(
-            "The next {shown} of {count} others", shown=len(faint), count=len(order) - len(strong)
-        )
+        rest = _("The other features")
+        if len(order) > _MOST_TRACES:
+            rest = _(
+                "The next {shown} of {count} others",
+                shown=len(faint),
+                count=len(order) - len(strong),
+            )
         strong.append(charts.line([None], [None], rest, _FAINT))  # for the legend alone
     return charts.figure(
         faint + strong,
@@ -194,7 +198,10 @@ def regions(model: models.LocalLSSVMModel) -> Figure:
 
 
 def training_curves(model: models.NetworkModel) -> dict[str, Figure]:
-    error, log = _("Mean squared error (scaled)"), {"type": "log", "tickformat": ".2~g"}
+    error, log = (
+        _("Mean squared error (scaled)"),
+        {"type": "log", "tickformat": ".2~g", "nticks": 6},
+    )
     curves = {
         _("Training rows"): (model.training_curve_, BLUE),
         _("Validation rows"): (model.validation_curve_, ORANGE),
