@@ -68,6 +68,14 @@ def is_filled(column: Column) -> Bools:
     return column != "" if column.dtype == object else ~np.isnan(column)
 
 
+def agree(some: Floats, others: Floats) -> Bools:
+    """Whether numbers are the same to seven digits, which is as far as two exports agree.
+
+    A blank agrees with a blank.
+    """
+    return np.isclose(some, others, rtol=1e-7, atol=0, equal_nan=True)
+
+
 def numbers_in(column: Column) -> Floats:
     """A column as numbers, where a grade that is kept as text is also compared or summed."""
     if column.dtype != object:

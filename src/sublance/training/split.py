@@ -16,7 +16,7 @@ from sublance.io.source import main_rows
 from sublance.training.clocks import set_pace
 from sublance.training.spec import Spec
 
-FEWEST_RESULTS = 12
+_FEWEST_TO_LEARN = 12
 
 
 @dataclass
@@ -47,14 +47,14 @@ def split_rows(rows: Ordered, spec: Spec, test: float) -> Split:
     results = results_of_file(np.arange(cut), np.ones((cut, 1)), time[:cut], reported, spec)
     readable, due = timing.schedule(blank, 0, results)
     in_time = due < cut
-    if in_time.sum() < FEWEST_RESULTS:
+    if in_time.sum() < _FEWEST_TO_LEARN:
         raise SublanceError(
             _(
                 "There are too few rows: with this --delay and --ahead, only {count} of the "
                 "{rows} training rows have their result in time, and {fewest} are needed.",
                 count=int(in_time.sum()),
                 rows=cut,
-                fewest=FEWEST_RESULTS,
+                fewest=_FEWEST_TO_LEARN,
             ),
             option="ahead" if spec.ahead else "delay",
         )
@@ -63,7 +63,7 @@ def split_rows(rows: Ordered, spec: Spec, test: float) -> Split:
 
 def _training_rows(rows: Ordered, test: float) -> int:
     cut = len(rows) - (int(test) if test >= 1 else round(test * len(rows)))
-    if cut < FEWEST_RESULTS:
+    if cut < _FEWEST_TO_LEARN:
         raise SublanceError(
             _(
                 "{table} has too few rows: {count}, which leaves {left} to learn from after "
@@ -72,9 +72,9 @@ def _training_rows(rows: Ordered, test: float) -> int:
                 count=len(rows),
                 left=max(cut, 0),
                 test=test,
-                fewest=FEWEST_RESULTS,
+                fewest=_FEWEST_TO_LEARN,
             ),
-            option="test" if len(rows) >= FEWEST_RESULTS else None,
+            option="test" if len(rows) >= _FEWEST_TO_LEARN else None,
         )
     return cut
 
@@ -82,7 +82,7 @@ def _training_rows(rows: Ordered, test: float) -> int:
 def require_results(y: Floats, source: str, target: str) -> None:
     """Refuse training results that are too few, or all alike."""
     y = y[np.isfinite(y)]
-    if len(y) < FEWEST_RESULTS:
+    if len(y) < _FEWEST_TO_LEARN:
         raise SublanceError(
             _(
                 "The training rows of {source} have {count} results of {target} that come in time "
@@ -90,7 +90,7 @@ def require_results(y: Floats, source: str, target: str) -> None:
                 source=source,
                 count=len(y),
                 target=target,
-                fewest=FEWEST_RESULTS,
+                fewest=_FEWEST_TO_LEARN,
             )
         )
     if np.ptp(y) == 0:

@@ -1,6 +1,6 @@
 """Takes a block into the history. Files and live messages differ only in what this module says."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def admit(history: History, layout: Layout, reach: Reach, block: Block) -> Recei
     if not block.live and not rows.cells.keys().isdisjoint(layout.targets):
         results = samples.results_in_rows(history, rows, placed.numbers, layout)
         results.arrived = np.full(len(results), placed.start)
-        outcomes = _file(history, results, reach, block)
+        outcomes = _enter_in_the_book(history, results, reach, block)
         receipt.samples = np.append(receipt.samples, results.sample)
         receipt.outcomes = np.append(receipt.outcomes, outcomes)
     if not block.live:
@@ -66,18 +66,12 @@ def _enter_rows(
     history: History, layout: Layout, reach: Reach, block: Block, rows: Rows
 ) -> tuple[Placed, Rows]:
     placing = Placing(history, layout, reach, block.live)
-    if not block.live or all(join.by_key and not join.events for join in layout.joins):
-        return (
-            enter_once_each(placing, rows)
-            if layout.same_key_within
-            else (placing.enter(rows), rows)
-        )
-    due = on_pace(history, layout, rows, block.sampled)
-    some = placing.enter(rows[due])
-    fates, numbers = np.full(len(rows), COLLECTED, object), np.full(len(rows), -1)
-    time = rows.time.copy()
-    fates[due], numbers[due], time[due] = some.fates, some.numbers, some.time
-    return replace(some, fates=fates, numbers=numbers, time=time, all_follow=False), rows
+    if block.live and any(not join.by_key or join.events for join in layout.joins):
+        due = on_pace(history, layout, rows, block.sampled)
+        return placing.enter(rows[due]).among(rows, due, COLLECTED), rows
+    if layout.same_key_within:
+        return enter_once_each(placing, rows)
+    return placing.enter(rows), rows
 
 
 def _enter_named_results(
@@ -85,10 +79,8 @@ def _enter_named_results(
 ) -> None:
     assert block.results
     named, placed = layout.without_codes(block.results), receipt.rows
-    places, values = (
-        samples.find_samples(history, named, layout),
-        samples.lab_columns(named, layout),
-    )
+    places = samples.find_samples(history, named, layout)
+    values = samples.lab_columns(named, layout)
     # Each result arrived after the last row that the block had added by then.
     ends = np.append(placed.start, np.where(placed.fates == NEW, placed.numbers + 1, 0))
     after = np.zeros(len(named), np.int64) if block.results_after is None else block.results_after
@@ -103,17 +95,16 @@ def _enter_named_results(
     unmatched = "unmatched:not-in-log" if layout.sampled else "unmatched"
     outcomes, found = np.full(len(named), unmatched, object), places >= 0
     forgotten = (named.id != NO_ID) & np.isnan(named.time)
-    outcomes[forgotten | (named.time < history.rows.time[:1].min(initial=np.inf))] = (
-        "unmatched:too-old"
-    )
-    outcomes[found] = _file(history, results[found], reach, block)
+    before_the_history = named.time < history.rows.time[:1].min(initial=np.inf)
+    outcomes[forgotten | before_the_history] = "unmatched:too-old"
+    outcomes[found] = _enter_in_the_book(history, results[found], reach, block)
     has_target = history.lab_book.has_target
     coded = has_target(samples.lab_columns(block.results, layout)) & ~has_target(values)
     outcomes[coded & (outcomes == "unmatched:nothing-to-withdraw")] = "suspect:code"
     receipt.samples, receipt.outcomes = np.where(found, sample, -1), outcomes
 
 
-def _file(history: History, results: LabResults, reach: Reach, block: Block) -> Texts:
-    outcomes, changed_from = history.lab_book.file(results, reach, block.may_correct)
+def _enter_in_the_book(history: History, results: LabResults, reach: Reach, block: Block) -> Texts:
+    outcomes, changed_from = history.lab_book.enter(results, reach, block.may_correct)
     history.note_change(changed_from)
     return outcomes

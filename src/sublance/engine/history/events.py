@@ -35,16 +35,14 @@ def enter_events(table: KeptRows, join: Join, new: Rows, layout: Layout, live: b
     Live events are told apart by the ids of their readings, so two may be just alike.
     """
     new = as_events(join, new)
-    if not live and len(table.rows):
-        restated = have_labels_of(table.rows, new)
-        old = table.rows[restated]
-        is_known = repeats_by_content(new, old, list(join.columns), layout) >= 0
-        is_kept = repeats_by_content(old, new, list(join.columns), layout) >= 0
-        if not is_kept.all():
-            table.replace(
-                table.rows[np.delete(np.arange(len(restated)), np.flatnonzero(restated)[~is_kept])]
-            )
-        table.append(new[~is_known])
-        return new[~is_known].then(old[~is_kept])
-    table.append(new)
-    return new
+    if live or not len(table.rows):
+        table.append(new)
+        return new
+    restated = np.flatnonzero(have_labels_of(table.rows, new))
+    old = table.rows[restated]
+    is_known = repeats_by_content(new, old, list(join.columns), layout) >= 0
+    is_kept = repeats_by_content(old, new, list(join.columns), layout) >= 0
+    if not is_kept.all():
+        table.replace(table.rows[np.delete(np.arange(len(table.rows)), restated[~is_kept])])
+    table.append(new[~is_known])
+    return new[~is_known].then(old[~is_kept])

@@ -59,13 +59,10 @@ def enter_once_each(placing: Placing, rows: Rows) -> tuple[Placed, Rows]:
     entering = np.setdiff1d(leading, going_on)
     if len(entering) == len(rows):
         return placing.enter(rows), rows
-    some = placing.enter(rows[entering])
-    fates, numbers = np.full(len(rows), REPEATED, object), np.full(len(rows), -1)
-    time = rows.time.copy()
-    fates[entering], numbers[entering], time[entering] = some.fates, some.numbers, some.time
-    numbers[going_on] = [earlier_row(row) for row in going_on]
-    numbers = numbers[firsts]
+    placed = placing.enter(rows[entering]).among(rows, entering, REPEATED)
+    placed.numbers[going_on] = [earlier_row(row) for row in going_on]
+    placed.numbers = placed.numbers[firsts]
     # A live result names the reading of its own sample.
-    named = (fates == REPEATED) & (numbers >= 0) & (rows.id != NO_ID)
-    history.lend_ids(numbers[named] - history.first, rows.id[named])
-    return replace(some, fates=fates, numbers=numbers, time=time, all_follow=False), rows
+    named = (placed.fates == REPEATED) & (placed.numbers >= 0) & (rows.id != NO_ID)
+    history.lend_ids(placed.numbers[named] - history.first, rows.id[named])
+    return placed, rows

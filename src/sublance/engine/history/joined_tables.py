@@ -97,6 +97,6 @@ def _first_affected(history: History, new: Rows) -> int | None:
     past = new[: np.searchsorted(new.time, history.newest, "right")]
     # A table that does not name the groups bears on them all.
     overdue = past.time[(past.group == 0) | (past.time <= history.latest_of(past.group))]
-    return (
-        history.first + int(np.searchsorted(history.clock(), overdue[0])) if len(overdue) else None
-    )
+    if not len(overdue):
+        return None
+    return history.first + int(np.searchsorted(history.clock(), overdue[0]))

@@ -8,6 +8,7 @@ import numpy as np
 from sublance.base.arrays import Bools, Floats, Ints, Texts
 from sublance.base.store import stored
 from sublance.engine.events import LabResults
+from sublance.engine.rows import agree
 
 TAKEN = ("learned", "learned:late", "correction", "correction:withdrawn")
 """The outcomes of the results that are entered in the book, and so reach the estimators."""
@@ -22,7 +23,7 @@ class Reach(NamedTuple):
     """How many rows after its sample the estimators can be handed a result."""
 
 
-class Filed(NamedTuple):
+class Entered(NamedTuple):
     outcomes: Texts
     """The code of each result's outcome, as far as the book can tell."""
     changed_from: int | None
@@ -55,19 +56,21 @@ class LabBook:
         first, last = self.handed.searchsorted((start, stop))
         return self.results[first:last]
 
-    def file(self, new: LabResults, reach: Reach, may_correct: bool) -> Filed:
+    def enter(self, new: LabResults, reach: Reach, may_correct: bool) -> Entered:
         """Enter results, in order. Several may be of one sample."""
         outcomes, changes = np.empty(len(new), object), list[int]()
         waiting = np.arange(len(new))
         while len(waiting):
             firsts = np.sort(np.unique(new.sample[waiting], return_index=True)[1])
-            outcomes[waiting[firsts]] = self._file(
+            outcomes[waiting[firsts]] = self._enter_distinct(
                 new[waiting[firsts]], reach, may_correct, changes
             )
             waiting = np.delete(waiting, firsts)
-        return Filed(outcomes, min(changes, default=None))
+        return Entered(outcomes, min(changes, default=None))
 
-    def _file(self, new: LabResults, reach: Reach, may_correct: bool, changes: list[int]) -> Texts:
+    def _enter_distinct(
+        self, new: LabResults, reach: Reach, may_correct: bool, changes: list[int]
+    ) -> Texts:
         """Enter results that are each of another sample, and add to `changes` where they go."""
         outcomes, entries = np.full(len(new), "learned", object), self._entries_of(new.sample)
         known = np.flatnonzero(entries >= 0)
@@ -97,7 +100,7 @@ class LabBook:
         """
         given, is_target = self.has_target(new), np.arange(old.shape[1]) < self.target_count
         values = np.where(np.isnan(new) & (given[:, None] | ~is_target), old, new)
-        changed = ~np.isclose(values, old, rtol=1e-7, atol=0, equal_nan=True)
+        changed = ~agree(values, old)
         outcomes = np.full(len(new), "repeat", object)
         if may_correct:
             differs = changed.any(axis=1)

@@ -8,7 +8,7 @@ from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.names import text_checksums
 from sublance.engine.history.clock_change import HOUR, may_be_doubled, second_pass
 from sublance.engine.layout import Layout
-from sublance.engine.rows import NO_ID, Column, Rows, is_filled
+from sublance.engine.rows import NO_ID, Column, Rows, agree, is_filled
 
 _MIXER = np.int64(0x2545F4914F6CDD1D)
 _MOST_SHIFTS = 1000
@@ -150,7 +150,7 @@ def _equals_of(row: Floats, rows: Floats) -> Ints:
 
 
 def _same(a: Floats, b: Floats) -> Bools:
-    return np.asarray(np.isclose(a, b, rtol=1e-7, atol=0, equal_nan=True).all(axis=-1))
+    return np.asarray(agree(a, b).all(axis=-1))
 
 
 def _labels(rows: Rows) -> Ints:
@@ -166,7 +166,8 @@ def _hashed(column: Column) -> Ints:
     """Numbers count to seven digits, which is as far as two exports of one value agree."""
     if column.dtype == object:
         return text_checksums(column)
-    rounded = np.nan_to_num(np.clip(column, -1e38, 1e38), nan=3e38).astype(np.float32) + 0
+    rounded = np.nan_to_num(np.clip(column, -1e38, 1e38), nan=3e38).astype(np.float32)
+    rounded += 0.0  # This makes -0.0 into 0.0, whose bits differ.
     return rounded.view(np.int32).astype(np.int64)
 
 

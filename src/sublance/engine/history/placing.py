@@ -19,6 +19,8 @@ NEW = ""
 """The fate of a row that gets an estimate. Any other fate is the code of a remark."""
 REPEATED, LATE, TOO_OLD = "already-seen", "already-seen:late", "already-seen:too-old"
 COLLECTED, SET_ASIDE = "collected", "set-aside"
+_NOT_THERE, _SURELY_OLDER = -1, -2
+"""What `Placing.repeats` gives in place of a row's place."""
 
 
 @dataclass
@@ -36,6 +38,13 @@ class Placed:
     """Whether they simply became the next rows of the history."""
     struck: list[int] = field(default_factory=list)
     """The ids of live rows that were taken out of the history again."""
+
+    def among(self, rows: Rows, entered: Bools | Ints, fate: str) -> "Placed":
+        """The same for a whole block, of which only some were `entered`. The rest get `fate`."""
+        fates, numbers = np.full(len(rows), fate, object), np.full(len(rows), -1)
+        time = rows.time.copy()
+        fates[entered], numbers[entered], time[entered] = self.fates, self.numbers, self.time
+        return replace(self, fates=fates, numbers=numbers, time=time, all_follow=False)
 
 
 class Placing:
@@ -163,7 +172,8 @@ class Placing:
         if self.live and not (self.layout.time or self.layout.key):
             return
         places = self.repeats(rows)
-        self.placed.fates[places >= 0], self.placed.fates[places < -1] = REPEATED, TOO_OLD
+        self.placed.fates[places >= 0] = REPEATED
+        self.placed.fates[places == _SURELY_OLDER] = TOO_OLD
         self.placed.numbers[places >= 0] = self.history.first + places[places >= 0]
 
     def _mark_forgotten_keys(self, rows: Rows) -> None:
@@ -188,7 +198,7 @@ class Placing:
             np.column_stack([*(old.cells[name] for name in names), self.history.targets()]),
         )
         places = shift + np.arange(len(rows))
-        return np.select([places < 0, places >= len(old)], [-2, -1], places)
+        return np.select([places < 0, places >= len(old)], [_SURELY_OLDER, _NOT_THERE], places)
 
     def _in_turn(self, rows: Rows) -> Bools:
         """Which rows would not be late, if all before them were taken."""

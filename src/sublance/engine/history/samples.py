@@ -8,7 +8,7 @@ from sublance.engine.events import LabResults
 from sublance.engine.history.fillings import real_samples
 from sublance.engine.history.record import History
 from sublance.engine.layout import Layout
-from sublance.engine.rows import NO_ID, Rows
+from sublance.engine.rows import NO_ID, Rows, agree
 
 
 def lab_columns(rows: Rows, layout: Layout) -> Floats:
@@ -48,9 +48,11 @@ def results_in_rows(history: History, rows: Rows, numbers: Ints, layout: Layout)
     reported = rows.cells[layout.reported][holds] if layout.reported in rows.cells else None
     if layout.fillings:
         reports = np.full(len(history.rows), np.nan)
-        reports[sample - history.first] = np.nan if reported is None else reported
+        if reported is not None:
+            reports[sample - history.first] = reported
         places, values = _real_samples(history, sample - history.first, values, layout)
-        sample, reported = history.first + places, None if reported is None else reports[places]
+        sample = history.first + places
+        reported = None if reported is None else reports[places]
     return results_of_file(
         sample, values, history.rows.time[sample - history.first], reported, layout
     )
@@ -77,7 +79,7 @@ def _real_samples(
     before = real(cells)
     cells[places] = written
     after, history.written = real(cells), cells
-    same = np.isclose(after, before, rtol=1e-7, atol=0, equal_nan=True).all(axis=1)
+    same = agree(after, before).all(axis=1)
     has_target = history.lab_book.has_target
     changed = np.flatnonzero((has_target(after) | has_target(before)) & ~same)
     return changed, after[changed]

@@ -27,10 +27,8 @@ class CountedClock(Stage):
         if self.key:
             keys = stream.cells[self.key].tolist()
             jumps = key_jumps([self.last_key, *keys])
-            steps, self.last_key = (
-                np.where(jumps > self.key_gap, jumps / self.key_step, 1.0),
-                keys[-1],
-            )
+            steps = np.where(jumps > self.key_gap, jumps / self.key_step, 1.0)
+            self.last_key = keys[-1]
         stream.time = self.last_time + steps.cumsum()
         self.last_time = stream.time.item(-1)
 

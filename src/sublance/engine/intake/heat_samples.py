@@ -103,9 +103,8 @@ class HeatSamples:
         asking, result = _same_key(rows.key[own], rows.key[results.sample - start])
         row, sample = own[asking], results.sample[result] - start
         is_known = (sample < row) & (row <= sample + self.rows_kept)
-        is_known &= (results.arrived[result] <= start + row) & np.isfinite(
-            results.values[result, :1]
-        ).ravel()
+        is_known &= results.arrived[result] <= start + row
+        is_known &= np.isfinite(results.values[result, :1]).ravel()
         is_known &= rows.turn[row] - rows.turn[sample] >= results.wait[result]
         is_known &= (results.reported[result] <= rows.time[row]) & _same_heat(rows, row, sample)
         asking, result = asking[is_known], result[is_known]

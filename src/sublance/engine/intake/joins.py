@@ -30,9 +30,8 @@ class Joins(Stage):
                 continue
             for name in join.on_change:
                 changes = table[is_filled(table.cells[name])]
-                stream.cells |= TimeLookup(changes, stream.time, stream.group).latest(
-                    [name], np.inf
-                )
+                lookup = TimeLookup(changes, stream.time, stream.group)
+                stream.cells |= lookup.latest([name], max_age=np.inf)
             table = _during(table, stream.time, max(join.max_age, join.window))
             lookup = TimeLookup(table, stream.time, stream.group)
             paced = [name for name in join.columns if name not in join.on_change]

@@ -13,8 +13,8 @@ def have_same_clocks(one: Application, other: Application) -> bool:
     """Whether they order and name their rows alike, and wait as long for the lab."""
 
     def clocks(sensor: Application) -> tuple[object, ...]:
-        layout = sensor.layout
-        return layout.time, layout.key, layout.group, layout.ordered, str(layout.delay)
+        layout, delay = sensor.layout, sensor.layout.delay
+        return layout.time, layout.key, layout.group, layout.ordered, delay.rows, delay.seconds
 
     return clocks(one) == clocks(other)
 

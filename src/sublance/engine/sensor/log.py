@@ -131,7 +131,7 @@ class Log:
         return replace(
             self,
             **{name: columns[name][: len(self)] for name in _LAB_COLUMNS},
-            _room=self._room and _Room(columns, self._room.vacant),
+            _room=_Room(columns, self._room.vacant) if self._room else None,
         )
 
     def with_votes(self, votes: Floats) -> Self:

@@ -91,7 +91,8 @@ class Stretch:
         paths: Paths | None,
     ) -> None:
         self._sensor, self._new, self._declined, self._paths = sensor, new, declined, paths
-        self._start, self._each = len(sensor.log.number), 2 if look_ahead else 1
+        self._start, self._look_ahead = len(sensor.log.number), look_ahead
+        self._per_reading = 2 if look_ahead else 1  # estimates
         self.rows, self.more_ahead = len(new.time), False
         sensor.log = sensor.log.extended(new, sensor.gaps.advance(new, sensor.timing.longest_step))
         sensor.watch.read(sensor.log, self._start)
@@ -117,7 +118,7 @@ class Stretch:
         readings, numbers = log.readings(slice(oldest, None)), log.number[oldest:]
         due = np.maximum(timing.due(readings, numbers, near) - (start - oldest), 0)
 
-        if self._each > 1 and np.count_nonzero(due):
+        if self._look_ahead and np.count_nonzero(due):
             rows = np.arange(count)
             serves = timing.may_fall_due_ahead(readings, numbers, near, rows + (start - oldest))
             more_ahead = (serves & (rows < due[:, None])).any(axis=0) & self._new.running
@@ -163,7 +164,7 @@ class Stretch:
         group, time = self._new.group, self._new.time
         rows = np.arange(self.rows)
         places, known = rows + self._start, self._due.rows.searchsorted(rows, side="right")
-        if self._each == 1:
+        if not self._look_ahead:
             return _Wanted(group, time, timing.readable(log_time, places, time), known)
         horizon, time, places = timing.horizon, time.repeat(2), places.repeat(2)
         read_so_far = places + 1
@@ -189,9 +190,9 @@ class Stretch:
         estimate = gate.bounds.clip(estimate + gate.levels.of(signs.causes))
 
         if np.count_nonzero(running := self._new.running) < self.rows:
-            stopped = ~running.repeat(self._each)
+            stopped = ~running.repeat(self._per_reading)
             estimate[stopped], remarks[stopped] = np.nan, repeated((Remark("stopped"),), 1)
-            if self._each > 1:  # No row is to come after a stop, so it has no baseline either.
+            if self._look_ahead:  # No row is to come after a stop, so it has no baseline either.
                 baseline[1::2][~running] = np.nan
         low, high = gate.bounds.clip(estimate - half_width), gate.bounds.clip(estimate + half_width)
         parts = self._parts(estimate, unlearned, weights) if unlearned else {}
@@ -201,12 +202,12 @@ class Stretch:
         """The estimate as a sum. `blend` is a copy from before the stretch, and learns it again."""
         assert self._paths
         features, log, places = self._sensor.features, self._sensor.log, self._due.places
-        paths, own = self._paths, slice(None, None, self._each)
+        paths, own = self._paths, slice(None, None, self._per_reading)
         variants = paths.variants(log, self._start + np.arange(self.rows))
         y, known = features.standard_target(log.targets(places)), self._wanted.known[own]
         votes = blend.replay(log.features[places], y, variants, known.repeat(len(paths)))
         estimates = np.vecdot(votes.reshape(self.rows, len(paths), -1), weights[own, None])
-        shares = features.target_spread * paths.shares(estimates).repeat(self._each, axis=0)
+        shares = features.target_spread * paths.shares(estimates).repeat(self._per_reading, axis=0)
         base = np.full(len(estimate), features.lab_scaling.centre.item(0))
         # All else was learned from results: the last ones, the bias, the drift, and any offsets.
         parts = np.array([base, *shares.T, estimate - base - shares.sum(axis=1)])
@@ -237,7 +238,9 @@ class Stretch:
             return features.recall_labs(wanted.group, wanted.time)
         # A sample may lie in this stretch, and its inputs are remembered with its result.
         logged_inputs = features.current_inputs(log.features)
-        logged_inputs[self._start :] = features.current_inputs(inputs.blocks[0])[:: self._each]
+        logged_inputs[self._start :] = features.current_inputs(inputs.blocks[0])[
+            :: self._per_reading
+        ]
         # A late result is learned, but it must not pass for its group's latest.
         is_latest = ~log.superseded(self._due.places)
         places = self._due.places[is_latest]
@@ -251,7 +254,7 @@ class Stretch:
         """The estimates from these features, and their weights. The readings' own are logged."""
         features, blend, log = self._sensor.features, self._sensor.blend, self._sensor.log
         places, wanted = self._due.places, self._wanted
-        new, own = slice(self._start, None), slice(None, None, self._each)
+        new, own = slice(self._start, None), slice(None, None, self._per_reading)
         log.features[new] = X[own]
         if len(places):
             # A sample may lie in this stretch, so each step's outcome is logged before the next.
@@ -274,21 +277,21 @@ class Stretch:
 
     def _half_width(self, uncertainty: Uncertainty) -> Floats:
         band, log, places = self._sensor.band, self._sensor.log, self._due.places
-        start, each = self._start, self._each
+        start, stride = self._start, self._per_reading
         if len(places):
             errors, rows = np.abs(log.targets(places) - log.estimate[places]), places - start
             issued, known = Widths(log.scale[places], log.half_width[places]), self._wanted.known
-            scale, half_width = band.replay(errors, rows * each, issued, known, uncertainty)
+            scale, half_width = band.replay(errors, rows * stride, issued, known, uncertainty)
         else:
             scale, half_width = band.widths(uncertainty)
-        log.scale[start:], log.half_width[start:] = scale[::each], half_width[::each]
+        log.scale[start:], log.half_width[start:] = scale[::stride], half_width[::stride]
         return half_width
 
     def _signs(self, inputs: InputFeatures, overdue: Floats) -> Signs:
         sensor, log, wanted = self._sensor, self._sensor.log, self._wanted
         new = slice(self._start, None)
         findings, causes, gap = log.findings[new], log.causes[new], log.gap[new]
-        if self._each > 1:  # Rows to come keep the usual pace.
+        if self._look_ahead:  # Rows to come keep the usual pace.
             causes, gap = causes.repeat(2, axis=0), gap.repeat(2)
             gap[1::2] = False
         if sensor.timing.ahead:  # The inputs to check are those of the newest reading used.

@@ -152,11 +152,8 @@ class Gate:
 
     def judge(self, one: Arrivals) -> dict[int, float]:
         """The samples to learn now, with their levels: none if this one is held."""
-        sample, value, (unit, grade) = (
-            one.sample.item(),
-            one.value.item(),
-            one.causes[0, :2].tolist(),
-        )
+        sample, value = one.sample.item(), one.value.item()
+        unit, grade = one.causes.item(0, UNIT), one.causes.item(0, GRADE)
         self.withdraw(sample)  # A correction takes the place of the value that it corrects.
         level, doubt = self.levels.of(one.causes).item(), self._doubts(one).item()
         earlier = [*self.held_.get(grade, []), *self.held_.get(unit, [])]
@@ -205,9 +202,8 @@ class Gate:
             found[is_beyond[which] & (value == value.round())] = Doubt.CODE
         else:
             found[np.abs(value - self.bounds.clip(value)) > usual] = Doubt.IMPOSSIBLE
-        found[
-            self.habits.are_stuck(value, value - estimate, level[which], repeats[which], usual)
-        ] = Doubt.STUCK
+        stuck = self.habits.are_stuck(value, value - estimate, level[which], repeats[which], usual)
+        found[stuck] = Doubt.STUCK
         doubts[which] = found
         return doubts
 
@@ -323,12 +319,8 @@ class Gate:
     def _hold(self, unit: int, held: Held) -> None:
         # Results that stepped to one value, and have stuck there, never were a new level.
         last, step = self.accepted_.get(unit), self.levels.step_
-        if (
-            held.doubt == Doubt.STUCK
-            and last
-            and step
-            and self.count_ - step.count <= last.repeats + 1
-        ):
+        stepped_there = last and step and self.count_ - step.count <= last.repeats + 1
+        if held.doubt == Doubt.STUCK and stepped_there:
             self.levels.undo_step()
         self._put_last(self.held_, unit, [*self.held_.get(unit, []), held][1 - self.in_a_row :])
 

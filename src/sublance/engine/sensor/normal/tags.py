@@ -255,9 +255,8 @@ class TagWatch:
         if len(following := self.peers.following):
             # A follower has left its peers if it is its own step that made the residual leap.
             jumps = view.signals[rows, tags:] - residuals_before
-            share = steps[:, following] / np.where(
-                np.abs(jumps) > self.peers.tolerance, jumps, np.nan
-            )
+            leapt_by = np.where(np.abs(jumps) > self.peers.tolerance, jumps, np.nan)
+            share = steps[:, following] / leapt_by
             departs[:, following] = disagrees[rows][:, following] & (share > 0.5) & (share < 2)
             departs[:, following] &= np.isfinite(self.leap[following])
             departs[:, following] &= departs[:, following].sum(axis=1, keepdims=True) == 1
@@ -296,13 +295,13 @@ class TagWatch:
             middle, value = (extent.low[tag] + extent.high[tag]) / 2, view.raw.item(0, tag)
             disagrees = not view.wild[0, tag] and tag in self.peers.following
             if not disagrees and extent.clipped.low[tag] <= value <= extent.clipped.high[tag]:
-                self.alerts_[unit, tag] = log.number.item(view.start) + self.ranges.lasting.item(
-                    tag
-                )
+                rows = self.ranges.lasting.item(tag)
+                self.alerts_[unit, tag] = log.number.item(view.start) + rows
                 continue
             before = self._past(log, view.start, tag)
             # A tag that goes to much the same place again has the same cause, and so its offset.
             size = round(math.log2(1 + abs(value - middle) / (extent.margin[tag] or 1.0)))
+            # The words are never shown. They only give the cause its number.
             cause = -name_number(f"unit {unit} tag {tag} up {value > middle} by {size}")
             self.departures_[unit, tag] = Departure.after(
                 before if len(before) else np.array([middle]), self.step.item(tag), cause, disagrees
