@@ -11,7 +11,7 @@ from sublance.base.languages import _
 from sublance.cli import serve
 from sublance.cli.output import progress_shown
 
-PLANTS = ("silicon", "alloy", "levelling", "thickness", "alumina")
+PLANTS = ("silicon", "alloy", "levelling", "thickness", "alumina", "heats")
 
 
 def demo(
