@@ -193,7 +193,8 @@ TRACE = plant(700).with_columns((pl.col("y") - 0.45).clip(0) ** 2)
 )
 def test_estimates_and_bands_keep_to_the_bounds(target, bounds, low, high):
     frame = TRACE.rename({"y": target})
-    issued = numbers(sublance.fit(frame[:400], target, bounds=bounds).predict(frame[400:]))
+    sensor = sublance.fit(frame[:400], target, model="ridge", bounds=bounds)
+    issued = numbers(sensor.predict(frame[400:]))
     assert issued.min() == low if np.isfinite(low) else issued.min() < -0.001
     assert issued.max() == high if np.isfinite(high) else issued.max() > 0.01
 

@@ -70,13 +70,12 @@ def test_a_slip_is_drawn_off_the_scale_and_sways_no_card_and_every_group_is_list
     page = open_report(tmp_path / "report.html")
     assert float(page.locator(".card b").first.inner_text().replace(",", "")) < 1000
     chart = page.locator(".chart").first
-    menu, tools = (
-        chart.locator(part).bounding_box() for part in (".updatemenu-header", ".modebar")
-    )
-    assert menu["x"] + menu["width"] < tools["x"]
-    assert chart.evaluate("chart => chart.layout.updatemenus[0].buttons.length") == 24
     assert chart.locator(".textpoint").all_text_contents() == ["1.8e+06"]
     assert not any("e" in label for label in chart.locator(".ytick").all_text_contents())
+    assert page.locator("option").count() == 24
+    page.select_option("select", "pot 23")
+    shown = chart.evaluate("chart => chart.data.filter((trace) => trace.visible)[3].y")
+    assert shown == pytest.approx(frame["y"][527::24].to_list())
 
 
 def test_a_swipe_over_a_chart_scrolls_a_phone(sensor, browser, tmp_path):
@@ -181,7 +180,12 @@ def test_a_report_without_its_shared_script_says_what_it_needs(sensor, browser, 
 
 
 @pytest.mark.parametrize(
-    "options", [{"test": 0}, {"order": False}, {"group": "pot"}, {"history": False}]
+    "options",
+    [
+        {"test": 0, "model": "ridge"},
+        {"order": False},
+        {"group": "pot", "model": "ridge", "history": False},
+    ],
 )
 def test_every_kind_of_fit_has_a_report(open_report, tmp_path, options):
     frame = plant(120).with_columns(pot=pl.int_range(120) % 2)

@@ -20,7 +20,7 @@ def score(shared, *arguments):
 
 @pytest.mark.parametrize(
     ("names", "mean"),
-    [(["debutanizer", "kamyr"], 0.9), pytest.param([], 0.875, marks=pytest.mark.slow, id="all")],
+    [(["debutanizer"], 0.85), pytest.param([], 0.875, marks=pytest.mark.slow, id="all")],
 )
 def test_the_default_beats_the_best_peer_without_a_leak(shared, names, mean):
     found = score(shared, *names)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from made_up import changed, core, fit, numbers, plant, run, times
+from made_up import call, changed, core, fit, numbers, plant, times
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sublance
@@ -183,7 +183,7 @@ def test_pots_that_share_an_index_each_get_their_own_estimate():
 
 
 def test_two_updates_at_once_both_count(tmp_path):
-    fit(HOURLY[:200]).save(tmp_path / "y.sensor")
+    fit(HOURLY[:200], "ridge").save(tmp_path / "y.sensor")
     save_csv(HOURLY[200:300], tmp_path / "0.csv")
     save_csv(HOURLY[300:], tmp_path / "1.csv")
     command = [sys.executable, "-m", "sublance", "predict", "y.sensor", "--update"]
@@ -198,7 +198,7 @@ def test_two_updates_at_once_both_count(tmp_path):
 def test_the_command_says_what_it_did_not_learn(tmp_path):
     fit(HOURLY[:200], "ridge").save(tmp_path / "y.sensor")
     save_csv(changed(HOURLY[200:], "y", 50, 4.5), tmp_path / "new.csv")
-    assert "not learned: 1." in run(tmp_path, "predict", "y.sensor", "new.csv").stderr
+    assert "not learned: 1." in call(tmp_path, "predict", "y.sensor", "new.csv").stderr
 
 
 def test_a_lab_column_may_stand_in_a_table_of_its_own():

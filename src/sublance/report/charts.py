@@ -12,6 +12,7 @@ from sublance.base.arrays import Floats, Ints
 from sublance.base.languages import _
 
 Figure = dict[str, Any]
+"""Plotly's `data` and `layout`. A `menu` may list choices: a name, and which traces it shows."""
 Trace = dict[str, Any]
 
 BLUE, ORANGE, GREY, RED, GREEN = "#1f63b0", "#d9730d", "#8a94a0", "#c0352b", "#2c8558"
@@ -85,11 +86,17 @@ def dots(
 
 
 def band(x: Any, low: Floats, high: Floats, name: str | None = None) -> list[Trace]:
-    name = name or _("90 % band")
+    name, low_name = name or _("90 % band"), text(_("Band, low"))
     edge = {"line": {"width": 0}, "legendgroup": name}
+    # The low edge stands for the whole band in the legend, but not under the pointer.
+    area = {
+        "fill": "tonexty",
+        "fillcolor": BAND,
+        "hovertemplate": f"%{{y}}<extra>{low_name}</extra>",
+    }
     return [
-        line(x, high, _("Band, high"), **edge, showlegend=False),  # type: ignore[arg-type]
-        line(x, low, name, **edge, fill="tonexty", fillcolor=BAND),  # type: ignore[arg-type]
+        line(x, high, _("Band, high")) | edge | {"showlegend": False},
+        line(x, low, name) | edge | area,
     ]
 
 

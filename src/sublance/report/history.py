@@ -71,13 +71,7 @@ def over_time(tested: Backtest) -> Figure:
     traces = [trace for traces in shown for trace in traces]
     for trace, first in zip(traces, visible[0], strict=True):
         trace.setdefault("visible", first)
-    buttons = [
-        {"label": charts.text(name), "method": "restyle", "args": [{"visible": flags}]}
-        for name, flags in zip(parts, visible, strict=True)
-    ]
-    # The menu stands over the legend, since Plotly's own buttons cover the other corner.
-    menu = {"buttons": buttons, "x": 0, "xanchor": "left", "y": 1.14, "yanchor": "bottom"}
-    return charts.figure(
+    figure = charts.figure(
         traces,
         x.name,
         titled(job.spec.target, job.spec),
@@ -85,9 +79,11 @@ def over_time(tested: Backtest) -> Figure:
         # Where rows are left out, the nearest result to an estimate may be another row's.
         hovermode="x unified" if len(x) <= charts.MOST_POINTS else "closest",
         hoverdistance=2 if len(x) <= charts.MOST_POINTS else 20,
-        updatemenus=[menu] if job.spec.group else [],
         yaxis={"range": y_range},
     )
+    if job.spec.group:
+        figure["menu"] = list(zip(parts, visible, strict=True))
+    return figure
 
 
 def _traces(tested: Backtest, x: pl.Series, rows: Ints, y_range: list[float]) -> list[Trace]:
