@@ -74,7 +74,6 @@ class Message(str):
 
     @classmethod
     def of(cls, template: str, plural: str | None, values: Mapping[str, Any]) -> Self:
-        """Gaps with no name take the values in order."""
         words = catalogue(current_language())
         if not template:  # gettext keeps the catalogue's header under the empty text
             translation = ""
@@ -83,7 +82,7 @@ class Message(str):
         else:
             translation = words.ngettext(template, plural, int(values["count"]))
         filled = {name: _as_value(value) for name, value in values.items()}
-        message = cls(_FILLER.vformat(translation, [*filled.values()], filled))
+        message = cls(_FILLER.vformat(translation, (), filled))
         message.template, message.plural, message.values = template, plural, filled
         return message
 

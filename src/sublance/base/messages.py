@@ -59,8 +59,7 @@ def _clause(code: str, arguments: tuple[Any, ...]) -> Message:
 
 @cache
 def _gap_names(template: str) -> list[str]:
-    names = [part[1] for part in Formatter().parse(template) if part[1] is not None]
-    return list(dict.fromkeys(name or str(place) for place, name in enumerate(names)))
+    return list(dict.fromkeys(part[1] for part in Formatter().parse(template) if part[1]))
 
 
 def _shown(argument: Any) -> Any:
