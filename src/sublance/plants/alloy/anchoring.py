@@ -1,21 +1,30 @@
 """Fills in a request from a shop's fitted practice."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sublance.base.errors import listing
+from sublance.base.languages import _, joined
 from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.checked_list import checked_list
 from sublance.plants.alloy.elements import spelled, terms_of
 from sublance.plants.alloy.habit import Habit
 from sublance.plants.alloy.request import aims_of, recipe_of
-from sublance.plants.alloy.values import Uncertain, uncertain, windows_of
+from sublance.plants.alloy.values import Uncertain, initial_content, steel_weight, windows_of
 from sublance.plants.alloy.windows import inside, target_of
 
 _WORTH_A_WORD = 2.0  # standard deviations from the usual dose
 _MOST_STRAYS = 0.5
+
+
+class _Learned(NamedTuple):
+    """A yield or a usual end point. One that nobody measured rests on no heats."""
+
+    mean: float
+    spread: float
+    heats: int
 
 
 class Anchoring:
@@ -27,17 +36,20 @@ class Anchoring:
         """`grade` is a key of the practice's grades, or None."""
         self._request, grades = request, practice["grades"]
         self._own = grades.get(grade, {})
-        # Other grades were not aimed at this window, so their heats say nothing of it.
+        # Other grades were not aimed at this window, so their heats say nothing of it. A shop of
+        # one grade has two entries: that grade's, and that of all its heats.
         self._is_own_grade = bool(self._own and (grade or len(grades) <= 2))
         self._group = self._own if self._own.get("habits") else grades[""]
-        self._yields, self._usual, habits = (
+        yields, usual, habits = (
             grades[""][key] | self._own.get(key, {}) for key in ("yield", "initial", "habits")
         )
+        self._yields = {element: _Learned(*figures) for element, figures in yields.items()}
+        self._usual = {element: _Learned(*figures) for element, figures in usual.items()}
         self._habits = {element: Habit(**habit) for element, habit in habits.items()}
         self._differences = practice["yield_differences"]
         self._listed = checked_list(request["alloys"]).alloys
-        self._steel_kg = uncertain(request["steel_kg"], "The steel's weight in kg", 1, 1e7).mean
-        self._windows = windows_of(request["window"], "the window")
+        self._steel_kg = steel_weight(request["steel_kg"]).mean
+        self._windows = windows_of(request["window"])
         self._aims = aims_of(request.get("aim", {}), self._windows)
         self._plan = None
         if request.get("planned"):
@@ -49,19 +61,24 @@ class Anchoring:
         request, typed_yields = self._request, self._request["yield"]
         initial, finals, assumed = dict(request["initial"]), {}, []
         # A yield that was learned with no end point holds the usual one, so it fits no other.
-        unmeasured = [e for e in initial if e in self._usual and not self._usual[e][2]]
-        yields = {e: found[:2] for e, found in self._yields.items() if e not in unmeasured}
+        unmeasured = [e for e in initial if e in self._usual and not self._usual[e].heats]
+        yields = {
+            element: [found.mean, found.spread]
+            for element, found in self._yields.items()
+            if element not in unmeasured
+        }
         limited = (element for name in (*self._windows, *self._aims) for element in terms_of(name))
         for element in dict.fromkeys([*limited, *(e for e in initial if e in yields)]):
             habit = None if element in unmeasured else self._habits.get(element)
             is_given = element in initial
             if not is_given and element in self._usual:
-                initial[element] = self._usual[element][:2]
-                if self._usual[element][2]:
-                    assumed.append(f"{element} {initial[element][0]:.3g} %")
+                usual = self._usual[element]
+                initial[element] = [usual.mean, usual.spread]
+                if usual.heats:
+                    assumed.append(f"{element} {usual.mean:.3g} %")
             if habit is None or element not in initial:
                 continue
-            start = uncertain(initial[element], f"The initial {element}", 0, 100)
+            start = initial_content(initial[element], element)
             if not is_given:  # The habit's spread holds this already, as far as its heats had none.
                 start = Uncertain(start.mean, start.spread * math.sqrt(habit.end_points))
             if element in yields and self._plan is not None:
@@ -72,7 +89,9 @@ class Anchoring:
                 mean, spread = self._unalloyed(element, habit, start)
                 initial[element] = [max(mean, 0.0), spread]
         if assumed:
-            self.notes.append(f"Not given, so taken as usual: {listing(assumed)}.")
+            self.notes.append(
+                _("Not given, so taken as usual: {contents}.", contents=listing(assumed))
+            )
         alloys = self._listed
         for element in yields.keys() - typed_yields.keys():
             alloys = self._with_differences(alloys, element)
@@ -87,7 +106,7 @@ class Anchoring:
 
     def _with_differences(self, alloys: Alloys, element: str) -> Alloys:
         differences = self._differences.get(element, {})
-        return alloys.with_differences(element, self._yields[element][0], differences)
+        return alloys.with_differences(element, self._yields[element].mean, differences)
 
     def _target(self, element: str) -> float:
         low, high = self._windows.get(element, (0, math.inf))
@@ -109,20 +128,20 @@ class Anchoring:
         """What the plan gives: the practice's result, as far as the plan is like the practice."""
         assert self._plan is not None
         alloys, plan = self._with_differences(self._listed, element), self._plan
-        final_kg = self._steel_kg + plan.sum() * (self._request["weight"] != "final")
+        final_kg = self._steel_kg
+        if self._request["weight"] != "final":
+            final_kg += float(plan.sum())
         added = 100 * alloys.content(element) @ plan / final_kg
-        kept = 100 * alloys.kept_shares(element, self._yields[element][0]) @ plan / final_kg
+        kept = 100 * alloys.kept_shares(element, self._yields[element].mean) @ plan / final_kg
         balance = start.mean * self._steel_kg / final_kg + kept
         level, usual = self._lines(element, habit, start.mean)
-        departure = balance - usual
+        departure = float(balance - usual)
         trust = 0.0
         if self._is_practised(element, habit):
             trust = float(habit.trust(np.array(departure)))
             self._remark_on(element, habit, departure, trust)
-        allowed_for, widening = (
-            habit.compensation * departure,
-            float(habit.widening(np.array(added))),
-        )
+        allowed_for = habit.compensation * departure
+        widening = float(habit.widening(np.array(added)))
         # The plan either allows for something that the record lacks, or means what it says.
         variance = widening**2 * (trust * habit.planned_spread**2 + (1 - trust) * habit.spread**2)
         variance += trust * (1 - trust) * allowed_for**2 + _passed_on(habit, start) ** 2
@@ -141,11 +160,19 @@ class Anchoring:
         hidden = habit.compensation * abs(departure)
         if abs(departure) <= _WORTH_A_WORD * habit.dose_spread or hidden < habit.planned_spread:
             return
-        taken = "the melter is taken to have a reason" if trust == 1 else "check it"
-        self.notes.append(
-            f"The plan gives {abs(departure):.2g} points {'more' if departure > 0 else 'less'} "
-            f"{spelled(element)} than is usual for such a heat: {taken}."
-        )
+        gaps = {"points": abs(departure), "element": spelled(element)}
+        if departure > 0:
+            unusual = _(
+                "The plan gives {points:.2g} points more {element} than is usual for such a heat.",
+                **gaps,
+            )
+        else:
+            unusual = _(
+                "The plan gives {points:.2g} points less {element} than is usual for such a heat.",
+                **gaps,
+            )
+        taken = _("The melter is taken to have a reason.") if trust == 1 else _("Check the plan.")
+        self.notes.append(joined([unusual, taken]))
 
     def _anchor(self, finals: dict[str, list[float]]) -> dict[str, Any]:
         is_planned, least = self._plan is not None, {}

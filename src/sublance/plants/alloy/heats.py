@@ -10,12 +10,14 @@ import polars as pl
 from sublance.base.arrays import Bools, Floats, Ints, Texts
 from sublance.base.errors import SublanceError, listing
 from sublance.base.files import PathLike
+from sublance.base.languages import _
 from sublance.base.names import match
 from sublance.io.formulas import PlantFormulas
 from sublance.io.frames import Data, sources_of
 from sublance.io.order import put_in_order, take, texts
 from sublance.io.reading import ReadOptions, Source, Table, missing_codes, read_tables
-from sublance.plants.alloy.alloys import KG_IN, Alloys, is_blank, read_alloys
+from sublance.plants.alloy.alloy_file import KG_IN, is_blank, read_alloys
+from sublance.plants.alloy.alloys import Alloys
 from sublance.plants.alloy.config import SCHEMA, analyses, assumed_initial, draft, stated_yields
 from sublance.plants.alloy.elements import symbol_of
 from sublance.plants.alloy.orders import Orders, read_orders
@@ -23,8 +25,8 @@ from sublance.plants.config import Column, PlantConfig
 from sublance.plants.draft import settle
 
 _UNIT = re.compile(r"[\s,_]*[(\[（]\s*(\w+)\s*[)\]）]$|[\s,_]+(\w+)$")
-_LARGEST_DOSE = 0.995
-_WEIGHT_FACTOR = 1.5
+_LARGEST_DOSE = 0.995  # the quantile of an alloy's doses
+_WEIGHT_FACTOR = 1.5  # A weight so many times beyond that of nine heats in ten is mistyped.
 
 
 @dataclass
@@ -100,8 +102,9 @@ class Heats:
 
     @property
     def final_kg(self) -> Floats:
-        tapped = self.config.settings["weight"] == "tapped"
-        return self.steel_kg + (self.additions_kg.sum(axis=1) if tapped else 0)
+        if self.config.settings["weight"] == "tapped":
+            return self.steel_kg + self.additions_kg.sum(axis=1)
+        return self.steel_kg
 
     def final_at(self, element: str, yields: Floats | float) -> Floats:
         """The mass balance: the final per cent at these yields."""
@@ -136,7 +139,7 @@ def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heat
     table = _heats_table(sources, config, ReadOptions(text=as_text))
     alloys = stated_yields(config, alloys)
     found = _addition_columns(table, alloys, config)
-    headings = [column.name for column, _ in found]
+    headings = [column.name for column, _place in found]
     written = table
     if any(name in table.rejected for name in headings):  # the reader blanks a word among numbers
         written = _heats_table(sources, config, ReadOptions(text=[*as_text, *headings]))
@@ -147,34 +150,44 @@ def heats_in(sources: list[Source], alloys: Alloys, config: PlantConfig) -> Heat
     def measured(column: Column, zero_is_missing: bool) -> Floats:
         values = table.numbers(column.name)
         codes = [code for code in missing_codes(column.name, values, {}) if code]
-        blank = np.isin(values, codes) | (zero_is_missing & (values <= 0))
+        blank = np.isin(values, codes)
+        if zero_is_missing:
+            blank |= values <= 0
         return np.where(blank, np.nan, values * column.factor)
 
     initial = {e: np.full(count, value) for e, value in assumed_initial(config).items()}
-    initial |= {e: measured(column, False) for e, column in analyses(config, "initial").items()}
+    for element, column in analyses(config, "initial").items():
+        initial[element] = measured(column, zero_is_missing=False)
     additions = np.zeros((count, len(alloys.names)))
     for column, index in found:
         additions[:, index] += column.numbers(table)
     grades = np.array(texts(table, grade) if grade else [""] * count, object)
     orders = read_orders(table, config, grades)
     notes = [*alloys.notes, *rows.notes, *orders.notes]
-    if unused := [n for i, n in enumerate(alloys.names) if i not in {i for _, i in found}]:
-        notes.append(f"No column holds {listing(unused)}: if one does, see [columns.additions].")
+    used = {place for _column, place in found}
+    if unused := [name for place, name in enumerate(alloys.names) if place not in used]:
+        notes.append(
+            _(
+                "No column holds {alloys}: if one does, see [columns.additions].",
+                alloys=listing(unused),
+            )
+        )
+    finals = analyses(config, "final")
     return Heats(
-        table,
-        config,
-        alloys,
-        rows.places,
-        texts(table, heat) if heat else [str(place + 1) for place in rows.places],
-        grades,
-        measured(steel, True),
-        initial,
-        {e: measured(column, True) for e, column in analyses(config, "final").items()},
-        found,
-        additions,
-        orders,
-        rows.seconds,
-        notes,
+        table=table,
+        config=config,
+        alloys=alloys,
+        places=rows.places,
+        names=texts(table, heat) if heat else [str(place + 1) for place in rows.places],
+        grades=grades,
+        steel_kg=measured(steel, zero_is_missing=True),
+        initial=initial,
+        final={e: measured(column, zero_is_missing=True) for e, column in finals.items()},
+        sources=found,
+        additions_kg=additions,
+        orders=orders,
+        seconds=rows.seconds,
+        notes=notes,
     )
 
 
@@ -184,7 +197,11 @@ def _heats_table(sources: list[Source], config: PlantConfig, options: ReadOption
     holders = [table for table in tables if table.find(steel)] or tables[:1]
     if len(holders) > 1:
         raise SublanceError(
-            f"{holders[0].name} and {holders[1].name} both hold heats, but their columns differ."
+            _(
+                "{first} and {second} both hold heats, but their columns differ.",
+                first=holders[0].name,
+                second=holders[1].name,
+            )
         )
     return holders[0]
 
@@ -204,7 +221,7 @@ def _addition_columns(
     found = {}
     for name, column in config.columns["additions"].items():
         heading = table.column(column.name)
-        found[heading] = (column._replace(name=heading), alloys.place(name, "additions"))
+        found[heading] = (column._replace(name=heading), alloys.place(name, "columns.additions"))
     for heading in (name for name in table.frame.columns if name not in (*found, *table.times)):
         # The reader numbers a repeated heading, which is a second bin of the same alloy.
         stem = re.sub(r"_\d+$", "", heading)
@@ -218,7 +235,11 @@ def _addition_columns(
             )
     if not found:
         raise SublanceError(
-            f"No column of {table.name} is named after an alloy ({listing(alloys.names, 5)}): "
-            "name the columns under [columns.additions]."
+            _(
+                "No column of {source} is named after an alloy ({alloys}): name the columns under "
+                "[columns.additions].",
+                source=table.name,
+                alloys=listing(alloys.names, 5),
+            )
         )
     return list(found.values())
