@@ -12,8 +12,9 @@ from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
+from hosted import command
 from live_plant import NEW, bands, ending_now, events
-from made_up import fit, numbers, plant, run
+from made_up import fit, numbers, plant
 from numpy.testing import assert_allclose
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -73,7 +74,7 @@ GOOD = {"id": "1", "values": {"a": 50}}
         (READINGS, [GOOD, GOOD | {"id": "2", "time": "noon"}], 422, "1.time"),
         (READINGS, [GOOD, GOOD | {"id": "2", "time": "2962-01-01"}], 422, "in the future"),
         (READINGS, GOOD | {"time": "0001-01-01T00:00Z"}, 422, "year"),
-        (READINGS, [GOOD] * 1001, 422, "at most 1000"),
+        (READINGS, [GOOD] * 1001, 422, "1,000"),
         (LABS, {"id": "1"}, 422, "value: Field required"),
         (LABS, {"value": 1}, 422, "sample_time"),
         (LABS, b'{"id": "1", "value": NaN}', 422, "value"),
@@ -140,14 +141,15 @@ def test_a_token_and_tls(serve, sensor_file, certify):
 
 def test_any_address_but_loopback_needs_a_token(sensor_file, tmp_path, monkeypatch):
     monkeypatch.delenv("SUBLANCE_TOKEN", raising=False)
-    refusal = run(tmp_path, "serve", sensor_file, "--host", "0.0.0.0", fails=True).stderr
+    refusal = command(tmp_path, "serve", sensor_file, "--host", "0.0.0.0", fails=True)
     assert "SUBLANCE_TOKEN" in refusal
     assert not list(tmp_path.iterdir())
 
 
-def test_three_hundred_sensors_share_one_process(inside, tmp_path):
+@pytest.mark.parametrize("count", [30, pytest.param(300, marks=pytest.mark.slow)])
+def test_many_sensors_share_one_process(count, inside, tmp_path):
     sensor = fit(plant(40), "ridge", history=False)
-    inner, files = inside(sensor), [tmp_path / f"pot {number}.sensor" for number in range(300)]
+    inner, files = inside(sensor), [tmp_path / f"pot {number}.sensor" for number in range(count)]
     for file in files:
         file.write_bytes(inner.file.read_bytes())
     service = Service(inner.service.journal, files)
@@ -158,7 +160,7 @@ def test_three_hundred_sensors_share_one_process(inside, tmp_path):
             posts = [
                 http.post(
                     f"/v1/sensors/{file.stem}/readings",
-                    json={"id": 1, "values": {"a": 50, "b": 900} | ({} if n == 77 else {"c": 0})},
+                    json={"id": 1, "values": {"a": 50, "b": 900} | ({} if n == 17 else {"c": 0})},
                 )
                 for n, file in enumerate(files)
             ]
@@ -166,8 +168,8 @@ def test_three_hundred_sensors_share_one_process(inside, tmp_path):
             return (await http.get("/v1/sensors")).json()
 
     states = asyncio.run(feed())
-    assert (states[0]["name"], states[0]["status"]) == ("pot 77", "missing-input")
-    assert [state["status"] for state in states[1:]] == ["ok"] * 299
+    assert (states[0]["name"], states[0]["status"]) == ("pot 17", "missing-input")
+    assert [state["status"] for state in states[1:]] == ["ok"] * (count - 1)
 
 
 def test_the_service_loads_neither_scikit_learn_nor_numba():

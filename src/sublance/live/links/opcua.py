@@ -71,7 +71,7 @@ class Station:
         if self.writer.nodes:
             state: dict[str, Any] = _NO_STATE
             with suppress(SublanceError):  # The sensor has been removed, or cannot be restored.
-                state = views.state(self.service.sensor(self.feed.name), self.feed.group)
+                state = {**views.state(self.service.sensor(self.feed.name), self.feed.group)}
             faults = await self.writer.write(state, beat)
             shown = _("cannot write {faults}", faults=faults) if faults else ""
             self.feeder.show("opcua-write", shown)
