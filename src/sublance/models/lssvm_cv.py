@@ -37,7 +37,7 @@ class LSSVMModel(KernelMachine):
     def _errors(
         self, X: Floats, y: Floats, Cs: Floats, gammas: Floats, splits: Splits | None
     ) -> Floats:
-        folds = None if splits is None else [test for _, test in splits]
+        folds = None if splits is None else [test for _training, test in splits]
         surface = np.empty((len(Cs), len(gammas)))
 
         def fill(job: tuple[int, int]) -> None:

@@ -90,7 +90,8 @@ class RecursiveRidge(RecursiveModel):
         self.gram_ = fading * self.gram_ + weighted @ X
         self.moment_ = fading * self.moment_ + weighted @ y
         self.recent_X_, self.recent_y_ = X[:0].copy(), empty()
-        factor, _ = self._covariance = self._factorise()
+        self._covariance = self._factorise()
+        factor = self._covariance[0]
         self.coef_ = backward(factor, forward(factor, self.moment_))
 
     def _learn(self, X_new: Floats, y_new: Floats, X: Floats, known: Ints) -> Floats:
