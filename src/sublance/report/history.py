@@ -25,8 +25,10 @@ def titled(quantity: str, spec: Spec) -> str:
 def _axis(tested: Backtest) -> pl.Series:
     job = tested.job
     first = job.stream.labels[job.cut :].to_series()
-    if job.spec.time or (job.spec.ordered and first.dtype.is_integer()):
+    if job.spec.time:
         return first
+    if job.spec.ordered and first.dtype.is_integer():
+        return first if first.name in job.spec.own_names else first.alias(_("Row of the file"))
     return pl.Series(_("Test row"), np.arange(1, len(first) + 1))
 
 
@@ -69,12 +71,7 @@ def over_time(tested: Backtest) -> Figure:
     traces = [trace for traces in shown for trace in traces]
     for trace, first in zip(traces, visible[0], strict=True):
         trace.setdefault("visible", first)
-    buttons = [
-        {"label": charts.text(name), "method": "restyle", "args": [{"visible": flags}]}
-        for name, flags in zip(parts, visible, strict=True)
-    ]
-    menus = [{"buttons": buttons, "x": 1, "y": 1.02, "yanchor": "bottom"}] if job.spec.group else []
-    return charts.figure(
+    figure = charts.figure(
         traces,
         x.name,
         titled(job.spec.target, job.spec),
@@ -82,9 +79,11 @@ def over_time(tested: Backtest) -> Figure:
         # Where rows are left out, the nearest result to an estimate may be another row's.
         hovermode="x unified" if len(x) <= charts.MOST_POINTS else "closest",
         hoverdistance=2 if len(x) <= charts.MOST_POINTS else 20,
-        updatemenus=menus,
         yaxis={"range": y_range},
     )
+    if job.spec.group:
+        figure["menu"] = list(zip(parts, visible, strict=True))
+    return figure
 
 
 def _traces(tested: Backtest, x: pl.Series, rows: Ints, y_range: list[float]) -> list[Trace]:
