@@ -260,7 +260,7 @@ def test_a_long_ranking_is_printed_whole(daily, open_report, tmp_path):
 
 
 def test_the_filter_says_that_it_cannot_explain_its_estimates(line, fitted):
-    sensor = sublance.SoftSensor(fitted.found.application)
+    sensor = sublance.SoftSensor(fitted.tracked.application)
     with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
         sensor.predict(line.log[-8:], explain=True)
     with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):

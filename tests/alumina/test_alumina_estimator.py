@@ -109,7 +109,7 @@ def test_an_analysis_corrects_from_its_arrival_unless_it_is_wild(small_line):
 def test_a_pot_without_feed_loses_what_faraday_says():
     times = [START + timedelta(minutes=minute) for minute in range(40)]
     log = {"Time": times, "Current": 400.0, "Voltage": [4.0] + [None] * 39, "Feed": 0.0}
-    rows = alumina.track(pl.DataFrame(log)).found.rows
+    rows = alumina.track(pl.DataFrame(log)).tracked.rows
     assert_allclose(rows["used"][1:], 0.049, atol=0.001)  # 8 t of bath, at 93 %
     # What floats on the bath at first makes up for some of it, and sludge for an eighth.
     assert -0.049 < rows["estimate"].diff()[20] < -0.03
@@ -127,7 +127,7 @@ def test_a_rich_pot_raises_the_alarm_and_comes_first(small_line):
 
 
 def test_the_hours_after_an_anode_effect_are_not_called_ok(small_tracked):
-    rows = small_tracked.found.rows
+    rows = small_tracked.tracked.rows
     effect = pl.when("effect").then("seconds").forward_fill().over("pot")
     after = rows.filter(pl.col("seconds") - effect < 3 * 3600)
     assert after["status"].mode()[0] == "out-of-range"
@@ -198,7 +198,7 @@ def test_the_slope_alarm_sees_a_climb_and_skips_a_beam_move():
     volts = 4 + 0.004 * (minute - 20).clip(0, 20) + 0.1 * (minute >= 80) + 0.001 * (minute % 2)
     log = {"Time": np.datetime64(START, "ms") + minute * 60_000, "Current": 400.0}
     log |= {"Voltage": volts, "Feed": 3.6 + minute % 2 * 0.6, "Beam move": 3.0 * (minute == 80)}
-    alarm = alumina.track(pl.DataFrame(log)).found.rows["slope_alarm"]
+    alarm = alumina.track(pl.DataFrame(log)).tracked.rows["slope_alarm"]
     assert alarm.arg_true().to_list() == list(range(29, 42))  # 36 mV or more in ten minutes
 
 

@@ -76,7 +76,7 @@ def test_a_counter_and_a_beams_position_go_on_across_a_cut(small_line, tmp_path)
         config.read_text("utf-8").replace("counter = false", "counter = true"), "utf-8"
     )
     expected = alumina.track(log, config)
-    assert expected.found.rows["work"][200:].any()
+    assert expected.tracked.rows["work"][200:].any()
     alumina.track(log[:200], config).save(tmp_path)
     assert_same(alumina.load(tmp_path).estimate(log[200:]), expected.estimates[200:])
 

@@ -23,10 +23,13 @@ from simulated_mill import (
 from stored.recorded import unpack
 
 import sublance
+from sublance.io.reading import read_tables
 from sublance.live import orders, views
 from sublance.live.messages import NewReading
 from sublance.live.playback import messages_of
 from sublance.plants import levelling
+from sublance.plants.draft import as_toml
+from sublance.plants.levelling.config import SCHEMA, draft
 
 OFFSET = "Centre-line offset (mm)"
 PARTS = ("preset", "low", "high", "opens", "status")
@@ -194,6 +197,27 @@ def test_curves_behind_the_last_stand_teach_what_their_heads_means_do(fitted, in
     sent[1][1]["values"]["Position (m)"].pop()
     with pytest.raises(sublance.SublanceError, match="differ in length"):
         service.lab(**sent[1][1])
+
+
+def test_a_refit_keeps_the_formulas_whose_columns_were_sent(inside, tmp_path):
+    used = ["Time", "Coil", "R2 force difference (kN)", "R1 force (kN)", *PRESETS, *OUTCOMES]
+    coils = HISTORY[0].select(used)
+    document = draft(read_tables([coils, HISTORY[1]]))
+    document["formulas"] = [
+        'Load = "R2 force difference (kN)" / 1000',
+        'Other = "R1 force (kN)" / 2',
+    ]
+    document["columns"]["roughing"] = ["Load", "Other"]
+    document["settings"] |= {"most_inputs": 3, "stands": ["F1"]}
+    (tmp_path / "mill.toml").write_text(as_toml(document, SCHEMA), "utf-8")
+    levelling.fit([coils[:180], HISTORY[1]], tmp_path / "mill.toml").save(tmp_path / "mill")
+
+    service = inside(tmp_path / "mill")
+    service.play(list(messages(coils[180:].drop("R1 force (kN)"), HISTORY[1])), together=True)
+    service.stack.close()
+    call(tmp_path, "journal", "refit", "mill", "--state", service.folder, "--out", "new")
+    config = levelling.load(tmp_path / "new").config
+    assert (config.formulas, config.names("roughing")) == (document["formulas"][:1], ["Load"])
 
 
 @pytest.mark.parametrize("count", [200, pytest.param(400, marks=pytest.mark.slow)])

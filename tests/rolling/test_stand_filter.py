@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose
 
 from sublance.engine.stand.cross_check import Use
 from sublance.engine.stand.eccentricity import Eccentricity
-from sublance.engine.stand.kalman import Noise, StandKalman
+from sublance.engine.stand.kalman import StandKalman, StandNoise
 from sublance.engine.stand.pieces import Pieces
 from sublance.io.reading import read_tables
 from sublance.plants import thickness
@@ -189,7 +189,7 @@ def test_with_steady_offsets_the_filter_is_bayesian_regression():
     random = np.random.default_rng(0)
     terms = np.column_stack([np.ones(50), random.normal(size=(50, 2))])
     errors, prior = terms @ [0.3, -0.2, 0.1] + random.normal(0, 0.01, 50), np.array([1, 0.5, 0.01])
-    kalman = StandKalman.of(Noise(0.01, 0, 0, 0, 0, forgetting=0), prior, zero_mm=0.0)
+    kalman = StandKalman.of(StandNoise(0.01, 0, 0, 0, 0, forgetting=0), prior, zero_mm=0.0)
     pieces = one_run(np.arange(50.0))
     found = kalman.replay(
         pieces, terms, errors, pieces[:1], terms[:1], np.array([50]), lambda *_: Use.LEARN

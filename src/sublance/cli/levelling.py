@@ -1,21 +1,13 @@
 """`sublance levelling`."""
 
-import sys
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sublance.base.files import sole_update
 from sublance.base.languages import _
-from sublance.cli.output import (
-    AsJson,
-    print_json,
-    write_estimates,
-    write_rows,
-)
+from sublance.cli.output import AsJson, print_json, write_rows
 from sublance.cli.plant import (
     Config,
     Files,
@@ -25,6 +17,7 @@ from sublance.cli.plant import (
     Update,
     check_rows,
     fit_into,
+    go_on_from,
     plant_commands,
 )
 
@@ -45,17 +38,8 @@ def fit(
 def preset(folder: Fitted, files: Files, out: Rows = None, update: Update = False) -> None:
     """Each new bar's presets, from its roughing data and centre line."""
     from sublance.plants import levelling
-    from sublance.plants.levelling.folder import save_folder
 
-    check_rows(out, folder, files)
-    with sole_update(folder) if update else nullcontext():
-        mill = levelling.load(folder)
-        # The presets go first: if they cannot be written, the bars are still new to the mill.
-        write_estimates(mill.preset(files, update=update), out)
-        if update:
-            save_folder(mill.application, folder)
-    for note in mill.notes:
-        print(note, file=sys.stderr)
+    go_on_from(folder, files, out, update, levelling.load, levelling.Mill.preset)
 
 
 @commands.command()

@@ -1,12 +1,9 @@
 """`sublance thickness`."""
 
-import sys
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from sublance.base.files import sole_update
-from sublance.cli.output import AsJson, progress_shown, write_estimates, write_rows
+from sublance.cli.output import AsJson, write_rows
 from sublance.cli.plant import (
     Config,
     Files,
@@ -16,6 +13,7 @@ from sublance.cli.plant import (
     Update,
     check_rows,
     fit_into,
+    go_on_from,
     plant_commands,
 )
 
@@ -37,19 +35,8 @@ def fit(
 def estimate(folder: Fitted, files: Files, out: Rows = None, update: Update = False) -> None:
     """The thickness in mm of each new row, learning from the gauge as its readings come."""
     from sublance.plants import thickness
-    from sublance.plants.thickness.folder import save_folder
 
-    check_rows(out, folder, files)
-    with sole_update(folder) if update else nullcontext():
-        stand = thickness.load(folder)
-        with progress_shown() as progress:
-            rows = stand.estimate(files, update=update, progress=progress)
-        # The estimates go first: if they cannot be written, the rows are still new to the stand.
-        write_estimates(rows, out)
-        if update:
-            save_folder(stand.sensor.application, folder)
-    for note in stand.notes:
-        print(note, file=sys.stderr)
+    go_on_from(folder, files, out, update, thickness.load, thickness.Stand.estimate)
 
 
 @commands.command()

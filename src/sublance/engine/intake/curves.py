@@ -18,6 +18,7 @@ ALONG = np.linspace(0, 1, 101)
 BODY = [f"centre line's {part} body (mm)" for part in ("front", "middle", "rear")]
 """The crews see the whole bar, so a fit holds these fixed when it asks what a preset does."""
 _BODY_MEANS = np.array([np.abs(ALONG - middle) < 0.105 for middle in (0.3, 0.5, 0.7)]) / 21
+"""Each row takes the mean of the 21 points in one fifth of the length."""
 SIGNS = [f"centre line's {sign}" for sign in ("flaw", "fingerprint", "start", "length")]
 FLAW, FINGERPRINT, START, LENGTH = SIGNS
 FLAWS = ("", "flat", "stuck", "head")
@@ -191,11 +192,12 @@ def _is_stuck(offset: Floats, steps: Floats) -> bool:
         return False
     if repeats < 0.75 * len(steps) and not _is_noisy(rest):
         return False
-    chance = ((np.count_nonzero(rest == 0) + 1) / (len(steps) + 2)) ** (
-        repeats + (offset[end] == 0)
-    )
+    # A dead camera reads zero, so the first value of such a run is as odd as its repeats.
+    unlikely = repeats + 1 if offset[end] == 0 else repeats
+    chance = ((np.count_nonzero(rest == 0) + 1) / (len(steps) + 2)) ** unlikely
     # A run could have begun anywhere, but one that begins with the head has only that place.
-    return bool(chance * (1 if end == repeats else len(steps)) < _STUCK_BELOW)
+    places = 1 if end == repeats else len(steps)
+    return bool(chance * places < _STUCK_BELOW)
 
 
 def _leaps_from_zero(offset: Floats, steps: Floats) -> bool:

@@ -14,7 +14,8 @@ from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.messages import Remark
 from sublance.base.store import stored
 from sublance.engine.intake.good_coils import OFF_CENTRE, WEDGE, GoodCoils
-from sublance.engine.levelling.turns import ALARMS, add_remarks, result_columns, turns_of
+from sublance.engine.levelling.remarks import ALARMS, add_remarks
+from sublance.engine.levelling.results import arrival_order, result_columns
 from sublance.engine.pipeline import Stage, Stream
 from sublance.numerics.runs import run_lengths
 
@@ -33,6 +34,8 @@ _CALM_SHARE = 0.7
 """Of its bound, which the bars must keep within for an alarm to end."""
 _RELAPSE_BARS = 100
 _MEDIAN_TO_RMS = 1.48
+_NOT_GOOD, _OVER_THE_LIMIT = range(2)
+"""Two runs are counted: of coils that did not run well, and of those too far off centre."""
 _USUAL_LONGEST_RUNS = (35, 25)
 
 
@@ -46,7 +49,7 @@ class Alarm(Stage):
     long_bounds: Floats
     """Each of these three is by outcome."""
     longest_runs: Ints
-    """How many coils running may have run badly, and how many over the off-centre's limit."""
+    """How long each of the two runs may get."""
     runs: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     squares: Floats = field(default_factory=lambda: np.ones((LONG_RUN, 2)))
     """Of the latest bars' outcomes, as shares of the usual."""
@@ -85,7 +88,7 @@ class Alarm(Stage):
     def run(self, stream: Stream) -> None:
         outcomes = self.selection.outcomes.measured(result_columns(stream)).T
         squares, bad = _squares(outcomes, self.usual_rms), _are_bad(self.selection, outcomes)
-        order, known = turns_of(stream)
+        order, known = arrival_order(stream)
         remarks, stopped = [self.remark], np.zeros(len(order))
         for result in order.tolist():
             if np.isfinite(squares[result]).all():
@@ -118,12 +121,14 @@ class Alarm(Stage):
     def _cause_to_stop(self) -> str:
         sudden = self._mean(SHORT_RUN) > self.short_bounds
         lasting = self._mean(LONG_RUN) > self.long_bounds
-        if sudden[OFF_CENTRE] or lasting[OFF_CENTRE] or self.runs[1] > self.longest_runs[1]:
+        unbroken = self.runs > self.longest_runs
+        if sudden[OFF_CENTRE] or lasting[OFF_CENTRE] or unbroken[_OVER_THE_LIMIT]:
             return "withheld:alarm-off-centre"
         return "withheld:alarm-wedge" if sudden[WEDGE] else ""
 
     def _may_go_on(self) -> bool:
-        if self.since_change < self.calm_bars or self.runs[1] >= self.longest_runs[1] / 2:
+        still_off_centre = self.runs[_OVER_THE_LIMIT] >= self.longest_runs[_OVER_THE_LIMIT] / 2
+        if self.since_change < self.calm_bars or still_off_centre:
             return False
         bounds = np.array([self.short_bounds[WEDGE], self.long_bounds[OFF_CENTRE]])
         return bool((self._mean(self.calm_bars) < _CALM_SHARE * bounds).all())
@@ -133,7 +138,7 @@ class Alarm(Stage):
         begun = self.warning == "alarm:wedge" or self._mean(LONG_RUN)[WEDGE] > bound
         if begun and self._mean(_CALM_BARS)[WEDGE] > _CALM_SHARE * bound:
             return "alarm:wedge"
-        return "alarm:none-good" if self.runs[0] > self.longest_runs[0] else ""
+        return "alarm:none-good" if self.runs[_NOT_GOOD] > self.longest_runs[_NOT_GOOD] else ""
 
 
 def _squares(outcomes: Floats, usual_rms: Floats) -> Floats:

@@ -8,8 +8,9 @@ import numpy as np
 from sublance.base.messages import Remark
 from sublance.base.store import stored
 from sublance.engine.levelling.cameras import Camera
+from sublance.engine.levelling.remarks import FAULTS, add_remarks
 from sublance.engine.levelling.repeats import Repeats
-from sublance.engine.levelling.turns import FAULTS, MEMORY, add_remarks, blank_results, side_by_side
+from sublance.engine.levelling.results import MEMORY, blank_results, side_by_side
 from sublance.engine.pipeline import Stage, Stream
 
 _FROZEN_BELOW = 1e-7

@@ -17,8 +17,8 @@ from sublance.engine.intake.curves import (
     START,
 )
 from sublance.engine.levelling.repeats import Repeats, are_dead
-from sublance.engine.levelling.stillness import Stillness
-from sublance.engine.levelling.turns import side_by_side
+from sublance.engine.levelling.results import side_by_side
+from sublance.engine.levelling.stillness import StillnessCusum
 from sublance.engine.rows import Cells
 from sublance.engine.sensor.scaling import Scaling
 from sublance.numerics.runs import run_lengths
@@ -50,7 +50,7 @@ class Camera:
     """For how many bars running that can be chance."""
     quiet: int = 0
     fingerprints: Floats = field(default_factory=empty)
-    stillness: Stillness | None = None
+    stillness: StillnessCusum | None = None
 
     @classmethod
     def unseen(cls, measures: list[str], head: float) -> Self:
@@ -62,7 +62,7 @@ class Camera:
     def of(cls, measures: list[str], head: float, history: Cells) -> Self:
         values = side_by_side(history, measures)
         camera = cls(
-            measures, head, Repeats.of(values, _USUAL_FROM), stillness=Stillness.of(values)
+            measures, head, Repeats.of(values, _USUAL_FROM), stillness=StillnessCusum.of(values)
         )
         if START in history and (starts := history[START][np.isfinite(history[START])]).size:
             usual = np.median(starts)
@@ -101,7 +101,8 @@ class Camera:
 
     def afresh(self) -> Self:
         """A copy that remembers no bar, for bars that need not follow the last."""
-        repeats, stillness = self.repeats.afresh(), self.stillness and self.stillness.afresh()
+        repeats = self.repeats.afresh()
+        stillness = self.stillness.afresh() if self.stillness else None
         return replace(self, repeats=repeats, quiet=0, fingerprints=empty(), stillness=stillness)
 
     def _are_quiet(self, cells: Cells) -> Bools:

@@ -1,6 +1,7 @@
 """Watches the gauges of wedge and off-centre behind the last stand."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -9,14 +10,13 @@ from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.messages import Remark
 from sublance.base.store import stored
 from sublance.engine.intake.good_coils import OutcomeColumns
+from sublance.engine.levelling.remarks import FAULTS, add_remarks
 from sublance.engine.levelling.repeats import Repeats, are_dead
-from sublance.engine.levelling.turns import (
-    FAULTS,
-    add_remarks,
+from sublance.engine.levelling.results import (
+    arrival_order,
     blank_results,
     result_columns,
     side_by_side,
-    turns_of,
 )
 from sublance.engine.pipeline import Stage, Stream
 
@@ -52,10 +52,12 @@ class Gauges(Stage):
 
     def afresh(self) -> Self:
         """A copy that remembers no coil."""
-        return replace(self, repeats=self.repeats.afresh(), blanks=0 * self.blanks, dead=())
+        return replace(
+            self, repeats=self.repeats.afresh(), blanks=np.zeros_like(self.blanks), dead=()
+        )
 
     def run(self, stream: Stream) -> None:
-        names, (order, known) = self.columns.names, turns_of(stream)
+        names, (order, known) = self.columns.names, arrival_order(stream)
         cells, states = result_columns(stream), [self.dead]
         withdrawn = np.asarray(np.isnan(side_by_side(cells, self.used)).all(axis=1))
         blank_results(stream, withdrawn, names)
@@ -63,9 +65,7 @@ class Gauges(Stage):
         for result, logged in zip(order.tolist(), side_by_side(cells, names)[order], strict=True):
             if not withdrawn[result]:
                 dead[result] = self._are_dead(logged)
-                self.dead = tuple(
-                    name for name, out in zip(names, dead[result], strict=True) if out
-                )
+                self.dead = tuple(compress(names, dead[result]))
                 if self.dead:
                     remark = Remark("not-selected:dead-gauge", (self.dead,))
                     stream.declined[stream.results.sample.item(result)] = remark

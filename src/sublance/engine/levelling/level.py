@@ -51,8 +51,8 @@ class Level:
 
     @classmethod
     def unknown(cls, law: LevelLaw, bar: int) -> Self:
-        none = np.zeros(len(law.kept))
-        return cls(law, none, none, law.variance, none, none, none, none > 0, bar, 0)
+        zeros, jumped = np.zeros(len(law.kept)), np.zeros(len(law.kept), bool)
+        return cls(law, zeros, zeros, law.variance, zeros, zeros, zeros, jumped, bar, campaign=0)
 
     @property
     def mean(self) -> Floats:
@@ -88,7 +88,7 @@ class Level:
         lean = np.where(known, _LEAN_KEPT * self.lean + (1 - _LEAN_KEPT) * usual, self.lean)
         # One wild bar must not steer the next, but several on one side show a new level.
         jumped = np.abs(lean) > _JUMP_AT
-        lasting_variance = self.lasting_variance + jumped * surprise**2
+        lasting_variance = self.lasting_variance + np.where(jumped, surprise**2, 0.0)
         surprise = np.where(jumped, surprise, usual * spread)
 
         with_passing = self.passing_variance + self.covariance

@@ -33,7 +33,7 @@ class Repeats:
         return cls.with_chances(_CAUTION * np.array([*map(_chance, history.T)]), usual_from)
 
     def afresh(self) -> Self:
-        return replace(self, last=np.full(len(self.last), np.nan), runs=0 * self.runs)
+        return replace(self, last=np.full_like(self.last, np.nan), runs=np.zeros_like(self.runs))
 
     def after(self, values: Floats) -> Floats:
         """For these next (bars, instruments): the surprise of the run that each value ends."""

@@ -13,24 +13,12 @@ from sublance.base.store import stored
 from sublance.engine.events import Columns
 from sublance.engine.intake.good_coils import OFF_CENTRE, OutcomeColumns
 from sublance.engine.levelling.alarm import STOPPED
-from sublance.engine.levelling.benefit import (
-    Compared,
-    Effect,
-    Evidence,
-    is_followed,
-    is_sound,
-)
+from sublance.engine.levelling.benefit import Compared, Effect, is_followed, is_sound
+from sublance.engine.levelling.evidence import Evidence
 from sublance.engine.levelling.level import Level, LevelLaw
+from sublance.engine.levelling.remarks import DOUBTS, NOTES, add_remarks
+from sublance.engine.levelling.results import MEMORY, arrival_order, result_columns, side_by_side
 from sublance.engine.levelling.roll_changes import ROLL_CHANGE
-from sublance.engine.levelling.turns import (
-    DOUBTS,
-    MEMORY,
-    NOTES,
-    add_remarks,
-    result_columns,
-    side_by_side,
-    turns_of,
-)
 from sublance.engine.pipeline import Stage, Stream
 
 JUMP = Remark("ok:jump")
@@ -134,12 +122,12 @@ class Steering(Stage):
         # A product of matrices could round a bar's sums by how many other bars there are.
         expected, moves = (terms * rule.expected).sum(axis=1), (terms * rule.by_terms).sum(axis=1)
         changes = stream.cells[ROLL_CHANGE]
-        campaign = self.bars.campaign[-1:].sum() + np.cumsum(changes)
+        campaign = (self.bars.campaign[-1] if before else 0) + np.cumsum(changes)
         presets, held = np.full((2, *moves.shape), np.nan)
         bars = self.bars.then(SteeredBars(expected, held, campaign))
         beyond = _BEYOND * (rule.highest - rule.lowest)
 
-        cells, (order, known) = result_columns(stream), turns_of(stream)
+        cells, (order, known) = result_columns(stream), arrival_order(stream)
         outcomes, stopped = self.columns.measured(cells).T, cells[STOPPED] > 0
         used = side_by_side(cells, [*self.used.values()]) * self.to_mm
         doubts, notes = list[Remark | None](), list[Remark | None]()
@@ -155,8 +143,7 @@ class Steering(Stage):
                 held[row] = presets[row].clip(self.lowest - beyond, self.highest + beyond)
                 bars.presets[before + row] = held[row].clip(*rule.limits)
                 doubts.append(self._doubt(level))
-                jump, self.jump_to_tell = JUMP if self.jump_to_tell else None, False
-                notes.append(Remark("ok:roll-change") if changes[row] else jump)
+                notes.append(self._note(changes.item(row)))
 
         self.bars = bars[-MEMORY:]
         add_remarks(stream, DOUBTS, doubts)
@@ -182,6 +169,13 @@ class Steering(Stage):
             self.jump_to_tell |= self.level.jumped.item(0)
         if np.isfinite(outcomes).all():
             self.evidence.add(Compared(outcomes[None], moves[None], followed[None]))
+
+    def _note(self, on_new_rolls: bool) -> Remark | None:
+        """A jump of the level is told of once, and a roll change would explain it."""
+        jumped, self.jump_to_tell = self.jump_to_tell, False
+        if on_new_rolls:
+            return Remark("ok:roll-change")
+        return JUMP if jumped else None
 
     def _doubt(self, level: Level) -> Remark | None:
         """The crews trim from bar to bar, so they do better once the level is too little known."""

@@ -17,7 +17,7 @@ _LEAST_BOUND, _MOST_BOUND, _HEADROOM = 13.0, 26.0, 1.25
 
 
 @stored("levelling-stillness")
-class Stillness:
+class StillnessCusum:
     """Page's cumulative sum, for each measure, of the log odds that it has all but stopped."""
 
     usual_step: Floats
@@ -36,7 +36,9 @@ class Stillness:
         return replace(trial, bound=bound).afresh()
 
     def afresh(self) -> Self:
-        return replace(self, last=np.full(len(self.last), np.nan), evidence=0 * self.evidence)
+        return replace(
+            self, last=np.full_like(self.last, np.nan), evidence=np.zeros_like(self.evidence)
+        )
 
     def after(self, values: Floats) -> Bools:
         """For these next (bars, measures), which stand still."""

@@ -20,7 +20,6 @@ class LeanWarning(Output):
         return []
 
     def applied(self, answer: Estimates, estimates: list[Estimates], cells: Cells) -> Estimates:
-        warning = (answer.outputs["margin"] < self.margin) & ~(
-            cells["effect"] | cells["dead_voltage"]
-        )
+        silent = cells["effect"] | cells["dead_voltage"]
+        warning = (answer.outputs["margin"] < self.margin) & ~silent
         return replace(answer, outputs=answer.outputs | {"warning": warning})

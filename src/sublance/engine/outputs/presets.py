@@ -1,6 +1,7 @@
 """Levelling presets that a mill may apply: in whole steps, within its limits, or withheld."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ from sublance.base.arrays import Bools, Floats, Objects, Texts
 from sublance.base.messages import Remark, status_of
 from sublance.base.store import stored
 from sublance.engine.events import Estimates
+from sublance.engine.levelling.remarks import ALARMS, DOUBTS, FAULTS, NOTES, remarks_in
 from sublance.engine.levelling.steering import steered, wanted
-from sublance.engine.levelling.turns import ALARMS, DOUBTS, FAULTS, NOTES, remarks_in
 from sublance.engine.outputs.applicability import ApplicabilityDomain
 from sublance.engine.pipeline import Output
 from sublance.engine.rows import Cells
@@ -60,7 +61,7 @@ class Allowed(NamedTuple):
 
 
 @stored("preset-stand", fixed=True)
-class Stand:
+class PresetStand:
     name: str
     to_mm: float
     """One of the mill's own units of this stand's preset, in mm."""
@@ -77,9 +78,13 @@ class Stand:
         found: list[Remark | None] = [None] * count
         for bar in np.flatnonzero(missing.any(axis=1) | outside.any(axis=1) | unlike):
             if missing[bar].any():
-                found[bar] = Remark("withheld:missing", (_chosen(self.inputs, missing[bar]),))
+                found[bar] = Remark(
+                    "withheld:missing", (tuple(compress(self.inputs, missing[bar])),)
+                )
             elif outside[bar].any():
-                found[bar] = Remark("withheld:out-of-range", (_chosen(variables, outside[bar]),))
+                found[bar] = Remark(
+                    "withheld:out-of-range", (tuple(compress(variables, outside[bar])),)
+                )
             else:
                 found[bar] = Remark("withheld:unlike")
         return found
@@ -110,7 +115,7 @@ class Stand:
 class Presets(Output):
     """Each stand's preset as named outputs. The answer itself is the first stand's."""
 
-    stands: list[Stand]
+    stands: list[PresetStand]
     """One for each estimator, in rolling order."""
     actuator: Actuator
     steers: bool = False
@@ -129,7 +134,7 @@ class Presets(Output):
         withheld, limited = remarks.astype(bool), np.zeros(count, bool)
         allowed, outputs = list[Allowed](), dict[str, NDArray[Any]]()
         alarms = remarks_in(cells, ALARMS, count)
-        warned = alarms.astype(bool) & (not self.in_shadow)
+        warned = np.zeros(count, bool) if self.in_shadow else alarms.astype(bool)
         for stand, found in zip(self.stands, estimates, strict=True):
             held = found.estimate.clip(stand.domain.lowest, stand.domain.highest)
             if self.steers:
@@ -163,8 +168,10 @@ class Presets(Output):
         for bar in range(count):
             if status_of(alarms[bar]) == "withheld":
                 found[bar] = (*alarms[bar], *found[bar])
-            elif own := found[bar] or (doubts[bar] if self.steers else ()):
-                found[bar] = (*own, *alarms[bar])
+            elif found[bar]:
+                found[bar] = (*found[bar], *alarms[bar])
+            elif self.steers and doubts[bar]:
+                found[bar] = (*doubts[bar], *alarms[bar])
         return found
 
 
@@ -178,7 +185,3 @@ class UnknownLimits(Output):
 
     def applied(self, answer: Estimates, estimates: list[Estimates], cells: Cells) -> Estimates:
         return Estimates.none(len(answer), (Remark("withheld:no-limits"),))
-
-
-def _chosen(names: list[str], which: Bools) -> tuple[str, ...]:
-    return tuple(name for name, chosen in zip(names, which, strict=True) if chosen)

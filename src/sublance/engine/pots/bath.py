@@ -11,17 +11,16 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
-from sublance.engine.pots.beliefs import BLOCKED, CLEAR, Beliefs, misfit
-from sublance.engine.pots.noise import Noise
+from sublance.engine.pots.noise import ResistanceNoise
 from sublance.engine.pots.states import (
     ALUMINA,
+    CRITICAL,
     DEVIATION,
     DOSE,
     DRIFT,
-    EDGE,
     FEEDER_FAULT,
     LEVEL,
-    LIGHTNESS,
+    MASS_ERROR,
     OWN,
     RICH_SLOPE,
     RICHEST_ANALYSIS,
@@ -39,6 +38,7 @@ from sublance.engine.pots.states import (
     WAVE,
     BathConstants,
 )
+from sublance.engine.pots.two_filters import BLOCKED, CLEAR, TwoFilters, misfit
 from sublance.engine.pots.upsets import Upset
 
 _BLOCKAGES_A_DAY, _BLOCKED_HOURS = 0.3, 3.0
@@ -52,7 +52,7 @@ _CYCLE_DEVIATION = 0.4
 """The points by which the feed cycle swings about that mean."""
 _FED_STATES, _SETTLED_HOURS = [ALUMINA, SLUDGE, DOSE], 12.0
 """What a wrong feed spoils, and a time that is long beside that of finding it out."""
-_BRINK = 0.15
+_LEAST_MARGIN = 0.15
 """A pot that has no anode effect is hardly ever nearer to one than this."""
 _FLAT_MARGIN = 2.2
 """Beyond this the curve is too flat to show where a pot is."""
@@ -64,7 +64,7 @@ _TRUST = 0.65
 """The power to which a resistance's likelihood counts, since the model is not quite right."""
 
 
-class Outlook(NamedTuple):
+class BathEstimate(NamedTuple):
     """What the filter makes of each pot, or of each row."""
 
     alumina: Floats
@@ -78,7 +78,7 @@ class Outlook(NamedTuple):
 
 
 @stored("baths")
-class Baths(Beliefs):
+class Baths(TwoFilters):
     floating: Floats
     """(2, pots): the points that would still be undissolved, were all feed loose, or all lumps."""
     mean_alumina: Floats
@@ -102,7 +102,7 @@ class Baths(Beliefs):
         size, count = len(OWN) + slots, len(pots)
         state, covariance = np.zeros((size, 2, count)), np.zeros((size, size, 2, count))
         state[TRAITS] = traits[:, None, None]
-        state[ALUMINA], state[SLUDGE] = state[EDGE] + USUAL_MARGIN, line.usual_sludge
+        state[ALUMINA], state[SLUDGE] = state[CRITICAL] + USUAL_MARGIN, line.usual_sludge
         covariance[OWN, OWN] = DEVIATION**2
         return cls(
             pots,
@@ -123,13 +123,13 @@ class Baths(Beliefs):
     def alumina(self) -> Floats:
         return self.mean(self.state[ALUMINA])
 
-    def outlook(self) -> Outlook:
+    def estimate(self) -> BathEstimate:
         x, P = self.state, self.covariance
-        margin = x[ALUMINA] - x[EDGE]
-        margin_variance = P[ALUMINA, ALUMINA] - 2 * P[ALUMINA, EDGE] + P[EDGE, EDGE]
+        margin = x[ALUMINA] - x[CRITICAL]
+        margin_variance = P[ALUMINA, ALUMINA] - 2 * P[ALUMINA, CRITICAL] + P[CRITICAL, CRITICAL]
         # Without the feed, the estimate leans on a mean that may itself be wrong.
         guessed = _CYCLE_DEVIATION**2 / 2 * self.unseen / (self.unseen + 1)
-        return Outlook(
+        return BathEstimate(
             alumina=self.alumina(),
             variance=self.variance(x[ALUMINA], P[ALUMINA, ALUMINA]) + guessed,
             mean_alumina=self.mean_alumina,
@@ -152,17 +152,19 @@ class Baths(Beliefs):
         dissolved, returning = loose + x[SLOW_SHARE] * lag, hungry_hours / SLUDGE_HOURS
         returned = returning * x[SLUDGE]
         net = dissolved * (1 - SINKING_SHARE + x[DOSE] + x[FEEDER_FAULT]) + returned - used
-        scale, held = 1 + x[LIGHTNESS], x[SLUDGE] * hours / (SLUDGE_HOURS * room)
+        scale, held = 1 + x[MASS_ERROR], x[SLUDGE] * hours / (SLUDGE_HOURS * room)
 
         for rows in (P, P.swapaxes(0, 1)):  # F P F', with F nearly the identity
             from_sludge = returning * rows[SLUDGE] - held * rows[ALUMINA]
             from_feed = dissolved * (rows[DOSE] + rows[FEEDER_FAULT]) + lag * rows[SLOW_SHARE]
-            rows[ALUMINA] += scale * (from_feed + from_sludge) + net * rows[LIGHTNESS]
+            rows[ALUMINA] += scale * (from_feed + from_sludge) + net * rows[MASS_ERROR]
             rows[SLUDGE] -= from_sludge
         x[ALUMINA] += scale * net
         x[SLUDGE] += SINKING_SHARE * dissolved - returned
 
-    def wander(self, elapsed: Floats, noise: Noise, upset: Upset, loudness: Floats) -> None:
+    def wander(
+        self, elapsed: Floats, noise: ResistanceNoise, upset: Upset, loudness: Floats
+    ) -> None:
         """What changes by itself, or by work on the pot."""
         x, P, hours = self.state, self.covariance, np.minimum(elapsed, _DRIFT_HOURS)
         drift_left, wave_left = np.exp(elapsed / -_DRIFT_HOURS), np.exp(elapsed / -_WAVE_HOURS)
@@ -183,7 +185,7 @@ class Baths(Beliefs):
             # A new anode drifts as it warms up.
             P[DRIFT, DRIFT] += 0.2**2 * upset.heavy + (0.8 * upset.crust) ** 2
 
-    def go_unseen(self, without_feed: Floats, without_resistance: Floats) -> None:
+    def coast(self, without_feed: Floats, without_resistance: Floats) -> None:
         """For these hours the log does not show the pot, which still cycles about its mean.
 
         Without the feed, its place in that cycle is lost within the hour, though not in the first
@@ -191,14 +193,14 @@ class Baths(Beliefs):
         Without the resistance, the mass balance holds for some hours.
         """
         before = self.unseen.copy()
-        self.unseen[:] = (without_feed > 0) * (before + without_feed)
+        self.unseen[:] = np.where(without_feed > 0, before + without_feed, 0.0)
         if not (without_feed.any() or without_resistance.any()):
             return
         lost = self.unseen**2 / (self.unseen + 0.5) - before**2 / (before + 0.5)
         kept = np.exp(np.maximum(lost, 0) / -0.7)
         x, P = self.state, self.covariance
-        spoiled = self.mean_alumina, x[SLUDGE], x[DOSE]
-        for values, settled in zip(spoiled, self.settled, strict=True):
+        fed_states = self.mean_alumina, x[SLUDGE], x[DOSE]
+        for values, settled in zip(fed_states, self.settled, strict=True):
             values += (1 - kept) * (settled - values)
         kept *= np.exp(without_resistance / -6)
         x[ALUMINA] += (1 - kept) * (self.mean_alumina - x[ALUMINA])
@@ -206,30 +208,32 @@ class Baths(Beliefs):
         P[:, ALUMINA] *= kept
         P[ALUMINA, ALUMINA] += (1 - kept**2) * np.maximum(self.roaming, _CYCLE_DEVIATION**2)
 
-    def expect_control(self, hours: Floats) -> None:
+    def apply_priors(self, hours: Floats) -> None:
         """Three things that are known without any instrument count as one rough reading.
 
-        A pot with no anode effect is above its edge. A pot is near the usual margin until its dose
-        is learned, or a wrong dose would carry it out to the flat of the curve. And a pot that the
-        lab found rich tends to stay so, where the resistance cannot say.
+        A pot with no anode effect is above its critical concentration. A pot is near the usual
+        margin until its dose is learned, or a wrong dose would carry it out to the flat of the
+        curve. And a pot that the lab found rich tends to stay so, where the resistance cannot say.
         """
-        margin = self.state[ALUMINA] - self.state[EDGE]
-        brink, young = (margin < _BRINK) / 0.03**2, np.exp(self.age / -6)
-        young *= young > 1e-3
-        rich = (self.last_believed > _FOUND_RICH) / 3.0**2
+        margin = self.state[ALUMINA] - self.state[CRITICAL]
+        # Each is the precision that an hour of that knowledge has, or 0 where it does not apply.
+        brink = np.where(margin < _LEAST_MARGIN, 1 / 0.03**2, 0.0)
+        young = np.exp(self.age / -6)
+        young[young <= 1e-3] = 0
+        rich = np.where(self.last_believed > _FOUND_RICH, 1 / 3.0**2, 0.0)
         weight = hours * (brink + young + rich)
         if weight.any():
-            found = self.last_believed - self.state[EDGE]
-            pull = hours * (brink * _BRINK + young * USUAL_MARGIN + rich * found)
+            found = self.last_believed - self.state[CRITICAL]
+            pull = hours * (brink * _LEAST_MARGIN + young * USUAL_MARGIN + rich * found)
             cross_covariance, variance = self._with_margin()
             innovation = pull / np.maximum(weight, 1e-12) - margin
             self.correct(cross_covariance, weight / (weight * variance + 1), innovation)
 
     def see_anode_effects(self, onset: Bools) -> None:
-        """One shows where the pot is on the curve."""
+        """An anode effect shows that the pot's margin is all but used up."""
         cross_covariance, variance = self._with_margin()
         variance += 0.08**2
-        innovation = 0.05 - (self.state[ALUMINA] - self.state[EDGE])
+        innovation = 0.05 - (self.state[ALUMINA] - self.state[CRITICAL])
         self.correct(cross_covariance, onset / variance, innovation)
         self.weigh(np.where(onset, np.minimum(misfit(innovation, variance), 40), 0.0))
 
@@ -247,11 +251,11 @@ class Baths(Beliefs):
         Gives the surprise in standard deviations, and whether the reading could correct the pot.
         """
         x, P, seen = self.state, self.covariance, np.isfinite(resistance)
-        rise, slope = np.exp(x[STEEPNESS]) * np.array(line.lean_arm(x[ALUMINA] - x[EDGE]))
+        rise, slope = np.exp(x[STEEPNESS]) * np.array(line.lean_arm(x[ALUMINA] - x[CRITICAL]))
         richness, whole_slope = x[ALUMINA] - USUAL_ALUMINA, slope + x[RICH_SLOPE]
 
         def sensed(rows: Floats) -> Floats:
-            lean = whole_slope * rows[ALUMINA] - slope * rows[EDGE] + rise * rows[STEEPNESS]
+            lean = whole_slope * rows[ALUMINA] - slope * rows[CRITICAL] + rise * rows[STEEPNESS]
             return np.asarray(lean + richness * rows[RICH_SLOPE] + rows[LEVEL] + rows[WAVE])
 
         expected = rise + richness * x[RICH_SLOPE] + x[LEVEL] + x[WAVE]
@@ -274,7 +278,7 @@ class Baths(Beliefs):
         self.keep_in_bounds()
         return np.minimum(np.maximum(self.mean(surprise), -3), 3), usable
 
-    def call_back(self, line: BathConstants, noise: Noise) -> None:
+    def restart_lost_pots(self, line: BathConstants, noise: ResistanceNoise) -> None:
         """Start afresh where a pot seems rich, yet its resistance follows the feed as a lean one's.
 
         The filter cannot find that out by itself: on the flat of the curve, nothing moves it.
@@ -283,9 +287,9 @@ class Baths(Beliefs):
         if not (lean := noise.shows_lean_arm()).any():
             return
         least = np.minimum(x[ALUMINA, CLEAR], self.mean_alumina)
-        lost = np.flatnonzero(lean & (least - x[EDGE, CLEAR] > _FLAT_MARGIN))
+        lost = np.flatnonzero(lean & (least - x[CRITICAL, CLEAR] > _FLAT_MARGIN))
         for pot in lost.tolist():
-            usual = x[EDGE, CLEAR, pot] + USUAL_MARGIN
+            usual = x[CRITICAL, CLEAR, pot] + USUAL_MARGIN
             dose = line.consumption / max(line.consumption + noise.surplus[pot], 0.1) - 1
             for name, value, deviation in ((ALUMINA, usual, 0.5), (DOSE, dose, 0.05)):
                 P[name, :, :, pot] = P[:, name, :, pot] = 0
@@ -303,23 +307,26 @@ class Baths(Beliefs):
         """For a single pot. Gives whether the analysis is believed.
 
         Where the resistance showed the pot's place, one wild analysis is a slip and is passed over,
-        and a second in a row moves its edge. On the flat of the curve the lab knows better at once.
+        and a second in a row moves its critical concentration. On the flat of the curve the lab
+        knows better at once.
         """
         x, P, copy = self.state, self.covariance, len(OWN) + slot
         innovation, error = alumina - x[copy], line.analysis_error**2 + _MOMENT_DEVIATION**2
         excess = np.maximum((innovation / _WILD_DEVIATIONS) ** 2 - P[copy, copy] - error, 0)
-        margin = x[copy] - x[EDGE]
-        variance = self.variance(margin, P[copy, copy] - 2 * P[copy, EDGE] + P[EDGE, EDGE])
+        margin = x[copy] - x[CRITICAL]
+        variance = self.variance(
+            margin, P[copy, copy] - 2 * P[copy, CRITICAL] + P[CRITICAL, CRITICAL]
+        )
         in_sight = (self.mean(margin) + 2 * np.sqrt(variance)).item() < _FLAT_MARGIN
         wild = bool(excess.all()) and (in_sight or alumina > RICHEST_ANALYSIS)
         self.doubted[:] = passed_over = wild and not self.doubted.item()
         if passed_over:
             return False
         # The samples that are still in the lab are as wrong as this one.
-        wrong = np.zeros((len(x), 1, 1))
+        wrong = np.zeros((len(x), 1, 1))  # The direction in which the filter is made less sure.
         wrong[ALUMINA] = wrong[len(OWN) :] = 1
         if wild:
-            wrong[EDGE], excess = 1, innovation**2
+            wrong[CRITICAL], excess = 1, innovation**2
         else:
             wrong[DOSE], wrong[SLUDGE] = 0.01, 0.3
         P += wrong[:, None] * wrong * excess
@@ -357,8 +364,10 @@ class Baths(Beliefs):
 
     def _with_margin(self) -> tuple[Floats, Floats]:
         """Each state's covariance with the margin, and the margin's variance."""
-        cross_covariance = self.covariance[ALUMINA] - self.covariance[EDGE]
-        return cross_covariance, np.maximum(cross_covariance[ALUMINA] - cross_covariance[EDGE], 0)
+        cross_covariance = self.covariance[ALUMINA] - self.covariance[CRITICAL]
+        return cross_covariance, np.maximum(
+            cross_covariance[ALUMINA] - cross_covariance[CRITICAL], 0
+        )
 
 
 def _usually_floating(line: BathConstants) -> Floats:

@@ -14,7 +14,7 @@ _SURGE_HOURS = 25 / 60
 
 
 @stored("pot-climb")
-class Climb(PerPot):
+class ResistanceClimb(PerPot):
     resistance: Floats
     """The last that a change can be counted from, in volts for each kA."""
     heights: Floats

@@ -12,7 +12,7 @@ from sublance.base.messages import Remark
 from sublance.base.store import stored
 from sublance.engine.events import Estimates, Issued
 from sublance.engine.pipeline import Estimator, Stream
-from sublance.engine.pots.bath import Outlook
+from sublance.engine.pots.bath import BathEstimate
 from sublance.engine.pots.in_lab import InLab
 from sublance.engine.pots.line import POOLING_HOURS, Line, in_rounds
 from sublance.engine.pots.log import Balance
@@ -115,22 +115,22 @@ class PotFilter(Estimator):
             rows = stream.group[start:stop], Balance._make(term[start:stop] for term in balance)
             stretch = _Stretch(stream.first + start, *rows, own, due[own] - start, clock[due[own]])
             found.append(self._filter(stretch, declined))
-        *outlooks, warning, last_alumina, last_time, analyses = np.concatenate(found, axis=1)
-        outlook = Outlook(*outlooks)
+        *estimates, warning, last_alumina, last_time, analyses = np.concatenate(found, axis=1)
+        bath = BathEstimate(*estimates)
 
         sound = np.isfinite(balance.fed + balance.resistance) & (analyses >= _SETTLING_ANALYSES)
         unsettled = _UNSETTLED_DEVIATION * np.exp(balance.since_effect / -UNSETTLED_HOURS)
-        variance = outlook.variance + unsettled**2
-        half_band = self._half_band(stream, outlook._replace(variance=variance), sound, known, due)
+        variance = bath.variance + unsettled**2
+        half_band = self._half_band(stream, bath._replace(variance=variance), sound, known, due)
         if len(known):
             self.in_lab = self.in_lab[due > len(stream)]
         self.clock = clock.item(-1)
 
-        low, high = np.maximum(outlook.alumina - half_band, 0), outlook.alumina + half_band
+        low, high = np.maximum(bath.alumina - half_band, 0), bath.alumina + half_band
         remarks = remarks_on(balance, stream.time - last_time)
-        rich = is_rich(outlook, self.line.constants.richest)
-        outputs = {"margin": outlook.margin, "warning": warning > 0, "rich": rich}
-        own_rows = Estimates(outlook.alumina, low, high, last_alumina, remarks, outputs)
+        rich = is_rich(bath, self.line.constants.richest)
+        outputs = {"margin": bath.margin, "warning": warning > 0, "rich": rich}
+        own_rows = Estimates(bath.alumina, low, high, last_alumina, remarks, outputs)
         return Issued(own_rows, None, declined)
 
     def _send_to_lab(self, stream: Stream, clock: Floats) -> dict[int, Remark]:
@@ -145,7 +145,7 @@ class PotFilter(Estimator):
     def _filter(self, stretch: _Stretch, declined: dict[int, Remark]) -> Floats:
         """Step each pot through its rows, its samples and the analyses that become known.
 
-        Gives each row's outlook, warning and last analysis. Wild analyses are added to `declined`.
+        Gives each row's estimate, warning and last analysis. Wild analyses are added to `declined`.
         """
         line, in_lab = self.line, self.in_lab
         rounds = Rounds(stretch.group, idle=in_lab.pot[stretch.known])
@@ -163,7 +163,7 @@ class PotFilter(Estimator):
                 last.alumina[place], last.time[place] = alumina, known_at[entry]
                 last.count[place] += 1
 
-        outlooks = np.empty((len(Outlook._fields), len(stretch.group)))
+        estimates = np.empty((len(BathEstimate._fields), len(stretch.group)))
         lasts = np.empty((3, len(stretch.group)))
         steps = zip(rounds.rows, in_rounds(rounds, working), rounds.over(last), strict=True)
         for number, (rows, pots, own) in enumerate(steps):
@@ -171,7 +171,7 @@ class PotFilter(Estimator):
             line.step(pots, stretch.balance, rows)
             for entry, place in calendar.samples.get(number, []):
                 pots.baths.view(place, place + 1).take_sample(in_lab.slot.item(entry))
-            outlooks[:, rows] = pots.baths.outlook()
+            estimates[:, rows] = pots.baths.estimate()
             lasts[:, rows] = own.alumina, own.time, own.count
         for after_the_last_round in calendar.analyses.values():
             see_analyses(after_the_last_round)
@@ -179,22 +179,22 @@ class PotFilter(Estimator):
         line.put_back(working)
         if len(stretch.known):
             self.last = self.last.updated(last)
-        warning = line.warn(rounds, stretch.balance, Outlook(*outlooks))
-        return np.concatenate([outlooks, warning[None], lasts])
+        warning = line.warn(rounds, stretch.balance, BathEstimate(*estimates))
+        return np.concatenate([estimates, warning[None], lasts])
 
     def _half_band(
-        self, stream: Stream, outlook: Outlook, sound: Bools, known: Ints, due: Ints
+        self, stream: Stream, bath: BathEstimate, sound: Bools, known: Ints, due: Ints
     ) -> Floats:
         """For each row, by the errors that the line's analyses had shown on `sound` rows.
 
         A pot's first variances are guesses on the safe side, and would narrow every band.
         """
         in_lab = self.in_lab
-        deviation = np.sqrt(outlook.variance + self.line.constants.analysis_error**2)
+        deviation = np.sqrt(bath.variance + self.line.constants.analysis_error**2)
         rows = in_lab.sample[in_lab.sample.searchsorted(stream.first) :] - stream.first
         if len(rows):
             older = len(in_lab) - len(rows)
-            scores = np.abs(in_lab.alumina[older:] - outlook.alumina[rows]) / deviation[rows]
+            scores = np.abs(in_lab.alumina[older:] - bath.alumina[rows]) / deviation[rows]
             in_lab.score = np.append(in_lab.score[:older], np.where(sound[rows], scores, np.nan))
         known_by_then = due[known].searchsorted(np.arange(len(stream)), "right")
         return np.asarray(self.band.learn(in_lab.score[known])[known_by_then] * deviation)
@@ -206,9 +206,8 @@ def _calendar(in_lab: InLab, stretch: _Stretch, rounds: Rounds) -> _Calendar:
         pot = in_lab.pot[entry]
         rows_before = np.count_nonzero(stretch.group[:due] == pot)
         calendar.analyses[int(rows_before)].append((entry, int((rounds.pots == pot).argmax())))
-    for entry in range(
-        *in_lab.sample.searchsorted([stretch.first, stretch.first + len(stretch.group)])
-    ):
+    rows = [stretch.first, stretch.first + len(stretch.group)]
+    for entry in range(*in_lab.sample.searchsorted(rows)):
         row = in_lab.sample.item(entry) - stretch.first
         calendar.samples[rounds.round_of.item(row)].append((entry, rounds.place_of.item(row)))
     return calendar

@@ -9,7 +9,7 @@ from sublance.base.messages import Remark
 from sublance.base.store import stored
 from sublance.engine.events import Columns
 from sublance.engine.pipeline import Stream
-from sublance.engine.pots.log import POSSIBLE
+from sublance.engine.pots.columns import POSSIBLE
 
 NO_SLOT = -1
 

@@ -33,6 +33,9 @@ _SIGNS = [
 ]
 _VOLTAGE, _FLICKER, _CURRENT, _NO_FEED, _HIGH_FEED, _LOW_FEED, _IDLE, _BUSY, _UNBALANCED = range(9)
 _FEEDS = slice(_NO_FEED, _IDLE)
+_VOLTS, _AMPS, _FED = range(3)
+"""The order of a row's readings."""
+_SIGNAL_OF_SIGN = [_VOLTS, _VOLTS, _AMPS, _FED, _FED, _FED]
 _LEAST, _MOST = np.array(_SIGNS).T[:, :, None]
 _FEWEST_ROWS = 3.25
 _SPELLS_KEPT, _MEMORY_HOURS = 3, 240.0
@@ -47,7 +50,7 @@ _OFF_BALANCE, _BALANCE_HOURS = (1.3, 1.65), 1.5
 """The factors between feed and consumption, over about so long, that end and begin that sign."""
 
 
-class Verdict(NamedTuple):
+class InstrumentFaults(NamedTuple):
     """For each pot or row. What has stood still for longer than usual is doubted, and not used.
 
     That may yet be chance, so only twice as long is called dead.
@@ -107,39 +110,40 @@ class Instruments(PerPot):
 
     def see(
         self, readings: Floats, feed_share: Floats, work: Ints, effect: Bools, hours: Floats
-    ) -> Verdict:
+    ) -> InstrumentFaults:
         """`readings` are as `last`. A blank one neither ends a spell nor adds to it."""
         step = np.abs(readings - self.last)
         np.copyto(self.last, readings, where=np.isfinite(readings))
         # A counter's differences repeat only to within their rounding.
         same, known = step <= 1e-9 * readings, np.isfinite(step)
-        repeats, overfed = same[2] & (feed_share > 0), feed_share > _OVERFEED
+        repeats, overfed = same[_FED] & (feed_share > 0), feed_share > _OVERFEED
         lasting = self.lasting_work & work
-        self.lasting_work[:] = np.where(lasting, lasting, work)
+        self.lasting_work[:] = np.where(lasting > 0, lasting, work)
         shown = np.array(
             [
-                *(same[0], self._flickers(readings[0]), same[1]),
-                *(readings[2] == 0, repeats & overfed, repeats & ~overfed),
+                *(same[_VOLTS], self._flickers(readings[_VOLTS]), same[_AMPS]),
+                *(readings[_FED] == 0, repeats & overfed, repeats & ~overfed),
                 *(work == 0, lasting > 0, self._is_unbalanced(feed_share, effect, hours)),
             ]
         )
         absent = ~shown
-        absent[:_IDLE] &= known[[0, 0, 1, 2, 2, 2]]
+        absent[:_IDLE] &= known[_SIGNAL_OF_SIGN]
         overdue = self._timed(shown, absent, hours)
 
         voltage = np.maximum(overdue[_VOLTAGE], overdue[_FLICKER])
-        shaking = self._shakes(np.where(known[0], step[0], self.recent_step), hours)
+        shaking = self._shakes(np.where(known[_VOLTS], step[_VOLTS], self.recent_step), hours)
         # Anode effects and beam moves are not what the voltage usually does.
-        stirred = np.fmin(step[0], 4 * self.voltage_step + 0.005)
-        self.voltage_step += 0.01 * (known[0] & (voltage <= 1)) * (stirred - self.voltage_step)
+        usual_step = np.fmin(step[_VOLTS], 4 * self.voltage_step + 0.005)
+        rate = np.where(known[_VOLTS] & (voltage <= 1), 0.01, 0.0)
+        self.voltage_step += rate * (usual_step - self.voltage_step)
         # What has stood for as long as a frozen voltage has most likely frozen with it.
         with_voltage = self.spell[_FEEDS].max(axis=0) >= self.spell[_VOLTAGE]
         feed = np.maximum(overdue[_FEEDS].max(axis=0), with_voltage * overdue[_VOLTAGE])
         unbalanced, busy = overdue[_UNBALANCED] > 1, overdue[_BUSY] > 1
-        return Verdict(
+        return InstrumentFaults(
             doubted_voltage=(voltage > 1) | shaking,
             doubted_feed=(feed > 1) | unbalanced,
-            stuck_work=busy * lasting,
+            stuck_work=np.where(busy, lasting, 0),
             dead_voltage=voltage > 2,
             dead_current=overdue[_CURRENT] > 2,
             dead_feed=feed > 2,
@@ -163,7 +167,7 @@ class Instruments(PerPot):
     def _is_unbalanced(self, feed_share: Floats, effect: Bools, hours: Floats) -> Bools:
         """A pot with anode effects is fed hard for a reason, and no feed is a sign of its own."""
         counted = np.where(feed_share >= 0, np.minimum(feed_share, 6), self.feed_share)
-        hours = hours * (self.spell[_NO_FEED] < _LEAST[_NO_FEED])
+        hours = np.where(self.spell[_NO_FEED] < _LEAST[_NO_FEED], hours, 0.0)
         self.feed_share += (counted - self.feed_share) * hours / (_BALANCE_HOURS + hours)
         self.feed_share[effect & (self.feed_share > 1)] = 1
         # Once out, it must come well back, or each underfeed would clear a doubled counter.
@@ -174,10 +178,10 @@ class Instruments(PerPot):
         """Each sign's present spell, over its usual one."""
         usual = self.longest[-1] + _FIRST_HOURS / (self.changes**2 + 1e-9)
         usual = np.maximum(np.minimum(np.maximum(usual, _LEAST), _MOST), _FEWEST_ROWS * hours)
-        ended = absent * np.minimum(self.spell, 2 * usual)
+        ended = np.where(absent, np.minimum(self.spell, 2 * usual), 0.0)
         self.longest *= np.exp(hours / -_MEMORY_HOURS)
         if (ended > self.longest[-1]).any():
             self.longest[:] = np.sort([*self.longest, ended], axis=0)[:0:-1]
-        self.spell[:] = ~absent * (self.spell + shown * hours)
+        self.spell[:] = np.where(absent, 0.0, self.spell + shown * hours)
         self.changes += absent
         return np.asarray(self.spell / usual)

@@ -12,13 +12,14 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
-from sublance.engine.pots.bath import Baths, Outlook
-from sublance.engine.pots.log import QUENCH_HOURS, Balance
-from sublance.engine.pots.noise import Noise
+from sublance.engine.pots.bath import BathEstimate, Baths
+from sublance.engine.pots.log import Balance
+from sublance.engine.pots.log_memory import QUENCH_HOURS
+from sublance.engine.pots.noise import ResistanceNoise
 from sublance.engine.pots.per_pot import NO_POTS, Rounds
 from sublance.engine.pots.states import BathConstants
 from sublance.engine.pots.upsets import Upsets
-from sublance.engine.pots.warning import FIRST_THRESHOLD, Trials, danger
+from sublance.engine.pots.warning import FIRST_THRESHOLD, AlarmTally, danger
 from sublance.engine.pots.work import KINDS
 
 POOLING_HOURS = 2.0
@@ -32,7 +33,7 @@ class Round(NamedTuple):
     """The pots of one round, or of all."""
 
     baths: Baths
-    noise: Noise
+    noise: ResistanceNoise
     upsets: Upsets
 
 
@@ -45,9 +46,9 @@ class Line:
     traits: Floats
     """The typical pot's, which a new one starts from."""
     baths: Baths
-    noise: Noise = field(default_factory=lambda: Noise.new(NO_POTS))
+    noise: ResistanceNoise = field(default_factory=lambda: ResistanceNoise.new(NO_POTS))
     upsets: Upsets = field(default_factory=lambda: Upsets.new(NO_POTS))
-    trials: Trials = field(default_factory=lambda: Trials.new(NO_POTS))
+    trials: AlarmTally = field(default_factory=lambda: AlarmTally.new(NO_POTS))
     crusts: Floats = field(default_factory=lambda: np.zeros(KINDS))
     """The points that each kind of work drops into the bath."""
     stays_blocked: float = 0.7
@@ -66,7 +67,7 @@ class Line:
         self.baths = self.baths.with_slots(slots).with_pots(
             pots, lambda new: Baths.new(new, slots, self.constants, self.traits)
         )
-        self.noise = self.noise.with_pots(pots, Noise.new)
+        self.noise = self.noise.with_pots(pots, ResistanceNoise.new)
         self.upsets = self.upsets.with_pots(pots, Upsets.new)
         return Round(self.baths.taken(pots), self.noise.taken(pots), self.upsets.taken(pots))
 
@@ -86,8 +87,8 @@ class Line:
 
         baths.balance(constants, hours, fed, used)
         baths.wander(elapsed, noise, upset, loudness)
-        baths.go_unseen(elapsed - hours, hours * np.isnan(resistance))
-        baths.expect_control(hours)
+        baths.coast(elapsed - hours, hours * np.isnan(resistance))
+        baths.apply_priors(hours)
         if (onset := log.onset[rows]).any():
             baths.see_anode_effects(onset)
             upsets.see_effects(onset, baths.blocked)
@@ -100,15 +101,15 @@ class Line:
         upsets.see_correction(teaches * (baths.alumina() - before))
         noise.learn(teaches * surprise, teaches * hours)
         noise.follow_feed(fed - used, hours)
-        baths.call_back(constants, noise)
+        baths.restart_lost_pots(constants, noise)
 
-    def warn(self, rounds: Rounds, log: Balance, outlook: Outlook) -> Bools:
+    def warn(self, rounds: Rounds, log: Balance, bath: BathEstimate) -> Bools:
         """Whether each row warns. While an anode effect is quenched, that would be no news."""
-        dangers = danger(outlook, log)
+        dangers = danger(bath, log)
         watched = np.isfinite(log.resistance) & (log.since_effect > QUENCH_HOURS)
         alarms = np.array([dangers > self.threshold, log.slope > self.slope_alarm_mv]) & watched
-        hours = log.hours * (watched & np.isfinite(log.fed) & ~log.current_assumed)
-        trials = self.trials.with_pots(rounds.pots, Trials.new)
+        hours = np.where(watched & np.isfinite(log.fed) & ~log.current_assumed, log.hours, 0.0)
+        trials = self.trials.with_pots(rounds.pots, AlarmTally.new)
         working = trials.taken(rounds.pots)
         for rows, pots in zip(rounds.rows, rounds.over(working), strict=True):
             pots.see(

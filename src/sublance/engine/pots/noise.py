@@ -14,13 +14,14 @@ from sublance.base.store import stored
 from sublance.engine.pots.per_pot import PerPot
 
 _RATE, _FIRST_RATES = 0.005, 10
+_FIRST_VARIANCE = 0.03
 _RUN_HOURS = 0.5
 _SWING_HOURS, _CYCLE_HOURS, _EVIDENCE_HOURS = 0.15, 4.0, 6.0
 _DEVIATIONS = 4.0
 
 
 @stored("pot-noise")
-class Noise(PerPot):
+class ResistanceNoise(PerPot):
     jitter: Floats
     """The variance that is new in each row."""
     wave: Floats
@@ -42,13 +43,13 @@ class Noise(PerPot):
 
     @classmethod
     def new(cls, pots: Ints) -> Self:
-        first = np.array([0.03, 0.03, 1, 0, 0, 0, 0, 0, 0, 0])
-        return cls(pots, *np.outer(first, np.ones(len(pots))))
+        jitter, wave = np.full((2, len(pots)), _FIRST_VARIANCE)
+        return cls(pots, jitter, wave, np.ones(len(pots)), *np.zeros((7, len(pots))))
 
     def learn(self, surprise: Floats, hours: Floats) -> None:
         """`surprise` is in standard deviations. Both are 0 where a row is to teach nothing."""
         self.hours += hours
-        rate = _RATE * (hours > 0) * (1 + _FIRST_RATES / (1 + self.hours))
+        rate = np.where(hours > 0, _RATE * (1 + _FIRST_RATES / (1 + self.hours)), 0.0)
         excess, echo = surprise**2 - 1, surprise * self.last_surprise
         jitter = self.jitter * (1 + rate * (excess - echo))
         wave = self.wave * (1 + rate * (excess + echo))

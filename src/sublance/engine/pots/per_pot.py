@@ -82,9 +82,8 @@ class Rounds:
 
     def __init__(self, group: Ints, idle: Ints | None = None) -> None:
         """`idle` are further pots that are wanted, though they may have no row."""
-        distinct = np.array(
-            sorted({*group.tolist(), *([] if idle is None else idle.tolist())}), int
-        )
+        named = group if idle is None else np.append(group, idle)
+        distinct = np.array(sorted(set(named.tolist())), np.int64)
         which = distinct.searchsorted(group)
         counts = np.bincount(which, minlength=len(distinct))
         busiest = (-counts).argsort(kind="stable")
@@ -94,10 +93,8 @@ class Rounds:
         self.round_of: Ints = np.empty(len(group), np.int64)
         by_pot = which.argsort(kind="stable")
         self.round_of[by_pot] = np.arange(len(group)) - (counts.cumsum() - counts)[which[by_pot]]
-        order, ends = (
-            np.lexsort([self.place_of, self.round_of]),
-            np.bincount(self.round_of).cumsum(),
-        )
+        order = np.lexsort([self.place_of, self.round_of])
+        ends = np.bincount(self.round_of).cumsum()
         self.rows: list[Ints] = [order[a:b] for a, b in pairwise([0, *ends.tolist()])]
         """Those of each round."""
 

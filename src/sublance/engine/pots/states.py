@@ -38,7 +38,7 @@ class _Prior(NamedTuple):
 
 
 ALUMINA, SLUDGE, FEEDER_FAULT, LEVEL, DRIFT, WAVE = range(6)
-EDGE, DOSE, STEEPNESS, RICH_SLOPE, SLOW_SHARE, LIGHTNESS = TRAITS = range(6, 12)
+CRITICAL, DOSE, STEEPNESS, RICH_SLOPE, SLOW_SHARE, MASS_ERROR = TRAITS = range(6, 12)
 """Traits last, and are much alike along a line."""
 _PRIORS = {
     # Points, as the lab would find them.
@@ -51,10 +51,10 @@ _PRIORS = {
     LEVEL: _Prior(deviation=0, wander=0, least=-np.inf, most=np.inf),
     # Per cent an hour: the change of that level, as anodes burn and metal rises.
     DRIFT: _Prior(deviation=0.1, wander=0, least=-9, most=9),
-    # Per cent: what comes and goes with the heave of the metal. These three wander by `Noise`.
+    # Per cent: what comes and goes with the heave of the metal. These three wander by `ResistanceNoise`.
     WAVE: _Prior(deviation=0.1, wander=0, least=-9, most=9),
-    # The points at which the pot has an anode effect.
-    EDGE: _Prior(deviation=0.5, wander=0.005, least=0.3, most=3.5, spread=0.1),
+    # The critical concentration: the points at which the pot has an anode effect.
+    CRITICAL: _Prior(deviation=0.5, wander=0.005, least=0.3, most=3.5, spread=0.1),
     # The share by which the feed gives more than is counted.
     DOSE: _Prior(deviation=0.12, wander=0.003, least=-0.7, most=1, spread=0.05),
     # The log of a factor on the curve's lean arm.
@@ -64,7 +64,7 @@ _PRIORS = {
     # The share of the feed that forms lumps, which dissolve late.
     SLOW_SHARE: _Prior(deviation=0.3, wander=0.002, least=0, most=0.9, spread=0.05),
     # The share by which a kilogram moves the alumina more than the bath's given mass implies.
-    LIGHTNESS: _Prior(deviation=0.12, wander=0.002, least=-0.6, most=1, spread=0.08),
+    MASS_ERROR: _Prior(deviation=0.12, wander=0.002, least=-0.6, most=1, spread=0.08),
 }
 DEVIATION, WANDER, LEAST, MOST, SPREAD = np.array(list(_PRIORS.values())).T[:, :, None, None]
 OWN = np.arange(len(_PRIORS))
@@ -107,5 +107,5 @@ class BathConstants:
     def first_traits(self) -> Floats:
         """The two arms' slopes cancel at `curve_lowest`, which gives the rich one's."""
         _, slope = self.lean_arm(np.array([self.curve_lowest - self.anode_effect]))
-        known = {EDGE: self.anode_effect, RICH_SLOPE: -slope.item(), SLOW_SHARE: 0.2}
+        known = {CRITICAL: self.anode_effect, RICH_SLOPE: -slope.item(), SLOW_SHARE: 0.2}
         return np.array([known.get(trait, 0.0) for trait in TRAITS])

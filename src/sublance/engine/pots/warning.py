@@ -10,7 +10,7 @@ import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
-from sublance.engine.pots.bath import Outlook
+from sublance.engine.pots.bath import BathEstimate
 from sublance.engine.pots.log import Balance
 from sublance.engine.pots.per_pot import PerPot
 
@@ -22,24 +22,25 @@ FIRST_THRESHOLD = -2.0
 _RUNGS = np.concatenate([np.arange(-2, -4, -1) / 2, np.arange(-10, -31, -1) / 5])
 """From the strictest down. They are closer where the ordinary feed cycle begins to reach them."""
 _ISSUED, _PLAIN = -2, -1
+"""The places, after the rungs, of the warning as it was issued and of the plain slope alarm."""
 _SHARE_OF_PLAIN = 0.8
 _BEARABLE_A_DAY, _CLEARLY_MORE = 2.0, 1.75
-"""Where the plain alarm cries wolf all day, more false alarms than this for each pot are spent only
-to warn of so many times its anode effects."""
-_ENOUGH_WARNED, _STRICTEST_AT_EASE = 0.95, -3.0
+"""The plain alarm may itself be false many times a day. The warning then goes over two false alarms
+a pot and day only until it catches clearly more anode effects than that alarm does."""
+_ENOUGH_WARNED, _SENSITIVE_FROM = 0.95, -3.0
 """A line that misses hardly any anode effect need not use up the false alarms that it may have."""
 _RELAPSE_HOURS, _DEEPEST_UNDERFEED = 2.0, 1.0
 
 
-def is_rich(outlook: Outlook, richest: float) -> Bools:
+def is_rich(bath: BathEstimate, richest: float) -> Bools:
     """By the mean of the last hours, so that the top of each feed cycle raises no alarm.
 
     That mean lags, so a pot that has fallen further than an underfeed takes it is rich no more.
     """
-    return (outlook.mean_alumina > richest) & (outlook.alumina > richest - _DEEPEST_UNDERFEED)
+    return (bath.mean_alumina > richest) & (bath.alumina > richest - _DEEPEST_UNDERFEED)
 
 
-def danger(outlook: Outlook, log: Balance) -> Floats:
+def danger(bath: BathEstimate, log: Balance) -> Floats:
     """Roughly the log of the odds of an anode effect in the next 20 minutes.
 
     The weights come from simulated lines. A plant's own has too few anode effects to fit them, so
@@ -48,15 +49,15 @@ def danger(outlook: Outlook, log: Balance) -> Floats:
     # After an anode effect the feed may still not reach the bath, so a wide margin is no comfort.
     # The climb that led up to it is old news, though.
     lately = log.since_effect < _RELAPSE_HOURS
-    margin = np.minimum(outlook.margin, np.where(lately, 0.5, 1.5))
+    margin = np.minimum(bath.margin, np.where(lately, 0.5, 1.5))
     surge = np.where(lately, np.minimum(log.surge, log.slope), log.surge)
-    leanness = -3.7 * margin + 2.9 * np.sqrt(outlook.margin_variance)
+    leanness = -3.7 * margin + 2.9 * np.sqrt(bath.margin_variance)
     climbing = 3.8 * np.minimum(np.maximum(surge / 60, -1), 3)
-    return np.asarray(leanness + climbing + 4.8 * outlook.held_back - 4.5)
+    return np.asarray(leanness + climbing + 4.8 * bath.held_back - 4.5)
 
 
 @stored("warning-trials")
-class Trials(PerPot):
+class AlarmTally(PerPot):
     """(alarms, pots): each rung, then the warning as it was issued, then the plain slope alarm."""
 
     COUNTS = ("false_alarms", "warned", "effects", "days")
@@ -125,8 +126,8 @@ class Trials(PerPot):
         bearable = within(days * (_BEARABLE_A_DAY if most_a_day is None else most_a_day))
         chosen = 0
         for lower in range(1, len(_RUNGS)):
-            at_ease = _RUNGS[chosen] <= _STRICTEST_AT_EASE
-            if at_ease and warned[chosen] >= _ENOUGH_WARNED * self.effects.sum():
+            is_sensitive = _RUNGS[chosen] <= _SENSITIVE_FROM
+            if is_sensitive and warned[chosen] >= _ENOUGH_WARNED * self.effects.sum():
                 break
             # One false alarm by chance must not make the warning deafer than the plain alarm.
             deaf = warned[chosen] < warned[_PLAIN] and _RUNGS[lower] >= FIRST_THRESHOLD

@@ -52,19 +52,27 @@ class StandBand:
     ) -> Floats:
         """Half the band of each new piece.
 
-        Args:
-            estimate_mm: For each new piece; NaN if it is not to be scored.
-            sd_mm: The size of error that is expected of it.
-            unread: Whether the gauge had told nothing of the strip just before it.
-            places: Each reading's piece, among those on the way and then the new ones.
-            gauge_mm: Each reading; NaN if it is not to be scored.
-            known: For each new piece, how many of the readings it may use.
-            waiting: Those of all the pieces that may yet get a reading.
+        Parameters
+        ----------
+        estimate_mm
+            For each new piece; NaN if it is not to be scored.
+        sd_mm
+            The size of error that is expected of it.
+        unread
+            Whether the gauge had told nothing of the strip just before it.
+        places
+            Each reading's piece, among those on the way and then the new ones.
+        gauge_mm
+            Each reading; NaN if it is not to be scored.
+        known
+            For each new piece, how many of the readings it may use.
+        waiting
+            Those of all the pieces that may yet get a reading.
         """
         old, blank = len(self.on_the_way), np.zeros(len(sd_mm))
         pieces = self.on_the_way.then(_Banded(estimate_mm, sd_mm, unread, blank, blank))
         errors = np.abs(gauge_mm - pieces.estimate_mm[places]) / pieces.sd_mm[places]
-        plain = Uncertainty(blank, blank + 1)
+        plain = Uncertainty(blank, np.ones(len(sd_mm)))
         for band, is_own in ((self.read, ~pieces.unread), (self.unread, pieces.unread)):
             scored = np.flatnonzero(is_own[places] & np.isfinite(errors))
             own = np.flatnonzero(is_own[old:])

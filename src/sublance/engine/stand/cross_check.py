@@ -21,7 +21,7 @@ _SURPRISE_KEEP, _BLAME_KEEP, _LEVEL_KEEP = 0.99, 0.98, 0.5
 _RECALIBRATED_AFTER_S = 86_400.0
 
 
-class Doubt(IntEnum):
+class Suspect(IntEnum):
     """What the latest readings leave in doubt."""
 
     NONE = 0
@@ -42,7 +42,7 @@ class Use(Enum):
     """An instrument has changed for good, so the weights no longer hold."""
 
 
-class Reading(NamedTuple):
+class GaugeReading(NamedTuple):
     """The gauge's reading of one piece."""
 
     run: int
@@ -62,7 +62,7 @@ class CrossCheck:
     has_aim: bool
     surprise: float = 4.0
     """The running mean of squared misses over their expected variances."""
-    doubt: int = Doubt.NONE.value
+    doubt: int = Suspect.NONE.value
     wild_in_a_row: int = 0
     agreed_in_a_row: int = 0
     agreed_run: int = -1
@@ -83,19 +83,19 @@ class CrossCheck:
     """A short mean of the readings that were believed, over the aim."""
     level_run: int = -1
 
-    def judge(self, reading: Reading, miss_mm: float, sd_mm: float) -> Use:
+    def judge(self, reading: GaugeReading, miss_mm: float, sd_mm: float) -> Use:
         """`miss_mm` is the reading less the filter's estimate, and `sd_mm` the size it expects."""
         if reading.gauge_is_dead:
-            use, self.believes_gauge, self.doubt = Use.HOLD, False, Doubt.NONE.value
+            use, self.believes_gauge, self.doubt = Use.HOLD, False, Suspect.NONE.value
         elif reading.gaugemeter_is_dead:
-            use, self.believes_gauge = Use.HOLD, self.doubt != Doubt.GAUGE
-        elif self.doubt in (Doubt.GAUGE, Doubt.GAUGEMETER):
-            use = self._in_dispute(reading, miss_mm, sd_mm * self.surprise**0.5)
+            use, self.believes_gauge = Use.HOLD, self.doubt != Suspect.GAUGE
+        elif self.doubt in (Suspect.GAUGE, Suspect.GAUGEMETER):
+            use = self._while_they_differ(reading, miss_mm, sd_mm * self.surprise**0.5)
         else:
-            use = self._at_peace(reading, miss_mm, sd_mm)
+            use = self._while_they_agree(reading, miss_mm, sd_mm)
 
         if use != Use.HOLD:
-            self.doubt, self.wild_in_a_row, self.believes_gauge = Doubt.NONE.value, 0, True
+            self.doubt, self.wild_in_a_row, self.believes_gauge = Suspect.NONE.value, 0, True
             self.agreed_run, self.agreed_campaign = reading.run, reading.campaign
         if self.believes_gauge:
             keep = _LEVEL_KEEP if reading.run == self.level_run else 0.0
@@ -103,7 +103,7 @@ class CrossCheck:
             self.level_run = reading.run
         return use
 
-    def _at_peace(self, reading: Reading, miss_mm: float, sd_mm: float) -> Use:
+    def _while_they_agree(self, reading: GaugeReading, miss_mm: float, sd_mm: float) -> Use:
         usual_mm = sd_mm * self.surprise**0.5
         clipped = min(abs(miss_mm), _WILD * usual_mm) / sd_mm
         self.surprise += (1 - _SURPRISE_KEEP) * (clipped**2 - self.surprise)
@@ -113,9 +113,9 @@ class CrossCheck:
         if not self.wild_in_a_row:
             self.disputed, self.against_gauge_mm = 0, 0.0
         self.wild_in_a_row += 1
-        blame = self._lay_blame(reading, miss_mm)
+        blame = self._weigh_suspects(reading, miss_mm)
         if self.wild_in_a_row < _IN_A_ROW:
-            self.doubt = Doubt.READING.value
+            self.doubt = Suspect.READING.value
             return Use.HOLD
         in_run = reading.run == self.agreed_run
         least_mm = self.reach_in_run_mm if in_run else self.reach_between_runs_mm
@@ -126,14 +126,14 @@ class CrossCheck:
         self.dispute_has_new_rolls = reading.campaign != self.agreed_campaign
         return Use.HOLD
 
-    def _in_dispute(self, reading: Reading, miss_mm: float, usual_mm: float) -> Use:
+    def _while_they_differ(self, reading: GaugeReading, miss_mm: float, usual_mm: float) -> Use:
         # After a roll change almost any miss is usual, and that must not pass for agreement.
         agrees = abs(miss_mm) <= min(_WILD * usual_mm, self.reach_in_run_mm + usual_mm / 2)
         self.agreed_in_a_row = self.agreed_in_a_row + 1 if agrees else 0
         if self.agreed_in_a_row >= _IN_A_ROW:
             return Use.LEARN
-        self.doubt = self._lay_blame(reading, miss_mm).value
-        if self.doubt == Doubt.GAUGE or self.disputed < _READINGS_TO_YIELD:
+        self.doubt = self._weigh_suspects(reading, miss_mm).value
+        if self.doubt == Suspect.GAUGE or self.disputed < _READINGS_TO_YIELD:
             return Use.HOLD
         is_small = abs(miss_mm) <= max(_WILD * usual_mm, self.reach_between_runs_mm)
         # A stand is zeroed anew with its rolls, by any amount.
@@ -143,7 +143,7 @@ class CrossCheck:
             return Use.AFRESH
         return Use.HOLD
 
-    def _lay_blame(self, reading: Reading, miss_mm: float) -> Doubt:
+    def _weigh_suspects(self, reading: GaugeReading, miss_mm: float) -> Suspect:
         """With nothing to go by, the gauge is believed, as the plant believes it."""
         in_run = reading.run == self.agreed_run
         self.disputed += 1
@@ -153,4 +153,4 @@ class CrossCheck:
             share = max(1 / self.disputed, 1 - _BLAME_KEEP)
             self.against_gauge_mm += share * (against_mm - self.against_gauge_mm)
         self.believes_gauge = self.against_gauge_mm <= 0
-        return Doubt.GAUGEMETER if self.believes_gauge else Doubt.GAUGE
+        return Suspect.GAUGEMETER if self.believes_gauge else Suspect.GAUGE

@@ -12,12 +12,12 @@ from sublance.engine.events import Columns, Estimates, Issued, repeated
 from sublance.engine.intake.gauge_pairing import THICKNESS, StandSetup
 from sublance.engine.pipeline import Estimator, Stream
 from sublance.engine.stand.band import StandBand
-from sublance.engine.stand.cross_check import CrossCheck, Doubt, Reading, Use
+from sublance.engine.stand.cross_check import CrossCheck, GaugeReading, Suspect, Use
 from sublance.engine.stand.inputs import StandInputs, Watched
 from sublance.engine.stand.kalman import Filtered, StandKalman
 from sublance.engine.stand.pieces import Pieces, known_by
 from sublance.engine.stand.remarks import Troubles, remarks_on
-from sublance.engine.stand.silence import Silence
+from sublance.engine.stand.signal_watch import SignalWatch
 from sublance.engine.stand.terms import GAP, SPEED, STRETCH, StandTerms
 
 
@@ -33,7 +33,7 @@ class _Rolled(Columns):
 
 
 @stored("gauge-standing", fixed=True)
-class _Standing(Columns):
+class _GaugeState(Columns):
     """Where the gauge and its check stand after each reading."""
 
     is_frozen: Bools
@@ -49,7 +49,8 @@ class _Standing(Columns):
     @classmethod
     def at_first(cls) -> Self:
         no, other, zero = np.array([False]), np.array([-1]), np.zeros(1)
-        return cls(no, other, zero, zero + np.nan, np.array([Doubt.NONE]), no, no, zero, other)
+        blank, doubt = np.array([np.nan]), np.array([Suspect.NONE])
+        return cls(no, other, zero, blank, doubt, no, no, zero, other)
 
 
 class _Readings(NamedTuple):
@@ -94,12 +95,12 @@ class StandFilter(Estimator):
     terms: StandTerms
     kalman: StandKalman
     check: CrossCheck
-    gauge_silence: Silence
+    gauge_silence: SignalWatch
     limits: StandLimits
     band: StandBand = field(default_factory=StandBand)
     plain_band: StandBand = field(default_factory=StandBand)
     """For the estimates that do without the gaugemeter."""
-    standing: _Standing = field(default_factory=_Standing.at_first)
+    standing: _GaugeState = field(default_factory=_GaugeState.at_first)
     on_the_way: Pieces = field(default_factory=lambda: Pieces.long_ago()[:0])
     rolled: _Rolled | None = None
     """For the pieces on the way."""
@@ -145,11 +146,8 @@ class StandFilter(Estimator):
         filtered, standing = self._filter(pieces, rolled, readings)
         waiting = self.setup.on_the_way(pieces.run, pieces.length_m)
         own = self._estimates(new, now, watched, filtered, standing, readings, waiting)
-        self.on_the_way, self.rolled, self.standing = (
-            pieces[waiting],
-            rolled[waiting],
-            standing[-1:],
-        )
+        self.on_the_way, self.rolled = pieces[waiting], rolled[waiting]
+        self.standing = standing[-1:]
 
         for name in ("estimate", "low", "high", "baseline", "remarks"):
             getattr(answers, name)[stream.running] = getattr(own, name)
@@ -176,14 +174,14 @@ class StandFilter(Estimator):
 
     def _filter(
         self, pieces: Pieces, rolled: _Rolled, readings: _Readings
-    ) -> tuple[Filtered, _Standing]:
+    ) -> tuple[Filtered, _GaugeState]:
         """The gaugemeter's error for each new piece, and the standing before and after readings."""
         places, gauge_mm, known = readings
         read, then = pieces[places], rolled[places]
         is_frozen = self.gauge_silence.follow(gauge_mm[:, None]).is_frozen[:, 0]
         over_aim_mm = gauge_mm - then.aim_mm
         fields = read.run, read.campaign, read.time, over_aim_mm, is_frozen, then.gaugemeter_is_dead
-        to_judge = map(Reading, *(each.tolist() for each in fields))
+        to_judge = map(GaugeReading, *(each.tolist() for each in fields))
         check, after = self.check, list[tuple[int, bool, bool, float, int]]()
 
         def judge(miss_mm: float, sd_mm: float) -> Use:
@@ -199,7 +197,7 @@ class StandFilter(Estimator):
         if not after:
             return filtered, self.standing
         judged = map(np.array, zip(*after, strict=True))
-        later = _Standing(is_frozen, read.run, read.length_m, gauge_mm, *judged)
+        later = _GaugeState(is_frozen, read.run, read.length_m, gauge_mm, *judged)
         return filtered, self.standing.then(later)
 
     def _estimates(
@@ -208,30 +206,30 @@ class StandFilter(Estimator):
         now: _Rolled,
         watched: Watched,
         filtered: Filtered,
-        standing: _Standing,
+        standing: _GaugeState,
         readings: _Readings,
         waiting: slice,
     ) -> Estimates:
         limits, seen = self.limits, standing[readings.known]
         is_head = (seen.run != new.run) & self.setup.has_runs
         is_unread = is_head | (new.length_m - seen.length_m > limits.unread_after_m)
-        is_blind = is_unread | seen.is_frozen | (seen.doubt == Doubt.GAUGE)
-        is_stale = is_unread | (~seen.is_learned & (seen.doubt != Doubt.READING))
+        is_blind = is_unread | seen.is_frozen | (seen.doubt == Suspect.GAUGE)
+        is_stale = is_unread | (~seen.is_learned & (seen.doubt != Suspect.READING))
 
         level_at_head_mm = 0.0 if self.check.has_aim else np.nan
         plain_mm = now.aim_mm + np.where(seen.level_run == new.run, seen.level_mm, level_at_head_mm)
         filtered_mm, sd_mm = now.gaugemeter_mm + filtered.error_mm, filtered.sd_mm
-        is_plain = now.gaugemeter_is_dead | (seen.doubt == Doubt.GAUGEMETER)
+        is_plain = now.gaugemeter_is_dead | (seen.doubt == Suspect.GAUGEMETER)
         leap_mm = np.where(is_blind, limits.unread_leap_mm, limits.read_leap_mm)
         has_leapt = (np.abs(filtered_mm - plain_mm) > leap_mm) & ~is_plain
         if self.check.has_aim:
             # The mill's set-up is a second opinion, which counts where the filter is unsure.
-            own_share = 1 / (1 + is_head * (sd_mm / limits.head_sd_mm) ** 2)
+            own_share = np.where(is_head, 1 / (1 + (sd_mm / limits.head_sd_mm) ** 2), 1.0)
             filtered_mm = plain_mm + own_share * (filtered_mm - plain_mm)
             sd_mm = sd_mm * own_share**0.5
 
         # A reading that is only held may be the start of a real step, which a band must allow for.
-        is_fault = standing.is_frozen | (standing.doubt == Doubt.GAUGE)
+        is_fault = standing.is_frozen | (standing.doubt == Suspect.GAUGE)
         scored = readings.places, np.where(is_fault[1:], np.nan, readings.gauge_mm), readings.known
         sound_mm = np.where(is_plain | has_leapt, np.nan, filtered_mm)
         half_mm = self.band.follow(sound_mm, sd_mm, is_stale, *scored, waiting)
@@ -253,9 +251,9 @@ class StandFilter(Estimator):
         )
 
 
-def _declined(samples: Ints, after: _Standing) -> dict[int, Remark]:
+def _declined(samples: Ints, after: _GaugeState) -> dict[int, Remark]:
     codes = np.select(
-        [after.is_frozen, after.doubt == Doubt.GAUGE],
+        [after.is_frozen, after.doubt == Suspect.GAUGE],
         ["suspect:frozen", "suspect:gauge"],
         "suspect",
     )

@@ -8,7 +8,7 @@ import numpy as np
 from sublance.base.arrays import Bools, Floats
 from sublance.base.store import stored
 from sublance.engine.pipeline import Stream
-from sublance.engine.stand.silence import Silence
+from sublance.engine.stand.signal_watch import SignalWatch
 
 
 class Watched(NamedTuple):
@@ -32,7 +32,7 @@ class StandInputs:
     never_zero: Bools
     missing_after: Floats
     """For how many rows an input that is logged at a slower pace may be blank."""
-    silence: Silence
+    silence: SignalWatch
     absent: list[str] = field(default_factory=list)
     """Inputs that are gone for good, and so are not missed."""
 
@@ -41,7 +41,7 @@ class StandInputs:
         raw = np.array([stream.cells[name] for name in self.names]).T[stream.running]
         values = raw * self.factors
         is_wild = (np.abs(values) > self.wild_beyond) | (self.never_zero & (values == 0))
-        heard = self.silence.follow(np.where(is_wild, np.nan, values))
+        signals = self.silence.follow(np.where(is_wild, np.nan, values))
         is_present = [name not in self.absent for name in self.names]
-        is_missing = (heard.blank_for > self.missing_after) & ~is_wild & is_present
-        return Watched(heard.values, is_missing, is_wild, heard.is_frozen & is_present)
+        is_missing = (signals.blank_for > self.missing_after) & ~is_wild & is_present
+        return Watched(signals.values, is_missing, is_wild, signals.is_frozen & is_present)

@@ -24,7 +24,7 @@ Judge = Callable[[float, float], Use]
 
 
 @stored("stand-noise", fixed=True)
-class Noise:
+class StandNoise:
     """Standard deviations in mm."""
 
     reading: float
@@ -47,7 +47,7 @@ class Filtered(NamedTuple):
     """How far the gauge's reading may be from that."""
 
 
-class _Passage(NamedTuple):
+class _Transition(NamedTuple):
     """What becomes of each offset between two pieces. Both are (pieces, offsets)."""
 
     kept: Floats
@@ -56,7 +56,7 @@ class _Passage(NamedTuple):
 
 @stored("stand-kalman")
 class StandKalman:
-    noise: Noise
+    noise: StandNoise
     prior_variance: Floats
     mean: Floats
     covariance: Floats
@@ -64,7 +64,7 @@ class StandKalman:
     """The piece of the last reading."""
 
     @classmethod
-    def of(cls, noise: Noise, expected_mm: Floats, zero_mm: float) -> Self:
+    def of(cls, noise: StandNoise, expected_mm: Floats, zero_mm: float) -> Self:
         """`expected_mm` is the standard deviation of each term's weight.
 
         The first term is the constant one, whose weight starts at `zero_mm`.
@@ -90,7 +90,7 @@ class StandKalman:
     ) -> Filtered:
         """Learn the pieces `read`, and estimate each one `asked` from the first `known` of them."""
         lasts = self.last.then(read)
-        steps, reaches = self._passage(lasts[:-1], read), self._passage(lasts[known], asked)
+        steps, reaches = self._transition(lasts[:-1], read), self._transition(lasts[known], asked)
         new_coils = (read.run != lasts.run[:-1]).tolist()
         learned = np.hstack([np.ones((len(read), _OFFSETS)), read_terms])
         wanted = np.hstack([reaches.kept, asked_terms])
@@ -109,19 +109,19 @@ class StandKalman:
         variance = np.vecdot(spread, wanted) + reaches.added_variance.sum(axis=1)
         return Filtered(np.vecdot(means[known], wanted), np.sqrt(variance + self.noise.reading**2))
 
-    def _passage(self, earlier: Pieces, later: Pieces) -> _Passage:
+    def _transition(self, earlier: Pieces, later: Pieces) -> _Transition:
         noise, same_run = self.noise, earlier.run == later.run
         same_rolls = earlier.campaign == later.campaign
         moved_m = later.length_m - earlier.length_m
         pause_s = np.where(same_run, 0.0, later.time - earlier.time)
         new_rolls = np.where(same_rolls, np.minimum(pause_s / noise.roll_change_s, 1.0) ** 3, 1.0)
-        local = same_run * np.exp(-np.abs(moved_m) / noise.local_memory_m)
+        local = np.where(same_run, np.exp(-np.abs(moved_m) / noise.local_memory_m), 0.0)
         added = [
             noise.drift**2 * same_rolls * moved_m / 100 + noise.new_rolls**2 * new_rolls,
-            noise.coil**2 * ~same_run,
+            np.where(same_run, 0.0, noise.coil**2),
             noise.local**2 * (1 - local**2),
         ]
-        return _Passage(np.column_stack([same_rolls, same_run, local]), np.column_stack(added))
+        return _Transition(np.column_stack([same_rolls, same_run, local]), np.column_stack(added))
 
     def _move_on(self, kept: Floats, added_variance: Floats, new_coil: bool) -> None:
         covariance = self.covariance
@@ -130,7 +130,8 @@ class StandKalman:
         self.mean[:_OFFSETS] *= kept
         covariance[:_OFFSETS] *= kept[:, None]
         covariance[:, :_OFFSETS] *= kept
-        covariance.reshape(-1)[:: len(covariance) + 1][:_OFFSETS] += added_variance
+        diagonal = covariance.reshape(-1)[:: len(covariance) + 1]  # A view that can be written.
+        diagonal[:_OFFSETS] += added_variance
 
     def _learn(self, terms: Floats, error_mm: float, judge: Judge) -> None:
         miss_mm = error_mm - terms.dot(self.mean).item()

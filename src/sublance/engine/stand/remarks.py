@@ -1,5 +1,6 @@
 """What there is to say of each piece's estimate."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from sublance.base.arrays import Bools, Ints, Objects
 from sublance.base.messages import Remark, Remarks
 from sublance.engine.events import repeated
-from sublance.engine.stand.cross_check import Doubt
+from sublance.engine.stand.cross_check import Suspect
 from sublance.engine.stand.inputs import Watched
+from sublance.engine.stand.terms import SPEED
 
 
 class Troubles(NamedTuple):
@@ -26,16 +28,13 @@ class Troubles(NamedTuple):
 def remarks_on(troubles: Troubles, watched: Watched, inputs: list[str], gauge: str) -> Objects:
     """`inputs` and `gauge` are the log's names for those columns."""
     flags = np.column_stack([*troubles, *watched[1:]]).astype(np.uint8)
-    remarks, worded = repeated((), len(flags)), dict[bytes, Remarks]()
+    remarks, by_flags = repeated((), len(flags)), dict[bytes, Remarks]()
     for row in np.flatnonzero(flags.any(axis=1)).tolist():
         key = flags[row].tobytes()
-        if key not in worded:
-            named = [
-                tuple(name for name, holds in zip(inputs, each[row], strict=True) if holds)
-                for each in watched[1:]
-            ]
-            worded[key] = _of_one(troubles, row, named, tuple(inputs[:2]), gauge)
-        remarks[row] = worded[key]
+        if key not in by_flags:
+            named = [tuple(compress(inputs, each[row])) for each in watched[1:]]
+            by_flags[key] = _of_one(troubles, row, named, tuple(inputs[:SPEED]), gauge)
+        remarks[row] = by_flags[key]
     return remarks
 
 
@@ -50,10 +49,10 @@ def _of_one(
         Remark("missing-input", (missing,)): missing,
         Remark("out-of-range:leapt", (wild,)): wild,
         Remark("frozen-input", (frozen,)): frozen,
-        Remark("suspect-input:gauge", (gauge,)): doubt == Doubt.GAUGE,
-        Remark("suspect-input:gaugemeter", (meter,)): doubt == Doubt.GAUGEMETER,
+        Remark("suspect-input:gauge", (gauge,)): doubt == Suspect.GAUGE,
+        Remark("suspect-input:gaugemeter", (meter,)): doubt == Suspect.GAUGEMETER,
         Remark("suspect-input:leap"): has_leapt,
-        Remark("suspect-lab:reading"): doubt == Doubt.READING,
+        Remark("suspect-lab:reading"): doubt == Suspect.READING,
         Remark("stale-lab:head"): is_head,
     }
     found = tuple(remark for remark, holds in remarks.items() if holds)

@@ -2,18 +2,17 @@
 
 from dataclasses import asdict, replace
 
-import numpy as np
-
 from sublance.base.errors import SublanceError
 from sublance.base.languages import _
 from sublance.engine.application import Application
 from sublance.engine.events import Span
 from sublance.engine.layout import Layout
+from sublance.engine.pots.columns import LogColumns, PlantColumn
 from sublance.engine.pots.estimator import PotFilter
 from sublance.engine.pots.line import Line
-from sublance.engine.pots.log import GAP_SECONDS, LogColumns, PlantColumn, PotLog
+from sublance.engine.pots.log import GAP_SECONDS, PotLog
 from sublance.engine.pots.states import BathConstants
-from sublance.io.order import seconds_of
+from sublance.io.order import last_utc_offset
 from sublance.io.reading import Table
 from sublance.io.reading.options import settled
 from sublance.plants.alumina.folder import configured
@@ -46,18 +45,17 @@ def layout_of(config: PlantConfig, log: Table, analyses: Table | None) -> Layout
     columns, time, pots = _log_columns(config), config.one("log_time").name, config.names("pot")
     group = next(filter(log.find, pots), pots[0]) if pots else None
     # An operation may be logged as a word, and a column that is still blank may get words too.
-    worded = [name for name in columns.operations if not _holds_numbers(log, name)]
+    in_words = [name for name in columns.operations if not _holds_numbers(log, name)]
     if columns.beam_position:
-        log.column(columns.beam_position)
+        log.column(columns.beam_position)  # It refuses a column that is lacking.
 
     delay, reported = span("delay", config.settings["delay"]), config.name("reported")
     if delay.rows:
         raise SublanceError(_("The setting delay is a duration, such as '24h'."))
-    offsets = log.offsets.get(log.column(time))
     reading = settled([table.decided for table in (log, analyses) if table])
     return Layout(
-        numbers=[name for name in columns.names if name not in worded],
-        texts=worded,
+        numbers=[name for name in columns.names if name not in in_words],
+        texts=in_words,
         optional=[*config.names("beam_position"), *columns.operations],
         lab=[columns.analysis.name],
         sampled=config.name("sampled") or "sampled",
@@ -66,7 +64,7 @@ def layout_of(config: PlantConfig, log: Table, analyses: Table | None) -> Layout
         reported=reported,
         lateness=delay.seconds,
         time=time,
-        utc_offset=None if offsets is None else int(offsets[np.nanargmax(seconds_of(log, time))]),
+        utc_offset=last_utc_offset(log, time),
         group=group,
         group_aliases=[name for name in pots if name != group],
         padded_groups=True,

@@ -230,11 +230,11 @@ def draft(tables: Sequence[Table]) -> dict[str, Any]:
                 feed["unit"] = "shots"
         elif len(daily.keys() - _ALSO_IN_ANALYSES) > 1:
             columns |= {"date": clocks[0]} | daily
-            if "sampled" not in analyses:  # a date alone cannot place a sample in the feed cycle
+            if "sampled" not in analyses:  # A date alone cannot place a sample in the feed cycle.
                 continue
         if "analysis" in analyses:
-            clocked = {k: v for k, v in analyses.items() if k == "analysis" or v in table.times}
-            columns |= {"sampled": clocks[0]} | clocked
+            times = {role: name for role, name in analyses.items() if name in table.times}
+            columns |= {"sampled": clocks[0], "analysis": analyses["analysis"]} | times
     return document
 
 

@@ -10,7 +10,7 @@ from sublance.api.fitting import FittedSensor
 from sublance.base.errors import listing
 from sublance.base.languages import _
 from sublance.base.progress import Progress, silent, staged
-from sublance.engine.pots.log import POSSIBLE
+from sublance.engine.pots.columns import POSSIBLE
 from sublance.io.reading import Table
 from sublance.plants.alumina.config import DAILY, DAILY_TITLES, pot_column
 from sublance.plants.config import PlantConfig

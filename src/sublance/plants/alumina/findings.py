@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from sublance.plants.alumina import scores
-from sublance.plants.alumina.tracking import Estimated
+from sublance.plants.alumina.tracking import TrackedLog
 from sublance.plants.config import PlantConfig
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Findings:
     config: PlantConfig
     pots: pl.DataFrame
     """A row for each pot, worst first."""
-    found: Estimated | None
+    tracked: TrackedLog | None
     """What the log gave, if there was one."""
     notes: list[str]
     models: "DailyModels | None" = None
@@ -29,14 +29,17 @@ class Findings:
     @property
     def summary(self) -> dict[str, Any]:
         """What `--json` prints. A part whose table was not given is None."""
-        found, pots = self.found, self.pots.with_columns(pl.col(pl.Datetime).dt.to_string())
-        richest = self.config.settings["window"][1]
-        return {
-            "between_analyses": found and scores.against_analyses(found.analyses),
-            "warnings": found and scores.warning_scores(found.rows),
-            "slope_alarm": found and scores.warning_scores(found.rows, "slope_alarm"),
-            "rich_alarm": found and scores.rich_scores(found.analyses, richest),
-            "daily": self.models and self.models.scores,
-            "pots": pots.to_dicts(),
+        of_log = dict.fromkeys(("between_analyses", "warnings", "slope_alarm", "rich_alarm"))
+        if self.tracked:
+            rows, analyses = self.tracked.rows, self.tracked.analyses
+            of_log = {
+                "between_analyses": scores.against_analyses(analyses),
+                "warnings": scores.warning_scores(rows),
+                "slope_alarm": scores.warning_scores(rows, "slope_alarm"),
+                "rich_alarm": scores.rich_scores(analyses, self.config.settings["window"][1]),
+            }
+        return of_log | {
+            "daily": self.models.scores if self.models else None,
+            "pots": self.pots.with_columns(pl.col(pl.Datetime).dt.to_string()).to_dicts(),
             "notes": self.notes,
         }

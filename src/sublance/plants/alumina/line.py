@@ -10,7 +10,7 @@ from sublance.base.languages import _
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data, sources_of
 from sublance.io.writing import save_csv
-from sublance.plants.alumina import doubts, wording
+from sublance.plants.alumina import caveats, wording
 from sublance.plants.alumina.config import SCHEMA, draft
 from sublance.plants.alumina.findings import Findings
 from sublance.plants.alumina.folder import CONFIG, DAILY_DEFAULT, DAILY_NETWORK, FILTER, save_filter
@@ -29,8 +29,8 @@ class PotLine(Findings):
 
     def __init__(self, records: Records, progress: Progress) -> None:
         self.daily = records.daily()
-        found = follow_log(records, progress)
-        if found is None and self.daily is None:
+        tracked = follow_log(records, progress)
+        if tracked is None and self.daily is None:
             raise SublanceError(
                 _(
                     "These files hold no daily reports, and no controllers' log with a pot's "
@@ -38,13 +38,13 @@ class PotLine(Findings):
                     "which columns were found."
                 )
             )
-        if found is None:
+        if tracked is None:
             records.require_a_measure()
-        rows = found.rows if found else None
+        rows = tracked.rows if tracked else None
         pots = rank_pots(self.daily, rows, records.config.settings["window"])
         notes = [*records.notes]
         if self.daily is not None:
-            notes += doubts.about_daily(pots, records.config)
+            notes += caveats.about_daily(pots, records.config)
         if unused := [table.name for table in records.tables if table not in records.used]:
             notes.append(
                 _(
@@ -52,27 +52,27 @@ class PotLine(Findings):
                     sources=listing(unused),
                 )
             )
-        super().__init__(records.config, pots, found, notes)
+        super().__init__(records.config, pots, tracked, notes)
 
     @property
     def estimates(self) -> pl.DataFrame:
         """For each row of the log, what was issued then."""
-        if self.found is None:
+        if self.tracked is None:
             raise SublanceError(
                 _(
                     "These files hold no controllers' log with a pot's current, voltage and feed "
                     "every few minutes: `sublance alumina init` shows which columns were found."
                 )
             )
-        return self.found.rows.select(ISSUED)
+        return self.tracked.rows.select(ISSUED)
 
     def save(self, folder: PathLike, prefix: str = "") -> None:
         """Write those of `SAVED` that there are. `load` goes on from the filter among them."""
         folder = Path(folder)
         save_csv(self.pots, folder / (prefix + _RANKING))
-        if self.found:
+        if self.tracked:
             save_csv(self.estimates, folder / (prefix + _ESTIMATES))
-            save_filter(self.found.application, folder, prefix)
+            save_filter(self.tracked.application, folder, prefix)
         if self.models:
             self.models.default.save(folder / (prefix + DAILY_DEFAULT))
             self.models.network.save(folder / (prefix + DAILY_NETWORK))

@@ -8,7 +8,7 @@ import polars as pl
 
 from sublance.base.languages import _
 from sublance.plants.alumina.ranking import FAULTY
-from sublance.plants.alumina.tracking import Estimated
+from sublance.plants.alumina.tracking import TrackedLog
 from sublance.report import charts
 from sublance.report.charts import BLUE, GREEN, GREY, ORANGE, RED, Figure, Trace
 
@@ -17,19 +17,19 @@ _PURPLE, _BLACK = "#7b4fb5", "#1c2530"
 _MOST_POINTS, _MOST_OF_A_POT, _LONGEST_SECONDS = 150_000, 2160, 900
 
 
-def seconds_between_points(found: Estimated) -> float:
+def seconds_between_points(tracked: TrackedLog) -> float:
     """The curves are on an even grid of time, which is coarser for a longer line."""
-    points = min(_MOST_POINTS / found.rows["pot"].n_unique(), _MOST_OF_A_POT)
-    return max(min(DAYS * 86400 / points, _LONGEST_SECONDS), found.application.layout.step or 0)
+    points = min(_MOST_POINTS / tracked.rows["pot"].n_unique(), _MOST_OF_A_POT)
+    return max(min(DAYS * 86400 / points, _LONGEST_SECONDS), tracked.application.layout.step or 0)
 
 
-def pot_charts(found: Estimated, window: Sequence[float]) -> dict[str, Figure]:
+def pot_charts(tracked: TrackedLog, window: Sequence[float]) -> dict[str, Figure]:
     """By pot."""
-    seconds, step = pl.col("seconds"), seconds_between_points(found)
-    rows = found.rows.filter(seconds > seconds.max().over("pot") - DAYS * 86400)
+    seconds, step = pl.col("seconds"), seconds_between_points(tracked)
+    rows = tracked.rows.filter(seconds > seconds.max().over("pot") - DAYS * 86400)
     by_pot = rows.partition_by("pot", as_dict=True)
     return {
-        str(pot): _chart(own, found.analyses.filter(pot=pot), window, step)
+        str(pot): _chart(own, tracked.analyses.filter(pot=pot), window, step)
         for (pot,), own in by_pot.items()
     }
 

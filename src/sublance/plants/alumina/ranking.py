@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from sublance.engine.pots.log import METAL_KG_PER_KA_HOUR
+from sublance.engine.pots.columns import METAL_KG_PER_KA_HOUR
 from sublance.plants.alumina.scores import spells
 
 FAULTY = ("frozen-input", "suspect-input", "missing-input")

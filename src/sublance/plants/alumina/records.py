@@ -11,7 +11,7 @@ from sublance.base.arrays import Floats
 from sublance.base.errors import SublanceError, listing
 from sublance.base.languages import _
 from sublance.engine.layout import Layout
-from sublance.engine.pots.log import POSSIBLE
+from sublance.engine.pots.columns import POSSIBLE
 from sublance.io.formulas import PlantFormulas
 from sublance.io.order import seconds_of
 from sublance.io.reading import ReadOptions, Source, Table, read_tables

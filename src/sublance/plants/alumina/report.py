@@ -50,7 +50,7 @@ def write_report(line: Findings, path: PathLike, simulated: bool) -> None:
         as_bad=AS_BAD,
         alarms=wording.alarms_now(line.pots),
         log=_log(line, figures),
-        daily=line.models and _daily(line.models),
+        daily=_daily(line.models) if line.models else None,
         notes=reworded(line.notes),
     )
 
@@ -68,11 +68,9 @@ def simulated_results() -> list[list[str]]:
 
 def _line_cards(line: Findings) -> list[tuple[str, str]]:
     """The means over the pots."""
-    means, (low, high) = (
-        line.pots.select(pl.col(pl.Float64).mean()).row(0, named=True),
-        line.config.settings["window"],
-    )
-    if line.found:
+    means = line.pots.select(pl.col(pl.Float64).mean()).row(0, named=True)
+    low, high = line.config.settings["window"]
+    if line.tracked:
         in_window = _("of the time, the alumina was within {low:g}-{high:g} %", low=low, high=high)
     else:
         in_window = _("of the analyses were within {low:g}-{high:g} % alumina", low=low, high=high)
@@ -90,9 +88,9 @@ def _line_cards(line: Findings) -> list[tuple[str, str]]:
 
 
 def _log(line: Findings, figures: dict[str, Any]) -> dict[str, Any] | None:
-    if line.found is None:
+    if line.tracked is None:
         return None
-    drawn = pot_charts(line.found, line.config.settings["window"])
+    drawn = pot_charts(line.tracked, line.config.settings["window"])
     return {
         "headline": _log_headline(figures),
         "verdict": figures["between_analyses"]["verdict"],
@@ -101,7 +99,7 @@ def _log(line: Findings, figures: dict[str, Any]) -> dict[str, Any] | None:
         "lead": LEAD_MINUTES,
         "charts": {pot: drawn[pot] for pot in line.pots["pot"] if pot in drawn},
         "days": DAYS,
-        "minutes": f"{seconds_between_points(line.found) / 60:.2g}",
+        "minutes": f"{seconds_between_points(line.tracked) / 60:.2g}",
         "simulated": simulated_results(),
     }
 

@@ -11,12 +11,12 @@ from sublance.base.progress import Progress
 from sublance.engine.application import Application
 from sublance.engine.events import Estimates
 from sublance.engine.pipeline import Output
-from sublance.engine.pots.log import POSSIBLE
+from sublance.engine.pots.columns import POSSIBLE
 from sublance.engine.rows import Cells
 from sublance.engine.sensor.timing import steps
 from sublance.io.answers import labelled, labels_of
 from sublance.io.prediction import notes_on
-from sublance.plants.alumina import doubts
+from sublance.plants.alumina import caveats
 from sublance.plants.alumina.application import application_of, layout_of
 from sublance.plants.alumina.records import Records
 from sublance.plants.alumina.running import with_time_and_pot
@@ -24,7 +24,7 @@ from sublance.plants.alumina.running import with_time_and_pot
 _STEP_FROM_ROWS = 100_000
 
 
-class Estimated(NamedTuple):
+class TrackedLog(NamedTuple):
     rows: pl.DataFrame
     """What was issued for each row of the log, its `seconds`, `last_analysis` and balance."""
     analyses: pl.DataFrame
@@ -44,7 +44,7 @@ class _BalanceShown(Output):
         return replace(answer, outputs=answer.outputs | {name: cells[name] for name in self.names})
 
 
-def follow_log(records: Records, progress: Progress) -> Estimated | None:
+def follow_log(records: Records, progress: Progress) -> TrackedLog | None:
     """None if the records hold no log."""
     if (log := records.log_table()) is None:
         return None
@@ -78,13 +78,13 @@ def follow_log(records: Records, progress: Progress) -> Estimated | None:
         slope_alarm=pl.col("slope") > records.config.settings["slope_alarm_mv"],
         work=pl.col("work") > 0,
     ).drop("slope")
-    records.notes += doubts.about_log(rows, log, records.config)
+    records.notes += caveats.about_log(rows, log, records.config)
     if analyses:
-        records.notes += doubts.about_analyses(analyses, records.config)
+        records.notes += caveats.about_analyses(analyses, records.config)
     alumina = np.empty(0)
     if block.results:
         alumina = block.results.cells[layout.lab[0]] * records.config.one("analysis").factor
-    return Estimated(rows, _beside_rows(alumina, reply.samples, rows), application)
+    return TrackedLog(rows, _beside_rows(alumina, reply.samples, rows), application)
 
 
 def _beside_rows(alumina: Floats, samples: Ints, rows: pl.DataFrame) -> pl.DataFrame:

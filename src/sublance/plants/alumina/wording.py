@@ -29,7 +29,7 @@ _TROUBLES = {
 
 def pot_table(line: Findings) -> list[list[str]]:
     low, high = line.config.settings["window"]
-    if line.found:
+    if line.tracked:
         in_window = _("Time in {low:g}-{high:g} %", low=low, high=high)
     else:
         in_window = _("Analyses in {low:g}-{high:g} %", low=low, high=high)
@@ -196,7 +196,7 @@ def summary_text(line: Findings) -> str:
         _("Pots, worst first ({shown} of {count:,}):", shown=min(_WORST, count), count=count)
     ]
     lines += aligned(pot_table(line)[: _WORST + 1])
-    if line.found:
+    if line.tracked:
         lines += ["", estimate_sentence(summary["between_analyses"])]
         for each in practice_tables(summary, line.config.settings):
             lines += ["", *aligned(each)]

@@ -7,10 +7,11 @@ import numpy as np
 from sublance.base.arrays import Floats
 from sublance.engine.intake.curves import BODY, mean_head_deviation
 from sublance.engine.intake.good_coils import OFF_CENTRE, GoodCoils
-from sublance.engine.levelling.benefit import COMPARED_BARS
+from sublance.engine.levelling.evidence import COMPARED_BARS
+from sublance.engine.levelling.remarks import NOTES, remarks_in
+from sublance.engine.levelling.results import side_by_side
 from sublance.engine.levelling.roll_changes import ROLL_CHANGE
 from sublance.engine.levelling.steering import JUMP, Steering, steered
-from sublance.engine.levelling.turns import NOTES, remarks_in, side_by_side
 from sublance.engine.pipeline import Stream
 from sublance.plants.levelling.bars import Bars
 from sublance.plants.levelling.comparison import Comparison
@@ -23,7 +24,7 @@ _MOST_BARS = 10_000
 """The rule is learned from so many of the latest."""
 
 
-class Tested(NamedTuple):
+class SteeringBacktest(NamedTuple):
     steering: Steering
     """Learned from all the bars, and as it stands after the last."""
     methods: dict[str, Comparison]
@@ -36,7 +37,7 @@ class Tested(NamedTuple):
 
 def backtest_steering(
     bars: Bars, stream: Stream, selection: GoodCoils, between: dict[str, Floats], imitated: Floats
-) -> Tested:
+) -> SteeringBacktest:
     """`stream` has the bars after the alarm, and `imitated` the test bars' presets by the SVRs."""
     settings, stands, test = bars.config.settings, [*selection.presets], slice(bars.training, None)
     gauged = _gauged(bars, stands[0], between)
@@ -44,6 +45,7 @@ def backtest_steering(
     to_mm = np.array([bars.config.columns["preset"][stand].factor for stand in stands])
 
     def run(learned: int) -> tuple[Steering, Stream]:
+        """Learn from so many bars. Steer the last of those, to warm up, and all later ones."""
         rule = learn_rule(record[max(learned - _MOST_BARS, 0) : learned], settings)
         start = max(learned - _WARMING_BARS, 0)
         steering = Steering.of(
@@ -72,7 +74,7 @@ def backtest_steering(
     evidence.helps = found.verdict == "better"
     evidence.ratio = found.benefit[OFF_CENTRE].value if found.benefit else 1.0
     jumps = sum(JUMP in notes for notes in remarks_in(issued.cells, NOTES, len(issued)))
-    return Tested(steering, methods, _heads(record, test, gauged, found), jumps)
+    return SteeringBacktest(steering, methods, _heads(record, test, gauged, found), jumps)
 
 
 def _gauged(bars: Bars, first: str, between: dict[str, Floats]) -> list[str]:

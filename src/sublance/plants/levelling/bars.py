@@ -14,7 +14,7 @@ from sublance.engine.layout import Layout
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import Cells
 from sublance.io.formulas import PlantFormulas
-from sublance.io.order import seconds_of
+from sublance.io.order import last_utc_offset
 from sublance.io.reading import ReadOptions, Source, Table, find_missing_codes, read_tables
 from sublance.io.reading.options import settled
 from sublance.io.source import Tables, in_roles
@@ -91,8 +91,8 @@ def read_bars(sources: Sequence[Source], config: PlantConfig) -> Bars:
     tables = in_roles(layout, read)
     coils = tables.main.table
     logged = [] if layout.joins else layout.numbers
-    for name in (*(n for role in _NEEDED_ROLES for n in config.names(role)), *logged):
-        coils.column(name)
+    for name in (*(name for role in _NEEDED_ROLES for name in config.names(role)), *logged):
+        coils.column(name)  # It refuses a column that is lacking.
 
     stream = staged_bars(tables, layout, parts.measuring_stages(config))
     if np.isnan([stream.cells[name] for name in parts.measures_of(config)]).all():
@@ -133,9 +133,8 @@ def _refuse_dead_instruments(bars: Bars) -> None:
 
 def _settled_layout(config: PlantConfig, layout: Layout, tables: list[Table]) -> Layout:
     """With what only the files can show: how they are read, their clock, and the camera's codes."""
-    coils, offset, codes = holder(tables, layout.lab[0]), None, {}
-    if layout.time and (offsets := coils.offsets.get(coils.column(layout.time))) is not None:
-        offset = int(offsets[np.nanargmax(seconds_of(coils, layout.time))])
+    coils, codes = holder(tables, layout.lab[0]), {}
+    offset = last_utc_offset(coils, layout.time)
     for join in layout.joins:
         offset_column = join.numbers[0]
         lines = [table for table in tables if table.find(offset_column)]
@@ -145,7 +144,8 @@ def _settled_layout(config: PlantConfig, layout: Layout, tables: list[Table]) ->
     if name and not coils.frame[coils.column(name)].dtype.is_float():
         layout = replace(layout, numbers=[n for n in layout.numbers if n != name], texts=[name])
     # The curves behind the last stand may name their positions as either other table does.
-    curves = [t for t in tables if t is not coils and any(map(t.find, layout.lab[-2:]))]
+    outcomes = parts.outcome_columns(config).names
+    curves = [table for table in tables if table is not coils and any(map(table.find, outcomes))]
     for role in ("position", "strip_position", "exit_position"):
         if (name := config.name(role)) and any(table.find(name) for table in curves):
             layout = replace(layout, lab_curves=parts.exit_curves(config, name))
@@ -154,7 +154,7 @@ def _settled_layout(config: PlantConfig, layout: Layout, tables: list[Table]) ->
 
 
 def holder(tables: Sequence[Table], name: str, lacking: str = "") -> Table:
-    """The table with this column."""
+    """The first table that has the column `name`, and does not have the column `lacking`."""
     for table in tables:
         if table.find(name) and not (lacking and table.find(lacking)):
             return table

@@ -7,9 +7,9 @@ import numpy as np
 from sublance.base.languages import _, ngettext
 from sublance.base.messages import worded
 from sublance.engine.intake.good_coils import OFF_CENTRE
-from sublance.engine.levelling.turns import FAULTS, remarks_in
+from sublance.engine.levelling.remarks import FAULTS, remarks_in
 from sublance.plants.levelling.bars import Bars
-from sublance.plants.levelling.strips import Between
+from sublance.plants.levelling.strips import InterStandCurves
 
 _CURVE_ROLES = ("centre_line", "deviation", "wedge", "off_centre")
 
@@ -33,7 +33,7 @@ def unused_tables(bars: Bars) -> list[str]:
     return [table.name for table in bars.sources if not any(map(table.find, names))]
 
 
-def dead_instruments(bars: Bars, between: Between) -> dict[str, int]:
+def dead_instruments(bars: Bars, between: InterStandCurves) -> dict[str, int]:
     """For each fault, on how many bars it was found. What those showed was not learned."""
     faults = remarks_in(bars.stream.cells, FAULTS, len(bars))
     found = Counter(fault for own in faults for fault in own if fault.code != "withheld:dead-gauge")

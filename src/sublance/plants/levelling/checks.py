@@ -10,8 +10,8 @@ from sublance.engine.levelling.bar_checks import HELD_FROM, BarChecks
 from sublance.engine.levelling.cameras import Camera
 from sublance.engine.levelling.gauges import Gauges
 from sublance.engine.levelling.repeats import Repeats
+from sublance.engine.levelling.results import result_columns, side_by_side
 from sublance.engine.levelling.roll_changes import RollChanges
-from sublance.engine.levelling.turns import result_columns, side_by_side
 from sublance.engine.pipeline import Stage, Stream
 from sublance.plants.config import PlantConfig
 from sublance.plants.levelling import parts

@@ -14,8 +14,8 @@ from sublance.engine.levelling.benefit import (
     benefit_of,
     is_followed,
     is_sound,
-    tamed,
     under_ours,
+    winsorised,
 )
 
 _RMS_TO_MEAN_SIZE = (2 / np.pi) ** 0.5
@@ -56,7 +56,7 @@ class Comparison:
 
     @property
     def measured_rms(self) -> Floats:
-        return np.sqrt(np.mean(tamed(self.bars.outcomes, self.crews_rms) ** 2, axis=0))
+        return np.sqrt(np.mean(winsorised(self.bars.outcomes, self.crews_rms) ** 2, axis=0))
 
     @property
     def expected_rms(self) -> Floats:
@@ -65,7 +65,7 @@ class Comparison:
     @property
     def crews_usual_size(self) -> Floats:
         """Each outcome's mean size. As in `benefit`, the fit stands in for a bar set by us."""
-        measured = np.abs(tamed(self.bars.outcomes, self.crews_rms))
+        measured = np.abs(winsorised(self.bars.outcomes, self.crews_rms))
         in_the_fit = _RMS_TO_MEAN_SIZE * self.crews_rms
         return np.asarray(np.where(self.bars.followed[:, None], in_the_fit, measured).mean(axis=0))
 

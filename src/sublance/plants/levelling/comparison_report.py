@@ -4,7 +4,7 @@ import numpy as np
 
 from sublance.base.languages import _
 from sublance.engine.intake.good_coils import OFF_CENTRE, WEDGE
-from sublance.engine.levelling.benefit import tamed
+from sublance.engine.levelling.benefit import winsorised
 from sublance.plants.levelling.comparison import Comparison
 from sublance.report import charts
 from sublance.report.charts import BLUE, ORANGE, Figure
@@ -40,7 +40,7 @@ def outcome_charts(found: Comparison, x_title: str) -> dict[str, Figure]:
         return {}
     bars = 1 + np.flatnonzero(found.counted)[_RUNNING_BARS - 1 :]
     rolled, weights = (
-        tamed(found.bars.outcomes, found.crews_rms),
+        winsorised(found.bars.outcomes, found.crews_rms),
         np.ones(_RUNNING_BARS) / _RUNNING_BARS,
     )
 

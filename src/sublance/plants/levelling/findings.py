@@ -12,13 +12,13 @@ from sublance.engine.intake.curves import CAMBER
 from sublance.engine.levelling.roll_changes import ROLL_CHANGE
 from sublance.models import SVRModel
 from sublance.plants.levelling.authority import Authority
-from sublance.plants.levelling.backtest import Tested
+from sublance.plants.levelling.backtest import SteeringBacktest
 from sublance.plants.levelling.bars import Bars
 from sublance.plants.levelling.caveats import dead_instruments
 from sublance.plants.levelling.config import SCHEMA
 from sublance.plants.levelling.parts import Limits
 from sublance.plants.levelling.screening import Screening
-from sublance.plants.levelling.strips import Between
+from sublance.plants.levelling.strips import InterStandCurves
 from sublance.training.backtest import Backtest
 
 
@@ -84,13 +84,13 @@ class Findings:
     limits: Limits
     good: Bools
     """Which coils ran well."""
-    between: Between
+    between: InterStandCurves
     authority: dict[str, Authority]
     stands: list[str]
     why_these_stands: str
     screening: dict[str, Screening]
     strategies: list[Strategy]
-    tested: Tested
+    tested: SteeringBacktest
     alarm: Remark | None
     """The one that is on after the last bar."""
 

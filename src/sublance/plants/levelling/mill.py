@@ -10,6 +10,7 @@ from sublance.base.errors import SublanceError
 from sublance.base.files import PathLike, write_text
 from sublance.base.languages import joined, ngettext
 from sublance.base.messages import worded
+from sublance.base.progress import Progress, silent
 from sublance.engine.application import Application
 from sublance.engine.levelling.bar_checks import BarChecks
 from sublance.engine.levelling.gauges import Gauges
@@ -51,7 +52,7 @@ class Mill:
         selection = parts.selection_of(self.application)
         return parts.Limits(selection.wedge_limit_um, selection.off_centre_limit_mm)
 
-    def preset(self, data: Data, *, update: bool = False) -> Any:
+    def preset(self, data: Data, *, update: bool = False, progress: Progress = silent) -> Any:
         """A row for each bar and stand, in the mill's own unit and sign. Blank if withheld.
 
         Parameters
@@ -61,8 +62,10 @@ class Mill:
             that has its presets and outcomes is learned, even if it got its presets earlier.
         update
             Whether this mill keeps the bars and what it learned from them.
+        progress
+            Called now and then with the stage's name and the share of it that is done.
         """
-        done = predict(self.application, sources_of(data))
+        done = predict(self.application, sources_of(data), progress=progress)
         if undated := done.rows.filter(status="no-time").height:
             raise SublanceError(
                 ngettext(
@@ -113,7 +116,10 @@ class Mill:
         stages = [*parts.measuring_stages(config), *checks, parts.selection_of(self.application)]
         table, measures = tables.main.table, parts.measures_of(config)
         variables = parts.presets_of(self.application).stands[0].domain.variables
-        variables = [*variables, *(n for n in config.names("roll_change") if n in own.columns)]
+        variables = [
+            *variables,
+            *(name for name in config.names("roll_change") if name in own.columns),
+        ]
         given = [name for name in variables if name in measures or table.find(name)]
         labels = labels_of(table, tables.main.places, layout)
         return like(data, prepared_table(labels, staged_bars(tables, layout, stages), given))

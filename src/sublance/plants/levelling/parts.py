@@ -19,7 +19,7 @@ from sublance.engine.intake.good_coils import GoodCoils, OutcomeColumns, good_pr
 from sublance.engine.layout import Join, Layout
 from sublance.engine.levelling.steering import Steering
 from sublance.engine.outputs.applicability import ApplicabilityDomain
-from sublance.engine.outputs.presets import Actuator, Presets, Stand
+from sublance.engine.outputs.presets import Actuator, Presets, PresetStand
 from sublance.engine.pipeline import Stage
 from sublance.plants.config import Column, PlantConfig
 from sublance.plants.levelling.config import steps_allowed
@@ -92,11 +92,14 @@ def layout_of(config: PlantConfig, stands: Sequence[str]) -> Layout:
 
 def exit_curves(config: PlantConfig, position: str | None) -> list[Join]:
     """The wedge and the off-centre, for whenever they come as curves."""
-    joins, coil = [], config.name("coil")
-    for column in map(config.one, ("wedge", "off_centre")) if coil else ():
+    joins, coil = list[Join](), config.name("coil")
+    if coil is None:
+        return joins
+    for column in (config.one("wedge"), config.one("off_centre")):
         curve = CurveColumns(column.name, column.factor, position)
-        columns, mean = {n: n for n in curve.names}, HeadMean(curve, config.settings["head"])
-        joins.append(Join(column.name, str(coil), by_key=True, columns=columns, summary=mean))
+        columns = {name: name for name in curve.names}
+        mean = HeadMean(curve, config.settings["head"])
+        joins.append(Join(column.name, coil, by_key=True, columns=columns, summary=mean))
     return joins
 
 
@@ -153,12 +156,12 @@ def set_presets(
     estimators = application.pipeline.estimators
     # A mill of format 1 kept no outcomes to steer by, and goes on imitating.
     steering = stage_of(application, Steering) if config.settings["method"] == "steer" else None
-    more = steering.rule.inputs if steering else []
+    steering_inputs = steering.rule.inputs if steering else []
     stands = [
-        Stand(
+        PresetStand(
             name,
             config.columns["preset"][name].factor,
-            [*dict.fromkeys([*estimator.inputs, *more])],
+            [*dict.fromkeys([*estimator.inputs, *steering_inputs])],
             domain,
         )
         for (name, domain), estimator in zip(domains.items(), estimators, strict=True)

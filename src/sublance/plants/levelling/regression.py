@@ -13,6 +13,7 @@ from scipy.linalg.lapack import dpttrf, dpttrs
 
 from sublance.base.arrays import Bools, Floats
 
+# The values that are tried for each field of `Drift`.
 _KEPT = (0.7, 0.85, 0.93, 0.97, 0.99, 0.997)
 _KEPT_AT_CHANGE = (1.0, 0.6, 0.0)
 _SHARES = (0.02, 0.06, 0.15, 0.35, 0.8, 2.0, 5.0, 15.0, 50.0)
@@ -26,7 +27,9 @@ _RIDGE = 1e-6
 
 class Drift(NamedTuple):
     kept: float
+    """The share of the level that is left a bar later."""
     kept_at_change: float
+    """The share of that which also outlives a roll change."""
     share: float
     """The level's variance over the noise's."""
 
@@ -67,29 +70,31 @@ def regress(target: Floats, columns: Floats, changes: Bools) -> Regression:
     table = np.where(known[:, None], table, 0.0)
     drift, every = Drift(0.97, 1.0, 0.8), list(range(columns.shape[1]))
     seen = known.copy()
-    for _ in range(2 if known.any() else 0):
+    if not known.any():
+        return _summed(table, seen, changes, drift)
+    for _ in range(2):  # The first pass starts from a usual drift, and with the outliers in.
         weights = _summed(table, seen, changes, drift).on(every).weights
         errors = table[:, -1] - table[:, :-1] @ weights
-        seen[known] = is_usual(_levelled(errors, seen, changes, drift, known)[0][known])
+        seen[known] = is_usual(_less_the_level(errors, seen, changes, drift, known)[0][known])
         drift = _likeliest(errors, seen, changes)
     return _summed(table, seen, changes, drift)
 
 
 def _summed(table: Floats, seen: Bools, changes: Bools, drift: Drift) -> Regression:
-    gram = table.T @ _levelled(table, seen, changes, drift, seen)[0]
+    gram = table.T @ _less_the_level(table, seen, changes, drift, seen)[0]
     return Regression(gram, int(seen.sum()), drift)
 
 
 def _likeliest(errors: Floats, seen: Bools, changes: Bools) -> Drift:
     def deviance(drift: Drift) -> float:
-        rest, log_determinant = _levelled(errors, seen, changes, drift, seen)
+        rest, log_determinant = _less_the_level(errors, seen, changes, drift, seen)
         return float(seen.sum() * np.log(max(float(errors @ rest), 1e-12)) + log_determinant)
 
     at_change = _KEPT_AT_CHANGE if changes.any() else _KEPT_AT_CHANGE[:1]
     return min(map(Drift._make, product(_KEPT, at_change, _SHARES)), key=deviance)
 
 
-def _levelled(
+def _less_the_level(
     values: Floats, seen: Bools, changes: Bools, drift: Drift, wanted: Bools
 ) -> tuple[Floats, float]:
     """The `wanted` values less the level of those `seen`, and their covariance's log determinant.

@@ -22,6 +22,7 @@ _NEAR = 0.15
 _UNSEEN = 0.1
 """The share by which a slope may be wrong however many bars there are: crews see more than we."""
 _STANDARD_ERRORS = 3.5
+"""A variable becomes an input if its weight is so far from zero. There are dozens to try."""
 _SETTLING_BARS = 100
 _WILD_AT = 2.5
 """A value is wild so many widths beyond the middle 80 %. That is nearly 8 standard deviations."""
@@ -59,9 +60,9 @@ def effect_on(targets: Floats, record: Record) -> Effect:
     It shows wherever the crews gave like bars unlike presets.
     """
     others = np.nan_to_num(Scaling.of(record.controls).standardise(record.controls))
-    columns = np.column_stack([_sound(record.presets), _terms(record)[0], others])
+    columns = np.column_stack([_without_outliers(record.presets), _terms(record)[0], others])
     stands, slopes, covariances = record.presets.shape[1], [], []
-    for target in _sound(targets).T:
+    for target in _without_outliers(targets).T:
         found = regress(target, columns, record.changes)
         weights, covariance, _ = found.on(list(range(columns.shape[1])))
         slopes.append(weights[:stands])
@@ -73,9 +74,15 @@ def effect_on(targets: Floats, record: Record) -> Effect:
 
 def learn_rule(record: Record, settings: dict[str, Any]) -> Rule:
     """`settings` are those of the mill's configuration."""
-    presets, (terms, scaling), names = _sound(record.presets), _terms(record), [*record.variables]
+    presets, (terms, scaling), names = (
+        _without_outliers(record.presets),
+        _terms(record),
+        [*record.variables],
+    )
     effect = effect_on(record.outcomes, record)
-    unlevelled = _sound(record.outcomes)[:, OFF_CENTRE] - presets @ effect.slopes[OFF_CENTRE]
+    unlevelled = (
+        _without_outliers(record.outcomes)[:, OFF_CENTRE] - presets @ effect.slopes[OFF_CENTRE]
+    )
     regressions = [regress(target, terms, record.changes) for target in (unlevelled, *presets.T)]
     first = [0, *(1 + names.index(name) for name in record.measures)]
     chosen = _chosen_terms(regressions, first, settings["most_inputs"])
@@ -122,17 +129,17 @@ def centred(heads: Floats) -> Floats:
 
 def typical_size(values: Floats) -> Floats:
     """Each column's RMS, in which the rarest values count only as the largest of the others."""
-    ranges = Scaling.of(_sound(values))
+    ranges = Scaling.of(_without_outliers(values))
     return np.asarray(np.sqrt(np.nanmean(values.clip(ranges.low, ranges.high) ** 2, axis=0)))
 
 
-def _sound(values: Floats) -> Floats:
+def _without_outliers(values: Floats) -> Floats:
     """Without the wild ones, any of which would decide a slope by itself."""
     sound = np.where(np.isnan(Scaling.of(values).standardise(values)), np.nan, values)
     for column in sound.T:
         if np.isfinite(column).any():
             low, high = np.nanquantile(column, [0.1, 0.9])
-            reach = _WILD_AT * (high - low) or np.inf
+            reach = _WILD_AT * (high - low) if high > low else np.inf
             column[(column < low - reach) | (column > high + reach)] = np.nan
     return sound
 
@@ -177,7 +184,7 @@ def _best_moves(effects: tuple[Effect, ...], weights: Floats, spread: Floats) ->
 def _under_the_crews(aims: Floats, terms: Floats) -> Floats:
     """(terms, aims): how each differs with the bar under the crews' presets, its mean apart."""
     weights = np.zeros((terms.shape[1], aims.shape[1]))
-    for place, values in enumerate(_sound(aims).T):
+    for place, values in enumerate(_without_outliers(aims).T):
         seen = np.isfinite(values) & np.isfinite(terms).all(axis=1)
         weights[1:, place] = np.linalg.lstsq(terms[seen], values[seen])[0][1:]
     return weights

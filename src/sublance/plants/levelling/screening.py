@@ -45,13 +45,13 @@ def screen_stand(bars: Bars, stand: str, good: Ints) -> Screening:
     during = bars.table.numbers(applied.name) if applied else np.full(len(bars), np.nan)
     enough = np.isfinite(during[good]).sum() >= FEWEST_COILS
     return Screening(
-        _screen(bars, early, preset, good),
-        [name for name in _screen(bars, early + late, preset, good).kept if name in late],
-        _screen(bars, early + late, during, good) if enough else None,
+        _ridge_trace(bars, early, preset, good),
+        [name for name in _ridge_trace(bars, early + late, preset, good).kept if name in late],
+        _ridge_trace(bars, early + late, during, good) if enough else None,
     )
 
 
-def _screen(bars: Bars, names: list[str], target: Floats, rows: Ints) -> Screen:
+def _ridge_trace(bars: Bars, names: list[str], target: Floats, rows: Ints) -> Screen:
     rows = rows[np.isfinite(target[rows])]
     X, y = standardised(bars.values(names)[rows]), standardised(target[rows, None])[:, 0]
     most = bars.config.settings["most_inputs"]

@@ -17,17 +17,18 @@ from sublance.base.store import fork
 from sublance.engine.application import Application
 from sublance.engine.history.placing import NEW
 from sublance.engine.intake.curves import BODY
+from sublance.engine.layout import Layout
 from sublance.engine.levelling.alarm import Alarm
 from sublance.engine.levelling.benefit import FEWEST_BARS, Effect
+from sublance.engine.levelling.results import side_by_side
 from sublance.engine.levelling.roll_changes import ROLL_CHANGE
 from sublance.engine.levelling.steering import Steering
-from sublance.engine.levelling.turns import side_by_side
 from sublance.engine.outputs.presets import ALARM, output_name
 from sublance.engine.pipeline import Stream
 from sublance.engine.rows import Block
 from sublance.io.answers import labelled, labels_of
 from sublance.io.reading import ReadOptions, Source
-from sublance.io.source import read_for
+from sublance.io.source import Tables, read_for
 from sublance.plants.config import PlantConfig
 from sublance.plants.levelling import parts, wording
 from sublance.plants.levelling.caveats import alarm_note
@@ -49,17 +50,8 @@ class Shadow:
         self, application: Application, config: PlantConfig, sources: Sequence[Source]
     ) -> None:
         layout, selection = application.layout, parts.selection_of(application)
-        tables = read_for(layout, sources, ReadOptions())
-        for name in layout.lab:
-            if not tables.main.table.find(name):
-                raise SublanceError(
-                    _(
-                        "{source} has no column {column!r}: a trial in shadow needs rolled bars, "
-                        "with the presets that were used and their outcomes.",
-                        source=tables.main.table.name,
-                        column=name,
-                    )
-                )
+        tables = _read_rolled_bars(layout, sources)
+        self.name, self.stands = tables.main.table.name, [*selection.presets]
         block = tables.block(layout)
         mill = _before(application, block)
         stream = _before_selection(mill).prepared(block)
@@ -71,46 +63,26 @@ class Shadow:
                 _(
                     "The mill has learned from all the bars of {source} for good: give later "
                     "ones. They may be from its last two weeks, but not from its fit.",
-                    source=tables.main.table.name,
+                    source=self.name,
                 )
             )
 
         answers, results = reply.answers[new], results_by_bar(stream)
-        self.name, self.stands = tables.main.table.name, [*selection.presets]
-        self.to_mm = np.array([config.columns["preset"][stand].factor for stand in self.stands])
         self.too_old, self.alarmed = int(np.sum(~new)), int(answers.outputs[ALARM].sum())
         self.withheld = Counter(own[0] for own in answers.remarks[answers.status == "withheld"])
         """For each reason, how many bars got no presets."""
-
         ours = side_by_side(answers.outputs, [output_name(s, "preset") for s in self.stands])
         used = side_by_side(results, layout.targets)
+        to_mm = np.array([config.columns["preset"][stand].factor for stand in self.stands])
         outcomes = selection.outcomes.measured(results).T
-        steering, alarm = parts.stage_of(mill, Steering), parts.stage_of(mill, Alarm)
-        assert alarm
-        own = _own_effect(config, stream, used * self.to_mm, outcomes)
-        self.disagrees = bool(steering and _disagree(own, steering.rule.effect))
-        """Whether the presets did something else to these bars than to those of the fit."""
-        steps = np.full(len(self.stands), config.settings["step_mm"])
-        self.comparison = Comparison(
-            ours * self.to_mm,
-            used * self.to_mm,
-            outcomes,
-            _pooled(own, steering.rule.effect) if steering and not self.disagrees else own,
-            alarm.usual_rms,
-            steering.rule.tolerance if steering else steps,
-            config.settings["least_gain"],
+        self.comparison, self.disagrees = _compare(
+            mill, config, stream, ours * to_mm, used * to_mm, outcomes
         )
 
         columns: dict[str, Any] = {}
         for place, stand in enumerate(self.stands):
             columns |= {f"{stand}_preset": ours[:, place], f"{stand}_used": used[:, place]}
-        expected = np.full(outcomes.shape, np.nan)
-        expected[self.comparison.counted] = self.comparison.expected
-        for place, name in enumerate(("wedge_um", "off_centre_mm")):
-            columns |= {
-                name: outcomes[:, place].round(6),
-                f"expected_{name}": expected[:, place].round(2),
-            }
+        columns |= _outcome_columns(self.comparison)
         columns |= {"status": answers.status, "reason": answers.reason}
         labels = labels_of(tables.main.table, tables.main.places, layout)
         self.rows: pl.DataFrame = labelled(labels.filter(new), columns)
@@ -185,6 +157,53 @@ class Shadow:
     def __str__(self) -> str:
         table = aligned(wording.comparison_table({_("These presets"): self.comparison}))
         return "\n".join([self.verdict, *self.notes, "", *table, wording.caveat()])
+
+
+def _read_rolled_bars(layout: Layout, sources: Sequence[Source]) -> Tables:
+    tables = read_for(layout, sources, ReadOptions())
+    for name in layout.lab:
+        if not tables.main.table.find(name):
+            raise SublanceError(
+                _(
+                    "{source} has no column {column!r}: a trial in shadow needs rolled bars, with "
+                    "the presets that were used and their outcomes.",
+                    source=tables.main.table.name,
+                    column=name,
+                )
+            )
+    return tables
+
+
+def _compare(
+    mill: Application,
+    config: PlantConfig,
+    bars: Stream,
+    ours: Floats,
+    used: Floats,
+    outcomes: Floats,
+) -> tuple[Comparison, bool]:
+    """Also says whether the presets did something else to these bars than to those of the fit."""
+    steering, alarm = parts.stage_of(mill, Steering), parts.stage_of(mill, Alarm)
+    assert alarm
+    effect, disagrees = _own_effect(config, bars, used, outcomes), False
+    tolerance = np.full(used.shape[1], config.settings["step_mm"])
+    if steering:  # A mill of format 1 has none.
+        disagrees, tolerance = _disagree(effect, steering.rule.effect), steering.rule.tolerance
+        if not disagrees:
+            effect = _pooled(effect, steering.rule.effect)
+    least_gain = config.settings["least_gain"]
+    comparison = Comparison(ours, used, outcomes, effect, alarm.usual_rms, tolerance, least_gain)
+    return comparison, disagrees
+
+
+def _outcome_columns(comparison: Comparison) -> dict[str, Floats]:
+    """Each outcome as it was measured, and as it is worked out for our presets."""
+    expected, columns = np.full(comparison.outcomes.shape, np.nan), {}
+    expected[comparison.counted] = comparison.expected
+    for place, name in enumerate(("wedge_um", "off_centre_mm")):
+        columns[name] = comparison.outcomes[:, place].round(6)
+        columns[f"expected_{name}"] = expected[:, place].round(2)
+    return columns
 
 
 def _before(application: Application, block: Block) -> Application:

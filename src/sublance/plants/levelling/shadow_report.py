@@ -7,7 +7,7 @@ import polars as pl
 
 from sublance.base.files import PathLike
 from sublance.base.languages import _
-from sublance.engine.levelling.benefit import FEWEST_BARS, tamed
+from sublance.engine.levelling.benefit import FEWEST_BARS, winsorised
 from sublance.engine.sensor.scaling import Scaling
 from sublance.io.writing import write_csv
 from sublance.plants.levelling import wording
@@ -84,7 +84,7 @@ def _by_nearness(found: Comparison) -> list[list[str]]:
     ]
     titles = _("The third nearest to ours"), _("The middle third"), _("The furthest third")
     for title, third in zip(titles, np.array_split(np.argsort(distance), 3), strict=True):
-        squares = tamed(bars.outcomes[third], found.crews_rms) ** 2
+        squares = winsorised(bars.outcomes[third], found.crews_rms) ** 2
         wedge, off_centre = (number(rms, 3) for rms in np.sqrt(squares.mean(axis=0)))
         difference = f"{np.abs(bars.moves[third]).mean():.2f}"
         rows.append([title, thousands(len(third)), difference, off_centre, wedge])

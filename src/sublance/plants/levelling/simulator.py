@@ -83,13 +83,13 @@ class SimulatedMill:
         self, tilt: Floats, wedge: Floats, off_centre: Floats, sizes: tuple[Floats, Floats, Floats]
     ) -> tuple[Floats, Floats, Floats]:
         """The exit wedge, the curvature from its change of ratio, and the force difference."""
-        force, entry, exit = sizes
-        plastic, across = force / (entry - exit), self.width / _SCREWS_MM
+        force, entry_mm, exit_mm = sizes
+        plastic, across = force / (entry_mm - exit_mm), self.width / _SCREWS_MM
         # A strip off centre, or colder on one side, loads that side and so opens it.
         load = 2 * force * off_centre / _SCREWS_MM + force * self.harder_side * across / 6
         opening = across * (tilt + load / (_MODULUS_MN_MM / 2))
         leaves = (_MODULUS_MN_MM * opening + plastic * wedge) / (_MODULUS_MN_MM + plastic)
-        curvature = (leaves / exit - wedge / entry) / self.width
+        curvature = (leaves / exit_mm - wedge / entry_mm) / self.width
         return leaves, curvature, load + plastic * (wedge - leaves) * across / 6
 
     def _rough(self) -> None:

@@ -26,7 +26,7 @@ LATEST_BARS = 300
 """Of so many bars, the curves behind the last stand are kept for the report."""
 
 
-class Between(NamedTuple):
+class InterStandCurves(NamedTuple):
     """For each stand with a camera behind it."""
 
     curves: dict[str, Floats]
@@ -35,8 +35,8 @@ class Between(NamedTuple):
     """On how many bars it was dead."""
 
 
-def between_stands(bars: Bars) -> Between:
-    config, found = bars.config, Between({}, {})
+def between_stands(bars: Bars) -> InterStandCurves:
+    config, found = bars.config, InterStandCurves({}, {})
     if not config.name("deviation"):
         return found
     deviation = config.one("deviation")
@@ -55,10 +55,12 @@ def between_stands(bars: Bars) -> Between:
         )
 
     position = config.name("strip_position") or config.name("position")
-    columns = CurveColumns(deviation.name, deviation.factor, position and table.column(position))
+    position = table.column(position) if position else None
+    columns = CurveColumns(deviation.name, deviation.factor, position)
     keys = name_column(table, config.one("coil").name)
     for stand in stands:
-        points = points_by_key(table, keys * (gauges == _stand_number(stand)), columns.names)
+        own_keys = np.where(gauges == _stand_number(stand), keys, 0)  # No bar has the key 0.
+        points = points_by_key(table, own_keys, columns.names)
         curves, signs = _curves_of(
             bars.stream.key.tolist(), points, columns, config.settings["head"]
         )

@@ -84,6 +84,7 @@ class Backtests:
     @cached_property
     def summary(self) -> dict[str, Any]:
         settings, issued = self.config.settings, self.issued
+        kalman = self.trials.filter
         inside = (issued.low <= self.gauge_mm) & (self.gauge_mm <= issued.high)
         return {
             "rows": len(self.log.rows),
@@ -92,7 +93,7 @@ class Backtests:
             "modulus_mn_mm": settings["modulus_mn_mm"] or None,
             "model": "filter" if uses_filter(self.config) else "regions",
             "lacks": SCHEMA.lacking(self.config.document),
-            "ripple_period_m": self.trials.filter and self.trials.filter.terms.ripple_period_m,
+            "ripple_period_m": kalman.terms.ripple_period_m if kalman else None,
             "fitted": self.fitted_constants,
             "spikes": int(self.spikes.sum()),
             "faults": {worded([fault]): rows for fault, rows in self.trials.faults.items()},

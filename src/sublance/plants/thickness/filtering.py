@@ -11,9 +11,9 @@ from sublance.engine.stand.cross_check import CrossCheck
 from sublance.engine.stand.eccentricity import Eccentricity
 from sublance.engine.stand.estimator import StandFilter, StandLimits
 from sublance.engine.stand.inputs import StandInputs
-from sublance.engine.stand.kalman import Noise, StandKalman
+from sublance.engine.stand.kalman import StandKalman, StandNoise
 from sublance.engine.stand.pieces import Pieces
-from sublance.engine.stand.silence import Silence
+from sublance.engine.stand.signal_watch import SignalWatch
 from sublance.engine.stand.terms import GAP, SPEED, STRETCH, StandTerms
 from sublance.plants.thickness.config import model_inputs
 from sublance.plants.thickness.paired import Paired
@@ -39,21 +39,12 @@ def new_filter(paired: Paired) -> StandFilter:
     inputs = fork(watch).follow(training).values
     terms = _terms(pieces, inputs, paired)
 
-    places, gauge_mm = pieces.number.searchsorted(training.results.sample), _readings(training)
-    errors_mm = gauge_mm - inputs[places, GAP] - inputs[places, STRETCH]
+    read, gauge_mm = pieces.number.searchsorted(training.results.sample), _readings(training)
+    errors_mm = gauge_mm - inputs[read, GAP] - inputs[read, STRETCH]
     stretch_mm = terms.centre.item(STRETCH)
     reading_mm = max(_usual_size(np.diff(errors_mm)) / 2**0.5, _LEAST_NOISE * stretch_mm)
     drift_mm, coil_mm, local_mm = (share * reading_mm for share in (_DRIFT, _COIL, _LOCAL))
-    noise = Noise(reading_mm, drift_mm, coil_mm, local_mm, _NEW_ROLLS * stretch_mm)
-    row_m = np.quantile(np.diff(pieces.length_m), 0.99).item()
-    unread_after_m = 2 * config.settings["gauge_distance_m"] + _UNREAD_ROWS * row_m
-    over_aim_mm = gauge_mm - paired.setup.numbers(training, "aim")[training.results.sample]
-    usual_mm = _quantile(over_aim_mm, 0.5)
-    is_head = np.diff(pieces.run[places], prepend=-1) != 0
-    head_sd_mm = max(
-        _quantile(np.abs(over_aim_mm - usual_mm)[is_head], 0.8), _LEAST_HEAD * stretch_mm
-    )
-    head_leap_mm = max(_HEADS_TO_LEAP * head_sd_mm, _LEAST_UNREAD_LEAP * stretch_mm)
+    noise = StandNoise(reading_mm, drift_mm, coil_mm, local_mm, _NEW_ROLLS * stretch_mm)
     untried = StandFilter(
         paired.setup,
         watch,
@@ -64,10 +55,30 @@ def new_filter(paired: Paired) -> StandFilter:
             _REACH_BETWEEN_RUNS * stretch_mm,
             has_aim=config.name("aim") in watch.names,
         ),
-        Silence.of(np.array([_frozen_after(gauge_mm)])),
-        StandLimits(unread_after_m, np.inf, head_leap_mm, head_sd_mm, reading_mm, usual_mm),
+        SignalWatch.of(np.array([_frozen_after(gauge_mm)])),
+        _limits(paired, training, pieces, stretch_mm, reading_mm),
     )
     return _with_read_leap(untried, training)
+
+
+def _limits(
+    paired: Paired, training: Stream, pieces: Pieces, stretch_mm: float, reading_mm: float
+) -> StandLimits:
+    """All but `read_leap_mm`, which shows only once a filter has run."""
+    samples, row_m = training.results.sample, np.quantile(np.diff(pieces.length_m), 0.99).item()
+    over_aim_mm = _readings(training) - paired.setup.numbers(training, "aim")[samples]
+    usual_mm = _quantile(over_aim_mm, 0.5)
+    is_head = np.diff(pieces.run[pieces.number.searchsorted(samples)], prepend=-1) != 0
+    off_aim_mm = _quantile(np.abs(over_aim_mm - usual_mm)[is_head], 0.8)
+    head_sd_mm = max(off_aim_mm, _LEAST_HEAD * stretch_mm)
+    return StandLimits(
+        unread_after_m=2 * paired.setup.gauge_distance_m + _UNREAD_ROWS * row_m,
+        read_leap_mm=np.inf,
+        unread_leap_mm=max(_HEADS_TO_LEAP * head_sd_mm, _LEAST_UNREAD_LEAP * stretch_mm),
+        head_sd_mm=head_sd_mm,
+        plain_sd_mm=reading_mm,
+        usual_over_aim_mm=usual_mm,
+    )
 
 
 def _readings(stream: Stream) -> Floats:
@@ -93,7 +104,7 @@ def _watch(paired: Paired, training: Stream) -> StandInputs:
     never_zero = np.array([np.mean(column > 0) > 0.99 for column in usual])
     never_zero[GAP] = False
     frozen_after, missing_after = np.array([*map(silence_limits_of, columns)]).T.copy()
-    silence = replace(Silence.of(frozen_after), last=np.array([*map(np.median, usual)]))
+    silence = replace(SignalWatch.of(frozen_after), last=np.array([*map(np.median, usual)]))
     return StandInputs(
         list(factors),
         np.array(list(factors.values())),

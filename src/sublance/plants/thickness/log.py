@@ -14,8 +14,8 @@ from sublance.engine.pipeline import Stream
 from sublance.engine.rows import Rows
 from sublance.io.answers import labels_of
 from sublance.io.formulas import PlantFormulas
-from sublance.io.order import Ordered, put_in_order, seconds_of
-from sublance.io.reading import ReadOptions, Source, Table, find_missing_codes, read_tables
+from sublance.io.order import Ordered, last_utc_offset, put_in_order
+from sublance.io.reading import ReadOptions, Source, find_missing_codes, read_tables
 from sublance.io.source import main_rows
 from sublance.plants.config import PlantConfig
 from sublance.plants.thickness.checks import check_clock
@@ -68,7 +68,7 @@ def read_log(sources: Sequence[Source], config: PlantConfig) -> StandLog:
     layout = replace(
         formulas.added_to(layout_of(config, codes)),
         time_in_seconds=in_seconds,
-        utc_offset=_last_utc_offset(table, time),
+        utc_offset=last_utc_offset(table, time),
         step=pace_of(steps_s[steps_s > 0])[0],
         reading=asdict(table.decided),
     )
@@ -78,9 +78,3 @@ def read_log(sources: Sequence[Source], config: PlantConfig) -> StandLog:
     rows = layout.without_codes(main_rows(ordered, layout))
     strip = GaugePairing(setup_of(config, layout.step)).follow(Stream.of(rows))
     return StandLog(ordered, layout, rows, labels, strip, cut, [*notes, *ordered.notes])
-
-
-def _last_utc_offset(table: Table, time: str | None) -> int | None:
-    if time is None or table.column(time) not in table.offsets:
-        return None
-    return int(table.offsets[table.column(time)][np.nanargmax(seconds_of(table, time))])

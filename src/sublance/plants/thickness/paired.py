@@ -1,5 +1,6 @@
 """A stand's log as its intake leaves it, with each piece paired with its reading."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -44,11 +45,11 @@ class Paired:
     stream: Stream
 
     @classmethod
-    def of(cls, log: StandLog, config: PlantConfig, last_stage: Stage | None = None) -> Self:
+    def of(cls, log: StandLog, config: PlantConfig, more_stages: Sequence[Stage] = ()) -> Self:
         coils = np.count_nonzero(log.strip.new_coil[: log.cut])
         by_coil = bool(0 < _FEWEST_ROWS_A_COIL * coils < log.cut)
         setup = setup_of(config, log.layout.step, _rows_to_remember(log, config), by_coil)
-        stages = [*_stages(setup, config), *filter(None, [last_stage])]
+        stages = [*_stages(setup, config), *more_stages]
         intake, block = Application.of(log.layout, stages), Block(log.rows)
         stream = intake.prepared(block)
         intake.run(block)
@@ -83,10 +84,8 @@ class Paired:
         thickness_mm = np.full(log.cut, np.nan)
         thickness_mm[training.results.sample] = training.results.values[:, 0]
 
-        rows, offered = (
-            np.flatnonzero(training.running),
-            [*model_inputs(config), *made_inputs(config)],
-        )
+        rows = np.flatnonzero(training.running)
+        offered = [*model_inputs(config), *made_inputs(config)]
         cells = {name: training.cells[name][rows] for name in offered if name != ROLL_MARK}
         frame = pl.DataFrame([cell_series(name, column) for name, column in cells.items()])
         roles = choose_roles(

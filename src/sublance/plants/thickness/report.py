@@ -33,7 +33,7 @@ def write_report(tests: Backtests, path: PathLike, simulated: bool) -> None:
         headline=_headline(tests),
         errors=_errors(tests) if scored else None,
         latest=_latest(tests) if scored else None,
-        regions=tests.trials.regions and _regions(tests.trials.regions, tests),
+        regions=_regions(tests.trials.regions, tests) if tests.trials.regions else None,
     )
 
 

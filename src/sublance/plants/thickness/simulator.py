@@ -84,15 +84,15 @@ class _Stand:
         preset = aim - stretch_mm(usual_force, width) + oil_film_mm(threading, usual_force)
         gap = preset + self.learned_mm + random.normal(0, 0.015)
         gaps, forces, exits, readings = (np.zeros(len(t)) for _ in range(4))
-        exit, force, locked, monitor = aim, usual_force, None, 0.0
+        exit_mm, force, monitor = aim, usual_force, 0.0
         for i in range(len(t)):
             offset = self.zero_mm + self.wear_mm - self.swell_mm + runout[i] + 6e-5 * bending[i]
             for _ in range(2 if i else 8):  # Newton's method, where mill and strip curves cross
-                draft = max(entry[i] - exit, 0.01)
+                draft = max(entry[i] - exit_mm, 0.01)
                 force = usual_force * hardness[i] * (draft / (0.18 * aim)) ** 0.7
                 opening = gap + stretch_mm(force, width) - oil_film_mm(speed[i], force) + offset
-                exit += (opening - exit) / (1 + 0.7 * force / draft / MODULUS_MN_MM)
-            gaps[i], forces[i], exits[i] = gap, force, exit
+                exit_mm += (opening - exit_mm) / (1 + 0.7 * force / draft / MODULUS_MN_MM)
+            gaps[i], forces[i], exits[i] = gap, force, exit_mm
             self.wear_mm += 1.1e-5 * speed[i] * _STEP_S * (force / width * 130)
             self.swell_mm += (0.4 - self.swell_mm) * _STEP_S / 1100
             if length[i] > length[0] + GAUGE_DISTANCE_M:
@@ -100,8 +100,7 @@ class _Stand:
                 readings[i] = under + gauge_error + random.normal(0, 0.0025)
                 monitor += 0.25 * (aim - readings[i]) * _STEP_S
             # Gauge control takes out part of the stretch, and the X-ray's monitor trims slowly.
-            locked = locked or (gap, force)
-            wanted = locked[0] - 0.6 * (force - locked[1]) / MODULUS_MN_MM + monitor
+            wanted = gaps[0] - 0.6 * (force - forces[0]) / MODULUS_MN_MM + monitor
             gap += 0.5 * (wanted - gap)
         self.learned_mm += 0.4 * monitor
         start, self.seconds = self.seconds + round(pause), self.seconds + round(pause + t[-1])
@@ -136,7 +135,7 @@ def simulate_stand(
     random = np.random.default_rng(seed)
     stand, coils = _Stand(random), list[pl.DataFrame]()
     for campaign in range(campaigns):
-        orders = [*PRODUCTS, *[NEW_PRODUCT] * (campaign == campaigns - 1)]
+        orders = (*PRODUCTS, NEW_PRODUCT) if campaign == campaigns - 1 else PRODUCTS
         for product in sorted(orders, key=lambda product: -product.width_mm):
             for _ in range(max(coils_an_order + int(random.integers(-1, 2)), 1)):
                 name = pl.lit(f"H{260001 + len(coils)}").alias("Coil")
@@ -145,10 +144,10 @@ def simulate_stand(
     log = pl.concat(coils)
     # Steam and water fool the gauge now and then, and the logger loses cells.
     gauge, chance = pl.col("X-ray thickness (mm)"), pl.Series(random.random(log.height))
+    since_start = pl.duration(milliseconds=(pl.col("Time") * 1000).round())
     log = log.with_columns(
-        pl.lit(datetime(2026, 3, 2)) + pl.duration(milliseconds=(pl.col("Time") * 1000).round()),
+        (pl.lit(datetime(2026, 3, 2)) + since_start).alias("Time"),
         pl.when(chance > 0.003).then((gauge + 0.6 * (chance > 0.999) * (gauge > 0)).round(4)),
         pl.when(chance.reverse() > 0.002).then(pl.col("Entry temperature (C)")),
     )
-    log = log.drop("Time").rename({"literal": "Time"}).select("Time", pl.exclude("Time"))
     return log if truth else log.drop("true_mm")

@@ -7,6 +7,7 @@ from sublance.api.sensor import SoftSensor
 from sublance.base.files import PathLike, write_text
 from sublance.base.languages import _
 from sublance.base.progress import Progress, silent
+from sublance.engine.application import Application
 from sublance.io.frames import Data, Origin, like, sources_of
 from sublance.io.prediction import predict
 from sublance.plants.config import PlantConfig
@@ -33,6 +34,10 @@ class Stand:
         self.notes: list[str] = []
         """What the last `estimate` had to say of its data."""
 
+    @property
+    def application(self) -> Application:
+        return self.sensor.application
+
     def estimate(self, data: Data, *, update: bool = False, progress: Progress = silent) -> Any:
         """Each row's thickness in mm as it leaves the roll bite, from the readings known by then.
 
@@ -46,8 +51,8 @@ class Stand:
         progress
             Called now and then with the stage's name and the share of it that is done.
         """
-        fitted = fitted_config(self.sensor.application)
-        done = predict(self.sensor.application, sources_of(data), progress=progress)
+        fitted = fitted_config(self.application)
+        done = predict(self.application, sources_of(data), progress=progress)
         check_clock(done.rows, fitted)
         self.notes = done.notes
         if (fitted.columns, fitted.settings) != (self.config.columns, self.config.settings):
@@ -60,12 +65,12 @@ class Stand:
 
     def prepare(self, data: Data) -> Any:
         """Any part of the log, with each piece beside its own reading and the time that it came."""
-        return like(data, prepared_table(self.sensor.application, sources_of(data)))
+        return like(data, prepared_table(self.application, sources_of(data)))
 
     def save(self, folder: PathLike) -> None:
         """Write the sensor and its configuration into a folder, for `load` or `sublance serve`."""
         # The sensor goes first: it holds all that it needs, so it runs beside an older file too.
-        save_folder(self.sensor.application, Path(folder))
+        save_folder(self.application, Path(folder))
         write_text(as_toml(self.config.document, SCHEMA), Path(folder) / CONFIG)
 
 

@@ -18,7 +18,7 @@ from sublance.plants.thickness.config import SCHEMA, has_gaugemeter, uses_filter
 from sublance.plants.thickness.filtering import new_filter
 from sublance.plants.thickness.job import make_job
 from sublance.plants.thickness.paired import Paired
-from sublance.plants.thickness.sensors import KINDS, fit_kind
+from sublance.plants.thickness.regions import VARIANTS, fit_variant
 
 _ROWS_AT_ONCE = 16_384
 _FAULTS = ("frozen-input", "suspect-input:gauge", "suspect-input:gaugemeter")
@@ -41,31 +41,32 @@ class Trials(NamedTuple):
 
 def run_trials(paired: Paired, progress: Progress) -> Trials:
     if uses_filter(paired.config):
-        trials = _of_filter(paired, new_filter(paired), progress)
+        trials = _of_filter(paired, progress)
     else:
         trials = _of_regions(paired, progress)
     trials.application.plant, trials.application.options = SCHEMA.plant, paired.config.document
     return trials
 
 
-def _of_filter(paired: Paired, filter: StandFilter, progress: Progress) -> Trials:
+def _of_filter(paired: Paired, progress: Progress) -> Trials:
+    stand_filter = new_filter(paired)
     rows, answers, declined = len(paired.stream), list[Estimates](), dict[int, Remark]()
     for start in range(0, rows, _ROWS_AT_ONCE):
         progress(_("Backtesting"), start / rows)
-        checked = filter.issue(paired.between(start, start + _ROWS_AT_ONCE))
+        checked = stand_filter.issue(paired.between(start, start + _ROWS_AT_ONCE))
         answers.append(checked.answers)
         declined |= checked.declined
     faulty = [sample for sample, remark in declined.items() if remark.code != "suspect"]
     whole = answers[0].then(*answers[1:])
     faults = Counter(remark for row in whole.remarks for remark in row if remark.code in _FAULTS)
     return Trials(
-        paired.intake.with_estimators({rows: [filter]}),
-        {"online": whole[paired.log.cut :]},
-        np.array([*declined], np.int64),
-        np.array(faulty, np.int64),
-        faults,
-        filter,
-        None,
+        application=paired.intake.with_estimators({rows: [stand_filter]}),
+        estimates={"online": whole[paired.log.cut :]},
+        held=np.array([*declined], np.int64),
+        faulty=np.array(faulty, np.int64),
+        faults=faults,
+        filter=stand_filter,
+        regions=None,
     )
 
 
@@ -73,12 +74,12 @@ def _of_regions(paired: Paired, progress: Progress) -> Trials:
     """Where there is a gaugemeter, the filter is their guard and one of their rivals."""
     config, cut, rival, guarded = paired.config, paired.log.cut, None, paired
     if has_gaugemeter(config):
-        rival = _of_filter(paired, new_filter(paired), progress)
-        guarded = Paired.of(paired.log, config, Guard(new_filter(paired)))
+        rival = _of_filter(paired, progress)
+        guarded = Paired.of(paired.log, config, [Guard(new_filter(paired))])
     job = make_job(guarded)
     sensors = {
-        name: fit_kind(job, kind, config, staged(progress, _(kind.title)))
-        for name, kind in KINDS.items()
+        name: fit_variant(job, variant, config, staged(progress, _(variant.title)))
+        for name, variant in VARIANTS.items()
     }
     online = sensors["online"]
     estimates = {name: sensor.tested.estimates for name, sensor in sensors.items()}

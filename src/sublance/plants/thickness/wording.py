@@ -4,10 +4,10 @@ from sublance.base.errors import listing
 from sublance.base.languages import N_, _, joined, reworded
 from sublance.plants.thickness.backtests import Backtests
 from sublance.plants.thickness.config import SCHEMA, has_gaugemeter, uses_filter
-from sublance.plants.thickness.sensors import KINDS
+from sublance.plants.thickness.regions import VARIANTS
 from sublance.report.summary import aligned, number, percent, verdict_label
 
-_TITLES = {name: kind.title for name, kind in KINDS.items()} | {
+_TITLES = {name: variant.title for name, variant in VARIANTS.items()} | {
     "filter": N_("Gaugemeter filter"),
     "gaugemeter": N_("Gaugemeter with a bias update"),
     "last": N_("The gauge's last reading"),

@@ -25,7 +25,7 @@ WINDOW = 1000
 _MARK_SPREAD = 1e5
 
 
-class Kind(NamedTuple):
+class Variant(NamedTuple):
     title: str
     lssvm: Literal["regions", "global"]
     """Whether there is one for each region, or one for all."""
@@ -33,20 +33,22 @@ class Kind(NamedTuple):
     adapts: bool = True
 
 
-KINDS = {
-    "online": Kind(N_("Online regions"), "regions"),
-    "paper": Kind(N_("Online regions, no shared offset"), "regions", has_offset=False),
-    "offline": Kind(N_("Offline regions"), "regions", has_offset=False, adapts=False),
-    "global": Kind(N_("One global online LS-SVM"), "global"),
+VARIANTS = {
+    "online": Variant(N_("Online regions"), "regions"),
+    "paper": Variant(N_("Online regions, no shared offset"), "regions", has_offset=False),
+    "offline": Variant(N_("Offline regions"), "regions", has_offset=False, adapts=False),
+    "global": Variant(N_("One global online LS-SVM"), "global"),
 }
 
 
-def fit_kind(job: Job, kind: Kind, config: PlantConfig, progress: Progress) -> FittedSensor:
-    job = replace(job, options=replace(job.options, adapt=kind.adapts))
-    return FittedSensor(job, progress, partial(_recipe, kind, config))
+def fit_variant(
+    job: Job, variant: Variant, config: PlantConfig, progress: Progress
+) -> FittedSensor:
+    job = replace(job, options=replace(job.options, adapt=variant.adapts))
+    return FittedSensor(job, progress, partial(_recipe, variant, config))
 
 
-def _recipe(kind: Kind, config: PlantConfig, job: Job) -> tuple[Features, list[Member]]:
+def _recipe(variant: Variant, config: PlantConfig, job: Job) -> tuple[Features, list[Member]]:
     features, names = fork(job.survey.features), job.spec.inputs
     gaugemeter = names.index(GAUGEMETER) if GAUGEMETER in names else None
     mark = names.index(ROLL_MARK) if ROLL_MARK in names else None
@@ -54,7 +56,7 @@ def _recipe(kind: Kind, config: PlantConfig, job: Job) -> tuple[Features, list[M
 
     inputs = np.array([place for place in range(len(names)) if place not in (gaugemeter, mark)])
     lssvm: Model
-    if kind.lssvm == "global":
+    if variant.lssvm == "global":
         lssvm = GlobalLSSVMModel.of(WINDOW)
     else:
         # A trial of radii on the latest samples would see one product, and so say little.
@@ -68,10 +70,10 @@ def _recipe(kind: Kind, config: PlantConfig, job: Job) -> tuple[Features, list[M
         anchor=gaugemeter if config.settings["residual"] else None,
         mark=mark,
         counts=not config.name("rolls"),
-        keep=None if kind.has_offset else 1.0,
+        keep=None if variant.has_offset else 1.0,
         lag=job.survey.lag,
     )
-    return features, [Member(kind.title, model, features.columns("input"), lab_free=True)]
+    return features, [Member(variant.title, model, features.columns("input"), lab_free=True)]
 
 
 def _input_scaling(features: Features, gaugemeter: int | None, mark: int | None) -> Scaling:

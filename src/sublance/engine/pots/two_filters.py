@@ -21,7 +21,7 @@ _FAULT, _FAULT_DEVIATION = -0.35, 0.2
 
 
 @stored("bath-beliefs")
-class Beliefs(PerPot):
+class TwoFilters(PerPot):
     """After a pot's own states come its slots, each a copy of its alumina when it was sampled.
 
     An analysis measures that copy, and so corrects the present without rewriting the past.

@@ -8,7 +8,7 @@ from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.store import stored
 
 
-class Heard(NamedTuple):
+class Signals(NamedTuple):
     """Each is (rows, instruments)."""
 
     values: Floats
@@ -19,7 +19,7 @@ class Heard(NamedTuple):
 
 
 @stored("silence")
-class Silence:
+class SignalWatch:
     frozen_after: Floats
     """For each instrument, how many times in a row it may repeat itself."""
     last: Floats
@@ -31,11 +31,11 @@ class Silence:
         none = np.zeros(len(frozen_after), np.int64)
         return cls(frozen_after, np.full(len(frozen_after), np.nan), none, none)
 
-    def follow(self, values: Floats) -> Heard:
+    def follow(self, values: Floats) -> Signals:
         """A blank neither ends a run of repeats nor adds to it.
 
-        >>> heard = Silence.of(np.array([2])).follow(np.array([[5, 5, np.nan, 5, 6]]).T)
-        >>> heard.is_frozen.ravel(), heard.blank_for.ravel()
+        >>> signals = SignalWatch.of(np.array([2])).follow(np.array([[5, 5, np.nan, 5, 6]]).T)
+        >>> signals.is_frozen.ravel(), signals.blank_for.ravel()
         (array([False, False, False,  True, False]), array([0, 0, 1, 0, 0]))
         """
         is_given = np.isfinite(values)
@@ -44,7 +44,7 @@ class Silence:
         repeats = _counted(is_given, moved, self.repeats)
         blank_for = _counted(~is_given, is_given, self.blank_for)
         self.last, self.repeats, self.blank_for = held[-1], repeats[-1], blank_for[-1]
-        return Heard(held[1:], repeats[1:] >= self.frozen_after, blank_for[1:])
+        return Signals(held[1:], repeats[1:] >= self.frozen_after, blank_for[1:])
 
 
 def _last_where(chosen: Bools, values: np.ndarray, before: np.ndarray) -> np.ndarray:
