@@ -51,7 +51,8 @@ _PRIORS = {
     LEVEL: _Prior(deviation=0, wander=0, least=-np.inf, most=np.inf),
     # Per cent an hour: the change of that level, as anodes burn and metal rises.
     DRIFT: _Prior(deviation=0.1, wander=0, least=-9, most=9),
-    # Per cent: what comes and goes with the heave of the metal. These three wander by `ResistanceNoise`.
+    # Per cent: what comes and goes with the heave of the metal.
+    # How much these three wander is learned for each pot, in `ResistanceNoise`.
     WAVE: _Prior(deviation=0.1, wander=0, least=-9, most=9),
     # The critical concentration: the points at which the pot has an anode effect.
     CRITICAL: _Prior(deviation=0.5, wander=0.005, least=0.3, most=3.5, spread=0.1),
