@@ -190,6 +190,11 @@ def test_an_old_strategy_sensor_needs_only_its_own_inputs(old_folder, tmp_path):
     assert_frame_equal(alone, sensor.predict(bars))
 
 
+def test_an_old_strategy_sensor_says_why_it_has_no_what_if(old_folder):
+    with pytest.raises(sublance.SublanceError, match="a part of a plant's folder"):
+        sublance.load(old_folder / "F2-from-camber.sensor").what_if({"head camber (mm)": 1})
+
+
 def test_an_old_strategy_sensor_gives_no_preset_outside_its_folder(old_folder, tmp_path):
     copy = shutil.copy(old_folder / "F1-from-camber.sensor", tmp_path)
     rows = sublance.load(copy).predict(tmp_path / "prepared/bars.csv")

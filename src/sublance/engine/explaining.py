@@ -37,6 +37,10 @@ def is_plain(application: Application) -> bool:
 
 
 def plain_estimator(application: Application) -> SensorEstimator:
+    if not is_plain(application) and application.plant is None:
+        raise SublanceError(
+            _("This takes a sensor that `sublance fit` wrote, and not a part of a plant's folder.")
+        )
     if not is_plain(application):
         raise SublanceError(
             _(
