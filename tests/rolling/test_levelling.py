@@ -305,9 +305,9 @@ def test_a_stand_that_was_not_limited_has_no_reason_in_any_language(mill, tmp_pa
 
 def test_a_mill_says_that_it_cannot_explain_its_presets(mill):
     sensor = sublance.SoftSensor(mill.application)
-    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+    with pytest.raises(sublance.SublanceError, match="cannot say why, or what if"):
         sensor.predict(BARS, explain=True)
-    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+    with pytest.raises(sublance.SublanceError, match="cannot say why, or what if"):
         sensor.what_if({"R2 gap (mm)": 1})
 
 

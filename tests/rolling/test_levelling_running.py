@@ -191,7 +191,7 @@ def test_an_old_strategy_sensor_needs_only_its_own_inputs(old_folder, tmp_path):
 
 
 def test_an_old_strategy_sensor_says_why_it_has_no_what_if(old_folder):
-    with pytest.raises(sublance.SublanceError, match="a part of a plant's folder"):
+    with pytest.raises(sublance.SublanceError, match="The levelling application cannot"):
         sublance.load(old_folder / "F2-from-camber.sensor").what_if({"head camber (mm)": 1})
 
 

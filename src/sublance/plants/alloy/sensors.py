@@ -10,19 +10,20 @@ from sublance import models
 from sublance.api.fitting import FittedSensor, fit
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.base.errors import SublanceError
+from sublance.base.languages import N_, _, joined
 from sublance.base.progress import Progress, staged
 from sublance.engine.formulas.parser import name_and_formula
-from sublance.io.reading import missing_codes
 from sublance.numerics.linear import one_blas_thread
 from sublance.plants.alloy.config import analyses
+from sublance.plants.alloy.drivers import yield_drivers
 from sublance.plants.alloy.elements import spelled
 from sublance.plants.alloy.folder import DEFAULT_MODEL
+from sublance.plants.alloy.heat_yields import Yields
 from sublance.plants.alloy.heats import Heats
-from sublance.plants.alloy.history import Yields
 from sublance.training.backtest import last_and_mean
 from sublance.training.verdict import figures, gain, verdict_of
 
-MEAN, BALANCE = "Grade's mean", "Mass balance, fixed yield"
+MEAN, BALANCE = N_("Grade's mean"), N_("Mass balance, fixed yield")
 _FOLDS, _FEWEST = 10, 20
 _PAPER_NETWORK = {"hidden": 8, "penalty": 0.0, "goal": 0.001, "epochs": 1000}
 _NETWORK_ELEMENTS, _ECHO_ELEMENTS = ("S", "P", "Mn", "Si"), ("C", "Si", "Mn", "P", "S", "Fe")
@@ -30,20 +31,21 @@ _NETWORK_ELEMENTS, _ECHO_ELEMENTS = ("S", "P", "Mn", "Si"), ("C", "Si", "Mn", "P
 
 class Method(NamedTuple):
     title: str
+    """Its key in a summary, and its name, which is marked with `N_`."""
     target: str
     """What its sensor estimates: "yield" or "final". The mass balance gives the other."""
 
 
 METHODS = {
-    DEFAULT_MODEL: Method("Default", "final"),
-    "bp": Method("BP", "yield"),
-    "pso-bp": Method("PSO-BP", "yield"),
-    "esn": Method("Echo state network", "final"),
+    DEFAULT_MODEL: Method(N_("Default"), "final"),
+    "bp": Method(N_("BP"), "yield"),
+    "pso-bp": Method(N_("PSO-BP"), "yield"),
+    "esn": Method(N_("Echo state network"), "final"),
 }
 
 
 @dataclass
-class Trial:
+class ElementFit:
     """One element's sensors, and their estimates of its final per cent on the test heats."""
 
     element: str
@@ -56,14 +58,21 @@ class Trial:
     summary: dict[str, Any]
 
 
-def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) -> Trial:
+def fit_element(heats: Heats, element: str, yields: Yields, progress: Progress) -> ElementFit:
     usable, final, config = yields.usable, heats.final[element], heats.config
     known = np.flatnonzero(np.isfinite(usable))
     learned = len(known) - max(round(config.settings["test"] * len(known)), 1)
     if learned < _FEWEST:
         raise SublanceError(
-            f"{heats.table.name} has {len(known)} usable yields of {spelled(element)}, which "
-            f"leaves {max(learned, 0)} to learn from: it takes {_FEWEST}."
+            _(
+                "{source} has {usable} usable yields of {element}, which leaves {left} to learn "
+                "from: it takes {fewest}.",
+                source=heats.table.name,
+                usable=len(known),
+                element=spelled(element),
+                left=max(learned, 0),
+                fewest=_FEWEST,
+            )
         )
     cut, column = int(known[learned]), analyses(config, "final")[element]
     targets = {"yield": f"{element} yield", "final": heats.table.column(column.name)}
@@ -83,17 +92,18 @@ def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) 
             inputs=[*columns, *sums],
             formula=config.formulas,
             sums=sums,
-            zeros=[column.name for column, _ in heats.sources],
+            zeros=[column.name for column, _place in heats.sources],
             # A lab writes 0 for an element that it did not analyse, in new heats as in these.
             missing=[f"{targets['final']}=0"] if method.target == "final" else [],
             history=model == DEFAULT_MODEL,
             settings=_PAPER_NETWORK if method.target == "yield" else None,
+            unit=column.unit if method.target == "final" and column.unit != "fraction" else None,
             time=config.name("time"),
             key=config.name("heat"),
             group=config.name("grade") if model == DEFAULT_MODEL else None,
             delay=config.settings["delay"],
             test=len(final) - cut,
-            progress=staged(progress, f"{element}, {method.title}"),
+            progress=staged(progress, joined([element, _(method.title)], ", ")),
         )
         issued = np.append(np.full(cut, np.nan), sensor.tested.estimates.estimate)
         by_yield = method.target == "yield"
@@ -107,7 +117,7 @@ def try_element(heats: Heats, element: str, yields: Yields, progress: Progress) 
     estimates[BALANCE] = heats.final_at(element, float(np.median(usable[known[:learned]])))
     scored = np.isfinite(sum(estimates.values(), usable))
     summary = _summary(heats, element, yields, scored, estimates, ten_fold)
-    return Trial(element, yields, sensors, cut, scored, estimates, summary)
+    return ElementFit(element, yields, sensors, cut, scored, estimates, summary)
 
 
 def _inputs(heats: Heats, element: str, model: str) -> tuple[list[str], dict[str, Any]]:
@@ -115,7 +125,7 @@ def _inputs(heats: Heats, element: str, model: str) -> tuple[list[str], dict[str
     config, ends = heats.config, analyses(heats.config, "initial")
     if METHODS[model].target == "yield":
         columns = config.names("slag_mn") if element == "Mn" else []
-        # The paper feeds its networks the same four for carbon as for manganese.
+        # The study feeds its networks the same four elements for carbon as for manganese.
         elements = [*_NETWORK_ELEMENTS] if element == "C" else [*_NETWORK_ELEMENTS, element]
     else:
         elements = [*_ECHO_ELEMENTS, element]
@@ -186,8 +196,9 @@ def _summary(
         folded = errors(ten_fold[title], np.isfinite(usable)) if title in ten_fold else None
         found = gain((estimate - final)[scored], (estimates[MEAN] - final)[scored])
         scores[title] = errors(estimate, scored) | {
+            "final_mae": figures(final[scored], estimate[scored])["mae"],
             "ten_fold": folded,
-            "gain_over_mean": found and found._asdict(),
+            "gain_over_mean": found._asdict() if found else None,
             "verdict": verdict_of(found, int(scored.sum())),
         }
     return {
@@ -196,43 +207,4 @@ def _summary(
         "impossible": int((yields.is_impossible & np.isfinite(yields.values)).sum()),
         "test_heats": int(scored.sum()),
         "scores": scores,
-    } | _drivers(heats, element, usable)
-
-
-def _drivers(heats: Heats, element: str, usable: Floats) -> dict[str, Any]:
-    """A description of all the heats, and no estimate."""
-    rows, final = np.isfinite(usable), heats.final[element]
-    grades = np.unique(heats.grades[rows], return_inverse=True)[1]
-
-    def within_grade(values: Floats) -> Floats:
-        return values[rows] - (np.bincount(grades, values[rows]) / np.bincount(grades))[grades]
-
-    level = final.copy()
-    level[rows] -= within_grade(final)
-    dose = within_grade(100 * heats.added_kg(element) / heats.final_kg)
-    formula = {
-        "Steel's weight": heats.steel_kg,
-        f"{element} added": heats.added_kg(element),
-        f"End-point {element}": heats.initial[element],
-        f"Final {element}": final,
-    }
-    others = {f"End-point {e}": values for e, values in heats.initial.items() if e != element}
-    for name in (
-        n for role in ("temperature", "slag_mn", "inputs") for n in heats.config.names(role)
-    ):
-        if heats.table.column(name) not in heats.table.times:
-            values = heats.table.numbers(name)
-            others[name] = np.where(
-                np.isin(values, missing_codes(name, values, {})), np.nan, values
-            )
-    found = {name: figures(usable, values) for name, values in (formula | others).items()}
-    drivers = [
-        {"name": name, "r": each["r"], "in_formula": name in formula}
-        for name, each in found.items()
-        if each["r"] is not None and (each["n"] or 0) >= _FEWEST
-    ]
-    return {
-        "arithmetic_share": figures(usable, heats.yield_at(element, level))["r2"],
-        "dose_slope": float(dose @ within_grade(final) / (dose @ dose)) if dose.any() else None,
-        "drivers": sorted(drivers, key=lambda driver: -abs(driver["r"])),
-    }
+    } | yield_drivers(heats, element, usable)
