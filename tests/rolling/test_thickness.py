@@ -455,7 +455,7 @@ def test_the_report_opens_with_the_usual_miss_beside_plain_practice(stand, tmp_p
 
 
 def test_the_filter_says_that_it_cannot_explain_its_estimates(stand):
-    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+    with pytest.raises(sublance.SublanceError, match="cannot say why, or what if"):
         stand.sensor.predict(LOG.filter(LAST), explain=True)
-    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+    with pytest.raises(sublance.SublanceError, match="cannot say why, or what if"):
         stand.sensor.what_if({"Width (mm)": 10})

@@ -54,7 +54,7 @@ def why_not(application: Application) -> str:
     return _(
         "The {plant} application cannot say why, or what if, since its answer is not one ordinary "
         "sensor's. Its own report shows what it goes by.",
-        plant=application.plant,
+        plant=application.plant or "levelling",  # One stand's sensor of 0.1.0 names no plant.
     )
 
 
