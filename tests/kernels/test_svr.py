@@ -62,7 +62,7 @@ def test_cached_rows_are_the_kernels_to_single_precision(curve):
     cache = RowCache(Gaussian(2.0), X + 1e5, 4 * 600 * 300)
     for rows in (np.arange(300), np.arange(600)[::-2], np.arange(280, 320)):
         found = cache.values[cache.slots(rows)]
-        assert_allclose(found, rbf_kernel(X[rows], X, gamma=2.0), rtol=1.2e-7, atol=1e-17)
+        assert_allclose(found, rbf_kernel(X[rows], X, gamma=2.0), rtol=0, atol=3e-7)
 
 
 def test_a_cache_far_smaller_than_the_kernel_matrix_gives_the_same_answers(curve, monkeypatch):

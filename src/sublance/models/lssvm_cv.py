@@ -1,10 +1,8 @@
 """The least-squares support vector machine, fitted in one go."""
 
-from itertools import product
-
 import numpy as np
 
-from sublance.base.arrays import Floats
+from sublance.base.arrays import Floats, Ints
 from sublance.base.errors import SublanceError
 from sublance.base.languages import _
 from sublance.base.store import stored
@@ -14,7 +12,7 @@ from sublance.models.lssvm import WindowedLSSVM
 from sublance.numerics.fixed_size import fixed_size_lssvm
 from sublance.numerics.gram import upper_gram
 from sublance.numerics.held_out import held_out_mse
-from sublance.numerics.side_by_side import side_by_side
+from sublance.numerics.side_by_side import side_by_side, thread_count
 
 _BYTES_PER_PAIR = 18
 """A job holds the kernel matrix, its factor, and a fold's share of that."""
@@ -40,14 +38,16 @@ class LSSVMModel(KernelMachine):
         folds = None if splits is None else [test for _, test in splits]
         surface = np.empty((len(Cs), len(gammas)))
 
-        def fill(job: tuple[int, int]) -> None:
-            column, half = job
-            gram = upper_gram(self.kernel_at(gammas[column]), X)
-            surface[half::2, column] = [held_out_mse(gram, y, C, folds) for C in Cs[half::2]]
+        def fill(cells: Ints) -> None:
+            columns, rows = np.divmod(cells, len(Cs))
+            for column in np.unique(columns):
+                gram = upper_gram(self.kernel_at(gammas[column]), X)
+                for row in rows[columns == column]:
+                    surface[row, column] = held_out_mse(gram, y, Cs[row], folds)
 
-        # Each gamma has a job for the even Cs and one for the odd, to keep two cores evenly busy.
-        jobs = list(product(range(len(gammas)), range(min(len(Cs), 2))))
-        side_by_side(fill, jobs, bytes_each=_BYTES_PER_PAIR * len(y) ** 2)
+        # Each thread takes an equal run of cells, gamma by gamma, so that it needs few kernels.
+        threads = thread_count(_BYTES_PER_PAIR * len(y) ** 2)
+        side_by_side(fill, np.array_split(np.arange(surface.size), threads))
         return surface
 
     def _solve(self, X: Floats, y: Floats, C: float) -> None:

@@ -11,7 +11,7 @@ from sublance.base.store import stored
 from sublance.models.kernel_machine import evenly_spaced
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.numerics.linear import cholesky
-from sublance.numerics.unlocked import on_triangle
+from sublance.numerics.unlocked import invert_factorised
 
 _WARM_START = 0.7
 _PULL_OF_THE_PAST = 1.0
@@ -169,7 +169,7 @@ def evidence(K: Floats, y: Floats) -> Evidence:
     """
     n, factor = len(y), cholesky(K)
     half_log_determinant = np.log(factor.diagonal()).sum()
-    on_triangle("potri", factor, b"L")  # The factor becomes the lower triangle of K⁻¹.
+    invert_factorised(factor)  # The factor becomes the lower triangle of K⁻¹.
     inverse = np.add(factor, factor.T, out=K)
     inverse[np.diag_indices(n)] /= 2
     dual = inverse @ y

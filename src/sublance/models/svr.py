@@ -24,6 +24,8 @@ class SVRModel(KernelMachine):
     """The largest violation of optimality that is let stand, in the target's unit."""
     support_: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     converged_: bool = True
+    _searched: dict[tuple[float, float], Floats] | None = None
+    """The weights that the search found for each C and gamma. The next fit starts from them."""
 
     def _check(self) -> None:
         super()._check()
@@ -46,18 +48,20 @@ class SVRModel(KernelMachine):
         if not splits or not all(len(train) and len(test) for train, test in splits):
             raise SublanceError(_("SVR's cv must be 2 or more folds, with rows on both sides."))
 
+        searched = self._searched = self._searched or {}
+
         def summed_mse(job: tuple[float, Splits]) -> Floats:
             gamma, folds = job
             solver = Solver(self._similarity(gamma), X, y, self.epsilon, self.tol)
             sums = np.zeros(len(Cs))
-            for (place, C), (train, test) in product(enumerate(Cs), folds):
-                solver.solve(C, train)
-                sums[place] += np.mean(solver.errors(test) ** 2)
+            for place, C in enumerate(Cs):
+                solver.solve(C)
+                searched[C, gamma] = solver.weights
+                sums[place] = sum(np.mean(solver.held_out_errors(*fold) ** 2) for fold in folds)
             return sums
 
-        # Each solve starts from the one before, so the cut into jobs must not follow the cores:
-        # each gamma has a job for the even folds and one for the odd. Large gammas take longest,
-        # and go first.
+        # Each gamma has a job for the even folds and one for the odd, to keep two cores evenly
+        # busy. Large gammas take longest, and go first.
         jobs = list(product(gammas[::-1], [splits[::2], splits[1::2]]))
         sums = np.array(side_by_side(summed_mse, jobs, memory_needed(len(y))))
         by_falling_gamma = sums[::2] + sums[1::2]
@@ -67,7 +71,8 @@ class SVRModel(KernelMachine):
         from sublance.numerics.svr import Solver
 
         solver = Solver(self._similarity(self.gamma_), X, y, self.epsilon, self.tol)
-        solver.solve(C, np.arange(len(y)))
+        start, self._searched = (self._searched or {}).get((C, self.gamma_)), None
+        solver.solve(C, start if start is not None and len(start) == len(y) else None)
         self.support_ = np.flatnonzero(solver.weights)
         self.support_vectors_, self.dual_ = X[self.support_], solver.weights[self.support_]
         self.intercept_, self.converged_ = float(solver.intercept), bool(solver.converged)

@@ -5,6 +5,7 @@ from threading import Lock
 from typing import Literal, Self
 
 import numpy as np
+from scipy.linalg import lapack
 
 from sublance.base.arrays import Floats
 from sublance.numerics import unlocked
@@ -60,8 +61,7 @@ class GrowingCholesky:
     """The lower factor L of a positive definite matrix A = L L', to which rows can be added.
 
     The factor of a leading block of A is the leading block of L, so old rows never change. L lies
-    in the corner of a larger square, which SciPy's wrappers would copy for every solve. So BLAS is
-    called directly. It reads by columns, and thus sees the upper triangle L'.
+    in the corner of a larger square, and is never copied out of it.
     """
 
     def __init__(self, lower: GrowingRows) -> None:
@@ -73,11 +73,8 @@ class GrowingCholesky:
 
         `square` is a C-ordered array of float64. Raises LinAlgError unless A is positive definite.
         """
-        lower, status = GrowingRows(square, size), np.zeros(1, np.intc)
-        unlocked.call("dpotrf", b"U", len(lower.rows), square, len(square), status)
-        if status[0]:
-            raise np.linalg.LinAlgError("The matrix is not positive definite.")
-        return cls(lower)
+        unlocked.factorise(square[:size, :size])
+        return cls(GrowingRows(square, size))
 
     def grown(self, new_rows: Floats) -> Self:
         """The factor once A (n, n) has gained `new_rows` (m, n + m), and the same as columns."""
@@ -92,11 +89,11 @@ class GrowingCholesky:
 
     def forward(self, B: Floats) -> Floats:
         """L⁻¹b for each row b of B."""
-        return self._solve(B, transpose=b"T")
+        return self._solve(B, transposed=False)
 
     def backward(self, B: Floats) -> Floats:
         """L'⁻¹b for each row b of B."""
-        return self._solve(B, transpose=b"N")
+        return self._solve(B, transposed=True)
 
     def forward_continued(self, solved: Floats, B_new: Floats) -> Floats:
         """`forward` of [B, B_new], given what it made of B before the factor grew."""
@@ -104,14 +101,10 @@ class GrowingCholesky:
         beside, corner = self._lower.rows[old:, :old], self._lower.rows[old:, old:size]
         return np.concatenate([solved, forward(corner, B_new - solved @ beside.T)], axis=1)
 
-    def _solve(self, B: Floats, transpose: bytes) -> Floats:
-        L = self._lower.rows
-        size, stride = L.shape
-        X = np.empty((len(B), size))
-        X[:] = B  # BLAS checks no shapes, so this does.
-        if len(X) == 1:  # The routine for matrices takes three times as long over one row.
-            unlocked.call("dtrsv", b"U", transpose, b"N", size, L, stride, X, 1)
-        else:
-            options = b"L", b"U", transpose, b"N"
-            unlocked.call("dtrsm", *options, size, len(X), 1.0, L, stride, X, size)
-        return X
+    def _solve(self, B: Floats, transposed: bool) -> Floats:
+        rows = self._lower.rows
+        size, capacity = rows.shape
+        if len(B) > 1:
+            return unlocked.solve(rows[:, :size], B, transposed)
+        # For one row this is three times as fast. LAPACK reads by columns, and so sees L'.
+        return lapack.dtrtrs(rows.T, B.T, trans=int(not transposed), lda=capacity)[0].T

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
-from sublance.numerics.unlocked import on_triangle
+from sublance.numerics import unlocked
 
 _SINGLE_UP_TO = 100.0
 
@@ -23,8 +23,11 @@ def held_out_mse(upper_gram: Floats, y: Floats, C: float, folds: list[Ints] | No
     root: Any = upper_gram.astype(np.float32 if single else np.float64)
     root[np.diag_indices(len(y))] += 1 / C
     # In place, the matrix becomes the upper triangle R with R R' = (K + I/C)⁻¹.
-    if on_triangle("potrf", root, b"L") or on_triangle("trtri", root, b"L", b"N"):
+    try:
+        unlocked.factorise(root.T)
+    except np.linalg.LinAlgError:
         return np.inf
+    unlocked.invert(root.T)
     ones = np.ones(len(y), root.dtype) @ root
     ones /= np.linalg.norm(ones)
     targets = (y - y.mean()).astype(root.dtype) @ root

@@ -70,14 +70,12 @@ def one_blas_thread() -> _OneBlasThread:
 
 def cholesky(A: Floats) -> Floats:
     """Lower L with L L' = A, for symmetric A. Raises LinAlgError unless A is positive definite."""
-    if (n := len(A)) < _LARGE:
-        L, info = lapack.dpotrf(A.T, lower=True)
-    else:
-        L = np.array(A.T, np.float64, order="F")
-        info = unlocked.on_triangle("potrf", L, b"L")
-        # LAPACK leaves the upper triangle as it was, so it is set to zero.
-        unlocked.call("dlaset", b"U", n - 1, n - 1, 0.0, 0.0, L[:, 1:], n)
-    if info:
+    if len(A) >= _LARGE:
+        L = np.triu(A).T
+        unlocked.factorise(L)
+        return L
+    L, failed = lapack.dpotrf(A.T, lower=True)
+    if failed:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
     return L
 
@@ -86,13 +84,9 @@ def forward(L: Floats, B: Floats, transposed: bool = False) -> Floats:
     """L⁻¹b for a vector, or for each row of a matrix."""
     if B.size == len(L):  # The routine for matrices takes three times as long over one row.
         return blas.dtrsv(L, B.ravel(), lower=True, trans=int(transposed)).reshape(B.shape)
-    if (n := len(L)) < _LARGE or B.shape[1] != n:
-        return blas.dtrsm(1.0, L, B.T, lower=True, trans_a=transposed).T
-    L, X = np.asfortranarray(L, np.float64), np.array(B, np.float64, order="C")
-    side, triangle, diagonal = b"L", b"L", b"N"
-    transpose = b"T" if transposed else b"N"
-    unlocked.call("dtrsm", side, triangle, transpose, diagonal, n, len(X), 1.0, L, n, X, n)
-    return X
+    if len(L) >= _LARGE:
+        return unlocked.solve(L, B, transposed)
+    return blas.dtrsm(1.0, L, B.T, lower=True, trans_a=transposed).T
 
 
 def backward(L: Floats, B: Floats) -> Floats:

@@ -3,21 +3,24 @@
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
-from sublance.numerics.distances import squared_distances_to, with_norms
 from sublance.numerics.gram import LEAST_EXPONENT, Gaussian, Similarity, tiles
 from sublance.numerics.smo import Singles, compiled
 
 _LOG_2 = np.log(2.0)
+_MOST_HALVINGS = np.float32(-LEAST_EXPONENT / _LOG_2)
+_COLUMNS_AT_ONCE = 512
+"""So many samples stay in the processor's nearest cache while every row passes over them."""
 
 
 class RowCache:
     """The rows of kernel(X, X) that were last asked for, in single precision as LIBSVM's are."""
 
     def __init__(self, kernel: Similarity, X: Floats, most_bytes: int) -> None:
-        self._kernel = kernel
-        # A Gaussian depends only on distances, which keep more digits near zero.
-        self._X = X - X.mean(axis=0) if isinstance(kernel, Gaussian) else X
-        self._with_norms = with_norms(self._X)
+        self._kernel, self._X = kernel, X
+        if isinstance(kernel, Gaussian):
+            # In these units the kernel is 2^-distance², and distances keep more digits near zero.
+            scaled = (X - np.median(X, axis=0)) * np.sqrt(kernel.gamma / _LOG_2)
+            self._columns = np.array(scaled.T, np.float32, order="C")
         self.capacity = min(len(X), max(most_bytes // (4 * len(X)), 64))
         self.values: Singles = np.empty((self.capacity, len(X)), np.float32)
         self._slot_of = np.full(len(X), -1)
@@ -37,34 +40,45 @@ class RowCache:
             evicted = self._row_in[stale]
             self._slot_of[evicted[evicted >= 0]] = -1
             self._slot_of[new], self._row_in[stale], self._used[stale] = stale, new, self._clock
-            self._fill(self._X[new], stale)
+            self._fill(new, stale)
         return slots
 
-    def _fill(self, A: Floats, slots: Ints) -> None:
-        for rows, columns in tiles(len(A), len(self._X)):
-            if isinstance(self._kernel, Gaussian):
-                squares = squared_distances_to(self._with_norms[columns], A[rows])
-                store_gaussian(squares, self._kernel.gamma, self.values, slots[rows], columns.start)
-            else:
-                self.values[slots[rows], columns] = self._kernel(A[rows], self._X[columns])
+    def _fill(self, rows: Ints, slots: Ints) -> None:
+        if isinstance(self._kernel, Gaussian):
+            _fill_gaussian(self._columns, rows, self.values, slots)
+            return
+        for down, across in tiles(len(rows), len(self._X)):
+            self.values[slots[down], across] = self._kernel(self._X[rows[down]], self._X[across])
 
 
 @compiled
-def store_gaussian(squares: Floats, gamma: float, values: Singles, slots: Ints, left: int) -> None:
-    """Write exp(-gamma squares) into rows `slots` of `values`, from column `left` on.
+def _fill_gaussian(columns: Singles, rows: Ints, values: Singles, slots: Ints) -> None:
+    """values[slots[i], t] = 2^-|a - b|², for the samples a = columns[:, rows[i]], b = columns[:, t].
 
-    Large fits spend most of their time here, and the compiler cannot vectorise the library's exp.
-    This one is a power of two times a Taylor series, and is right to single precision.
+    Large fits spend much of their time here.
     """
-    for i in range(len(squares)):
-        row = values[slots[i], left:]
-        for t in range(squares.shape[1]):
-            exponent = -gamma * squares[i, t]
-            exponent = exponent if exponent > LEAST_EXPONENT else LEAST_EXPONENT
-            twos = np.floor(exponent * (1 / _LOG_2) + 0.5)
-            rest, series = np.float32(exponent - twos * _LOG_2), np.float32(1 / 5040)
-            for term in (1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
-                series = series * rest + np.float32(term)
-            # A float32 keeps its exponent, plus 127, above 23 bits of fraction.
-            power_of_two = np.int32((np.int32(twos) + 127) << 23).view(np.float32)
-            row[t] = series * power_of_two
+    features, samples = columns.shape
+    squares = np.empty(_COLUMNS_AT_ONCE, np.float32)
+    for left in range(0, samples, _COLUMNS_AT_ONCE):
+        width = min(_COLUMNS_AT_ONCE, samples - left)
+        for i in range(len(rows)):
+            squares[:] = 0
+            for feature in range(features):
+                own, others = columns[feature, rows[i]], columns[feature, left:]
+                for t in range(width):
+                    squares[t] += (own - others[t]) * (own - others[t])
+            row = values[slots[i], left:]
+            for t in range(width):
+                row[t] = _power_of_half(squares[t])
+
+
+@compiled
+def _power_of_half(power: np.float32) -> np.float32:
+    """2^-power to single precision. The compiler cannot vectorise the library's exp."""
+    power = power if power < _MOST_HALVINGS else _MOST_HALVINGS
+    whole = np.floor(power + np.float32(0.5))
+    rest, series = (whole - power) * np.float32(_LOG_2), np.float32(1 / 5040)
+    for term in (1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):  # Taylor's series for exp(rest)
+        series = series * rest + np.float32(term)
+    # A float32 keeps its exponent, plus 127, above 23 bits of fraction.
+    return series * np.int32((127 - np.int32(whole)) << 23).view(np.float32)

@@ -13,15 +13,17 @@ Outcome = TypeVar("Outcome")
 _MOST_BYTES = 640 << 20
 
 
+def thread_count(bytes_each: int = 1) -> int:
+    """How many jobs cores and memory allow at once, if each takes `bytes_each`."""
+    return max(min(os.cpu_count() or 1, _MOST_BYTES // bytes_each), 1)
+
+
 def side_by_side(
     work: Callable[[Job], Outcome], jobs: Sequence[Job], bytes_each: int = 1, worth_it: bool = True
 ) -> list[Outcome]:
-    """`work` for each job, in order, on as many threads as cores and memory allow.
-
-    `bytes_each` is the memory that one job takes. Jobs too small to be `worth_it` run in turn.
-    """
-    threads = min(os.cpu_count() or 1, _MOST_BYTES // bytes_each) if worth_it else 1
-    if threads < 2 or len(jobs) < 2:
+    """`work` for each job, in order. Jobs too small to be `worth_it` run in turn."""
+    threads = min(thread_count(bytes_each), len(jobs))
+    if threads < 2 or not worth_it:
         with one_blas_thread():
             return list(map(work, jobs))
     with one_blas_thread(), ThreadPoolExecutor(threads) as pool:

@@ -1,5 +1,7 @@
 """Solves ε-SVR by working sets, from any earlier solution. Importing this module loads numba."""
 
+from copy import copy
+
 import numpy as np
 
 from sublance.base.arrays import Bools, Floats, Ints
@@ -21,10 +23,7 @@ def memory_needed(samples: int) -> int:
 
 
 class Solver:
-    """The dual problem on one kernel and one set of samples. `smo` states it.
-
-    Rows left out of a solve are held at zero weight, so their residuals are test errors.
-    """
+    """The dual problem on one kernel and one set of samples. `smo` states it."""
 
     def __init__(
         self, kernel: Similarity, X: Floats, y: Floats, epsilon: float, tolerance: float
@@ -40,15 +39,27 @@ class Solver:
         self.intercept = 0.0
         self.converged = True
 
-    def errors(self, rows: Ints) -> Floats:
-        return self._residuals[rows] - self.intercept
-
-    def solve(self, C: float, rows: Ints) -> None:
-        """Fit `rows` under the bound C, starting from the last solution."""
-        bounds, working, steps = np.zeros(len(self._y)), np.empty(0, np.int64), 0
-        bounds[rows] = C
+    def solve(self, C: float, start: Floats | None = None) -> None:
+        """Fit all rows under the bound C, from the last solution or from the weights `start`."""
         self._rescale(C)
-        self._release(bounds)
+        if start is not None:
+            self._move_to(start)
+        self._optimise(np.full(len(self._y), C))
+
+    def held_out_errors(self, train: Ints, test: Ints) -> Floats:
+        """The errors on `test` of a fit to `train` alone. The solver keeps its own solution.
+
+        That solution is near to every fold's, and the kernel rows that it needed are in the cache.
+        The other rows are held at zero weight, so their residuals are test errors.
+        """
+        fold, bounds = copy(self), np.zeros(len(self._y))
+        bounds[train] = self._C
+        fold._move_to(_balanced(np.where(bounds > 0, self.weights, 0.0)))
+        fold._optimise(bounds)
+        return fold._residuals[test] - fold.intercept
+
+    def _optimise(self, bounds: Floats) -> None:
+        working, steps = np.empty(0, np.int64), 0
         problem = self._residuals, self.weights, bounds, self._epsilon
         while True:
             gap, self.intercept, rises, falls = optimality_gap(*problem)
@@ -68,20 +79,28 @@ class Solver:
         self._residuals = self._y - (self._y - self._residuals) * (C / self._C)
         self._C = C
 
-    def _release(self, bounds: Floats) -> None:
-        """Zero the rows that are left out, then shrink others until the sum is zero again."""
-        weights = np.where(bounds > 0, self.weights, 0.0)
-        excess = weights.sum()
-        donors = np.flatnonzero(weights * excess > 0)
-        donors = donors[np.argsort(np.abs(weights[donors]), kind="stable")]
-        sizes = np.abs(weights[donors])
-        weights[donors] -= np.sign(excess) * np.clip(abs(excess) - sizes.cumsum() + sizes, 0, sizes)
-        changes, self.weights = weights - self.weights, weights
+    def _move_to(self, weights: Floats) -> None:
+        changes = weights - self.weights
+        self.weights, self._residuals = weights.copy(), self._residuals.copy()
         changed = np.flatnonzero(changes)
         for start in range(0, len(changed), self._widest):
             rows = changed[start : start + self._widest]
             slots = self._cache.slots(rows)
             subtract_rows(self._cache.values, slots, changes[rows], self._residuals)
+
+
+def _balanced(weights: Floats) -> Floats:
+    """The weights, with the smallest of the heavier side shrunk until the sum is zero.
+
+    >>> _balanced(np.array([3.0, 1.0, -2.0]))
+    array([ 2.,  0., -2.])
+    """
+    excess, balanced = weights.sum(), weights.copy()
+    donors = np.flatnonzero(weights * excess > 0)
+    donors = donors[np.argsort(np.abs(weights[donors]), kind="stable")]
+    sizes = np.abs(weights[donors])
+    balanced[donors] -= np.sign(excess) * np.clip(abs(excess) - sizes.cumsum() + sizes, 0, sizes)
+    return balanced
 
 
 def _working_set(rises: Floats, falls: Floats, before: Ints, most: int) -> Ints:
