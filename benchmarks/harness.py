@@ -37,32 +37,32 @@ class Result(NamedTuple):
     peer: str
     peer_seconds: float
     our_seconds: float
-    goal: float
-    """The ratio aimed at."""
+    goal: float | None
+    """The ratio aimed at, if there is one."""
     accuracy: str
     """The evidence that both did the same job, ours first."""
 
 
-def simulated(rows: int) -> np.ndarray:
+def simulated(rows: int, seed: int) -> np.ndarray:
     """Friedman's first test function with unit noise. Three of the eight inputs are idle."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     X = random.uniform(size=(rows, 8))
     y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + X[:, 3:5] @ [10, 5]
     return np.column_stack([X, y + random.normal(size=rows)])
 
 
-def turbine(rows: int) -> np.ndarray:
+def turbine(rows: int, seed: int) -> np.ndarray:
     """Real hours of a gas turbine, drawn at random from five years: eight instruments, and NOx."""
     files = [SHARED / "data" / f"turbine-{year}.csv" for year in range(2011, 2016)]
     table = np.vstack([np.loadtxt(file, delimiter=",", skiprows=1) for file in files])
-    return np.random.default_rng(0).permutation(table)[:rows, [*range(8), 10]]
+    return np.random.default_rng(seed).permutation(table)[:rows, [*range(8), 10]]
 
 
 SOURCES = {"simulated": simulated, "turbine": turbine}
 
 
-def load(source: str, rows: int) -> Data:
-    table = SOURCES[source](rows + _HELD_OUT)
+def load(source: str, rows: int, seed: int = 0) -> Data:
+    table = SOURCES[source](rows + _HELD_OUT, seed)
     table = (table - table[:rows].mean(axis=0)) / table[:rows].std(axis=0)
     X, y = table[:, :-1].copy(), table[:, -1].copy()
     return Data(source, X[:rows], y[:rows], X[rows:], y[rows:])
@@ -96,8 +96,9 @@ def main(
     parser.add_argument("--rows", nargs="+", choices=names, default=names)
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
     parser.add_argument("--data", nargs="+", choices=list(SOURCES), default=list(SOURCES))
+    parser.add_argument("--seed", type=int, default=0, help="which draw of the data to use")
     chosen = parser.parse_args()
-    inputs = [load(source, size) for size in chosen.sizes for source in chosen.data]
+    inputs = [load(source, size, chosen.seed) for size in chosen.sizes for source in chosen.data]
     print(
         "| Work | Data | Rows | Peer | Peer's time | Ours | Ratio | Goal | Accuracy, ours first |"
     )
@@ -112,6 +113,12 @@ def main(
 
 def _line(result: Result, data: Data) -> str:
     ratio = result.peer_seconds / result.our_seconds
+    if result.goal is None:
+        goal = "none"
+    elif ratio >= result.goal:
+        goal = f"{result.goal:g}x"
+    else:
+        goal = f"{result.goal:g}x, missed"
     cells = [
         result.work,
         data.name,
@@ -120,7 +127,7 @@ def _line(result: Result, data: Data) -> str:
         duration(result.peer_seconds),
         duration(result.our_seconds),
         f"{ratio:.1f}x",
-        f"{result.goal:g}x" + ("" if ratio >= result.goal else ", missed"),
+        goal,
         result.accuracy,
     ]
     return f"| {' | '.join(cells)} |"

@@ -102,7 +102,7 @@ def lssvm_tuning(data: Data) -> Result | None:
     ours = timed(lambda: LSSVMCV(Cs=Cs, gammas=gammas).fit(data.X, data.y))
     grid = {"alpha": [1 / C for C in Cs], "gamma": gammas}
     peer = timed(lambda: search(KernelRidge(kernel="rbf"), grid, folds).fit(data.X, data.y))
-    work = f"LS-SVM tuning, {len(Cs)}x{len(gammas)} grid"
+    work = f"LS-SVM tuning, {len(Cs)}x{len(gammas)} grid, ours by leave-one-out"
     accuracy = compare_errors(ours.value, peer.value, data)
     return Result(work, f"KernelRidge, {folds} folds", peer.seconds, ours.seconds, 20, accuracy)
 

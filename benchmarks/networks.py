@@ -45,7 +45,29 @@ def unit_samples(data: Data) -> tuple[np.ndarray, np.ndarray]:
     return perceptron.as_columns(X), y
 
 
-def to_the_same_error(data: Data) -> Result:
+def by_default(data: Data) -> Result:
+    """Both as a user would first call them, told only the shape of the network."""
+    network = MLPRegressor(
+        hidden_layer_sizes=(HIDDEN,),
+        activation="tanh",
+        solver="lbfgs",
+        max_iter=1000,
+        random_state=0,
+    )
+    peer = at_best_threads(partial(network.fit, data.X, data.y))
+    ours = timed(partial(LMNetwork(HIDDEN).fit, data.X, data.y))
+    errors = [held_out_rmse(data, run.value.predict(data.X_test)) for run in (ours, peer)]
+    return Result(
+        "8-19-1 network, by default",
+        "MLPRegressor, L-BFGS",
+        peer.seconds,
+        ours.seconds,
+        8,
+        "RMSE {:.4f} and {:.4f}".format(*errors),
+    )
+
+
+def at_the_best_step(data: Data) -> Result:
     """Each side gets the decay and the count of steps that reach the error soonest.
 
     That error is 2 % above the best of the side that ends up worse. The peer runs in float32,
@@ -81,11 +103,11 @@ def to_the_same_error(data: Data) -> Result:
         soonest(tried, target) for tried in (our_trials, peer_trials)
     )
     return Result(
-        "8-19-1 network, to the same test error",
+        "8-19-1 network, each stopped at its best step",
         "MLPRegressor, L-BFGS",
         at_best_threads(partial(peer, *peer_best)).seconds,
         timed(partial(ours, *our_best), 0.3).seconds,
-        10,
+        2,
         f"RMSE {our_error:.4f} and {peer_error:.4f}, in {our_best[1]} and {peer_best[1]} steps",
     )
 
@@ -126,6 +148,7 @@ def search(start: str, like_for_like: bool, data: Data) -> Result | None:
 
     By default ours scores on 500 samples. Like for like, it scores on all, and the peer has our
     own scoring function, so that only the searches differ. The errors are on all samples.
+    PSO has no goal there, since both sides only wait for the same products.
     """
     if like_for_like and len(data.y) > 2_000:
         return None
@@ -156,14 +179,14 @@ def search(start: str, like_for_like: bool, data: Data) -> Result | None:
     if like_for_like:
         ours.set_params(search_samples=len(y))
     theirs, seconds = at_best_threads(peer), timed(partial(ours.fit, data.X, data.y), 0.3).seconds
+    scoring = "both with our scoring of all rows" if like_for_like else "ours scoring 500 rows"
     peer_error = perceptron.mean_squared_error(columns, y, theirs.value.ravel())
     return Result(
-        f"{start.upper()}, {POPULATION} x {generations}"
-        + (", both with our scoring of all rows" if like_for_like else ", ours scoring 500 rows"),
+        f"{start.upper()}, {POPULATION} x {generations}, {scoring}",
         "scikit-opt, vectorised",
         theirs.seconds,
         seconds,
-        10,
+        None if like_for_like and start == "pso" else 10,
         f"MSE {ours.training_curve_[0]:.4f} and {peer_error:.4f}",
     )
 
@@ -211,8 +234,8 @@ def starts() -> str:
         "|---|--:|---|---|---|",
     ]
     for data, hidden in (silicon(), 8), (load("simulated", 500), 19), (load("turbine", 500), 19):
-        for penalty in (0, LMNetwork(hidden).fit(data.X, data.y).penalty_):
-            cells = [f"{data.name}, {data.X.shape[1]}-{hidden}-1", f"{penalty:g}"]
+        for penalty in (0, None):
+            cells = [f"{data.name}, {data.X.shape[1]}-{hidden}-1", f"`{penalty}`"]
             for start in ("nguyen-widrow", "ga", "pso"):
                 networks = (
                     LMNetwork(hidden, start=start, penalty=penalty, random_state=seed)
@@ -259,7 +282,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
     main(
         {
-            "network": to_the_same_error,
+            "network-default": by_default,
+            "network-best-step": at_the_best_step,
             "epoch": one_epoch,
             "ga": partial(search, "ga", False),
             "pso": partial(search, "pso", False),

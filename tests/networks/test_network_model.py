@@ -38,12 +38,12 @@ def test_noise_gets_the_smallest_network_and_a_flat_estimate():
     assert model.predict(X).std() < 0.15
 
 
-def test_fit_keeps_what_tune_chose_and_leaves_a_fork_alone():
+def test_fit_keeps_the_size_that_tune_chose_and_leaves_a_fork_alone():
     X, y = curved()
     model = NetworkModel().tune(X, y).fit(X, y)
-    chosen, before = (model.hidden_, model.penalty_), model.predict(X)
+    chosen, before = model.hidden_, model.predict(X)
     twin = store.fork(model).fit(X[:50] + 1, y[50:100])
-    assert (twin.hidden_, twin.penalty_) == chosen
+    assert twin.hidden_ == chosen
     assert_array_equal(model.predict(X), before)
 
 

@@ -13,6 +13,9 @@ from sublance.models.readout import ReadoutModel
 from sublance.models.reservoir import Reservoir
 from sublance.numerics.linear import one_blas_thread
 
+_ROWS_AT_ONCE = 512
+"""The reservoir's work on this many rows stays in the processor's cache."""
+
 
 class LMNetwork(Regressor):
     """One tanh layer, trained by Levenberg-Marquardt. Rows are in time order; it scales them.
@@ -20,12 +23,15 @@ class LMNetwork(Regressor):
     Args:
         hidden: The number of hidden units. None chooses it by cross-validation.
         start: "nguyen-widrow", or "ga" or "pso" to search for the first weights.
-        penalty: Weight decay. None chooses it, and 0 trains as MATLAB's `trainlm` does.
+        penalty: Weight decay. None finds it by the evidence rule, as MATLAB's `trainbr` does, and
+            0 trains as `trainlm` does.
         goal: Training stops at this mean squared error, with the target scaled to [-1, 1].
         epochs: The most steps to take.
         validation: The share of the rows, the latest, that is held out to stop training early.
+            None is 0.15 with a given penalty, and 0 under the evidence rule.
         patience: How many validation failures in a row stop training.
-        tolerance: Training stops when five epochs gain less than this share of the loss.
+        tolerance: Training stops when five epochs gain less than this share of the loss. None is
+            0.0001 with a given penalty, and under the evidence rule 10 / rows, at most 0.01.
         population: How many members a GA or PSO search has.
         generations: How long that search runs.
         search_samples: It scores its members on at most this many evenly spaced rows.
@@ -47,9 +53,9 @@ class LMNetwork(Regressor):
         penalty: float | None = NetworkModel.penalty,
         goal: float = NetworkModel.goal,
         epochs: int = NetworkModel.epochs,
-        validation: float = NetworkModel.validation,
+        validation: float | None = NetworkModel.validation,
         patience: int = NetworkModel.patience,
-        tolerance: float = NetworkModel.tolerance,
+        tolerance: float | None = NetworkModel.tolerance,
         population: int = NetworkModel.population,
         generations: int = NetworkModel.generations,
         search_samples: int = NetworkModel.search_samples,
@@ -112,6 +118,7 @@ class EchoStateNetwork(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         self.penalty = penalty
         self.random_state = random_state
 
+    @one_blas_thread()
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Draw the reservoir, run it from rest over X (n, d), and fit the readout to y (n,)."""
         rows, targets = self._checked_samples(X, y)
@@ -131,7 +138,13 @@ class EchoStateNetwork(RegressorMixin, ModelEstimator):  # type: ignore[misc]
         features = self._features(self._checked_rows(X), self.state_)
         return self.model_.predict(features)
 
+    @one_blas_thread()
     def _features(self, rows: Floats, state: Floats | None) -> Floats:
         inputs = (rows - self.centre_) / self.spread_
-        with one_blas_thread():
-            return np.hstack([inputs, self.reservoir_.run(inputs, state)])
+        features = np.empty((len(rows), rows.shape[1] + self.reservoir_.units))
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            slab = slice(first, first + _ROWS_AT_ONCE)
+            states = self.reservoir_.run(inputs[slab], state)
+            np.concatenate([inputs[slab], states], axis=1, out=features[slab])
+            state = states[-1]
+        return features

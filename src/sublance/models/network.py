@@ -1,9 +1,8 @@
 """A tanh network trained by Levenberg-Marquardt, from a random, GA or PSO start."""
 
-from collections.abc import Sequence
 from dataclasses import field
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,8 +12,9 @@ from sublance.base.languages import _
 from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
 from sublance.models.checks import check_number
+from sublance.models.kernel_machine import evenly_spaced
 from sublance.numerics import perceptron
-from sublance.numerics.levenberg import levenberg_marquardt
+from sublance.numerics.levenberg import Descent, levenberg_marquardt
 from sublance.numerics.linear import one_blas_thread
 from sublance.numerics.population import genetic_search, swarm_search
 
@@ -23,13 +23,12 @@ _STARTS = ("nguyen-widrow", *_SEARCHES)
 _MOST_WEIGHTS = 4000
 """The solver holds four square matrices of this size, which take 0.5 GB."""
 _SIZES = (2, 4, 8, 16)
-_PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1, 0.01, 0.001)
+_FIRST_PENALTY = 0.03
+"""Under a stronger one, a bend that is not yet learned can pass for noise, and never be learned."""
 _TRIAL_WEIGHTS = 450
 _TRIAL_SAMPLES = 2000
-_TRIAL_EPOCHS = 20
+_TRIAL_EPOCHS, _TRIAL_TOLERANCE = 20, 1e-3
 _FOLDS = 3
-_OVERFITTED = 1.15
-"""Once the held-out error is this many times its least, weaker penalties are not tried."""
 _TIE = 1.01
 """An error within this ratio of the least is as good."""
 _ROWS_AT_ONCE = 4096
@@ -72,16 +71,18 @@ class NetworkModel(Model):
     start: str = "nguyen-widrow"
     """Or "ga" or "pso", which search for the first weights."""
     penalty: float | None = None
-    """Weight decay. None chooses it, and 0 trains as `trainlm` does."""
+    """Weight decay. None finds it by the evidence rule, and 0 trains as `trainlm` does."""
     goal: float = 1e-8
     """An error that is beyond any instrument, so that noiseless data ends soon too."""
     epochs: int = 1000
-    validation: float = 0.15
-    """The share of the samples, the latest, that is held out to stop training early."""
+    validation: float | None = None
+    """The share of the samples, the latest, that is held out to stop training early. None is 0.15
+    with a given penalty, and 0 under the evidence rule, which needs no early stop."""
     patience: int = 6
     """How many validation failures in a row stop training."""
-    tolerance: float = 1e-4
-    """Training has stalled once five epochs gain less than this share of the loss."""
+    tolerance: float | None = None
+    """Training has stalled once five epochs gain less than this share of the loss. None is 0.0001
+    with a given penalty, and under the evidence rule the share of ten samples, at most 0.01."""
     population: int = 40
     generations: int = 100
     search_samples: int = 500
@@ -100,53 +101,52 @@ class NetworkModel(Model):
     best_epoch_: int = 0
     stop_reason_: str = ""
 
+    @one_blas_thread()
     def tune(self, X: Floats, y: Floats) -> Self:
         self._check(X.shape[1])
         small = [h for h in _SIZES if perceptron.weight_count(X.shape[1], h) <= _TRIAL_WEIGHTS]
         sizes = [self.hidden] if self.hidden else (small or _SIZES[:1])
-        penalties = _PENALTIES if self.penalty is None else (self.penalty,)
-        self.hidden_, self.penalty_ = sizes[0], penalties[0]
-        if len(sizes) * len(penalties) > 1 and len(y) >= _FOLDS:
-            X, y = UnitRange.of(X).transform(X), UnitRange.of(y).transform(y)
-            samples = _thinned(perceptron.as_columns(X), y, _TRIAL_SAMPLES)
-            with one_blas_thread():
-                self.hidden_, self.penalty_ = self._choose_size_and_penalty(
-                    *samples, sizes, penalties
-                )
+        self.hidden_ = sizes[0]
+        if len(sizes) > 1 and len(y) >= _FOLDS:
+            rows = evenly_spaced(len(y), _TRIAL_SAMPLES)
+            X, y = UnitRange.of(X).transform(X[rows]), UnitRange.of(y).transform(y[rows])
+            errors = [self._held_out_error(X, y, hidden) for hidden in sizes]
+            # A near tie goes to the smaller network.
+            self.hidden_ = sizes[int(np.argmax(np.array(errors) <= _TIE * min(errors)))]
         return self
 
+    @one_blas_thread()
     def fit(self, X: Floats, y: Floats) -> Self:
         if not self.hidden_:
             self.tune(X, y)
         self.input_range_, self.target_range_ = UnitRange.of(X), UnitRange.of(y)
         X, y = self.input_range_.transform(X), self.target_range_.transform(y)
-        split = len(y) - int(self.validation * len(y))
-        training = perceptron.as_columns(X[:split]), y[:split]
-        held_out = perceptron.as_columns(X[split:]), y[split:]
-        validate = partial(perceptron.mean_squared_error, *held_out) if split < len(y) else None
-        # On a few samples a half-trained epoch can win by luck. Where the penalty already guards
-        # against overfitting, only a rise beyond their sampling noise counts as a failure.
-        slack = 1 / np.sqrt(len(y) - split) if validate and self.penalty_ else 0.0
+        split = len(y) - int(self._validation_share() * len(y))
+        validate, slack = None, 0.0
+        if split < len(y):
+            held_out = perceptron.as_columns(X[split:]), y[split:]
+            validate = partial(perceptron.mean_squared_error, *held_out)
+            if self.penalty != 0:
+                # On a few samples a half-trained epoch can win by luck. The penalty already guards
+                # against overfitting, so only a rise beyond their sampling noise is a failure.
+                slack = 1 / np.sqrt(len(y) - split)
         random = np.random.default_rng(self.random_state)
-        # With no penalty the steps are `trainlm`'s own, from the J'J of every sample.
-        draws = random if self.penalty_ else None
-        problem = partial(perceptron.least_squares, *training, random=draws)
-        with one_blas_thread():
-            start, self.search_curve_ = self._first_weights(*training, random)
-            descent = levenberg_marquardt(
-                problem,
-                start,
-                epochs=self.epochs,
-                goal=self.goal,
-                tolerance=self.tolerance,
-                penalty=self.penalty_,
-                validate=validate,
-                patience=self.patience,
-                slack=slack,
-            )
+        start, self.search_curve_ = self._first_weights(X[:split], y[:split], random)
+        descent = self._descend(
+            X[:split],
+            y[:split],
+            start,
+            random,
+            epochs=self.epochs,
+            goal=self.goal,
+            tolerance=self._tolerance(split),
+            validate=validate,
+            patience=self.patience,
+            slack=slack,
+        )
         self.weights_, self.best_epoch_ = descent.weights, descent.epoch
         self.training_curve_, self.validation_curve_ = descent.training, descent.validation
-        self.stop_reason_ = descent.reason
+        self.penalty_, self.stop_reason_ = descent.penalty, descent.reason
         return self
 
     def predict(self, X: Floats) -> Floats:
@@ -157,56 +157,61 @@ class NetworkModel(Model):
             outputs[rows] = perceptron.propagate(self.weights_, columns)[1]
         return self.target_range_.inverse_transform(outputs)
 
+    def _validation_share(self) -> float:
+        if self.validation is not None:
+            return self.validation
+        return 0.0 if self.penalty is None else 0.15
+
+    def _tolerance(self, samples: int) -> float:
+        if self.tolerance is not None:
+            return self.tolerance
+        return min(10 / samples, 0.01) if self.penalty is None else 1e-4
+
     def _first_weights(
-        self, columns: Floats, y: Floats, random: np.random.Generator
+        self, X: Floats, y: Floats, random: np.random.Generator
     ) -> tuple[Floats, Floats]:
         """The first weights, and the curve of the search that found them."""
-        inputs, hidden = len(columns) - 1, self.hidden_
+        inputs, hidden = X.shape[1], self.hidden_
         if not y.any():  # The target is constant, and zero weights fit it exactly.
             return np.zeros(perceptron.weight_count(inputs, hidden)), empty()
         if self.start not in _SEARCHES:
             return perceptron.nguyen_widrow(inputs, hidden, random)[0], empty()
         members = perceptron.nguyen_widrow(inputs, hidden, random, self.population)
-        samples = (part.astype(np.float32) for part in _thinned(columns, y, self.search_samples))
+        rows = evenly_spaced(len(y), self.search_samples)
+        samples = perceptron.as_columns(X[rows], np.float32), y[rows].astype(np.float32)
         score = partial(perceptron.population_errors, *samples)
         return _SEARCHES[self.start](score, members.astype(np.float32), self.generations, random)
 
-    def _choose_size_and_penalty(
-        self, columns: Floats, y: Floats, sizes: Sequence[int], penalties: Sequence[float]
-    ) -> tuple[int, float]:
-        """The pair that best estimates each third of the period from the other two.
+    def _descend(
+        self, X: Floats, y: Floats, start: Floats, random: np.random.Generator, **stops: Any
+    ) -> Descent:
+        """Train from `start` under this model's penalty, until one of the solver's `stops`."""
+        if self.penalty == 0:
+            # The steps are `trainlm`'s own, in double precision and from the J'J of every sample.
+            problem = partial(perceptron.least_squares, perceptron.as_columns(X), y)
+            return levenberg_marquardt(problem, start, **stops)
+        columns = perceptron.as_columns(X, np.float32)
+        problem = partial(perceptron.least_squares, columns, y, random=random)
+        penalty, by_evidence = self.penalty or _FIRST_PENALTY, self.penalty is None
+        return levenberg_marquardt(
+            problem, start, penalty=penalty, by_evidence=by_evidence, **stops
+        )
 
-        Whole stretches are held out, because neighbours in time give each other away. The trials
-        have no early stop, so the penalty that wins is one that is safe without it.
+    def _held_out_error(self, X: Floats, y: Floats, hidden: int) -> float:
+        """How well a network of this size estimates each third of the period from the other two.
+
+        Whole stretches are held out, because neighbours in time give each other away.
         """
-        folds = np.arange(len(y)) * _FOLDS // len(y)
-        parts = [
-            [(columns.compress(mask, axis=1), y[mask]) for mask in (folds != fold, folds == fold)]
-            for fold in range(_FOLDS)
-        ]
-
-        def error(hidden: int, penalty: float) -> float:
-            random = np.random.default_rng(self.random_state)
-            starts = perceptron.nguyen_widrow(len(columns) - 1, hidden, random, _FOLDS)
-            total = 0.0
-            for start, (training, held_out) in zip(starts, parts, strict=True):
-                problem = partial(perceptron.least_squares, *training)
-                trial = levenberg_marquardt(
-                    problem, start, epochs=_TRIAL_EPOCHS, tolerance=1e-3, penalty=penalty
-                )
-                total += perceptron.mean_squared_error(*held_out, trial.weights)
-            return total
-
-        errors: dict[tuple[int, float], float] = {}
-        for hidden in sizes:
-            least = np.inf
-            for penalty in penalties:
-                errors[hidden, penalty] = latest = error(hidden, penalty)
-                least = min(least, latest)
-                if latest > _OVERFITTED * least:
-                    break
-        # The candidates are in order of growing freedom, and a near tie goes to the first.
-        return next(pair for pair in errors if errors[pair] <= _TIE * min(errors.values()))
+        random = np.random.default_rng(self.random_state)
+        folds, total = np.arange(len(y)) * _FOLDS // len(y), 0.0
+        for fold, start in enumerate(perceptron.nguyen_widrow(X.shape[1], hidden, random, _FOLDS)):
+            out = folds == fold
+            trial = self._descend(
+                X[~out], y[~out], start, random, epochs=_TRIAL_EPOCHS, tolerance=_TRIAL_TOLERANCE
+            )
+            held_out = perceptron.as_columns(X[out]), y[out]
+            total += perceptron.mean_squared_error(*held_out, trial.weights)
+        return total
 
     def _check(self, inputs: int) -> None:
         if self.start not in _STARTS:
@@ -220,10 +225,9 @@ class NetworkModel(Model):
         for name, least in _LEAST_COUNTS.items():
             check_number(self, name, least, whole=True)
         check_number(self, "goal", 0)
-        check_number(self, "validation", 0, 0.9)
-        check_number(self, "tolerance", 0, 1)
-        if self.penalty is not None:
-            check_number(self, "penalty", 0)
+        for name, most in {"validation": 0.9, "tolerance": 1, "penalty": np.inf}.items():
+            if getattr(self, name) is not None:
+                check_number(self, name, 0, most)
         if self.hidden is not None:
             check_number(self, "hidden", 1, whole=True)
         if not inputs:
@@ -240,9 +244,3 @@ class NetworkModel(Model):
                     most=_MOST_WEIGHTS,
                 )
             )
-
-
-def _thinned(columns: Floats, y: Floats, most: int) -> tuple[Floats, Floats]:
-    """At most `most` samples, spread evenly over the period."""
-    kept = np.linspace(0, len(y) - 1, min(most, len(y))).round().astype(np.int64)
-    return columns.take(kept, axis=1), y[kept]

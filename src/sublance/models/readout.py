@@ -16,6 +16,7 @@ _FOLDS = 5
 _TIE = 1.02
 """An error within this ratio of the least is as good."""
 _ROUNDING = 1e-15
+_ROWS_AT_ONCE = 256
 
 
 @stored("readout")
@@ -31,6 +32,7 @@ class ReadoutModel(Model):
     coef_: Floats = field(default_factory=empty)
     intercept_: float = 0.0
 
+    @one_blas_thread()
     def tune(self, X: Floats, y: Floats) -> Self:
         if self.penalty is not None:
             check_number(self, "penalty", 0)
@@ -38,40 +40,40 @@ class ReadoutModel(Model):
         elif len(y) < _FOLDS:
             self.penalty_ = 1.0
         else:
-            with one_blas_thread():
-                blocks = [_moments(part) for part in np.array_split(_centred(X, y)[0], _FOLDS)]
-                whole = np.sum(blocks, axis=0)
-                errors = sum(_held_out_errors(whole - block, block) for block in blocks)
+            centre = np.append(X.mean(axis=0), y.mean())
+            folds = zip(np.array_split(X, _FOLDS), np.array_split(y, _FOLDS), strict=True)
+            blocks = [_moments(*fold, centre) for fold in folds]
+            whole = np.sum(blocks, axis=0)
+            errors = sum(_held_out_errors(whole - block, block) for block in blocks)
             self.penalties_, self.validation_curve_ = _PENALTIES, np.divide(errors, len(y))
             # A near tie goes to the stronger penalty, the safer outside the training range.
             curve = self.validation_curve_
             self.penalty_ = float(_PENALTIES[np.argmax(curve <= _TIE * curve.min())])
         return self
 
+    @one_blas_thread()
     def fit(self, X: Floats, y: Floats) -> Self:
         if self.penalty_ is None:
             self.tune(X, y)
-        table, means = _centred(X, y)
-        with one_blas_thread():
-            weights = _ridge(_moments(table), self.penalty_ or 0.0)
+        centre = np.append(X.mean(axis=0), y.mean())
+        weights = _ridge(_moments(X, y, centre), self.penalty_ or 0.0)
         self.coef_ = weights[1:]
-        self.intercept_ = float(weights[0] + means[-1] - means[:-1] @ self.coef_)
+        self.intercept_ = float(weights[0] + centre[-1] - centre[:-1] @ self.coef_)
         return self
 
     def predict(self, X: Floats) -> Floats:
         return X @ self.coef_ + self.intercept_
 
 
-def _centred(X: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """[1, X, y] with the means of X and y taken out, which would cost digits, and the means."""
-    table, means = np.empty((len(y), X.shape[1] + 2)), np.append(X.mean(axis=0), y.mean())
-    np.subtract(X, means[:-1], out=table[:, 1:-1])
-    table[:, 0], table[:, -1] = 1, y - means[-1]
-    return table, means
-
-
-def _moments(table: Floats) -> Floats:
-    return table.T @ table
+def _moments(X: Floats, y: Floats, centre: Floats) -> Floats:
+    """T'T for the table T = [1, X, y]. X and y are measured from `centre`, which saves digits."""
+    moments = np.zeros((len(centre) + 1, len(centre) + 1))
+    for first in range(0, len(y), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        table = np.column_stack([np.ones(len(y[rows])), X[rows], y[rows]])
+        table -= np.append(0, centre)
+        moments += table.T @ table
+    return moments
 
 
 def _ridge(moments: Floats, penalty: float) -> Floats:

@@ -1,11 +1,14 @@
 """A network with one tanh layer and a linear output, as a flat vector of weights.
 
 The vector holds each hidden unit's input weights and bias, then the output weights and bias.
-Samples are columns here, so that every inner loop runs along the long axis.
+Samples are columns here, so that every inner loop runs along the long axis. They may be in single
+precision, in which tanh is several times as fast, and the units are then worked out in it too.
 """
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from sublance.base.arrays import Floats
 from sublance.numerics.levenberg import Point
@@ -15,8 +18,8 @@ _SAMPLES_AT_ONCE = 512
 """A slab of the Jacobian for this many stays in the processor's cache."""
 _UNITS_AT_ONCE = 1 << 16
 _SINGLE_ROUNDING = 1e-7
-_FEWEST_DRAWN, _DRAWN_PER_WEIGHT = 4000, 20
-"""How many samples J'J is estimated from. Half as many cost 2 % in accuracy."""
+_FEWEST_DRAWN, _DRAWN_PER_WEIGHT, _DRAWN_SHARE = 1000, 5, 0.2
+"""J'J is estimated from as many samples as the largest of these asks for."""
 _TINY = 1e-14
 """It keeps the units that decay has emptied out of subnormal numbers, which are slow."""
 
@@ -25,9 +28,9 @@ def weight_count(inputs: int, hidden: int) -> int:
     return hidden * (inputs + 2) + 1
 
 
-def as_columns(X: Floats) -> Floats:
+def as_columns(X: Floats, precision: DTypeLike = np.float64) -> NDArray[Any]:
     """X' with a last row of ones for the biases: (d + 1, n)."""
-    columns = np.ones((X.shape[1] + 1, len(X)))
+    columns = np.ones((X.shape[1] + 1, len(X)), precision)
     columns[:-1] = X.T
     return columns
 
@@ -44,7 +47,7 @@ def nguyen_widrow(inputs: int, hidden: int, random: np.random.Generator, count: 
 
 def propagate(weights: Floats, columns: Floats) -> tuple[Floats, Floats]:
     """The hidden units' values (hidden, n) and the output (n,)."""
-    hidden = len(weights) // (len(columns) + 1)
+    hidden, weights = len(weights) // (len(columns) + 1), weights.astype(columns.dtype)
     units = weights[: -hidden - 1].reshape(hidden, -1) @ columns
     np.tanh(units, out=units)
     return units, weights[-hidden - 1 : -1] @ units + weights[-1]
@@ -69,14 +72,15 @@ def least_squares(
     def normal_equations(damping: float) -> tuple[Floats, Floats]:
         slopes = units * units
         np.subtract(1, slopes, out=slopes)
-        slopes *= weights[-len(units) - 1 : -1, None]
+        slopes *= weights[-len(units) - 1 : -1, None].astype(columns.dtype)
+        rounded = errors.astype(columns.dtype)
         gradient = np.concatenate(
-            [(slopes @ (columns * errors).T).ravel(), units @ errors, [errors.sum()]]
+            [(slopes @ (columns * rounded).T).ravel(), units @ rounded, [errors.sum()]]
         )
         # J'J only shapes the step. Single precision is twice as fast, and will do as long as
         # the damping outweighs its rounding.
         precision = np.float32 if damping > _SINGLE_ROUNDING * len(y) else np.float64
-        enough = max(_FEWEST_DRAWN, _DRAWN_PER_WEIGHT * len(weights))
+        enough = max(_FEWEST_DRAWN, _DRAWN_PER_WEIGHT * len(weights), int(_DRAWN_SHARE * len(y)))
         if random is None or len(y) < 2 * enough:
             return _curvature(columns, units, slopes, precision), gradient
         drawn = np.sort(random.choice(len(y), enough, replace=False))
@@ -99,11 +103,11 @@ def _curvature(columns: Floats, units: Floats, slopes: Floats, precision: DTypeL
     buffer = np.ones((size, min(count, _SAMPLES_AT_ONCE)), precision)
     for first in range(0, count, _SAMPLES_AT_ONCE):
         samples = slice(first, first + _SAMPLES_AT_ONCE)
-        inputs = columns[:, samples].astype(precision)
+        inputs = columns[:, samples].astype(precision, copy=False)
         slab = buffer[:, : inputs.shape[1]]
         # The rows of J' are for the input weights, the output weights, and the bias, which is 1.
         by_input_weight = slab[: hidden * width].reshape(hidden, width, -1)
-        unit_slopes = (slopes[:, samples] + _TINY).astype(precision)
+        unit_slopes = (slopes[:, samples] + _TINY).astype(precision, copy=False)
         np.multiply(unit_slopes[:, None], inputs, out=by_input_weight)
         slab[hidden * width : -1] = units[:, samples] + _TINY
         total += slab @ slab.T

@@ -56,6 +56,8 @@ def solve(L: Floats, B: Floats, transposed: bool) -> Floats:
     """L⁻¹b, or L'⁻¹b, for each row b of B."""
     X = np.empty((len(B), len(L)), L.dtype)
     X[:] = B  # BLAS checks no shapes, so this does.
+    if not X.size:
+        return X
     triangle = _triangle(L)
     transpose = b"T" if transposed == (triangle == b"L") else b"N"
     _call("trsm", L.dtype, b"L", triangle, transpose, b"N", len(L), len(X), 1.0, L, X)
@@ -81,8 +83,8 @@ def _call(name: str, dtype: np.dtype[Any], *arguments: Any) -> None:
     for argument in arguments:
         match argument:
             case np.ndarray():
-                leading = max(argument.strides) // argument.itemsize
-                addresses += [argument.ctypes.data, ctypes.byref(ctypes.c_int(leading))]
+                leading = ctypes.c_int(_leading_dimension(argument))
+                addresses += [argument.ctypes.data, ctypes.byref(leading)]
             case int():
                 addresses.append(ctypes.byref(ctypes.c_int(argument)))
             case float():
@@ -92,6 +94,12 @@ def _call(name: str, dtype: np.dtype[Any], *arguments: Any) -> None:
             case _:
                 addresses.append(ctypes.byref(argument))
     _routine(prefix + name, len(addresses))(*addresses)
+
+
+def _leading_dimension(matrix: Matrix) -> int:
+    if matrix.size and matrix.itemsize not in matrix.strides:
+        raise ValueError("LAPACK needs a matrix whose rows or columns are contiguous.")
+    return max(*matrix.strides, matrix.itemsize) // matrix.itemsize
 
 
 @cache
