@@ -12,8 +12,9 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 import pytest
-from made_up import numbers, run
+from made_up import call, numbers, run
 from numpy.testing import assert_allclose
+from plant_reports import assert_is_translated, cards_of, checked_page, words_of_report
 
 import sublance
 from sublance.base import store
@@ -29,6 +30,8 @@ GAUGE = "X-ray thickness (mm)"
 TRUTH = simulate_stand(2, 1, seed=3, truth=True)
 LOG = TRUTH.drop("true_mm")
 LAST = pl.col("Coil") == pl.col("Coil").last()
+SHORT_LOG, KNOWN = LOG.filter(~LAST)[-700:], {"gauge_distance_m": 12.0}
+"""For the regions, which are slow to fit. It has a roll change."""
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 16))]
 
 
@@ -47,8 +50,8 @@ def stand():
 
 @pytest.fixture(scope="module")
 def regions(tmp_path_factory):
-    config = configured(tmp_path_factory.mktemp("regions"), LOG, model="regions")
-    return thickness.fit(LOG.filter(~LAST), config)
+    config = configured(tmp_path_factory.mktemp("regions"), LOG, model="regions", **KNOWN)
+    return thickness.fit(SHORT_LOG, config)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -81,8 +84,7 @@ def test_the_online_regions_beat_their_rivals(seed, tmp_path):
 
 
 def test_the_nearest_regions_output_can_be_chosen(regions, tmp_path):
-    log = LOG.filter(~LAST)
-    nearest = thickness.fit(log, configured(tmp_path, log, model="nearest-region"))
+    nearest = thickness.fit(SHORT_LOG, configured(tmp_path, LOG, model="nearest-region", **KNOWN))
     assert nearest.backtests.trials.regions.fitted.blend.members[0].model.part.output == "nearest"
     rows, weighted = (each.estimate(LOG.filter(LAST))["estimate"] for each in (nearest, regions))
     assert 0 < (rows - weighted).abs().median() < 0.005
@@ -103,10 +105,11 @@ def test_the_modulus_is_found_despite_drift_and_a_roll_change():
 
 @pytest.mark.parametrize("model", ["stand", pytest.param("regions", marks=pytest.mark.slow)])
 def test_no_estimate_uses_a_later_row(model, request, tmp_path):
-    log, stand = LOG.filter(~LAST), request.getfixturevalue(model)
+    log, known = (SHORT_LOG, KNOWN) if model == "regions" else (LOG.filter(~LAST), {})
+    stand = request.getfixturevalue(model)
     now, later = stand.backtests.log.cut + 40, pl.int_range(pl.len()) > stand.backtests.log.cut + 40
     moved = [pl.col(GAUGE) * (1 + 0.01 * later), pl.col("Strip speed (m/s)") * (1 + 0.2 * later)]
-    config = configured(tmp_path, log, model=stand.config.settings["model"])
+    config = configured(tmp_path, log, model=stand.config.settings["model"], **known)
     other = thickness.fit(log.with_columns(moved), config)
     for name, estimates in stand.backtests.estimates_mm.items():
         assert_allclose(
@@ -202,7 +205,7 @@ def test_init_finds_the_roles_in_the_mills_language(names, tmp_path):
     LOG.select(english).rename(dict(zip(english, names, strict=True))).write_csv(
         tmp_path / "log.csv"
     )
-    run(tmp_path, "thickness", "init", "log.csv")
+    call(tmp_path, "thickness", "init", "log.csv")
     columns = tomllib.loads((tmp_path / "thickness.toml").read_text("utf-8"))["columns"]
     units = {"gap": "mm", "force": "kN", "speed": "m/s", "gauge": "mm"}
     assert columns == dict(zip(["time", "coil", "rolls"], names, strict=False)) | {
@@ -225,7 +228,7 @@ def test_init_reads_a_historians_tags_and_lets_the_values_settle_the_rest(tmp_pa
     order = (pl.col("Coil").rank("dense") // 3).alias("ID3")
     log = simulate_stand(3, 1).select("Time", *names, order).rename(names)
     log.write_csv(tmp_path / "log.csv")
-    printed = run(tmp_path, "thickness", "init", "log.csv").stdout
+    printed = call(tmp_path, "thickness", "init", "log.csv").stdout
     assert "Columns with no role: ID3." in printed
     assert "No column has" not in printed
     assert tomllib.loads((tmp_path / "thickness.toml").read_text("utf-8"))["columns"] == {
@@ -243,12 +246,13 @@ def test_init_reads_a_historians_tags_and_lets_the_values_settle_the_rest(tmp_pa
 
 def test_init_and_fit_say_which_roles_are_lacking(tmp_path):
     LOG.drop("Strip speed (m/s)", "Roll set").write_csv(tmp_path / "log.csv")
-    drafted = run(tmp_path, "thickness", "init", "log.csv").stdout
-    fitted = run(tmp_path, "thickness", "fit", "log.csv", "--config", "thickness.toml").stdout
+    drafted = call(tmp_path, "thickness", "init", "log.csv").stdout
+    fitted = call(tmp_path, "thickness", "fit", "log.csv", "--config", "thickness.toml").stdout
     report = (tmp_path / "thickness" / "thickness.html").read_text("utf-8")
     for text in (drafted, fitted, html.unescape(report)):
         assert re.findall(r"No column has the role '(\w+)'", text) == ["speed", "rolls"]
-    assert "If each reading stands beside its own piece" in fitted
+    assert "only if each reading stands beside its own piece" in fitted
+    assert "Worth using, if the log is already paired." in report
 
 
 def test_the_commands_agree_with_the_ordinary_sensor(tmp_path):
@@ -256,17 +260,17 @@ def test_the_commands_agree_with_the_ordinary_sensor(tmp_path):
     LOG.filter(LAST).write_csv(tmp_path / "new.csv")
     summary = json.loads(run(tmp_path, "thickness", "fit", "log.csv", "--json").stdout)
     assert summary["fitted"] == ["gauge_distance_m", "modulus_mn_mm"]
-    run(tmp_path, "thickness", "prepare", "thickness", "new.csv", "--out", "pieces.csv")
+    call(tmp_path, "thickness", "prepare", "thickness", "new.csv", "--out", "pieces.csv")
     paired = pl.read_csv(tmp_path / "pieces.csv")["thickness (mm)"]
     assert (paired - TRUTH.filter(LAST)["true_mm"]).abs().median() < 0.003
     sensor = sublance.load(tmp_path / "thickness" / "thickness.sensor")
     ordinary = sensor.predict(tmp_path / "new.csv")
-    run(tmp_path, "thickness", "estimate", "thickness", "new.csv", "--out", "out.csv", "--update")
+    call(tmp_path, "thickness", "estimate", "thickness", "new.csv", "--out", "out.csv", "--update")
     assert_allclose(pl.read_csv(tmp_path / "out.csv")["estimate"], ordinary["estimate"])
     assert (ordinary["estimate"] - TRUTH.filter(LAST)["true_mm"]).abs().median() < 0.005
     again = thickness.load(tmp_path / "thickness").estimate(tmp_path / "new.csv")
     assert set(again["status"]) == {"already-seen"}
-    over = run(
+    over = call(
         tmp_path, "thickness", "estimate", "thickness", "new.csv", "--out", "new.csv", fails=True
     )
     assert "written over" in over.stderr
@@ -361,6 +365,11 @@ def test_strip_that_takes_over_a_thousand_rows_to_reach_the_gauge_is_learned_fro
     assert errors[100:1200].mean() == pytest.approx(-0.05, abs=0.005)  # The step is not yet read.
     assert np.abs(errors[-100:]).mean() < 0.005
 
+    # With no gaugemeter to guard them, the regions are an ordinary sensor, which can say why.
+    later = log[-20:].with_columns(pl.col("t") + 0.2)
+    rows = stand.sensor.predict(later, explain=True)
+    assert_allclose(rows.select(pl.col("^(base|due to .*)$")).sum_horizontal(), rows["estimate"])
+
 
 def test_an_edit_of_the_folders_configuration_is_noted_and_kept(stand, tmp_path):
     stand.save(tmp_path / "stand")
@@ -368,7 +377,7 @@ def test_an_edit_of_the_folders_configuration_is_noted_and_kept(stand, tmp_path)
     config = tmp_path / "stand" / "stand.toml"
     edited = config.read_text("utf-8").replace("spike_um = 100.0", "spike_um = 1.0 # A trial.")
     config.write_text(edited, "utf-8")
-    done = run(tmp_path, "thickness", "estimate", "stand", "new.csv", "--update")
+    done = call(tmp_path, "thickness", "estimate", "stand", "new.csv", "--update")
     assert "only with a new fit" in done.stderr
     assert config.read_text("utf-8") == edited
     assert_same_answers(pl.read_csv(done.stdout.encode()), stand.estimate(LOG.filter(LAST)))
@@ -400,7 +409,7 @@ def test_opening_a_folder_imports_no_code_that_trains_or_draws(before_a_roll_cha
     [
         (LOG.drop(GAUGE), "must name the column for 'gauge'"),
         (LOG.drop("Time"), "must also name time"),
-        (LOG.drop("Roll gap (mm)"), "give gauge_distance_m"),
+        (LOG.drop("Roll gap (mm)"), "Give gauge_distance_m"),
         (LOG.with_columns(pl.col("Time").dt.truncate("1m")), "fractions of a second"),
         (LOG.with_columns(Time=pl.int_range(pl.len()).over("Coil") / 2), "mixed up"),
         (LOG.with_columns(pl.col(GAUGE).shuffle(0)), "do not show how far"),
@@ -426,8 +435,27 @@ def test_on_a_real_mills_forces_the_online_model_beats_the_offline_one(shared, r
 
 
 @pytest.mark.parametrize(("model", "charts"), [("stand", 2), ("regions", 3)])
-def test_the_report_draws(model, charts, request, open_report, tmp_path):
-    request.getfixturevalue(model).report(tmp_path / "report.html", simulated=True)
-    page = open_report(tmp_path / "report.html")
-    assert "Within 10 µm" in page.inner_text("body")
-    assert page.locator(".chart .plot-container").count() == charts
+def test_the_report_is_translated_labelled_and_fits_on_paper(
+    model, charts, request, open_report, tmp_path
+):
+    assert_is_translated(request.getfixturevalue(model), tmp_path)
+    checked_page(request.getfixturevalue(model), tmp_path, open_report, charts)
+
+
+def test_the_report_opens_with_the_usual_miss_beside_plain_practice(stand, tmp_path):
+    words, tests = words_of_report(stand, tmp_path), stand.backtests
+    assert "Worth using." in words
+    gauge_mm = stand.prepare(LOG.filter(~LAST))["thickness (mm)"][tests.log.cut :].to_numpy()
+    for meaning, model in (
+        ("is the estimate's usual miss of the gauge", "online"),
+        ("is that of plain practice: Gaugemeter with a bias update", "gaugemeter"),
+    ):
+        by_hand = 1000 * np.nanmean(np.abs(tests.estimates_mm[model] - gauge_mm))
+        assert cards_of(words)[meaning] == pytest.approx(by_hand, abs=0.06)
+
+
+def test_the_filter_says_that_it_cannot_explain_its_estimates(stand):
+    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+        stand.sensor.predict(LOG.filter(LAST), explain=True)
+    with pytest.raises(sublance.SublanceError, match="`sublance fit` wrote"):
+        stand.sensor.what_if({"Width (mm)": 10})

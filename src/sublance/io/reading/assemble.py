@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from sublance.base.languages import _
 from sublance.io.reading.clocks import mend_drift, mend_midnights, merge_dates_and_times
 from sublance.io.reading.dates import read_dates
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.durations import find_durations, read_durations
 from sublance.io.reading.lab_layout import one_row_a_sample
 from sublance.io.reading.layouts import split_tags
@@ -13,9 +14,11 @@ from sublance.io.reading.numbers import read_numbers, whole_numbers_whole
 from sublance.io.reading.quality import apply_quality_columns
 from sublance.io.reading.spelling import TIME_NAME
 from sublance.io.reading.table import Table
+from sublance.io.reading.totals import without_bare_totals
 
 
-def understand(columns: list[Column], job: Job) -> Table:
+def understand(columns: list[Column], job: ReadJob) -> Table:
+    """Times come first, since they show the layout, and numbers last, one tag at a time."""
     read_dates(columns, job)
     durations = find_durations(columns, job)
     merge_dates_and_times(columns, durations, job)
@@ -27,7 +30,7 @@ def understand(columns: list[Column], job: Job) -> Table:
     if samples := one_row_a_sample(columns, job):
         columns, durations = samples, find_durations(samples, job)
     series = split_tags(columns, job)
-    values = [column for _, column in series] or columns
+    values = [column for _time, column in series] or columns
     read_numbers(values, job)
     read_durations({c: seconds for c, seconds in durations.items() if c in values}, job)
     for column in values:
@@ -35,15 +38,20 @@ def understand(columns: list[Column], job: Job) -> Table:
             column.cells = whole_numbers_whole(column.cells)
     if not any(column.is_time for column in columns):
         job.notes += [
-            f"Column {column.name!r} stays text: {column.cells.drop_nulls()[0]!r} is not a full "
-            "date in a known spelling."
+            _(
+                "Column {column!r} stays text: {cell!r} is not a full date in a known spelling.",
+                column=column.name,
+                cell=column.cells.drop_nulls()[0],
+            )
             for column in columns
             if column.is_text and column.filled and TIME_NAME.search(column.name)
         ]
-    return to_table(line_up(series, job) if series else columns, job)
+    if series:
+        return to_table(line_up(series, job), job)
+    return to_table(without_bare_totals(columns, job), job)
 
 
-def to_table(columns: list[Column], job: Job) -> Table:
+def to_table(columns: list[Column], job: ReadJob) -> Table:
     job.decided.date_order = job.options.date_order or job.decided.date_order
     for column in columns:  # NumPy can share a column's memory only if it is in one piece.
         column.cells = column.cells.rechunk()

@@ -1,11 +1,14 @@
 """From the cells under a header to named columns, without the rows that are not data."""
 
+import re
+
 import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Bools, Ints
 from sublance.base.errors import SublanceError
-from sublance.io.reading.draft import Column, Job
+from sublance.base.languages import N_, _
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.header import Header
 from sublance.io.reading.names import unique_names
 from sublance.io.reading.spelling import ANNOTATION, kind
@@ -16,11 +19,13 @@ _TOTAL = (
     r"\s*[:：]?$"
 )
 _FOOT_ROWS = 10
+_DISARMED = r"^'([=+\-@])"  # Exports, ours among them, write text so that Excel does not run it.
 
 
-def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -> list[Column]:
+def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: ReadJob) -> list[Column]:
     """Empties `cells` as it goes, so that a large table is never held twice."""
-    written = (header.names + [""] * len(cells))[: len(cells)]
+    written = [re.sub(_DISARMED, r"\1", name) for name in header.names]
+    written = (written + [""] * len(cells))[: len(cells)]
     units = header.units + [""] * len(cells)
     columns = []
     for name, cell, unit in zip(unique_names(written), written, units, strict=False):
@@ -28,7 +33,13 @@ def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -
         if cell or column.filled:
             columns.append(column)
         if cell and written.count(cell) > 1 and name != cell:
-            job.notes.append(f"The name {cell!r} is repeated, so a later column is {name!r}.")
+            job.notes.append(
+                _(
+                    "The name {name!r} is repeated, so a later column is {new_name!r}.",
+                    name=cell,
+                    new_name=name,
+                )
+            )
     if not any(column.filled for column in columns):
         return []
 
@@ -40,10 +51,16 @@ def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -
         if not keep.all():
             keep |= column.cells.is_not_null().to_numpy()
     inner = np.flatnonzero(~np.trim_zeros(keep)) + keep.argmax()
-    _skip("empty line", inner.tolist(), keep, rows, job)
-    _skip("annotation", _annotations(columns[0]), keep, rows, job)
-    _skip("repeated header", _headers(columns, keep, header, job), keep, rows, job)
-    _skip("totals or footer", _footers(columns, keep), keep, rows, job)
+
+    def skip(note: str, found: list[int]) -> None:
+        if found:
+            keep[found] = False
+            job.notes.append(_(note, rows=_rows_named(rows[found])))
+
+    skip(N_("Skipped the empty line in {rows}."), inner.tolist())
+    skip(N_("Skipped the annotation in {rows}."), _annotations(columns[0]))
+    skip(N_("Skipped the repeated header in {rows}."), _headers(columns, keep, header, job))
+    skip(N_("Skipped the totals or footer in {rows}."), _footers(columns, keep))
     if not keep.all():
         mask, kept = pl.Series(keep), rows[keep]
         for column in columns:
@@ -51,17 +68,17 @@ def name_columns(cells: list[pl.Series], rows: Ints, header: Header, job: Job) -
     return columns if keep.any() else []
 
 
-def _skip(what: str, found: list[int], keep: Bools, rows: Ints, job: Job) -> None:
-    if found:
-        keep[found] = False
-        more = f" and {len(found) - 1} more" if found[1:] else ""
-        job.notes.append(f"Skipped the {what} in row {rows[found[0]]}{more}.")
+def _rows_named(rows: Ints) -> str:
+    if len(rows) == 1:
+        return _("row {row}", row=rows[0])
+    return _("row {row} and {count:,} more", row=rows[0], count=len(rows) - 1)
 
 
 def _stripped(cells: pl.Series) -> pl.Series:
-    if cells.dtype != pl.String or not cells.str.contains(r'^$|^[\s\x{feff}]|^="|\s$').any():
+    untidy = rf'^$|^[\s\x{{feff}}]|^="|\s$|{_DISARMED}'
+    if cells.dtype != pl.String or not cells.str.contains(untidy).any():
         return cells
-    bare = cells.str.strip_chars_start("\ufeff").str.strip_chars()
+    bare = cells.str.strip_chars_start("\ufeff").str.strip_chars().str.replace(_DISARMED, "$1")
     # ="0012" is how an export keeps Excel from dropping the zeros.
     return bare.str.replace('^="([^"]*)"$', "$1").replace("", None)
 
@@ -72,7 +89,7 @@ def _annotations(first: Column) -> list[int]:
     return first.cells.str.contains(ANNOTATION).arg_true().to_list()
 
 
-def _headers(columns: list[Column], keep: Bools, header: Header, job: Job) -> list[int]:
+def _headers(columns: list[Column], keep: Bools, header: Header, job: ReadJob) -> list[int]:
     """Rows that repeat one of the header's, as where exports were pasted end to end."""
     if not header.words or not all(column.is_text for column in columns):
         return []
@@ -87,8 +104,12 @@ def _headers(columns: list[Column], keep: Bools, header: Header, job: Job) -> li
         row = [cell for column in columns if (cell := column.cells[at])]
         if row != names and sorted(row) == sorted(names):
             raise SublanceError(
-                f"{job.name}, row {columns[0].rows[at]}: the header comes again with its columns "
-                "in another order. Save the two parts as two files, and give both."
+                _(
+                    "{source}, row {row}: the header comes again with its columns in another "
+                    "order. Save the two parts as two files, and give both.",
+                    source=job.name,
+                    row=columns[0].rows[at],
+                )
             )
     return suspects.tolist()
 
@@ -107,7 +128,7 @@ def _footers(columns: list[Column], keep: Bools) -> list[int]:
         found = first.str.contains(_TOTAL).arg_true().to_list()
     for at in data[: -_FOOT_ROWS - 1 : -1].tolist():
         row = [(cells, cell) for cells in texts if (cell := cells[at])]
-        kinds = [kind(cell) for _, cell in row]
+        kinds = [kind(cell) for _cells, cell in row]
         if "time" in kinds or "word" not in kinds:
             break
         alone = len(columns) > 1 and all(column.cells[at] is None for column in columns[1:])

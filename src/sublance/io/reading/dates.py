@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from sublance.base.arrays import Ints
-from sublance.base.errors import SublanceError
+from sublance.base.errors import SublanceError, one_of
+from sublance.base.languages import N_, _, joined
 from sublance.io.options import DATE_ORDERS
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.numbers import to_numbers
 from sublance.io.reading.options import AmbiguousError
 from sublance.io.reading.spelling import TIME_NAME, kind
@@ -27,10 +28,10 @@ _PACKED = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)(?:[T _]?(\d\d):?(\d\d):?(\d\d)?)?(
 _DATE_NAME = re.compile(r"(?i)date|stamp|日期|дата")
 _SERIALS = (32_874, 62_093)  # Excel's days from 1990 to 2070
 _EXCEL_1970 = 25_569
-_IN_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_IN_WORDS = {"dmy": N_("day first"), "mdy": N_("month first"), "ymd": N_("year first")}
 
 
-def read_dates(columns: list[Column], job: Job) -> None:
+def read_dates(columns: list[Column], job: ReadJob) -> None:
     """Turn the columns that hold dates into Datetime, and count the words among them."""
     written: dict[Column, Stamps] = {}
     for column in columns:
@@ -38,16 +39,17 @@ def read_dates(columns: list[Column], job: Job) -> None:
             column.become(_within_years(column.cells))
         elif column.filled and not job.keeps_text(column.name):
             cells = _unpacked(column) if TIME_NAME.search(column.name) else column.cells
-            if cells.dtype == pl.String and mostly(cells, "time"):
+            if cells.dtype == pl.String and are_mostly_times(cells):
                 if not _read_iso(column, cells):
                     written[column] = split_stamps(cells)
             elif TIME_NAME.search(column.name):
                 _read_count(column, job)
 
-    readings = {column: _readings(column, stamps, job) for column, stamps in written.items()}
-    readings = {column: orders for column, orders in readings.items() if orders}
-    shared = set(DATE_ORDERS).intersection(*readings.values())
-    for column, orders in readings.items():
+    # A table writes all its dates one way, so an order that suits every column is preferred.
+    possible = {column: _by_order(column, stamps, job) for column, stamps in written.items()}
+    possible = {column: orders for column, orders in possible.items() if orders}
+    shared = set(DATE_ORDERS).intersection(*possible.values())
+    for column, orders in possible.items():
         fitting = {order: orders[order] for order in orders if order in shared} or orders
         stamps = written[column]
         moments = fitting[_choose(column, fitting, stamps, job)]
@@ -55,11 +57,11 @@ def read_dates(columns: list[Column], job: Job) -> None:
         column.become(to_series(moments[stamps.index]))
 
 
-def mostly(cells: pl.Series, wanted: str) -> bool:
-    """Whether half of a sample of the text is of a kind, leaving failed readings aside."""
+def are_mostly_times(cells: pl.Series) -> bool:
+    """Whether half of a sample of the text is times, leaving failed readings aside."""
     filled = cells.drop_nulls()
     kinds = [kind(cell) for cell in filled.gather_every(len(filled) // 15 + 1)]
-    return wanted in kinds and 2 * kinds.count(wanted) >= len(kinds) - kinds.count("state")
+    return "time" in kinds and 2 * kinds.count("time") >= len(kinds) - kinds.count("state")
 
 
 def _unpacked(column: Column) -> pl.Series:
@@ -88,7 +90,7 @@ def _read_iso(column: Column, cells: pl.Series) -> bool:
     return column.is_time
 
 
-def _read_count(column: Column, job: Job) -> None:
+def _read_count(column: Column, job: ReadJob) -> None:
     """Excel's days or Unix time, where a column is named as a time and holds nothing else."""
     values = to_numbers(column.cells, None) if column.is_text else column.cells
     known = values.drop_nulls().to_numpy()
@@ -99,18 +101,20 @@ def _read_count(column: Column, job: Job) -> None:
         step = np.median(np.abs(np.diff(known))) if len(known) > 1 else 0
         if not _DATE_NAME.search(column.name) and (step >= 1 or (known % 1 == 0).all()):
             return  # as likely seconds since the start of the day
-        seconds, what = (values - _EXCEL_1970) * (DAY / SECOND), "Excel's day numbers"
+        seconds = (values - _EXCEL_1970) * (DAY / SECOND)
+        note = _("Column {column!r} holds Excel's day numbers.", column=column.name)
     elif scale := next((unit for unit in (1, 1000) if unit * 1e9 <= low <= high < unit * 3e9), 0):
-        seconds, what = values / scale, "Unix time, and is shown in UTC"
+        seconds = values / scale
+        note = _("Column {column!r} holds Unix time, and is shown in UTC.", column=column.name)
     else:
         return
     # Days to five decimals are good to a second, so finer parts are kept only where rows need them.
     rounded = seconds.round(0 if seconds.round().n_unique() == seconds.n_unique() else 3)
     column.become((rounded * SECOND).round().cast(pl.Int64).cast(pl.Datetime("us")))
-    job.notes.append(f"Column {column.name!r} holds {what}.")
+    job.notes.append(note)
 
 
-def _readings(column: Column, stamps: Stamps, job: Job) -> dict[str, Ints]:
+def _by_order(column: Column, stamps: Stamps, job: ReadJob) -> dict[str, Ints]:
     """The moments under each order that reads the most cells. Empty if these are not dates."""
     every = {order: stamps.moments(order) for order in DATE_ORDERS}
     valid = {order: moments != NO_TIME for order, moments in every.items()}
@@ -118,26 +122,38 @@ def _readings(column: Column, stamps: Stamps, job: Job) -> dict[str, Ints]:
     if 2 * valid[best][stamps.index].sum() < column.filled:
         return {}
     order = job.options.date_order or best
-    rivals = DATE_ORDERS if valid[order].sum() < valid[best].sum() else ("dmy", "mdy")
-    for rival in rivals if order != "ymd" or best != "ymd" else ():
+    # A date that only another order can read shows that the column mixes two orders.
+    rivals: tuple[str, ...] = ()
+    if valid[order].sum() < valid[best].sum():
+        rivals = DATE_ORDERS
+    elif (order, best) != ("ymd", "ymd"):
+        rivals = ("dmy", "mdy")
+    for rival in rivals:
         if len(strays := np.flatnonzero(valid[rival] & ~valid[order])):
             if not (
                 job.options.date_order or (stamps.clock > 0).any() or TIME_NAME.search(column.name)
             ):
                 return {}  # numbers like 12-3-45 that only look like dates
             at = int(stamps.first[strays[0]])
-            mend = "Check --date-order" if job.options.date_order else "Write all dates one way"
-            raise SublanceError(
-                f"{job.name}, row {column.rows[at]}: {column.cells[at]!r} in column "
-                f"{column.name!r} cannot be read {_IN_WORDS[order]}. {mend}."
+            fault = _(
+                "{source}, row {row}: {cell!r} in column {column!r} cannot be read {order}.",
+                source=job.name,
+                row=column.rows[at],
+                cell=column.cells[at],
+                column=column.name,
+                order=_(_IN_WORDS[order]),
             )
+            if job.options.date_order:
+                raise SublanceError(joined([fault, _("Check --date-order.")]), option="date_order")
+            raise SublanceError(joined([fault, _("Write all dates one way.")]))
     most = [order for order in DATE_ORDERS if valid[order].sum() == valid[best].sum()]
     if ((stamps.parts["c"] > 99) & ~stamps.month_first).any() and len(most) > 1:
         most = [order for order in most if order != "ymd"]  # the year is plainly last
     return {order: every[order] for order in ([order] if job.options.date_order else most)}
 
 
-def _choose(column: Column, orders: dict[str, Ints], stamps: Stamps, job: Job) -> str:
+def _choose(column: Column, orders: dict[str, Ints], stamps: Stamps, job: ReadJob) -> str:
+    """Which of these orders is meant. The table's other columns then follow it."""
     first, *others = orders
     alike = all(np.array_equal(orders[first], orders[order]) for order in others)
     if alike and (others or (stamps.year_first | stamps.month_first | stamps.named).all()):
@@ -149,24 +165,41 @@ def _choose(column: Column, orders: dict[str, Ints], stamps: Stamps, job: Job) -
         return "dmy"
     elif order is None:
         spreads = {order: _spread(moments) for order, moments in orders.items()}
-        order, runner_up, *_ = sorted(spreads, key=spreads.__getitem__)
+        order, runner_up = sorted(spreads, key=spreads.__getitem__)[:2]
         if 1.5 * spreads[order] < spreads[runner_up]:
-            why = "which makes the steps between rows even"
+            if order != "dmy" or not stamps.dotted:
+                job.notes.append(
+                    _(
+                        "Dates are read {order}, which makes the steps between rows even; "
+                        "--date-order overrules that.",
+                        order=_(_IN_WORDS[order]),
+                    )
+                )
         elif stamps.dotted and "dmy" in orders:
-            order, why = "dmy", "as is usual with points"
+            order = "dmy"  # Those who write dates with points put the day first.
         else:
             at = int(stamps.first[np.argmax(orders[order] != orders[runner_up])])
-            choices = " or ".join(f"--date-order {order} ({_IN_WORDS[order]})" for order in orders)
-            raise AmbiguousError(
-                f"{job.name}, row {column.rows[at]}: which is the day in {column.cells[at]!r}? "
-                f"No date in column {column.name!r} shows it. Give {choices}."
-            )
-        if order != "dmy" or not stamps.dotted:
-            job.notes.append(
-                f"Dates are read {_IN_WORDS[order]}, {why}; --date-order overrules that."
-            )
+            raise _which_is_the_day(column, at, list(orders), job)
     job.decided.date_order = order
     return order
+
+
+def _which_is_the_day(column: Column, at: int, orders: list[str], job: ReadJob) -> AmbiguousError:
+    choices = [
+        _("--date-order {code} ({order})", code=code, order=_(_IN_WORDS[code])) for code in orders
+    ]
+    return AmbiguousError(
+        _(
+            "{source}, row {row}: which is the day in {cell!r}? No date in column {column!r} "
+            "shows it. Give {choices}.",
+            source=job.name,
+            row=column.rows[at],
+            cell=column.cells[at],
+            column=column.name,
+            choices=one_of(choices),
+        ),
+        option="date_order",
+    )
 
 
 def _spread(moments: Ints) -> float:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
+from sublance.base.languages import _, joined
 from sublance.base.names import fold
 from sublance.io.reading import limits
-from sublance.io.reading.draft import Column, Job
+from sublance.io.reading.draft import Column, ReadJob
 from sublance.io.reading.frames import as_text
 from sublance.io.reading.quality import QUALITY_NAME, bad_marks, blank_bad
 
@@ -25,7 +26,7 @@ _TAG_NAME = (
 _PAIRED_VALUE = re.compile(r"(?i)[\s_.]*(value ?y?|值|значение)$")
 
 
-def split_tags(columns: list[Column], job: Job) -> Series:
+def split_tags(columns: list[Column], job: ReadJob) -> Series:
     """Empty for an ordinary table."""
     return _paired(columns, job) or _long(columns, job)
 
@@ -33,6 +34,13 @@ def split_tags(columns: list[Column], job: Job) -> Series:
 def named(columns: list[Column], pattern: str) -> Column | None:
     """The fullest of the columns that have such a name and do not hold times."""
     return max(_all_named(columns, pattern), key=lambda column: column.filled, default=None)
+
+
+def with_left_out(note: str, columns: list[str]) -> str:
+    """The note, followed by the names of any columns that the new layout has no place for."""
+    if not columns:
+        return note
+    return joined([note, _("Left out: {columns}.", columns=joined(columns, ", "))])
 
 
 def _all_named(columns: list[Column], pattern: str) -> list[Column]:
@@ -43,7 +51,7 @@ def _most_varied(columns: list[Column]) -> Column | None:
     return max(columns, key=lambda column: column.cells.n_unique(), default=None)
 
 
-def _paired(columns: list[Column], job: Job) -> Series:
+def _paired(columns: list[Column], job: ReadJob) -> Series:
     clocks, values = columns[::2], columns[1::2]
     if len(clocks) != len(values) or any(column.is_time for column in values):
         return []
@@ -60,7 +68,7 @@ def _paired(columns: list[Column], job: Job) -> Series:
     )
     if not ((own and marked) or (len(clocks) > 1 and (spelled or len(generic) == 1))):
         return []
-    job.notes.append("Each tag has its own column of times. They are lined up on one, 'Time'.")
+    job.notes.append(_("Each tag has its own column of times. They are lined up on one, 'Time'."))
     series = []
     for clock, column, stem in zip(clocks, values, stems, strict=True):
         time = replace(clock, name="Time", cells=clock.cells.cast(pl.Datetime("us")))
@@ -69,7 +77,7 @@ def _paired(columns: list[Column], job: Job) -> Series:
     return series
 
 
-def _long(columns: list[Column], job: Job) -> Series:
+def _long(columns: list[Column], job: ReadJob) -> Series:
     value = named(columns, VALUE_NAME)
     if value is None or job.expects(value.name):
         return []
@@ -105,15 +113,23 @@ def _long(columns: list[Column], job: Job) -> Series:
         )
         marks = status.cells.clone().scatter((~is_tag).arg_true(), None)
         bad = bad_marks(replace(status, cells=marks), values_vary, job)
-    left_out = f" Left out: {', '.join(column.name for column in others)}." if others else ""
-    job.notes.append(f"Each row holds one value, so each {tag.name!r} became a column.{left_out}")
+    note = _("Each row holds one value, so each {column!r} became a column.", column=tag.name)
+    job.notes.append(with_left_out(note, [column.name for column in others]))
     if nameless := int((names.is_null() & value.cells.is_not_null()).sum()):
-        job.notes.append(f"Skipped values that have no {tag.name!r}: {nameless}.")
+        job.notes.append(
+            _("Skipped values that have no {column!r}: {count:,}.", column=tag.name, count=nameless)
+        )
 
     spellings: dict[str, str] = {}
     for name in rows["tag"].unique(maintain_order=True):
         if (first := spellings.setdefault(fold(name), name)) != name:  # CO and Co do differ
-            job.notes.append(f"{first!r} and {name!r} are kept as two tags: check the spelling.")
+            job.notes.append(
+                _(
+                    "{first!r} and {name!r} are kept as two tags: check the spelling.",
+                    first=first,
+                    name=name,
+                )
+            )
 
     series, clock.rejected = [], {}
     for name, index in zip(*rows.group_by("tag", maintain_order=True).agg("index"), strict=True):

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.files import why_refused
+from sublance.base.languages import _
 from sublance.engine.layout import Layout
 from sublance.io.reading import ReadOptions
 from sublance.live.links.offers import Offers, offers_from
@@ -29,17 +31,21 @@ def files_in(settings: Folder) -> dict[str, Stamp]:
     found = {}
     try:
         next(settings.path.iterdir(), None)  # `glob` would take a lost share for an empty folder.
-        for path in filter(
-            lambda path: _is_meant(path, settings.pattern),
-            settings.path.glob(_in_any_case(settings.pattern)),
-        ):
+        for path in settings.path.glob(_in_any_case(settings.pattern)):
             with suppress(FileNotFoundError):
-                if stat.S_ISREG((facts := path.stat()).st_mode):
-                    found[path.relative_to(settings.path).as_posix()] = Stamp(
-                        facts.st_mtime_ns, facts.st_size
-                    )
+                if _is_meant(path, settings.pattern) and stat.S_ISREG(
+                    (facts := path.stat()).st_mode
+                ):
+                    name = path.relative_to(settings.path).as_posix()
+                    found[name] = Stamp(facts.st_mtime_ns, facts.st_size)
     except OSError as error:
-        raise SublanceError(f"Cannot look into {settings.path}: {error.strerror}.") from error
+        raise SublanceError(
+            _(
+                "Cannot look into {path}: {reason}",
+                path=settings.path,
+                reason=why_refused(settings.path, error),
+            )
+        ) from error
     return dict(sorted(found.items(), key=lambda item: (item[1].modified_ns, item[0])))
 
 
@@ -65,9 +71,8 @@ def seems_cut_short(path: Path) -> bool:
     """A text that stops within a line may have 0.4 where 0.47 is to stand."""
     with suppress(OSError), path.open("rb") as file:
         file.seek(-2, 2)
-        return path.suffix.lower() in _TEXTS and not file.read().rstrip(b"\0").endswith(
-            (b"\n", b"\r")
-        )
+        ending = file.read().rstrip(b"\0")  # UTF-16 has a zero after each line end.
+        return path.suffix.lower() in _TEXTS and not ending.endswith((b"\n", b"\r"))
     return True
 
 
@@ -79,5 +84,7 @@ def offers_of(settings: Folder, name: str, layouts: Mapping[str, Layout]) -> dic
         for sensor, layout in layouts.items()
     }
     if not any(each.kinds for each in offers.values()):
-        raise SublanceError(f"It has neither the tags nor the results of {listing([*layouts])}.")
+        raise SublanceError(
+            _("It has neither the tags nor the results of {sensors}.", sensors=listing([*layouts]))
+        )
     return offers

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sublance.base.arrays import Bools
-from sublance.base.errors import SublanceError, listing
+from sublance.base.errors import SublanceError, listing, one_of
+from sublance.base.languages import _
 from sublance.base.names import fold, name_numbers
 from sublance.engine.history.fillings import real_samples
 from sublance.engine.layout import Join, Layout
@@ -87,9 +88,8 @@ def offers_from(
 ) -> Offers:
     """Those of all the source's tables."""
     offers = Offers()
-    for table in read_as_fitted(
-        layout, [source], replace(options, text=[*filter(None, [id_column])])
-    ):
+    options = replace(options, text=[id_column] if id_column else [])
+    for table in read_as_fitted(layout, [source], options):
         found = _offers_in(table, layout, id_column)
         offers.readings += found.readings
         offers.results += found.results
@@ -108,7 +108,9 @@ def _offers_in(table: Table, layout: Layout, id_column: str | None) -> Offers:
     if events := [join for join in joins if join.events]:
         # Tables of events are much alike, so the one with the most columns in common is meant.
         join = max(events, key=lambda join: sum(bool(sheet.column_of(n)) for n in join.columns))
-        return Offers(list(_events(sheet, join)), kinds=[f"events of {join.table}"])
+        return Offers(
+            list(_events(sheet, join)), kinds=[_("events of {source}", source=join.table)]
+        )
 
     outcomes = [name for name in layout.raw_columns(layout.targets) if name not in _tags(layout)]
     has_results = any(map(sheet.column_of, outcomes))
@@ -117,26 +119,37 @@ def _offers_in(table: Table, layout: Layout, id_column: str | None) -> Offers:
     if has_rows or timed:
         sheet.order_by(layout.time, *(join.on for join in timed), any_clock=True)
         if layout.time and np.isnan(sheet.seconds).any():
-            raise SublanceError(f"{table.name} has no column of times, such as {layout.time}.")
+            raise SublanceError(
+                _(
+                    "{source} has no column of times, such as {column}.",
+                    source=table.name,
+                    column=layout.time,
+                )
+            )
     elif has_results:
         sheet.order_by(layout.sampled, layout.time, any_clock=not sheet.has_key)
 
-    samples = _samples(sheet, timed if not has_rows else []) if has_rows or timed else []
+    samples = []
+    if has_rows:
+        samples = _samples(sheet, [])
+    elif timed:
+        samples = _samples(sheet, timed)
     if samples:
-        names = [name for join in timed for name in _names(join, layout)] + (
-            own if has_rows else []
-        )
-        offers.readings = list(
-            _readings(sheet, samples, names, _is_sample(layout, has_rows, timed))
-        )
+        names = [name for join in timed for name in _names(join, layout)]
+        if has_rows:
+            names += own
+        is_sample = _is_sample(layout, has_rows, timed)
+        offers.readings = list(_readings(sheet, samples, names, is_sample))
     if has_results:
         offers.results = list(_results(sheet, samples if has_rows else [], outcomes))
     for join in joins:
         if join.by_key:
             offers.by_key |= _by_key(sheet, join)
-    kinds = {"readings": has_rows or timed, "lab results": has_results}
-    offers.kinds = [kind for kind, holds in kinds.items() if holds]
-    offers.kinds += [f"columns of {join.table}" for join in joins if join.by_key]
+    if has_rows or timed:
+        offers.kinds.append(_("readings"))
+    if has_results:
+        offers.kinds.append(_("lab results"))
+    offers.kinds += [_("columns of {source}", source=join.table) for join in joins if join.by_key]
     return offers
 
 
@@ -180,7 +193,9 @@ def _has_rows(sheet: Sheet, own: list[str], joins: list[Join], has_results: bool
     if needed := layout.raw_columns(layout.own_columns):
         lacking = [layout.present_name(name) for name in needed if not sheet.column_of(name)]
         if lacking and _holds(sheet, own):
-            raise SublanceError(f"{sheet.name} has no column {listing(lacking)}.")
+            raise SublanceError(
+                _("{source} has no column {columns}.", source=sheet.name, columns=listing(lacking))
+            )
         return not lacking
     if layout.has_events:
         is_list_of_moments = sheet.table.times and sheet.column_of(str(layout.key)) and not joins
@@ -204,10 +219,14 @@ def _as_written(sheet: Sheet) -> Iterator[Sample]:
     if not (sheet.has_key or np.isfinite(sheet.seconds).all()):
         layout = sheet.layout
         wanted = [*filter(None, (layout.key, layout.sampled or layout.time))]
-        wanted += [] if layout.key else ["a column that the links file names as id"]
+        if not layout.key:
+            wanted.append(_("a column that the links file names as id"))
         raise SublanceError(
-            f"Nothing says which sample each row of {sheet.name} is of: it needs "
-            f"{', or '.join(wanted)}."
+            _(
+                "Nothing says which sample each row of {source} is of: it needs {columns}.",
+                source=sheet.name,
+                columns=one_of(wanted),
+            )
         )
     return map(Sample, sheet.groups, sheet.keys, sheet.seconds.tolist())
 
@@ -226,13 +245,12 @@ def _counted(samples: Iterator[Sample]) -> Iterator[Sample]:
     """Rows of one time are numbered. With no time, a row that comes again is the same row."""
     seen = Counter[str]()
     for sample in samples:
-        seen[name := sample.name] += 1
-        count = seen[name]
-        yield (
-            sample
-            if count == 1 or np.isnan(sample.seconds)
-            else sample._replace(mark=f"{sample.mark} ({count})".strip())
-        )
+        name = sample.name
+        seen[name] += 1
+        if seen[name] == 1 or np.isnan(sample.seconds):
+            yield sample
+        else:
+            yield sample._replace(mark=f"{sample.mark} ({seen[name]})".strip())
 
 
 def _readings(
@@ -262,14 +280,10 @@ def _events(sheet: Sheet, join: Join) -> Iterator[OfferedReading]:
         if join.events.stamped_at_start:
             has_ended &= sheet.is_filled(str(join.events.duration))
         rows = [row for row in np.flatnonzero(has_ended).tolist() if sheet.keys[row]]
+        marks = {row: f"{mark} {text_of(words[row])}".strip() for row in rows}
         samples = (
-            Sample(
-                sheet.groups[r],
-                sheet.keys[r],
-                seconds.item(r),
-                f"{mark} {text_of(words[r])}".strip(),
-            )
-            for r in rows
+            Sample(sheet.groups[row], sheet.keys[row], seconds.item(row), marks[row])
+            for row in rows
         )
         for row, sample in zip(rows, _counted(samples), strict=True):
             yield OfferedReading(sample, sheet, row, names, is_sample=False, may_grow=False)

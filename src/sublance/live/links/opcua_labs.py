@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.options import fault_of, refuse_unknown
 from sublance.engine.layout import Layout
 from sublance.live.blocks import respelled, under_own_names
@@ -31,16 +32,20 @@ def check_lab(feed: NodeFeed, layout: Layout) -> None:
     if not feed.lab:
         return
     if not layout.lab:
-        raise SublanceError(f"{feed.name} takes no lab results: it learns from its readings.")
+        raise SublanceError(
+            _("{sensor} takes no lab results: it learns from its readings.", sensor=feed.name)
+        )
     columns = [*layout.lab, *layout.raw_columns(layout.lab), *layout.lab_for_refit]
     columns = list(dict.fromkeys([*columns, *filter(None, [layout.group])]))
     given = respelled(under_own_names({**feed.lab.values}, layout), columns)
-    refuse_unknown(given, columns, f"The lab table of {feed.name}", "column")
+    refuse_unknown(given, columns, _("The lab table of {sensor}", sensor=feed.name), "column")
     if feed.lab.sample_time and layout.group and not (feed.group or layout.group in given):
-        raise SublanceError(f"With a sample_time, the lab table of {feed.name} needs a group.")
+        raise SublanceError(
+            _("With a sample_time, the lab table of {sensor} needs a group.", sensor=feed.name)
+        )
 
 
-class _Shown(NamedTuple):
+class _NodeValues(NamedTuple):
     """What the nodes hold."""
 
     sample: str
@@ -53,9 +58,9 @@ class LabReader:
         self.service, self.feed, self.lab, self.trigger = service, feed, lab, Trigger()
         self.nodes = lab_nodes(lab)
         self._results = [*filter(None, [lab.value]), *lab.values.values()]
-        self._shown: _Shown | None = None
+        self._shown: _NodeValues | None = None
         self._shown_since = math.inf
-        self._taken: _Shown | None = None
+        self._taken: _NodeValues | None = None
         self._stamps: list[float | None] = []
         """Those of the values that were taken."""
         self._unmatched_at: int | None = None
@@ -70,7 +75,7 @@ class LabReader:
             self._shown = None
             return fault
         sample = mark_of(found[self.lab.id or self.lab.sample_time or ""].value)
-        shown = _Shown(sample, {node: found[node].cell for node in self._results})
+        shown = _NodeValues(sample, {node: found[node].cell for node in self._results})
         if shown != self._shown:
             self._shown, self._shown_since = shown, now
         stamps = [found[node].stamp for node in self._results]
@@ -86,7 +91,7 @@ class LabReader:
             return str(error)
         return self._refusal or fault
 
-    def _is_complete(self, shown: _Shown, stamps: list[float | None], now: float) -> bool:
+    def _is_complete(self, shown: _NodeValues, stamps: list[float | None], now: float) -> bool:
         if self._is_announced():
             return True
         if now - self._shown_since < self.lab.settle or shown == self._taken:
@@ -100,7 +105,7 @@ class LabReader:
     def _is_announced(self) -> bool:
         return self.trigger.change is not None and not self.trigger.change.is_first
 
-    async def _report(self, served: Served, shown: _Shown, may_correct: bool) -> None:
+    async def _report(self, served: Served, shown: _NodeValues, may_correct: bool) -> None:
         may_correct = may_correct or self._is_announced()
         numbers = [n for cell in shown.cells.values() if math.isfinite(n := number_of(cell))]
         # Nodes that are cleared between results withdraw nothing, and their 0 is no result.
@@ -111,13 +116,17 @@ class LabReader:
         try:
             result = NewResult.model_validate(self._message(served, shown))
         except ValidationError as error:
-            self._refusal = f"the result of {shown.sample} is refused: {fault_of(error)}"
+            self._refusal = _(
+                "the result of {sample} is refused: {reason}",
+                sample=shown.sample,
+                reason=fault_of(error),
+            )
             return
         (outcome,) = await self.service.report(self.feed.name, [result], may_correct)
         if outcome["outcome"] == "unmatched":
             self._unmatched_at = served.count
 
-    def _message(self, served: Served, shown: _Shown) -> dict[str, Any]:
+    def _message(self, served: Served, shown: _NodeValues) -> dict[str, Any]:
         values = {name: shown.cells[node] for name, node in self.lab.values.items()}
         message: dict[str, Any] = {"values": values | group_of(self.feed, served.layout)}
         if self.lab.value and shown.cells[self.lab.value] is not None:

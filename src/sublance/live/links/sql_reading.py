@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from sublance.base.errors import SublanceError, listing
+from sublance.base.languages import _, in_english
 from sublance.engine.application import Application
 from sublance.io.reading import NamedFrame, ReadOptions
 from sublance.live.clock import Clock
@@ -16,44 +17,54 @@ from sublance.live.links.sql_window import Watermark, Window, read_window
 from sublance.live.links.table_settings import Read, Sql
 
 
-class Answered(NamedTuple):
+class QueryResult(NamedTuple):
     window: Window
     offers: dict[str, Offers]
     """By sensor."""
 
 
 def names_of(settings: Sql) -> list[str]:
-    """What messages call each entry."""
-    return [read.table or f"query {number}" for number, read in enumerate(settings.read, 1)]
+    """What messages call each entry. The journal keeps these as the origins of results."""
+    return [
+        read.table or in_english(_("query {number}", number=number))
+        for number, read in enumerate(settings.read, 1)
+    ]
 
 
-def answer_to(
+def run_query(
     connection: sa.Connection,
     read: Read,
     name: str,
     sensors: Mapping[str, Application],
     watermark: Watermark,
-) -> Answered:
+) -> QueryResult:
     """Only those of the entry's sensors count that are among `sensors`."""
     own = {sensor: sensors[sensor] for sensor in read.sensor if sensor in sensors}
     clocks = [clock for application in own.values() for clock in _clocks(application)]
     ends = list(filter(None, map(_history_end, own.values())))
     end = min(ends, key=lambda moment: moment.replace(tzinfo=None), default=None)
     window = read_window(connection, read, name, clocks, watermark, end)
+    if window.frame.is_empty():
+        return QueryResult(window, {})
     offers = {}
-    for sensor, application in own.items() if window.frame.height else ():
+    for sensor, application in own.items():
         rows = NamedFrame(name, window.frame)
         offers[sensor] = offers_from(rows, application.layout, ReadOptions(), read.id)
         if not offers[sensor].kinds:
             raise SublanceError(
-                f"{name} has neither the tags nor the results of {sensor}. Its columns are: "
-                f"{listing(window.frame.columns, 30)}. AS gives a column the name that it had in "
-                "the fit."
+                _(
+                    "{source} has neither the tags nor the results of {sensor}. Its columns are: "
+                    "{columns}. AS gives a column the name that it had in the fit.",
+                    source=name,
+                    sensor=sensor,
+                    columns=listing(window.frame.columns, 30),
+                )
             )
-    return Answered(window, offers)
+    return QueryResult(window, offers)
 
 
 def _clocks(application: Application) -> list[str]:
+    """The columns of times that could serve as a watermark, the best first."""
     layout = application.layout
     timed = [join.on for join in layout.joins if not join.by_key]
     events = [join for join in layout.joins if join.events and len(join.times) < 3]

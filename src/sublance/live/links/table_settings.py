@@ -5,28 +5,26 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from sublance.base.errors import SublanceError
+from sublance.base.languages import _
 from sublance.base.lengths import as_length
 from sublance.base.toml import BACKSLASH_ADVICE
 from sublance.io.database_url import beside, is_database, without_password
 from sublance.io.reading import ReadOptions
 from sublance.live.links.settings import PasswordVariable, Seconds, Section, one_or_many
 
-
-def _one_or_more(given: object) -> object:
-    return [given] if isinstance(given, str) else given
+SensorNames = Annotated[list[str], BeforeValidator(one_or_many), Field(min_length=1)]
 
 
 def _as_meant(path: str) -> str:
     r"""Between double quotes, TOML takes the \n of D:\new for a line end."""
     if any(character < " " for character in path):
-        raise ValueError(BACKSLASH_ADVICE)
+        raise ValueError(_(BACKSLASH_ADVICE))
     return path
 
 
 def _url(url: str, info: ValidationInfo) -> str:
     if not is_database(url):
-        raise ValueError("give a URL such as postgresql://user@server/database")
+        raise ValueError(_("give a URL such as postgresql://user@server/database"))
     return str(beside(info.context or Path(), without_password(_as_meant(url))))
 
 
@@ -35,15 +33,12 @@ def _beside(folder: Path, info: ValidationInfo) -> Path:
 
 
 def _read_options(given: dict[str, Any]) -> dict[str, Any]:
-    try:
-        ReadOptions.of(given)
-    except SublanceError as error:
-        raise ValueError(str(error).rstrip(".")) from None
+    ReadOptions.of(given)
     return given
 
 
 class ForSensors(Section):
-    sensor: Annotated[list[str], BeforeValidator(_one_or_more), Field(min_length=1)]
+    sensor: SensorNames
     """The sensor that gets the rows, or a list of them."""
     id: str | None = None
     """A column that names the rows, such as the cast number, for a sensor that has no key."""
@@ -64,14 +59,14 @@ class Read(ForSensors):
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if bool(self.table) == bool(self.query):
-            raise ValueError("give table or query")
+            raise ValueError(_("give table or query"))
         return self
 
 
 class Write(Section):
     """A table that gets a sensor's estimates."""
 
-    sensor: Annotated[list[str], BeforeValidator(_one_or_more), Field(min_length=1)]
+    sensor: SensorNames
     """The sensor, or a list of them."""
     table: str = Field(min_length=1)
     """It is made if it does not exist."""
@@ -96,7 +91,7 @@ class Sql(Section):
     @model_validator(mode="after")
     def _has_work(self) -> Self:
         if not (self.read or self.write):
-            raise ValueError("give it a [[sql.read]] or a [[sql.write]]")
+            raise ValueError(_("give it a [[sql.read]] or a [[sql.write]]"))
         return self
 
 
