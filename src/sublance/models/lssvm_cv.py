@@ -40,7 +40,7 @@ class LSSVMModel(KernelMachine):
 
         def fill(cells: Ints) -> None:
             columns, rows = np.divmod(cells, len(Cs))
-            for column in np.unique(columns):
+            for column in np.unique(columns).tolist():
                 gram = upper_gram(self.kernel_at(gammas[column]), X)
                 for row in rows[columns == column]:
                     surface[row, column] = held_out_mse(gram, y, Cs[row], folds)

@@ -191,7 +191,8 @@ class NetworkModel(Model):
             problem = partial(perceptron.least_squares, perceptron.as_columns(X), y)
             return levenberg_marquardt(problem, start, **stops)
         columns = perceptron.as_columns(X, np.float32)
-        problem = partial(perceptron.least_squares, columns, y, random=random)
+        draws = perceptron.growing_draws(len(y), len(start), random)
+        problem = partial(perceptron.least_squares, columns, y, draws=draws)
         penalty, by_evidence = self.penalty or _FIRST_PENALTY, self.penalty is None
         return levenberg_marquardt(
             problem, start, penalty=penalty, by_evidence=by_evidence, **stops

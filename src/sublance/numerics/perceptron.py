@@ -5,12 +5,13 @@ Samples are columns here, so that every inner loop runs along the long axis. The
 precision, in which tanh is several times as fast, and the units are then worked out in it too.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from sublance.base.arrays import Floats
+from sublance.base.arrays import Floats, Ints
 from sublance.numerics.levenberg import Point
 from sublance.numerics.population import Singles
 
@@ -18,8 +19,9 @@ _SAMPLES_AT_ONCE = 512
 """A slab of the Jacobian for this many stays in the processor's cache."""
 _UNITS_AT_ONCE = 1 << 16
 _SINGLE_ROUNDING = 1e-7
-_FEWEST_DRAWN, _DRAWN_PER_WEIGHT, _DRAWN_SHARE = 1000, 5, 0.2
-"""J'J is estimated from as many samples as the largest of these asks for."""
+_FIRST_DRAWN_PER_WEIGHT, _DRAW_GROWTH = 3, 1.08
+_LAST_DRAWN_PER_WEIGHT, _LAST_DRAWN = 20, 4000
+"""A draw grows to the larger of these. Half as many samples cost 2 % in accuracy."""
 _TINY = 1e-14
 """It keeps the units that decay has emptied out of subnormal numbers, which are slow."""
 
@@ -58,13 +60,27 @@ def mean_squared_error(columns: Floats, y: Floats, weights: Floats) -> float:
     return float(errors @ errors) / len(y)
 
 
+def growing_draws(samples: int, weights: int, random: np.random.Generator) -> Iterator[Ints | None]:
+    """For each epoch, the samples to estimate J'J from, or None for all.
+
+    The first steps are heavily damped, so a rough J'J serves them as well as the true one.
+    """
+    size: float = _FIRST_DRAWN_PER_WEIGHT * weights
+    while True:
+        if size > 0.8 * samples:  # To pick them out would cost what it saves.
+            yield None
+        else:
+            yield np.sort(random.choice(samples, int(size), replace=False))
+        size = min(size * _DRAW_GROWTH, max(_LAST_DRAWN, _LAST_DRAWN_PER_WEIGHT * weights))
+
+
 def least_squares(
-    columns: Floats, y: Floats, weights: Floats, random: np.random.Generator | None = None
+    columns: Floats, y: Floats, weights: Floats, draws: Iterator[Ints | None] | None = None
 ) -> Point:
     """The network's errors on y, as the Levenberg-Marquardt solver wants them.
 
-    With `random`, the J'J of a long series is estimated from a fresh draw of its samples. The
-    errors and the gradient still come from all of them, so the minima are the same.
+    With `draws`, J'J is estimated from the next of them. The errors and the gradient still come
+    from all the samples, so the minima are the same.
     """
     units, output = propagate(weights, columns)
     errors = output - y
@@ -80,17 +96,16 @@ def least_squares(
         # J'J only shapes the step. Single precision is twice as fast, and will do as long as
         # the damping outweighs its rounding.
         precision = np.float32 if damping > _SINGLE_ROUNDING * len(y) else np.float64
-        enough = max(_FEWEST_DRAWN, _DRAWN_PER_WEIGHT * len(weights), int(_DRAWN_SHARE * len(y)))
-        if random is None or len(y) < 2 * enough:
+        drawn = next(draws) if draws else None
+        if drawn is None:
             return _curvature(columns, units, slopes, precision), gradient
-        drawn = np.sort(random.choice(len(y), enough, replace=False))
         curvature = _curvature(
             columns.take(drawn, axis=1),
             units.take(drawn, axis=1),
             slopes.take(drawn, axis=1),
             precision,
         )
-        return curvature * (len(y) / enough), gradient
+        return curvature * (len(y) / len(drawn)), gradient
 
     return Point(errors, normal_equations)
 
