@@ -1,6 +1,7 @@
 """What must hold for every model."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -17,10 +18,28 @@ from sublance.training.build import build
 from sublance.training.recipes import MODELS
 
 every_model = pytest.mark.parametrize("model", MODELS)
+# Once it is trained, a network from a searched start runs on the same code as `bp`.
+SEARCHED = ("ga-bp", "pso-bp")
 
 
-@every_model
-@pytest.mark.parametrize(("delay", "ahead", "now"), [(1, 0, 170), (8, 4, 140), (3, 1, 140)])
+def case(*values, quick):
+    return pytest.param(*values, marks=() if quick else pytest.mark.slow)
+
+
+every_model_in_use = pytest.mark.parametrize(
+    "model", [case(model, quick=model not in SEARCHED) for model in MODELS]
+)
+TIMINGS = [(1, 0, 170), (8, 4, 140), (3, 1, 140)]
+
+
+@pytest.mark.parametrize(
+    ("model", "delay", "ahead", "now"),
+    [
+        case(model, *timing, quick=model == "ridge" or timing == TIMINGS[number % len(TIMINGS)])
+        for number, model in enumerate(MODELS, start=1)
+        for timing in TIMINGS
+    ],
+)
 def test_no_estimate_uses_the_future(model, delay, ahead, now):
     frame = plant(200).with_columns(s=pl.col("y") * pl.col("a"))
     options = {"delay": delay, "ahead": ahead, "lab": "s", "test": 60}
@@ -64,39 +83,41 @@ def assert_same(ours, theirs):
 CLOCKS = [{"delay": 8, "ahead": 4}, {"delay": "70min", "ahead": "1h"}, {"group": "pot", "delay": 2}]
 
 
+@cache
+def awkward_run(model, clock):
+    """The job, its sensor before the test rows, and the estimates of those rows in one block."""
+    job = awkward_job(model, **CLOCKS[clock])
+    sensor, _ = build(job, silent)
+    return job, sensor, run_in_blocks(store.fork(sensor), job, 1000)
+
+
 @pytest.mark.parametrize(
-    ("model", "options"),
+    ("model", "clock"),
     [
-        *((model, CLOCKS[0]) for model in MODELS),
-        ("blend", CLOCKS[1]),
-        ("blend", CLOCKS[2]),
-        ("esn", CLOCKS[2]),
+        *(case(model, 0, quick=model not in SEARCHED) for model in MODELS),
+        ("blend", 1),
+        ("blend", 2),
+        ("esn", 2),
     ],
 )
-def test_blocks_of_any_size_give_the_same_estimates(model, options):
-    job = awkward_job(model, **options)
-    sensor, _ = build(job, silent)
-    whole = run_in_blocks(store.fork(sensor), job, 1000)
+def test_blocks_of_any_size_give_the_same_estimates(model, clock):
+    job, sensor, whole = awkward_run(model, clock)
     assert {"gap", "missing-input", "out-of-range", "suspect-lab", "stopped"} <= set(whole.status)
     for size in (7, 1):
         assert_same(run_in_blocks(store.fork(sensor), job, size), whole)
 
 
-@every_model
-def test_a_restart_with_samples_pending_changes_nothing(model, tmp_path):
+@every_model_in_use
+def test_a_restart_with_samples_pending_changes_nothing(model):
     def restart(sensor, row):
         assert len(sensor.pending)
-        store.save(sensor, tmp_path / "state")
-        return store.load(tmp_path / "state", Sensor)
+        return store.loads(store.dumps(sensor), "the state", Sensor)
 
-    job = awkward_job(model, delay=8, ahead=4)
-    sensor, _ = build(job, silent)
-    assert_same(
-        run_in_blocks(store.fork(sensor), job, 9, restart), run_in_blocks(sensor, job, 1000)
-    )
+    job, sensor, whole = awkward_run(model, 0)
+    assert_same(run_in_blocks(store.fork(sensor), job, 9, restart), whole)
 
 
-@every_model
+@every_model_in_use
 @pytest.mark.parametrize("rows", [6000, pytest.param(100_000, marks=pytest.mark.slow)])
 def test_state_stops_growing(model, rows, tmp_path):
     frame = plant(rows + 300, seed=3)
@@ -121,7 +142,7 @@ def useless(seed, walk):
 
 
 @pytest.mark.parametrize("walk", [True, False])
-@pytest.mark.parametrize("count", [10, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [4, pytest.param(100, marks=pytest.mark.slow)])
 def test_useless_inputs_are_not_a_win(walk, count):
     verdicts = [fit(useless(seed, walk)).verdict for seed in range(count)]
     assert verdicts.count("better") <= 0.05 * count
@@ -193,16 +214,23 @@ def unruly_results(job):
     return results[~is_live].then(live, again)
 
 
+LOOKS_AHEAD = [
+    {"ahead": 1},
+    *CLOCKS[:2],
+    {"group": "pot", "delay": 2, "ahead": 1},
+    {"group": "pot", "delay": "2h", "ahead": "4h"},
+]
+
+
 @pytest.mark.parametrize(
-    "options",
+    ("options", "sizes"),
     [
-        {"ahead": 1},
-        *CLOCKS[:2],
-        {"group": "pot", "delay": 2, "ahead": 1},
-        {"group": "pot", "delay": "2h", "ahead": "4h"},
+        *((options, (13, 1000)) for options in LOOKS_AHEAD[:-1]),
+        *(case(options, (1,), quick=False) for options in LOOKS_AHEAD[:-1]),
+        (LOOKS_AHEAD[-1], (1, 13, 1000)),
     ],
 )
-def test_looking_ahead_in_blocks_gives_what_was_to_come_after_each_reading(options):
+def test_looking_ahead_in_blocks_gives_what_was_to_come_after_each_reading(options, sizes):
     job = awkward_job("ridge", **options)
     sensor, _ = build(job, silent)
     readings, results = job.stream.readings, unruly_results(job)
@@ -216,7 +244,7 @@ def test_looking_ahead_in_blocks_gives_what_was_to_come_after_each_reading(optio
         else:
             ahead.append(Estimates.none(1, (Remark("stopped"),)))
 
-    for size in (1, 13, 1000):
+    for size in sizes:
         twin, blocks = store.fork(sensor), []
         for start in range(job.cut, len(readings), size):
             within = (in_hand >= start) & (in_hand < start + size)

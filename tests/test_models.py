@@ -68,11 +68,11 @@ def test_each_lssvm_estimate_is_the_fit_to_the_samples_then_known():
     assert_allclose(ours, direct, atol=1e-9)
 
 
-def test_recursive_solutions_match_direct_ones_after_100_000_updates():
-    X, y = curve(100_040)
-    X[50_000:, 2] = (
-        1.0  # an input that stops moving is what winds up ordinary recursive least squares
-    )
+@pytest.mark.parametrize("updates", [12_000, pytest.param(100_000, marks=pytest.mark.slow)])
+def test_recursive_solutions_match_direct_ones_after_many_updates(updates):
+    X, y = curve(updates + 40)
+    # An input that stops moving is what winds up ordinary recursive least squares.
+    X[updates // 2 :, 2] = 1.0
     none = X[:0], np.empty(0, np.int64)
     ridge = RecursiveRidge(0.99, penalty=1.0).fit(X[:8], y[:8])
     ridge.replay(X[8:], y[8:], *none)
@@ -169,7 +169,9 @@ def test_the_evidence_is_that_of_the_kernel_and_its_gradient_matches_finite_diff
         assert_allclose(part(logs)[1], numeric, atol=5e-3)
 
     model._adopt(np.exp(logs), np.zeros(3))
-    K = model.kernel(X, X) + np.eye(40) / model.C + 3 * isinstance(model, DriftingLinear)
+    K = model.kernel(X, X) + np.eye(40) / model.C
+    if isinstance(model, DriftingLinear):
+        K += 3  # the variance of the mean
     variance = y @ np.linalg.solve(K, y) / 40
     theirs = -multivariate_normal(cov=variance * K).logpdf(y) - 20 * np.log(2 * np.pi * np.e)
     assert model._loss(logs, X, y)[0] == pytest.approx(theirs, abs=1e-4)

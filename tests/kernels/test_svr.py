@@ -7,6 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
 
 from sublance.estimators import SVR, SVRCV
+from sublance.models.svr import SVRModel
 from sublance.numerics import svr as solver
 from sublance.numerics.gram import Gaussian
 from sublance.numerics.row_cache import RowCache
@@ -86,6 +87,13 @@ def test_the_error_surface_is_that_of_a_grid_search_over_libsvm(curve, cv):
     assert_allclose(ours.cv_mse_.ravel(), -peer.cv_results_["mean_test_score"], rtol=2e-3)
     assert ours.best_params_ == peer.best_params_
     assert ours.best_mse_ == pytest.approx(-peer.best_score_, rel=2e-3)
+
+
+@pytest.mark.parametrize("seed", [0, 1], ids=["the same samples", "as many others"])
+def test_a_fit_that_starts_from_the_search_ends_at_libsvms_answer(curve, seed):
+    model, (X, y) = SVRModel(Cs=(5.0,), gamma=0.3, tol=1e-7).tune(*curve(200)), curve(200, seed)
+    peer = svm.SVR(C=5, gamma=0.3, tol=1e-7).fit(X, y)
+    assert_allclose(model.fit(X, y).predict(X), peer.predict(X), atol=1e-4)
 
 
 def test_with_no_grid_it_does_as_well_as_a_wide_fine_one_in_any_units(curve):

@@ -60,6 +60,13 @@ def test_a_loaded_reservoir_runs_the_same_in_blocks_whatever_its_seed(series, bl
     assert loaded.run(X[:0]).shape == (0, 100)
 
 
+def test_a_wild_reading_is_forgotten(series):
+    reservoir, X = Reservoir().build(2), series[0].copy()
+    calm = reservoir.run(X)
+    X[100, 0] = 1e300
+    assert_allclose(reservoir.run(X)[200:], calm[200:], atol=1e-6)
+
+
 def test_readout_and_its_validation_curve_match_scikit_learn(series):
     X, y = Reservoir(30).build(2).run(series[0]) + 100, series[1] + 50
     model = ReadoutModel().fit(X, y)

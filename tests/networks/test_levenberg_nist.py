@@ -1,6 +1,7 @@
 """The solver against NIST's 27 certified nonlinear regressions, from both official starts."""
 
 import re
+from itertools import product
 
 import numpy as np
 import pytest
@@ -69,7 +70,8 @@ MODELS = {
     "Thurber": rational,
 }
 # Long, curved valleys: the default of 1,000 epochs is too few.
-SLOW = {("Bennett5", 1), ("Bennett5", 2), ("MGH10", 1)}
+LONGEST = ("MGH10", 1)
+LONG = {("Bennett5", 1), ("Bennett5", 2), LONGEST}
 
 
 def solve(shared, name, start, epochs=1000):
@@ -94,11 +96,15 @@ def solve(shared, name, start, epochs=1000):
     return descent, table[:, 2]
 
 
-@pytest.mark.parametrize("start", [1, 2])
-@pytest.mark.parametrize("name", MODELS)
+def runs():
+    for name, start in product(MODELS, (1, 2)):
+        yield pytest.param(name, start, marks=pytest.mark.slow if (name, start) == LONGEST else ())
+
+
+@pytest.mark.parametrize(("name", "start"), list(runs()))
 def test_solver_reaches_six_certified_digits(shared, name, start):
     descent, certified = solve(shared, name, start)
-    if (name, start) in SLOW:
+    if (name, start) in LONG:
         assert descent.reason == "epochs"
         descent, certified = solve(shared, name, start, epochs=100_000)
     assert_allclose(descent.weights, certified, rtol=1e-6)

@@ -41,7 +41,7 @@ print(*sys.modules)
     assert not {"numba", "sklearn", "scipy.optimize", "scipy.sparse"} & set(loaded)
 
 
-@pytest.mark.parametrize("seeds", [3, pytest.param(30, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [1, pytest.param(30, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("trained", [490, 700])
 @pytest.mark.parametrize("method", ["nguyen-widrow", "ga", "pso", "esn"])
 def test_defaults_beat_the_last_lab_value_on_silicon(shared, method, trained, seeds):

@@ -31,6 +31,23 @@ def test_a_long_series_is_learned_to_its_noise_from_drawn_curvature():
     assert np.std(model.predict(X[10_000:]) - y[10_000:]) < 0.053
 
 
+def test_the_evidence_rule_trains_on_every_row_and_decays_more_under_more_noise():
+    quiet, noisy = (NetworkModel(19).fit(*curved(noise=noise)) for noise in (0.05, 0.5))
+    assert not len(noisy.validation_curve_)
+    assert noisy.penalty_ > 10 * quiet.penalty_
+    X, truth = curved(noise=0)
+    assert np.std(noisy.predict(X) - truth) < 0.25
+
+
+@pytest.mark.parametrize("seeds", [3, pytest.param(20, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("start", STARTS)
+def test_a_bend_that_is_not_yet_learned_does_not_pass_for_noise(start, seeds):
+    X, y = curved(500)
+    for seed in range(seeds):
+        model = NetworkModel(8, start, generations=30, random_state=seed).fit(X, y)
+        assert np.std(model.predict(X) - y) < 0.08
+
+
 def test_noise_gets_the_smallest_network_and_a_flat_estimate():
     X, _ = curved()
     model = NetworkModel().fit(X, np.random.default_rng(1).normal(size=len(X)))
@@ -102,7 +119,7 @@ def test_191_weights_on_60_rows_stop_soon(validation):
 def test_few_rows_of_sixty_tags_with_twins_end_in_a_fit(rows, start):
     X = np.random.default_rng(0).normal(size=(rows, 60))
     X[:, 1] = X[:, 0]
-    estimates = NetworkModel(start=start).fit(X, X[:, 0]).predict(X)
+    estimates = NetworkModel(start=start, generations=10).fit(X, X[:, 0]).predict(X)
     assert np.abs(estimates - X[:, 0]).max() <= np.ptp(X[:, 0])
 
 
@@ -124,7 +141,9 @@ def test_the_units_of_a_tag_do_not_matter(start):
 def test_the_seed_alone_decides_the_weights(start):
     def weights(threads, seed):
         with threadpool_limits(threads):
-            return NetworkModel(19, start, 0.01, random_state=seed).fit(*curved()).weights_
+            return (
+                NetworkModel(19, start, generations=10, random_state=seed).fit(*curved()).weights_
+            )
 
     before = np.random.get_bit_generator().state["state"]
     assert_array_equal(weights(1, 3), weights(2, 3))

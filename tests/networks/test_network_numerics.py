@@ -1,11 +1,13 @@
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.linear_model import BayesianRidge
 
 from sublance.numerics import perceptron
-from sublance.numerics.levenberg import Point, levenberg_marquardt
+from sublance.numerics.levenberg import Point, evidence_penalty, levenberg_marquardt
 from sublance.numerics.population import genetic_search, swarm_search
 
 
@@ -45,9 +47,17 @@ def test_a_draw_of_samples_gives_nearly_the_curvature_and_exactly_the_gradient(c
         perceptron.least_squares, perceptron.as_columns(np.tile(X, (12, 1))), np.tile(y, 12)
     )
     whole, gradient = problem(weights).normal_equations(1.0)
-    drawn, same = problem(weights, np.random.default_rng(0)).normal_equations(1.0)
+    rows = np.random.default_rng(0).choice(12 * len(y), 4000, replace=False)
+    drawn, same = problem(weights, iter([rows])).normal_equations(1.0)
     assert 1e-4 < np.linalg.norm(drawn - whole) / np.linalg.norm(whole) < 0.05
     assert_allclose(same, gradient)
+
+
+@pytest.mark.parametrize(("samples", "last"), [(100_000, 4000), (1000, None)])
+def test_draws_grow_to_their_limit_or_to_all_the_samples(samples, last):
+    draws = perceptron.growing_draws(samples, 100, np.random.default_rng(0))
+    sizes = [None if rows is None else len(set(rows)) for rows in islice(draws, 50)]
+    assert (sizes[0], sizes[1], sizes[-1]) == (300, 324, last)
 
 
 def test_a_population_scores_as_its_members_do_one_by_one(case):
@@ -69,6 +79,21 @@ def test_damping_starts_at_a_thousandth_and_falls_tenfold_after_a_good_step():
     descent = levenberg_marquardt(problem, np.ones(1), epochs=2)
     assert_allclose(descent.weights, 1e-3 / (0.01 + 1e-3) * 1e-4 / (0.01 + 1e-4))
     assert descent.reason == "epochs"
+
+
+def test_with_a_penalty_damping_starts_at_one_and_falls_threefold_after_a_perfect_step():
+    problem = partial(linear, np.ones((1, 1)), np.zeros(1))
+    descent = levenberg_marquardt(problem, np.ones(1), epochs=2, penalty=1.0)
+    assert_allclose(descent.weights, 1 / (2 + 1) * (1 / 3) / (2 + 1 / 3))
+
+
+def test_the_evidence_rule_asks_for_twice_the_penalty_of_bayesian_ridge(case):
+    X, noise, _ = case
+    y = X @ [0.3, -0.2, 0.1] + noise
+    peer = BayesianRidge(fit_intercept=False, tol=1e-12).fit(X, y)
+    penalty = peer.lambda_ / peer.alpha_
+    ours = evidence_penalty(X.T @ X, X @ peer.coef_ - y, peer.coef_, penalty)
+    assert ours == pytest.approx(2 * penalty, rel=1e-4)
 
 
 def test_a_penalised_linear_problem_ends_at_the_ridge_solution(case):

@@ -12,6 +12,7 @@ from sublance.models.network import NetworkModel
 from sublance.models.readout import ReadoutModel
 from sublance.models.reservoir import Reservoir
 from sublance.numerics.linear import one_blas_thread
+from sublance.numerics.rows import slabs
 
 _ROWS_AT_ONCE = 512
 """The reservoir's work on this many rows stays in the processor's cache."""
@@ -142,8 +143,7 @@ class EchoStateNetwork(RegressorMixin, ModelEstimator):  # type: ignore[misc]
     def _features(self, rows: Floats, state: Floats | None) -> Floats:
         inputs = (rows - self.centre_) / self.spread_
         features = np.empty((len(rows), rows.shape[1] + self.reservoir_.units))
-        for first in range(0, len(rows), _ROWS_AT_ONCE):
-            slab = slice(first, first + _ROWS_AT_ONCE)
+        for slab in slabs(len(rows), _ROWS_AT_ONCE):
             states = self.reservoir_.run(inputs[slab], state)
             np.concatenate([inputs[slab], states], axis=1, out=features[slab])
             state = states[-1]

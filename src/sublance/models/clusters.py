@@ -10,6 +10,7 @@ from sublance.base.errors import SublanceError
 from sublance.base.languages import _
 from sublance.base.store import stored
 from sublance.models.checks import check_number
+from sublance.numerics.rows import slabs
 from sublance.numerics.subtractive import subtractive_centres
 
 _VALUES_AT_ONCE = 1 << 18
@@ -62,9 +63,9 @@ class Clusters:
         """
         squares = np.empty((len(X), len(self.cluster_centers_)))
         step = _VALUES_AT_ONCE // (self.cluster_centers_.size + 1) + 1
-        for start in range(0, len(X), step):
-            offsets = (X[start : start + step, None] - self.cluster_centers_) / self.spans_
-            squares[start : start + step] = np.square(offsets, out=offsets).sum(axis=2)
+        for rows in slabs(len(X), step):
+            offsets = (X[rows, None] - self.cluster_centers_) / self.spans_
+            squares[rows] = np.square(offsets, out=offsets).sum(axis=2)
         return squares / self.radius**2
 
     def nearest(self, X: Floats) -> Ints:

@@ -9,9 +9,9 @@ import numpy as np
 from sublance.base.arrays import Bools, Floats, Ints, empty
 from sublance.base.store import stored
 from sublance.models.base import Model
-from sublance.models.kernel_machine import evenly_spaced
 from sublance.numerics.gram import Gaussian
 from sublance.numerics.linear import exponential_means, one_blas_thread
+from sublance.numerics.rows import evenly_spaced
 
 _KEEPS = (0.0, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99)
 _STAND_IN_CENTRES, _STAND_IN_PENALTY = 100, 0.01

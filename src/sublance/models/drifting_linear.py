@@ -14,9 +14,11 @@ from sublance.numerics.distances import decays, inner_products
 _KNOTS = np.array([-0.9, 0.0, 0.9])
 """The quartiles of a rank, which has unit spread."""
 _BEND_SHARE = 0.01
+"""The share of the target's variance that the bends at one knot are expected to explain."""
 _LEVEL = 3.0
 """The variance of the mean, which the LS-SVM's intercept stands for outside the evidence."""
 _PULL_ON_TAGS, _PULL_ON_OTHERS = 0.1, 0.15
+"""The prior's weights on the squared distance of each logarithm from its start."""
 
 
 class Drift(NamedTuple):
@@ -83,16 +85,16 @@ class DriftingLinear(SelfTuningLSSVM):
 
     def _search(self, features: int) -> Search:
         kinds, tags = self._numbering()
-        shares = np.append(
-            self.shares, np.full(kinds.max(initial=-1) + 1 - len(self.shares), _BEND_SHARE)
-        )
-        sizes = [*shares / np.bincount(kinds), *np.ones(tags.max(initial=-1) + 1)]
+        shares = np.full(_count(kinds), _BEND_SHARE)
+        shares[: len(self.shares)] = self.shares
+        sizes = [*shares / np.bincount(kinds), *np.ones(_count(tags))]
         start = np.log([*sizes, *Drift()])
         return Search(start, start - 9, start + 7)
 
     def _prior(self, logs: Floats, features: int) -> tuple[float, Floats]:
         pull, moved = np.full(len(logs), _PULL_ON_OTHERS), logs - self._search(features).start
-        pull[self._numbering()[0].max(initial=-1) + 1 : -len(Drift())] = _PULL_ON_TAGS
+        kinds, _ = self._numbering()
+        pull[_count(kinds) : -len(Drift())] = _PULL_ON_TAGS
         return float(pull @ moved**2), 2 * pull * moved
 
     def _loss(self, logs: Floats, X: Floats, y: Floats) -> tuple[float, Floats]:
@@ -140,7 +142,12 @@ class DriftingLinear(SelfTuningLSSVM):
 
     def _variances(self, settings: Floats) -> Floats:
         kinds, tags = self._numbering()
-        return settings[kinds] * settings[kinds.max(initial=-1) + 1 + tags]
+        return settings[kinds] * settings[_count(kinds) + tags]
+
+
+def _count(numbers: Ints) -> int:
+    """How many things there are, if they are numbered from 0."""
+    return int(numbers.max(initial=-1)) + 1
 
 
 def terms(X: Floats, curved: Ints) -> Floats:

@@ -17,6 +17,7 @@ from sublance.models.checks import check_number
 from sublance.models.kernel import KERNELS, StandardKernel
 from sublance.numerics.gram import kernel_sums
 from sublance.numerics.linear import one_blas_thread
+from sublance.numerics.rows import evenly_spaced
 
 Splits = list[tuple[Ints, Ints]]
 """The training rows and the test rows of each fold."""
@@ -100,20 +101,21 @@ class KernelMachine(Model):
         rows = evenly_spaced(len(y), self.tuning_samples or len(y))
         X, y = X[rows], y[rows]
         splits = split(X, y) if split else self._consecutive_folds(len(y))
-        axes = [self._C_grid(X, y), self._gamma_grid(X)]
-        self._check_size(X, axes[1][-1])
-        surface = self._errors(X, y, axes[0], axes[1], splits)
-        laid_out = [axis for axis, grid in enumerate([self.Cs, self.gammas]) if grid is None]
-        for axis in laid_out * _WIDENINGS:
-            if step := _next_step(axes[axis], surface.min(axis=1 - axis)):
-                place, value = step
-                strip_axes = axes.copy()
-                strip_axes[axis] = np.array([value])
-                strip = self._errors(X, y, strip_axes[0], strip_axes[1], splits)
-                surface = np.insert(surface, place, strip.ravel(), axis)
-                axes[axis] = np.insert(axes[axis], place, value)
+        Cs, gammas = self._C_grid(X, y), self._gamma_grid(X)
+        self._check_size(X, gammas[-1])
+        surface = self._errors(X, y, Cs, gammas, splits)
+        for _widening in range(_WIDENINGS):  # A grid that the user gave is left as it is.
+            if self.Cs is None and (step := _next_step(Cs, surface.min(axis=1))):
+                place, C = step
+                errors = self._errors(X, y, np.array([C]), gammas, splits)[0]
+                Cs, surface = np.insert(Cs, place, C), np.insert(surface, place, errors, axis=0)
+            if self.gammas is None and (step := _next_step(gammas, surface.min(axis=0))):
+                place, gamma = step
+                errors = self._errors(X, y, Cs, np.array([gamma]), splits)[:, 0]
+                gammas = np.insert(gammas, place, gamma)
+                surface = np.insert(surface, place, errors, axis=1)
         row, column = np.unravel_index(surface.argmin(), surface.shape)
-        self.Cs_, self.gammas_, self.cv_mse_ = axes[0], axes[1], surface
+        self.Cs_, self.gammas_, self.cv_mse_ = Cs, gammas, surface
         self.C_, self.gamma_ = float(self.Cs_[row]), float(self.gammas_[column])
         return self
 
@@ -187,23 +189,14 @@ class KernelMachine(Model):
             return np.array([1 / (X.shape[1] * X.var() or 1.0)])
         if self.gamma is not None or self.gammas is not None:
             return np.unique(np.array(self.gamma or self.gammas, float))
-        return (
-            np.ones(1) if self.kernel == "linear" else _GAMMA_STEPS / self._mean_squared_length(X)
-        )
+        if self.kernel == "linear":
+            return np.ones(1)  # It has no gamma.
+        return _GAMMA_STEPS / self._mean_squared_length(X)
 
     def _mean_squared_length(self, X: Floats) -> float:
         """The mean squared length of a row, from where this kernel measures it."""
         squares = (X - X[0]).var(axis=0) if self.kernel == "rbf" else np.mean(X**2, axis=0)
         return float(squares.sum()) or 1.0
-
-
-def evenly_spaced(samples: int, most: int) -> Ints:
-    """At most `most` of the row numbers, from the first to the last.
-
-    >>> evenly_spaced(9, 3)
-    array([0, 4, 8])
-    """
-    return np.linspace(0, samples - 1, min(samples, most)).round().astype(np.int64)
 
 
 def _next_step(values: Floats, errors: Floats) -> tuple[int, float] | None:

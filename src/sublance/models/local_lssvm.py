@@ -13,11 +13,11 @@ from sublance.models.base import Model
 from sublance.models.checks import check_number
 from sublance.models.clusters import closeness, spans
 from sublance.models.kernel import StandardKernel
-from sublance.models.kernel_machine import evenly_spaced
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.models.lssvm_cv import LSSVMModel, no_solution
 from sublance.models.regions import Regions
 from sublance.numerics.linear import one_blas_thread
+from sublance.numerics.rows import evenly_spaced
 
 _FEWEST_SAMPLES = 30
 """A region starts from at least this many samples, borrowing the nearest if it must."""
@@ -59,7 +59,7 @@ class LocalLSSVMModel(Model):
     C_: float = 1.0
     gamma_: float = 1.0
     least_closeness_: float = 0.1
-    """A region learns from a sample, and votes on it, while it is this close beside the nearest."""
+    """A region learns from a sample, and votes on it, while its `closeness` is above this."""
     regions_: Regions = field(default_factory=Regions)
     models_: list[WindowedLSSVM] = field(default_factory=list)
 

@@ -10,6 +10,7 @@ from sublance.base.store import fork, stored
 from sublance.models.base import RecursiveModel
 from sublance.models.kernel import Expansion, Kernel
 from sublance.numerics.growing import GrowingCholesky, GrowingRows
+from sublance.numerics.rows import slabs
 
 _ROWS_AT_ONCE = 64
 """A slab of kernel values for this many rows stays in the processor's cache."""
@@ -71,7 +72,7 @@ class WindowedLSSVM(RecursiveModel):
 
     def predict(self, X: Floats) -> Floats:
         if len(X) > _ROWS_AT_ONCE:
-            return np.concatenate([self.predict(X[rows]) for rows in _slabs(len(X))])
+            return np.concatenate([self.predict(X[rows]) for rows in slabs(len(X), _ROWS_AT_ONCE)])
         if self._expansion is None:
             prepared = self._prepared_samples().rows
             self._expansion = self.kernel.expansion(self.dual_, prepared, self.X_[0])
@@ -103,7 +104,7 @@ class WindowedLSSVM(RecursiveModel):
         self._adopt_last(duals, intercepts)
 
         estimates, prepared = np.empty(len(X)), self._prepared_samples().rows
-        for rows in _slabs(len(X)):
+        for rows in slabs(len(X), _ROWS_AT_ONCE):
             solution = counts.searchsorted(known[rows])
             values = self.kernel.values(X[rows], prepared, self.X_[0])
             estimates[rows] = np.vecdot(values, duals[solution]) + intercepts[solution]
@@ -137,7 +138,8 @@ class WindowedLSSVM(RecursiveModel):
     def _factorise(self) -> _System:
         count, capacity = len(self.y_), self._capacity()
         prepared, square = self._prepared_samples().rows, np.empty((capacity, capacity))
-        for rows in _slabs(count):  # Only the lower triangle is read, so only that is worked out.
+        # Only the lower triangle is read, so only that is worked out.
+        for rows in slabs(count, _ROWS_AT_ONCE):
             values = self.kernel.values(self.X_[rows], prepared[: rows.stop], self.X_[0])
             square[rows, : rows.stop] = values
         square[np.diag_indices(count)] += 1 / self.C
@@ -150,8 +152,3 @@ def _right_sides(y: Floats) -> Floats:
     sides = np.ones((2, len(y)))
     sides[1] = y
     return sides
-
-
-def _slabs(count: int) -> list[slice]:
-    starts = range(0, count, _ROWS_AT_ONCE)
-    return [slice(start, min(start + _ROWS_AT_ONCE, count)) for start in starts]

@@ -7,11 +7,12 @@ from sublance.base.errors import SublanceError
 from sublance.base.languages import _
 from sublance.base.store import stored
 from sublance.models.checks import check_number
-from sublance.models.kernel_machine import KernelMachine, Splits, evenly_spaced
+from sublance.models.kernel_machine import KernelMachine, Splits
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.numerics.fixed_size import fixed_size_lssvm
 from sublance.numerics.gram import upper_gram
 from sublance.numerics.held_out import held_out_mse
+from sublance.numerics.rows import evenly_spaced
 from sublance.numerics.side_by_side import side_by_side, thread_count
 
 _BYTES_PER_PAIR = 18
@@ -45,7 +46,7 @@ class LSSVMModel(KernelMachine):
                 for row in rows[columns == column]:
                     surface[row, column] = held_out_mse(gram, y, Cs[row], folds)
 
-        # Each thread takes an equal run of cells, gamma by gamma, so that it needs few kernels.
+        # Each thread takes an equal run of cells, gamma by gamma, so that it needs few matrices.
         threads = thread_count(_BYTES_PER_PAIR * len(y) ** 2)
         side_by_side(fill, np.array_split(np.arange(surface.size), threads))
         return surface

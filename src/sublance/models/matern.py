@@ -87,7 +87,9 @@ class MaternLSSVM(SelfTuningLSSVM):
         relevance = 0.7 / np.sqrt(features), -8, 3
         slope, noise = (0.3 / features, -14, 5), (0.2, -9, 5)
         drift, rate = (0.1, -9, 5), (20, -1, 5.3)
-        ranges = [*[relevance] * features, slope, noise, *([drift, rate] if self.clocked else [])]
+        ranges: list[tuple[float, float, float]] = [*[relevance] * features, slope, noise]
+        if self.clocked:
+            ranges += [drift, rate]
         start, least, most = np.array(ranges).T
         return Search(np.log(start), least, most)
 
@@ -109,15 +111,16 @@ class MaternLSSVM(SelfTuningLSSVM):
         K += (slope * linear) @ linear.T
         if self.clocked:
             (drift, rate), clock = drift_and_rate, X[:, -1]
-            wander = decays(clock, clock, rate, drift)
-            K += wander
+            drift_term = decays(clock, clock, rate, drift)
+            K += drift_term
         K[np.diag_indices(len(y))] += noise
 
         loss, W = evidence(K, y)
         by_others = [slope * np.sum((W @ linear) * linear), noise * W.trace()]
         if self.clocked:
-            wander *= W
-            by_others += [wander.sum(), -rate * np.vdot(wander, np.abs(clock[:, None] - clock))]
+            drift_term *= W
+            apart = np.abs(clock[:, None] - clock)
+            by_others += [drift_term.sum(), -rate * np.vdot(drift_term, apart)]
         W *= decay  # dK / d log relevance = -decay (z - z')²
         by_relevance = np.sum((W @ Z) * Z, axis=0) - W.sum(axis=0) @ Z**2
         return loss, np.append(by_relevance, np.array(by_others) / 2)

@@ -12,11 +12,11 @@ from sublance.base.languages import _
 from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
 from sublance.models.checks import check_number
-from sublance.models.kernel_machine import evenly_spaced
 from sublance.numerics import perceptron
 from sublance.numerics.levenberg import Descent, levenberg_marquardt
 from sublance.numerics.linear import one_blas_thread
 from sublance.numerics.population import genetic_search, swarm_search
+from sublance.numerics.rows import evenly_spaced, slabs
 
 _SEARCHES = {"ga": genetic_search, "pso": swarm_search}
 _STARTS = ("nguyen-widrow", *_SEARCHES)
@@ -151,8 +151,7 @@ class NetworkModel(Model):
 
     def predict(self, X: Floats) -> Floats:
         outputs = np.empty(len(X))
-        for first in range(0, len(X), _ROWS_AT_ONCE):
-            rows = slice(first, first + _ROWS_AT_ONCE)
+        for rows in slabs(len(X), _ROWS_AT_ONCE):
             columns = perceptron.as_columns(self.input_range_.transform(X[rows]))
             outputs[rows] = perceptron.propagate(self.weights_, columns)[1]
         return self.target_range_.inverse_transform(outputs)

@@ -10,6 +10,7 @@ from sublance.base.store import PLOT_DATA, stored
 from sublance.models.base import Model
 from sublance.models.checks import check_number
 from sublance.numerics.linear import backward, cholesky, forward, one_blas_thread
+from sublance.numerics.rows import slabs
 
 _PENALTIES = np.logspace(3, -4, 15)
 _FOLDS = 5
@@ -68,8 +69,7 @@ class ReadoutModel(Model):
 def _moments(X: Floats, y: Floats, centre: Floats) -> Floats:
     """T'T for the table T = [1, X, y]. X and y are measured from `centre`, which saves digits."""
     moments = np.zeros((len(centre) + 1, len(centre) + 1))
-    for first in range(0, len(y), _ROWS_AT_ONCE):
-        rows = slice(first, first + _ROWS_AT_ONCE)
+    for rows in slabs(len(y), _ROWS_AT_ONCE):
         table = np.column_stack([np.ones(len(y[rows])), X[rows], y[rows]])
         table -= np.append(0, centre)
         moments += table.T @ table
@@ -79,8 +79,8 @@ def _moments(X: Floats, y: Floats, centre: Floats) -> Floats:
 def _ridge(moments: Floats, penalty: float) -> Floats:
     """The intercept and the weights, from the moments of [1, X, y]."""
     system = moments[:-1, :-1].copy()
-    # The floor keeps duplicate columns solvable under a penalty of 0.
     weights = np.arange(1, len(system))  # The intercept, at 0, is not penalised.
+    # The floor keeps duplicate columns solvable under a penalty of 0.
     system[weights, weights] += max(penalty, _ROUNDING * system.trace())
     factor = cholesky(system)
     return backward(factor, forward(factor, moments[-1, :-1]))

@@ -8,13 +8,15 @@ import numpy as np
 
 from sublance.base.arrays import Floats, Ints, empty
 from sublance.base.store import stored
-from sublance.models.kernel_machine import evenly_spaced
 from sublance.models.lssvm import WindowedLSSVM
 from sublance.numerics.linear import cholesky
+from sublance.numerics.rows import evenly_spaced
 from sublance.numerics.unlocked import invert_factorised
 
 _WARM_START = 0.7
+"""A later search starts this share of the way from the usual start to the last settings."""
 _PULL_OF_THE_PAST = 1.0
+"""The weight of the squared distance of the logarithms from those of the last settings."""
 _MOST_HISTORY = 3000
 
 
@@ -47,7 +49,7 @@ class SelfTuningLSSVM(WindowedLSSVM):
     most_blocks: int = 4
     """The evidence is summed over up to so many blocks, each of `block` samples."""
     steps: int = 30
-    """How many the search for the settings takes at most."""
+    """The most steps that the search for the settings takes."""
     longest_untuned: int = 4000
     """It is tuned anew after so many samples, and far sooner while it has few."""
     seen_: int = 0
@@ -81,7 +83,7 @@ class SelfTuningLSSVM(WindowedLSSVM):
         self._tune(X, y)
         self._start_from(X[kept], y[kept])
         if len(kept) > self.window:
-            self._start_from(*self._most_telling())
+            self._start_from(*self._samples_to_keep())
         self._solve_window()
         return self
 
@@ -91,14 +93,14 @@ class SelfTuningLSSVM(WindowedLSSVM):
 
     def _solve_afresh(self) -> None:
         self.seen_ += len(self.y_) - self.settled_
-        kept = self._most_telling()
+        kept = self._samples_to_keep()
         if self.seen_ >= self.next_tuning_:
             self._tune(self.X_, self.y_)
         self._start_from(*kept)
         self._solve_window()
 
-    def _most_telling(self) -> tuple[Floats, Floats]:
-        """The samples to keep. One is novel where those before it left the kernel unsure."""
+    def _samples_to_keep(self) -> tuple[Floats, Floats]:
+        """The latest and the most novel. One is novel if those before it left the kernel unsure."""
         count = len(self.y_)
         if count <= self.window or self.recent >= self.window:
             return self.X_[-self.window :], self.y_[-self.window :]
@@ -124,12 +126,14 @@ class SelfTuningLSSVM(WindowedLSSVM):
             parts = [self._prior(logs, features), *(self._loss(logs, *each) for each in centred)]
             if pull:
                 parts.append((pull * np.sum((logs - before) ** 2), 2 * pull * (logs - before)))
-            return sum(value for value, _ in parts), np.sum([by for _, by in parts], axis=0)
+            values, gradients = zip(*parts, strict=True)
+            return sum(values), np.sum(gradients, axis=0)
 
         start, steps = search.start, self.steps
         if len(before):  # Not from the last settings, or what they switched off would stay off.
             start = start + _WARM_START * (before - start)
-            steps = steps if len(blocks) == 1 else steps // 2
+            if len(blocks) > 1:
+                steps //= 2
         found = minimize(
             loss,
             start,

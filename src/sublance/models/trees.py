@@ -9,6 +9,7 @@ import numpy as np
 from sublance.base.arrays import Floats, Ints, empty
 from sublance.base.store import stored
 from sublance.models.base import Model
+from sublance.numerics.rows import slabs
 
 _BINS = 64
 _FEWEST_IN_LEAF = 3
@@ -53,9 +54,10 @@ class BoostedTrees(Model):
         return self
 
     def predict(self, X: Floats) -> Floats:
-        slabs = np.array_split(X, len(X) // _ROWS_AT_ONCE + 1)
-        sums = [_leaf_sums(slab, self.features_, self.thresholds_, self.leaves_) for slab in slabs]
-        return self.mean_ + np.concatenate(sums)
+        estimates = np.full(len(X), self.mean_)
+        for rows in slabs(len(X), _ROWS_AT_ONCE):
+            estimates[rows] += _leaf_sums(X[rows], self.features_, self.thresholds_, self.leaves_)
+        return estimates
 
 
 def _bin_edges(column: Floats) -> Floats:

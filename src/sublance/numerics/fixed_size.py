@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from sublance.base.arrays import Floats, Ints
+from sublance.base.arrays import Floats
 from sublance.numerics.gram import Similarity
 from sublance.numerics.linear import backward, cholesky, forward
+from sublance.numerics.rows import slabs
 from sublance.numerics.side_by_side import side_by_side
 
 _ROWS_AT_ONCE = 2048
@@ -27,18 +28,18 @@ def fixed_size_lssvm(
     if not rank:
         return landmarks, np.empty(0), float(y.mean())
 
-    def moments_of(rows: Ints) -> Floats:
+    def moments_of(parts: list[slice]) -> Floats:
         """Those of the features, then a column of ones, then the centred target."""
         total = np.zeros((rank + 2, rank + 2))
-        for slab in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
-            features = forward(factor, kernel(X[slab], landmarks))
-            table = np.column_stack([features, np.ones(len(slab)), y[slab] - y.mean()])
+        for rows in parts:
+            features = forward(factor, kernel(X[rows], landmarks))
+            table = np.column_stack([features, np.ones(len(features)), y[rows] - y.mean()])
             total += table.T @ table
         return total
 
     # The cut is the same on any number of cores, and so is the rounding.
-    first, second = side_by_side(moments_of, np.array_split(np.arange(len(y)), 2))
-    both = first + second
+    parts = slabs(len(y), _ROWS_AT_ONCE)
+    both = np.add(*side_by_side(moments_of, [parts[::2], parts[1::2]]))
     moments, sums, targets = both[:rank, :rank], both[rank, :rank], both[rank + 1, :rank]
     moments -= np.outer(sums, sums / len(y))
     moments[np.diag_indices(rank)] += 1 / C

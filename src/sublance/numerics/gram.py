@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from sublance.base.arrays import Floats
 from sublance.numerics.distances import squared_distances
+from sublance.numerics.rows import slabs
 
 Similarity = Callable[[Floats, Floats], Floats]
 
@@ -34,9 +36,7 @@ class Gaussian:
 def tiles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
     """The rows and columns of each tile. A low matrix gets wider tiles, of about the same area."""
     across = _TILE * max(_TILE // max(height, 1), 1)
-    for top in range(0, height, _TILE):
-        for left in range(0, width, across):
-            yield slice(top, top + _TILE), slice(left, left + across)
+    return product(slabs(height, _TILE), slabs(width, across))
 
 
 def kernel_sums(kernel: Similarity, A: Floats, B: Floats, weights: Floats) -> Floats:

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from sublance.base.arrays import Floats, Ints
 from sublance.numerics.levenberg import Point
 from sublance.numerics.population import Singles
+from sublance.numerics.rows import slabs
 
 _SAMPLES_AT_ONCE = 512
 """A slab of the Jacobian for this many stays in the processor's cache."""
@@ -116,8 +117,7 @@ def _curvature(columns: Floats, units: Floats, slopes: Floats, precision: DTypeL
     size = weight_count(width - 1, hidden)
     total = np.zeros((size, size), precision)
     buffer = np.ones((size, min(count, _SAMPLES_AT_ONCE)), precision)
-    for first in range(0, count, _SAMPLES_AT_ONCE):
-        samples = slice(first, first + _SAMPLES_AT_ONCE)
+    for samples in slabs(count, _SAMPLES_AT_ONCE):
         inputs = columns[:, samples].astype(precision, copy=False)
         slab = buffer[:, : inputs.shape[1]]
         # The rows of J' are for the input weights, the output weights, and the bias, which is 1.
@@ -137,9 +137,8 @@ def population_errors(columns: Singles, y: Singles, members: Singles) -> Floats:
     output_weights = members[:, None, -hidden - 1 : -1]
     errors = members[:, -1:] - y
     step = max(_UNITS_AT_ONCE // (hidden * count), 1)
-    for first in range(0, len(members), step):
-        group = slice(first, first + step)
-        units = input_weights[first * hidden : (first + step) * hidden] @ columns
+    for group in slabs(len(members), step):
+        units = input_weights[group.start * hidden : group.stop * hidden] @ columns
         np.tanh(units, out=units)
         errors[group] += (output_weights[group] @ units.reshape(-1, hidden, count))[:, 0]
     return np.vecdot(errors, errors).astype(np.float64) / count

@@ -7,6 +7,7 @@ import numpy as np
 from sublance.base.arrays import Bools, Floats, Ints
 from sublance.numerics.gram import Similarity
 from sublance.numerics.row_cache import RowCache
+from sublance.numerics.rows import slabs
 from sublance.numerics.smo import LANES, WIDEST, descend, optimality_gap, subtract_rows
 
 _CACHE_BYTES = 256 << 20
@@ -83,8 +84,8 @@ class Solver:
         changes = weights - self.weights
         self.weights, self._residuals = weights.copy(), self._residuals.copy()
         changed = np.flatnonzero(changes)
-        for start in range(0, len(changed), self._widest):
-            rows = changed[start : start + self._widest]
+        for slab in slabs(len(changed), self._widest):
+            rows = changed[slab]
             slots = self._cache.slots(rows)
             subtract_rows(self._cache.values, slots, changes[rows], self._residuals)
 
