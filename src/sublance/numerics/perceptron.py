@@ -1,22 +1,28 @@
 """A network with one tanh layer and a linear output, as a flat vector of weights.
 
 The vector holds each hidden unit's input weights and bias, then the output weights and bias.
-Samples are columns here, so that every inner loop runs along the long axis.
+Samples are columns here, so that every inner loop runs along the long axis. They may be in single
+precision, in which tanh is several times as fast, and the units are then worked out in it too.
 """
 
-import numpy as np
-from numpy.typing import DTypeLike
+from collections.abc import Iterator
+from typing import Any
 
-from sublance.base.arrays import Floats
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from sublance.base.arrays import Floats, Ints
 from sublance.numerics.levenberg import Point
 from sublance.numerics.population import Singles
+from sublance.numerics.rows import slabs
 
 _SAMPLES_AT_ONCE = 512
 """A slab of the Jacobian for this many stays in the processor's cache."""
 _UNITS_AT_ONCE = 1 << 16
 _SINGLE_ROUNDING = 1e-7
-_FEWEST_DRAWN, _DRAWN_PER_WEIGHT = 4000, 20
-"""How many samples J'J is estimated from. Half as many cost 2 % in accuracy."""
+_FIRST_DRAWN_PER_WEIGHT, _DRAW_GROWTH = 3, 1.08
+_LAST_DRAWN_PER_WEIGHT, _LAST_DRAWN = 20, 4000
+"""A draw grows to the larger of these. Half as many samples cost 2 % in accuracy."""
 _TINY = 1e-14
 """It keeps the units that decay has emptied out of subnormal numbers, which are slow."""
 
@@ -25,9 +31,9 @@ def weight_count(inputs: int, hidden: int) -> int:
     return hidden * (inputs + 2) + 1
 
 
-def as_columns(X: Floats) -> Floats:
+def as_columns(X: Floats, precision: DTypeLike = np.float64) -> NDArray[Any]:
     """X' with a last row of ones for the biases: (d + 1, n)."""
-    columns = np.ones((X.shape[1] + 1, len(X)))
+    columns = np.ones((X.shape[1] + 1, len(X)), precision)
     columns[:-1] = X.T
     return columns
 
@@ -44,7 +50,7 @@ def nguyen_widrow(inputs: int, hidden: int, random: np.random.Generator, count: 
 
 def propagate(weights: Floats, columns: Floats) -> tuple[Floats, Floats]:
     """The hidden units' values (hidden, n) and the output (n,)."""
-    hidden = len(weights) // (len(columns) + 1)
+    hidden, weights = len(weights) // (len(columns) + 1), weights.astype(columns.dtype)
     units = weights[: -hidden - 1].reshape(hidden, -1) @ columns
     np.tanh(units, out=units)
     return units, weights[-hidden - 1 : -1] @ units + weights[-1]
@@ -55,13 +61,27 @@ def mean_squared_error(columns: Floats, y: Floats, weights: Floats) -> float:
     return float(errors @ errors) / len(y)
 
 
+def growing_draws(samples: int, weights: int, random: np.random.Generator) -> Iterator[Ints | None]:
+    """For each epoch, the samples to estimate J'J from, or None for all.
+
+    The first steps are heavily damped, so a rough J'J serves them as well as the true one.
+    """
+    size: float = _FIRST_DRAWN_PER_WEIGHT * weights
+    while True:
+        if size > 0.8 * samples:  # To pick them out would cost what it saves.
+            yield None
+        else:
+            yield np.sort(random.choice(samples, int(size), replace=False))
+        size = min(size * _DRAW_GROWTH, max(_LAST_DRAWN, _LAST_DRAWN_PER_WEIGHT * weights))
+
+
 def least_squares(
-    columns: Floats, y: Floats, weights: Floats, random: np.random.Generator | None = None
+    columns: Floats, y: Floats, weights: Floats, draws: Iterator[Ints | None] | None = None
 ) -> Point:
     """The network's errors on y, as the Levenberg-Marquardt solver wants them.
 
-    With `random`, the J'J of a long series is estimated from a fresh draw of its samples. The
-    errors and the gradient still come from all of them, so the minima are the same.
+    With `draws`, J'J is estimated from the next of them. The errors and the gradient still come
+    from all the samples, so the minima are the same.
     """
     units, output = propagate(weights, columns)
     errors = output - y
@@ -69,24 +89,24 @@ def least_squares(
     def normal_equations(damping: float) -> tuple[Floats, Floats]:
         slopes = units * units
         np.subtract(1, slopes, out=slopes)
-        slopes *= weights[-len(units) - 1 : -1, None]
+        slopes *= weights[-len(units) - 1 : -1, None].astype(columns.dtype)
+        rounded = errors.astype(columns.dtype)
         gradient = np.concatenate(
-            [(slopes @ (columns * errors).T).ravel(), units @ errors, [errors.sum()]]
+            [(slopes @ (columns * rounded).T).ravel(), units @ rounded, [errors.sum()]]
         )
         # J'J only shapes the step. Single precision is twice as fast, and will do as long as
         # the damping outweighs its rounding.
         precision = np.float32 if damping > _SINGLE_ROUNDING * len(y) else np.float64
-        enough = max(_FEWEST_DRAWN, _DRAWN_PER_WEIGHT * len(weights))
-        if random is None or len(y) < 2 * enough:
+        drawn = next(draws) if draws else None
+        if drawn is None:
             return _curvature(columns, units, slopes, precision), gradient
-        drawn = np.sort(random.choice(len(y), enough, replace=False))
         curvature = _curvature(
             columns.take(drawn, axis=1),
             units.take(drawn, axis=1),
             slopes.take(drawn, axis=1),
             precision,
         )
-        return curvature * (len(y) / enough), gradient
+        return curvature * (len(y) / len(drawn)), gradient
 
     return Point(errors, normal_equations)
 
@@ -97,13 +117,12 @@ def _curvature(columns: Floats, units: Floats, slopes: Floats, precision: DTypeL
     size = weight_count(width - 1, hidden)
     total = np.zeros((size, size), precision)
     buffer = np.ones((size, min(count, _SAMPLES_AT_ONCE)), precision)
-    for first in range(0, count, _SAMPLES_AT_ONCE):
-        samples = slice(first, first + _SAMPLES_AT_ONCE)
-        inputs = columns[:, samples].astype(precision)
+    for samples in slabs(count, _SAMPLES_AT_ONCE):
+        inputs = columns[:, samples].astype(precision, copy=False)
         slab = buffer[:, : inputs.shape[1]]
         # The rows of J' are for the input weights, the output weights, and the bias, which is 1.
         by_input_weight = slab[: hidden * width].reshape(hidden, width, -1)
-        unit_slopes = (slopes[:, samples] + _TINY).astype(precision)
+        unit_slopes = (slopes[:, samples] + _TINY).astype(precision, copy=False)
         np.multiply(unit_slopes[:, None], inputs, out=by_input_weight)
         slab[hidden * width : -1] = units[:, samples] + _TINY
         total += slab @ slab.T
@@ -118,9 +137,8 @@ def population_errors(columns: Singles, y: Singles, members: Singles) -> Floats:
     output_weights = members[:, None, -hidden - 1 : -1]
     errors = members[:, -1:] - y
     step = max(_UNITS_AT_ONCE // (hidden * count), 1)
-    for first in range(0, len(members), step):
-        group = slice(first, first + step)
-        units = input_weights[first * hidden : (first + step) * hidden] @ columns
+    for group in slabs(len(members), step):
+        units = input_weights[group.start * hidden : group.stop * hidden] @ columns
         np.tanh(units, out=units)
         errors[group] += (output_weights[group] @ units.reshape(-1, hidden, count))[:, 0]
     return np.vecdot(errors, errors).astype(np.float64) / count
