@@ -43,7 +43,7 @@ class Result(NamedTuple):
     """The evidence that both did the same job, ours first."""
 
 
-def simulated(rows: int, seed: int) -> np.ndarray:
+def simulated(rows: int, seed: int = 0) -> np.ndarray:
     """Friedman's first test function with unit noise. Three of the eight inputs are idle."""
     random = np.random.default_rng(seed)
     X = random.uniform(size=(rows, 8))
@@ -51,7 +51,7 @@ def simulated(rows: int, seed: int) -> np.ndarray:
     return np.column_stack([X, y + random.normal(size=rows)])
 
 
-def turbine(rows: int, seed: int) -> np.ndarray:
+def turbine(rows: int, seed: int = 0) -> np.ndarray:
     """Real hours of a gas turbine, drawn at random from five years: eight instruments, and NOx."""
     files = [SHARED / "data" / f"turbine-{year}.csv" for year in range(2011, 2016)]
     table = np.vstack([np.loadtxt(file, delimiter=",", skiprows=1) for file in files])

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from test_agreement import assert_same, own_answers
 
 import sublance
+from sublance import SublanceError
 from sublance.live.playback import messages_of
 
 START = datetime(2026, 1, 13)
@@ -98,6 +99,12 @@ def test_a_heating_whose_power_is_lost_is_not_taken_for_none():
 def test_a_total_with_no_time_is_left_out_unless_it_is_named():
     assert "no time" in job_of(ladle(), key="heat").left_out["Gas"]
     assert {"Gas", "Lime so far"} <= {*job_of(ladle(), key="heat", inputs=["Gas"]).spec.inputs}
+
+
+@pytest.mark.parametrize("ignored", ["samples so far", "* so far"])
+def test_the_count_of_samples_is_not_left_out_since_a_first_sample_would_then_be_ok(ignored):
+    with pytest.raises(SublanceError, match="samples so far cannot be left out"):
+        job_of(ladle(), key="heat", ignore=[ignored])
 
 
 def test_the_configuration_overrules_what_is_made_of_a_column():

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 import sublance
 from sublance.base.store import fork
 from sublance.io.writing import save_csv
-from sublance.live import export, orders, versions
+from sublance.live import comparison, export, orders
 
 
 def exported(service):
@@ -75,7 +75,7 @@ def test_a_refit_joins_on_where_its_export_ended_and_learns_the_late_results(
     new = fit(tmp_path / "live.csv", "ridge", delay=3, **options)
     new.save(tmp_path / "new.sensor")
     service.play(sent[cut:-20])
-    assert versions.compare(service.served.records, fork(new.application))["rows"] == 20
+    assert comparison.compare(service.served.records, fork(new.application))["rows"] == 20
     service.stack.close()
     orders.give(service.folder, "swap", "si", tmp_path / "new.sensor")
     service.restart()

@@ -219,7 +219,10 @@ def test_each_plant_is_drafted_fitted_and_put_live(name, serve, tmp_path):
     post(server, "tries", setup).raise_for_status()
     done = ended(server, 1)
     assert done["status"] == "done" and len(done["outcome"]["cards"]) > 1
-    assert "Simulated data" in server.http.get("/workbench/tries/1/report").text
+    report = server.http.get("/workbench/tries/1/report").text
+    assert "Simulated data" in report
+    assert f'{done["outcome"]["verdict"]}"><b>{done["outcome"]["advice"]}</b>' in report
+    assert bool(done["outcome"]["tags"]) == (name == "silicon")
     assert server.http.get("/workbench/tries/1/sensor").content.startswith(b"PK")
     assert command(tmp_path / "work", *shlex.split(done["command"])[1:]).returncode == 0
     server.http.put("/workbench/tries/1/live").raise_for_status()

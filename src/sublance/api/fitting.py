@@ -9,6 +9,7 @@ from sublance.base.keywords import shows_options
 from sublance.base.languages import _
 from sublance.base.progress import Progress, silent
 from sublance.io.frames import Data, Origin, sources_of
+from sublance.report.headline import Headline, headline
 from sublance.report.summary import summary_text
 from sublance.training.backtest import backtest
 from sublance.training.job import Job, prepare
@@ -48,6 +49,11 @@ class FittedSensor(SoftSensor):
             "baselines": tested.baseline_figures,
             "verdict": tested.verdict,
         }
+
+    @property
+    def headline(self) -> Headline:
+        """What the report opens with."""
+        return headline(self.tested)
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""

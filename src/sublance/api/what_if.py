@@ -13,7 +13,7 @@ from sublance.base.errors import SublanceError, listing, unknown_column
 from sublance.base.languages import N_, _, joined
 from sublance.base.names import match
 from sublance.engine.application import Application
-from sublance.engine.explaining import main_sensor
+from sublance.engine.explaining import can_explain, main_sensor
 from sublance.engine.intake.formulas import Formulas
 from sublance.engine.sensor.drivers import Driver, Response
 from sublance.report.summary import aligned, moved_with, number, rows_and_time, signed, with_unit
@@ -45,7 +45,9 @@ class WhatIf:
         found = {"target": self.target, "changes": self.changes, "cannot_tell": self.cannot_tell}
         return found | {"response": self.rows.to_dicts()}
 
-    def __str__(self) -> str:
+    @property
+    def sentences(self) -> list[str]:
+        """The answer in words, with what it rests on last."""
         changes = [
             _("{name} by {change}", name=name, change=signed(change))
             for name, change in self.changes.items()
@@ -55,7 +57,7 @@ class WhatIf:
             opening = _(
                 "The plant's history cannot tell what changing {changes} would do.", changes=asked
             )
-            return joined([opening, *self.cannot_tell], "\n")
+            return [opening, *self.cannot_tell]
 
         change, low, high = self.rows.row(-1)[1:]
         is_clear = not low <= 0 <= high
@@ -80,16 +82,21 @@ class WhatIf:
                 high=signed(high),
             )
         ]
-        if self.rows.height > 1:
-            if is_clear:
-                lines.append(self._when_settled(change))
-            lines += ["", *aligned(self._table()), ""]
+        if is_clear and self.rows.height > 1:
+            lines.append(self._when_settled(change))
         lines.append(
             _(
                 "This holds all other tags still. It is what the history shows, and no trial: "
                 "anything that was not logged and moved with the tag is counted in."
             )
         )
+        return lines
+
+    def __str__(self) -> str:
+        lines = self.sentences
+        if self.rows.height > 1:
+            *answer, caveat = lines
+            lines = [*answer, "", *aligned(self._table()), "", caveat]
         return joined(lines, "\n")
 
     def _when_settled(self, whole: float) -> str:
@@ -155,6 +162,13 @@ def what_if(application: Application, changes: Mapping[str, float | str]) -> Wha
     rows = _summed(parts)
     unit, step = layout.units.get(application.target, ""), layout.step if layout.time else 0.0
     return WhatIf(application.target, asked, reasons, rows.clear() if reasons else rows, unit, step)
+
+
+def changeable_tags(application: Application) -> list[str]:
+    """The files' own names for the tags that `what_if` may be asked about."""
+    if application.plant == "alloy" or not can_explain(application):
+        return []
+    return [application.layout.renamed.get(name, name) for name in _latest_values(application)]
 
 
 def _latest_values(application: Application) -> dict[str, float]:

@@ -169,13 +169,13 @@ def remove(name: Name, state: State = _STATE) -> None:
 def compare(name: Name, sensor: NewFile, state: State = _STATE, as_json: AsJson = False) -> None:
     """Compare a new sensor with the running one, on the events that it was not fitted on."""
     with _records(state, name) as records:
-        from sublance.live import versions
+        from sublance.live import comparison, versions
 
-        found = versions.compare(records, versions.Fitted.at(sensor).application)
+        found = comparison.compare(records, versions.Fitted.at(sensor).application)
     if as_json:
         print_json(found)
         return
-    print(versions.comparison_text(found))
+    print(comparison.comparison_text(found))
 
 
 def swap(name: Name, sensor: NewFile, state: State = _STATE) -> None:

@@ -159,7 +159,7 @@ def _carry_out(service: Service, action: Action, name: str, offered: Fitted | No
         return
     if served and not served.outdated:
         served.checkpoints.save_now(served.application)
-    with service.changing(*filter(None, [served])):
+    with service.changing(served) if served else service.changing():
         if offered:
             versions.put_in(records, offered)
         else:

@@ -53,7 +53,7 @@ class RowCache:
 
 @compiled
 def _fill_gaussian(columns: Singles, rows: Ints, values: Singles, slots: Ints) -> None:
-    """values[slots[i], t] = 2^-|a - b|², for the samples a = columns[:, rows[i]], b = columns[:, t].
+    """values[slots[i], t] = 2^-|columns[:, rows[i]] - columns[:, t]|².
 
     Large fits spend much of their time here.
     """

@@ -31,7 +31,6 @@ def write_comparison(
         simulated,
         title=_("Methods compared for {target}", target=job.spec.target),
         best=best,
-        verdict=tested.verdict,
         headline=headline(tested),
         conclusion=ranking.conclusion(entries),
         caution=ranking.caution(),

@@ -16,6 +16,8 @@ ADVICE = {
 
 
 class Headline(NamedTuple):
+    verdict: str
+    """One of the keys of `ADVICE`."""
     advice: str
     cards: list[tuple[str, str]]
     """Each has a figure, and what it is."""
@@ -47,7 +49,7 @@ def headline(tested: Backtest) -> Headline:
     """The figures rest on the same results as the verdict, so that one slip sways neither."""
     judged, issued, advice = tested.judged, tested.estimates, _(ADVICE[tested.verdict])
     if not judged.any():
-        return Headline(advice, [])
+        return Headline(tested.verdict, advice, [])
     ours, theirs, unit = usual_misses(tested)
     large = float(np.quantile(np.abs(tested.errors(issued.estimate)), 0.9))
     inside = ((issued.low <= tested.lab) & (tested.lab <= issued.high))[judged]
@@ -63,4 +65,4 @@ def headline(tested: Backtest) -> Headline:
             _("of {count:,} results fell inside its 90 % band", count=len(inside)),
         ),
     ]
-    return Headline(advice, cards)
+    return Headline(tested.verdict, advice, cards)

@@ -52,6 +52,14 @@ def asked_roles(
     names = [name for name in table.frame.columns if name not in unoffered]
     ignored, lab, insisted = _named(table, names, spec, options)
     _refuse_unknown_columns(table, spec, options)
+    if spec.heat_samples and spec.heat_samples.names.samples in ignored:
+        raise SublanceError(
+            _(
+                "{name} cannot be left out: by it the sensor knows that a heat has no result yet.",
+                name=spec.heat_samples.names.samples,
+            ),
+            option="ignore",
+        )
 
     # To say that a total is known from the start rules nothing else out.
     is_complete = bool(insisted.difference(untimed))

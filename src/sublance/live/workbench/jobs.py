@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from sublance.api.fitting import fit as fit_sensor
+from sublance.api.what_if import changeable_tags
 from sublance.base.languages import LANGUAGES, in_language, reworded
 from sublance.base.progress import Progress
 from sublance.base.toml import read_toml
@@ -18,7 +19,6 @@ from sublance.live.workbench.setups import Setup
 from sublance.plants.folders import load
 from sublance.plants.silicon.simulator import simulate_furnace
 from sublance.report.charts import thinned
-from sublance.report.headline import headline
 
 _MOST_POINTS, _LAST_ROWS, _NEW_CASTS = 2000, 12, 24
 _SAMPLES = ("simulated-casts.csv", "simulated-new-casts.csv")
@@ -52,11 +52,8 @@ def fit(work: WorkFolder, setup: Setup, folder: Path, report: Path, progress: Pr
         fitted = fit_sensor(files, progress=progress, **read_toml(config))
     fitted.save(setup.fitted_in(folder))
     fitted.report(report, simulated=setup.is_simulated)
-    if setup.plant:
-        return in_each_language({"advice": "x", "cards": [], "verdict": "better", "tags": []})
-    return in_each_language(
-        headline(fitted.tested)._asdict() | {"verdict": fitted.verdict, "tags": fitted.inputs}
-    )
+    tags = changeable_tags(load(setup.fitted_in(folder)).application)
+    return in_each_language(fitted.headline._asdict() | {"tags": tags})
 
 
 def predict(
@@ -81,7 +78,7 @@ def predict(
 
 def what_if(fitted: Path, changes: dict[str, str], progress: Progress) -> dict[str, Any]:
     answer = load(fitted).what_if(changes)
-    return answer.summary | {"sentences": str(answer).splitlines()[:2]}
+    return answer.summary | {"sentences": answer.sentences}
 
 
 def give_orders(

@@ -20,6 +20,7 @@ from sublance.plants.alloy.sensors import fit_element
 from sublance.plants.alloy.slips import slips
 from sublance.plants.alloy.wording.fit import fit_text
 from sublance.plants.sensor_files import save_apart
+from sublance.report.headline import Headline
 
 
 class FittedLadle(Ladle):
@@ -53,6 +54,14 @@ class FittedLadle(Ladle):
         ]
         save_apart(assembled(defaults), [sensor_file(Path(folder), e) for e in self.element_fits])
         super().save(folder)
+
+    @property
+    def headline(self) -> Headline:
+        """What the report opens with."""
+        from sublance.plants.alloy.reports.fit import element_headline
+
+        first = next(iter(self.element_fits))
+        return element_headline(first, self.summary["elements"][first])
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""

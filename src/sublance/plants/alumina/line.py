@@ -19,6 +19,7 @@ from sublance.plants.alumina.records import Records
 from sublance.plants.alumina.running import ISSUED
 from sublance.plants.alumina.tracking import follow_log
 from sublance.plants.draft import settle
+from sublance.report.headline import Headline
 
 _RANKING, _ESTIMATES = "pot-ranking.csv", "alumina-estimates.csv"
 SAVED = (_RANKING, _ESTIMATES, FILTER, CONFIG, DAILY_DEFAULT, DAILY_NETWORK)
@@ -76,6 +77,13 @@ class PotLine(Findings):
         if self.models:
             self.models.default.save(folder / (prefix + DAILY_DEFAULT))
             self.models.network.save(folder / (prefix + DAILY_NETWORK))
+
+    @property
+    def headline(self) -> Headline:
+        """What the report opens with."""
+        from sublance.plants.alumina.report import line_headline
+
+        return line_headline(self)
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report, as one HTML file."""

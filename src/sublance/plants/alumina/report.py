@@ -55,6 +55,15 @@ def write_report(line: Findings, path: PathLike, simulated: bool) -> None:
     )
 
 
+def line_headline(line: Findings) -> Headline:
+    """That of the log's estimates, or else that of the daily model."""
+    if line.tracked:
+        return _log_headline(line.summary)
+    if line.models:
+        return headline(line.models.tested)
+    return Headline("too-little-data", _("The pots are only ranked."), _line_cards(line))
+
+
 def simulated_results() -> list[list[str]]:
     """The manual's table, from the slow tests. The page sets it apart from the plant's figures."""
     titles: list[str] = [
@@ -93,7 +102,6 @@ def _log(line: Findings, figures: dict[str, Any]) -> dict[str, Any] | None:
     drawn = pot_charts(line.tracked, line.config.settings["window"])
     return {
         "headline": _log_headline(figures),
-        "verdict": figures["between_analyses"]["verdict"],
         "sentence": wording.estimate_sentence(figures["between_analyses"]),
         "tables": wording.practice_tables(figures, line.config.settings),
         "lead": LEAD_MINUTES,
@@ -130,7 +138,7 @@ def _log_headline(figures: dict[str, Any]) -> Headline:
                 _("of them would have set off a plain slope alarm in time"),
             ),
         ]
-    return Headline(_(ADVICE[found["verdict"]]), cards)
+    return Headline(found["verdict"], _(ADVICE[found["verdict"]]), cards)
 
 
 def _daily(models: "DailyModels") -> dict[str, Any]:
@@ -138,7 +146,6 @@ def _daily(models: "DailyModels") -> dict[str, Any]:
     assert isinstance(network, NetworkModel)
     return {
         "headline": headline(tested),
-        "verdict": tested.verdict,
         "sentence": verdict_sentence(tested),
         "shape": f"{len(network.input_range_.centre)}-{network.hidden_}-1",
         "scaled_mse": network.validation_curve_[network.best_epoch_],

@@ -15,9 +15,12 @@ _RUNNING_BARS = 20
 
 def headline(found: Comparison) -> Headline:
     """The cards rest on the same bars as the verdict."""
-    advice = _("Do not use them.") if found.verdict == "worse" else _(ADVICE[found.verdict])
+    if found.verdict == "worse":
+        verdict, advice = "no-better", _("Do not use them.")
+    else:
+        verdict, advice = found.verdict, _(ADVICE[found.verdict])
     if not found.benefit:
-        return Headline(advice, [])
+        return Headline(verdict, advice, [])
     ours, crews = found.expected_usual_size, found.crews_usual_size
     cards: list[tuple[str, str]] = [
         (
@@ -31,7 +34,7 @@ def headline(found: Comparison) -> Headline:
         (in_unit(ours[WEDGE], "µm"), _("would be the usual wedge under these presets")),
         (in_unit(crews[WEDGE], "µm"), _("was the usual wedge under the crews")),
     ]
-    return Headline(advice, cards)
+    return Headline(verdict, advice, cards)
 
 
 def outcome_charts(found: Comparison, x_title: str) -> dict[str, Figure]:

@@ -33,6 +33,7 @@ from sublance.plants.levelling.response import typical_size
 from sublance.plants.levelling.screening import FEWEST_COILS, screen_stand
 from sublance.plants.levelling.strips import between_stands
 from sublance.plants.levelling.wording import summary_text
+from sublance.report.headline import Headline
 from sublance.training.backtest import backtest
 from sublance.training.job import prepare
 from sublance.training.options import FitOptions
@@ -86,6 +87,13 @@ class FittedMill(Mill):
     def summary(self) -> dict[str, Any]:
         """What `sublance levelling fit --json` prints."""
         return self.findings.summary
+
+    @property
+    def headline(self) -> Headline:
+        """What the report opens with."""
+        from sublance.plants.levelling.comparison_report import headline
+
+        return headline(self.findings.tested.methods[self.findings.method])
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""

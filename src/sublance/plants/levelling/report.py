@@ -39,7 +39,6 @@ def write_report(findings: Findings, path: PathLike, simulated: bool) -> None:
         title=_("Levelling presets of the finishing mill"),
         findings=findings,
         wording=wording,
-        verdict=tested.verdict,
         headline=headline(tested),
         outcomes=outcome_charts(tested, _("Test bar, in rolling order")),
         exit_curves=_exit_curves(findings),

@@ -17,6 +17,7 @@ from sublance.plants.silicon.folder import as_furnace
 from sublance.plants.silicon.furnace import Furnace
 from sublance.plants.silicon.samples import LONGEST_CAST, prepare_casts
 from sublance.plants.silicon.scores import tested_casts, trade_scores
+from sublance.report.headline import Headline
 from sublance.report.summary import job_lines, verdict_sentence
 from sublance.training.options import FitOptions
 
@@ -42,6 +43,13 @@ class FittedFurnace(Furnace):
         """What `sublance silicon fit --json` prints."""
         with in_language("en"):  # A frame keeps a message's text, which cannot be reworded later.
             return {"backtests": self.scores, "forecast": self.forecast().to_dicts()}
+
+    @property
+    def headline(self) -> Headline:
+        """What the report opens with."""
+        from sublance.plants.silicon.report import furnace_headline
+
+        return furnace_headline(self.tests[0], self.config)
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""

@@ -31,7 +31,7 @@ def write_report(
         simulated,
         title=_("Hot-metal silicon of the next casts"),
         tested=next_cast,
-        headline=_headline(next_cast, config),
+        headline=furnace_headline(next_cast, config),
         verdict=summary.verdict_sentence(next_cast),
         suspect=summary.suspect_sentence(next_cast),
         forecast=wording.forecast_table(casts, config),
@@ -44,11 +44,11 @@ def write_report(
     )
 
 
-def _headline(tested: Backtest, config: PlantConfig) -> Headline:
+def furnace_headline(tested: Backtest, config: PlantConfig) -> Headline:
     """That of an ordinary sensor, with the hit rate, by which a furnace judges its forecasts."""
-    advice, cards = headline(tested)
-    if not cards:
-        return Headline(advice, cards)
+    ordinary = headline(tested)
+    if not ordinary.cards:
+        return ordinary
 
     def hit_rate(estimates: Floats) -> str:
         """On the results that the verdict rests on, so that a mistyped one sways no card."""
@@ -60,9 +60,9 @@ def _headline(tested: Backtest, config: PlantConfig) -> Headline:
         points=config.settings["hit"],
         share=hit_rate(tested.baselines["last_lab"]),
     )
-    usual_miss, that_of_practice, _large_miss, in_band = cards
+    usual_miss, that_of_practice, _large_miss, in_band = ordinary.cards
     hits = hit_rate(tested.estimates.estimate), meaning
-    return Headline(advice, [usual_miss, that_of_practice, hits, in_band])
+    return ordinary._replace(cards=[usual_miss, that_of_practice, hits, in_band])
 
 
 def _over_time(tested: Backtest, config: PlantConfig) -> charts.Figure:

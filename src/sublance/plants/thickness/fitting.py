@@ -16,10 +16,11 @@ from sublance.plants.thickness.calibration import calibrated
 from sublance.plants.thickness.config import SCHEMA, check, draft
 from sublance.plants.thickness.log import read_log
 from sublance.plants.thickness.paired import Paired
-from sublance.plants.thickness.report import write_report
+from sublance.plants.thickness.report import headline, write_report
 from sublance.plants.thickness.stand import Stand
 from sublance.plants.thickness.trials import run_trials
 from sublance.plants.thickness.wording import summary_text
+from sublance.report.headline import Headline
 
 
 class FittedStand(Stand):
@@ -41,6 +42,11 @@ class FittedStand(Stand):
     def summary(self) -> dict[str, Any]:
         """What `sublance thickness fit --json` prints."""
         return self.backtests.summary
+
+    @property
+    def headline(self) -> Headline:
+        """What the report opens with."""
+        return headline(self.backtests)
 
     def report(self, path: PathLike, *, simulated: bool = False) -> None:
         """Write the report: one HTML file that works offline. Say so if the data is simulated."""

@@ -30,21 +30,21 @@ def write_report(tests: Backtests, path: PathLike, simulated: bool) -> None:
         title=_("Strip thickness before the gauge reads it"),
         tests=tests,
         wording=wording,
-        headline=_headline(tests),
+        headline=headline(tests),
         errors=_errors(tests) if scored else None,
         latest=_latest(tests) if scored else None,
         regions=_regions(tests.trials.regions, tests) if tests.trials.regions else None,
     )
 
 
-def _headline(tests: Backtests) -> Headline:
+def headline(tests: Backtests) -> Headline:
     """The cards rest on the same readings as the verdict."""
     advice = _(ADVICE[tests.verdict])
     if tests.verdict == "better" and not tests.config.name("speed"):
         advice = _("Worth using, if the log is already paired.")
     theirs, ours = map(np.abs, tests.errors_beside_online_um(tests.rival))
     if not len(ours):
-        return Headline(advice, [])
+        return Headline(tests.verdict, advice, [])
     rival = wording.title(tests, tests.rival)
     cards: list[tuple[str, str]] = [
         (in_unit(ours.mean(), "µm"), _("is the estimate's usual miss of the gauge")),
@@ -58,7 +58,7 @@ def _headline(tests: Backtests) -> Headline:
             _("of the gauge's readings fell inside the 90 % band"),
         ),
     ]
-    return Headline(advice, cards)
+    return Headline(tests.verdict, advice, cards)
 
 
 def _figure(traces: list[charts.Trace], y_title: str, **layout: Any) -> Figure:

@@ -19,7 +19,7 @@ const STATUS_COLOURS = {
 // More results than this are drawn small, and behind the estimate.
 const DENSE = 100;
 
-const place =  (item) => item && isoOf(wallOf(item.time));
+const place = (item) => item && isoOf(wallOf(item.time));
 
 // Plotly breaks a line at a null.
 const withBreaks = (runs) => runs.flatMap((run) => [...run, null]);

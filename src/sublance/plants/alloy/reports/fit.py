@@ -43,11 +43,10 @@ def write_fit(
 
 
 def _section(heats: Heats, fitted: ElementFit, found: Summary) -> dict[str, Any]:
-    element, verdict = fitted.element, found["scores"][_DEFAULT]["verdict"]
+    element = fitted.element
     return {
         "name": spelled(element),
-        "verdict": verdict,
-        "headline": Headline(_(ADVICE[verdict]), _cards(element, found)),
+        "headline": element_headline(element, found),
         "of_default": _default_sentence(element, found),
         "of_all": wording.verdict_sentence(element, found),
         "scores": wording.score_table(found),
@@ -86,18 +85,20 @@ def _default_sentence(element: str, found: Summary) -> str:
     )
 
 
-def _cards(element: str, found: Summary) -> list[tuple[str, str]]:
+def element_headline(element: str, found: Summary) -> Headline:
+    verdict = found["scores"][_DEFAULT]["verdict"]
     if not found["test_heats"]:
-        return []
+        return Headline(verdict, _(ADVICE[verdict]), [])
     meanings = {
         _DEFAULT: _("is the sensor's usual miss of final {element}", element=element),
         MEAN: _("is the usual miss of the grade's mean"),
         BALANCE: _("is the usual miss of a mass balance at a fixed yield"),
     }
-    return [
+    cards: list[tuple[str, str]] = [
         (in_unit(found["scores"][title]["final_mae"], "%"), meaning)
         for title, meaning in meanings.items()
     ]
+    return Headline(verdict, _(ADVICE[verdict]), cards)
 
 
 def _final_axis(element: str) -> str:

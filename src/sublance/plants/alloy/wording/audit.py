@@ -37,6 +37,7 @@ def headline(summary: Summary) -> Headline:
         "saving_in_all": _("is the saving over all {heats:,} heats", heats=summary["heats"]),
     }
     return Headline(
+        summary["verdict"],
         _("Worth trying on a few heats.") if is_worth_it else _("There is little to gain."),
         [(money(summary[key], summary), meaning) for key, meaning in meanings.items()],
     )

@@ -148,7 +148,7 @@ def headline(summary: Summary) -> Headline:
             miss=number(miss["from_aim"], 2),
         )
         found.append((in_unit(miss["expected"], "%"), meaning))
-    return Headline(_advice(summary), found)
+    return Headline(summary["verdict"], _advice(summary), found)
 
 
 def comparison_table(summary: Summary) -> Rows:
