@@ -117,7 +117,7 @@ def command(*words: object) -> float:
 
 
 def live(fitted: Path, new: list[Path]) -> list[float]:
-    """The mean time of a reading or result over HTTP, and that for the sensor's view to be drawn."""
+    """The mean time of a reading or result over HTTP, and the time to draw the sensor's view."""
     messages = messages_of(sublance.load(fitted).application.layout, new)[:MESSAGES]
     with server(serving(fitted), fitted.parent) as (port, *_), client(port) as http:
         replies = [

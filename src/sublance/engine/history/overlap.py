@@ -146,7 +146,7 @@ def _run_starts(rows: Floats) -> Ints:
 def _equals_of(row: Floats, rows: Floats) -> Ints:
     """The places of `row` among `rows`. The first column rules out most, at little cost."""
     possible = np.flatnonzero(_same(rows[:, :1], row[:1]))
-    return possible[_same(rows[possible], row)]
+    return possible[_same(rows[possible], row)] if len(possible) else possible
 
 
 def _same(a: Floats, b: Floats) -> Bools:

@@ -51,7 +51,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def _simplified(cells: pl.Series, keep_text: bool) -> pl.Series:
     dtype = cells.dtype
-    if dtype.is_float():
+    if dtype.is_float() and np.count_nonzero(np.isnan(cells.to_numpy())) > cells.null_count():
         cells = cells.fill_nan(None)  # a frame's own way to leave a cell empty
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
         return cells.dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z")

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from sublance.base.detection_limits import BELOW_LIMIT_SHARE, BELOW_SIGN, LIMIT_SIGN
@@ -240,5 +241,8 @@ def _is_decimal(mark: str, text: pl.Series, column: Column, marks: set[str], job
 
 
 def _finite(values: pl.Series) -> pl.Series:
-    wild = ~(values.abs() < 1e30)  # historians write the largest float for "no value"
-    return values.clone().scatter(wild.arg_true(), None) if wild.any() else values
+    """Historians write the largest float for "no value"."""
+    wild = ~(np.abs(values.to_numpy()) < 1e30)  # To NumPy a blank is NaN, so it is among these.
+    if np.count_nonzero(wild) == values.null_count():
+        return values
+    return values.clone().scatter(np.flatnonzero(wild), None)

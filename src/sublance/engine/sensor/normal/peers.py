@@ -111,13 +111,18 @@ class Peers:
 
     def _completed(self, own: Floats) -> Floats:
         """Centred rows, with each blank at its conditional mean."""
-        blanks, completed = np.isnan(own), np.nan_to_num(own)
+        blanks = np.isnan(own)
+        completed, counts = np.where(blanks, 0.0, own), blanks.sum(axis=1)
+        # Most rows lack one tag at the most, and those need no solving.
+        rows, tags = (blanks & (counts == 1)[:, None]).nonzero()
+        pull = np.vecdot(self.precision[tags], completed[rows])
+        completed[rows, tags] = -pull / self.precision[tags, tags]
         patterns = blanks.view(f"V{blanks.shape[1]}").ravel()
-        for pattern in set(patterns[blanks.any(axis=1)].tolist()):
+        for pattern in set(patterns[counts > 1].tolist()):
             blank, rows = np.frombuffer(pattern, bool), np.flatnonzero(patterns == np.void(pattern))
-            pull = self.precision[blank] @ completed[rows].T
+            pulls = self.precision[blank] @ completed[rows].T
             among = self.precision[np.ix_(blank, blank)]
-            completed[np.ix_(rows, blank)] = -np.linalg.solve(among, pull).T
+            completed[np.ix_(rows, blank)] = -np.linalg.solve(among, pulls).T
         return completed
 
 

@@ -21,7 +21,8 @@ from sublance.engine.sensor.timing import previous_in_group
 _LOOK_BACK = 1024
 """How many rows back a tag's past is read from the log, which always holds that many."""
 _NEAR_ZERO = 0.05
-_ROWS_AFTER_A_CHANGE = 32
+_FIRST_ROWS, _ROWS_AFTER_A_CHANGE = 256, 64
+"""How many rows are judged at once. They change the speed, but no finding."""
 _THE_PLANT = 1
 _A_STOP = -1
 
@@ -35,6 +36,8 @@ class _View(NamedTuple):
     signals: Floats
     """The values that are believed, then the followers' residuals."""
     wild: Bools
+    odd: Bools
+    """(rows, followers): those that disagree with the tags that they follow."""
     stop: Bools
     """The rows of a stop that no condition names."""
     away: dict[tuple[int, int], Ints]
@@ -80,7 +83,7 @@ class TagWatch:
         if self.alerts_:
             now = log.number.item(start)
             self.alerts_ = {key: until for key, until in self.alerts_.items() if until > now}
-        rows = len(log) - start
+        rows = _FIRST_ROWS
         while start < len(log):
             done = self._read_until_change(log, slice(start, min(start + rows, len(log))))
             # Changes come in clusters, and each wastes the work on the rows after it.
@@ -127,9 +130,11 @@ class TagWatch:
         for (unit, tag), own in away.items():
             if not self.departures_[unit, tag].measures:
                 values[own, tag] = np.nan
+        odd = np.zeros((len(raw), 0), bool)
         if len(self.peers.followers):
-            values = np.concatenate([values, self.peers.residuals(values)], axis=1)
-        return _View(rows.start, raw, values, wild, stop, away)
+            residuals = self.peers.residuals(values)
+            values, odd = np.concatenate([values, residuals], axis=1), self._odd_ones_out(residuals)
+        return _View(rows.start, raw, values, wild, odd, stop, away)
 
     def _rows_away(self, units: Ints, raw: Floats) -> dict[tuple[int, int], Ints]:
         if not self.departures_:
@@ -165,9 +170,8 @@ class TagWatch:
             findings[:, inputs:][has_moved[:, inputs:]] = Finding.WAS_CONSTANT
         if np.count_nonzero(notable):
             outside = extent.tolerated.exclude(view.signals)
-            if outside[:, tags:].any():
-                row, follower = self._odd_ones_out(view.signals[:, tags:]).nonzero()
-                findings[row, self.peers.following[follower]] = Finding.DISAGREES
+            row, follower = view.odd.nonzero()
+            findings[row, self.peers.following[follower]] = Finding.DISAGREES
             findings[outside[:, :tags]] = Finding.OUTSIDE
             values = values.clip(extent.clipped.low[:inputs], extent.clipped.high[:inputs])
             notable &= ~view.stop[:, None]
@@ -192,9 +196,12 @@ class TagWatch:
         """One bad tag shows in its peers' residuals too, but most of all in its own."""
         tolerated, followers = self.ranges.now.tolerated, self.peers.followers
         low, high = (limit[-len(followers) :] for limit in tolerated)
-        size = np.nan_to_num(np.abs(residuals)) * self.peers.precision.diagonal()[followers] ** 0.5
-        is_largest = size >= 0.9 * size.max(axis=1, keepdims=True)
-        return is_largest & ((residuals < low) | (residuals > high)).any(axis=1, keepdims=True)
+        odd = (residuals < low) | (residuals > high)
+        if np.count_nonzero(odd):
+            rows, weights = odd.any(axis=1), self.peers.precision.diagonal()[followers] ** 0.5
+            size = np.fmax(np.abs(residuals[rows]), 0.0) * weights
+            odd[rows] = size >= 0.9 * size.max(axis=1, keepdims=True)
+        return odd
 
     def _end_of(self, key: tuple[int, int], view: _View) -> int:
         """The row at which a departure's tag comes back or leaps again, or else the rows' count."""
@@ -233,17 +240,17 @@ class TagWatch:
         """The first row, before `count`, at which tags depart, and those tags; or else `count`."""
         inputs, tags, first = len(self.step), view.raw.shape[1], view.start
         disagrees = np.zeros((count, inputs), bool)
-        if self.ranges.now.tolerated.exclude(view.signals[:count])[:, tags:].any():
-            disagrees[:, self.peers.following] = self._odd_ones_out(view.signals[:count, tags:])
+        disagrees[:, self.peers.following] = view.odd[:count]
         outside = self.ranges.now.usual.exclude(view.signals[:count, :inputs])
-        is_far = self.ranges.now.clipped.exclude(view.raw[:count, :inputs])
         strange = (view.wild[:count] | outside | disagrees) & ~view.stop[:count, None]
         for (_, tag), own in view.away.items():
             strange[own[own < count], tag] = False
         for (unit, tag), until in self.alerts_.items():
             is_alert = log.causes[first:][:count, UNIT] == unit
             is_alert &= log.number[first:][:count] < until
-            strange[is_alert & ~(is_far | disagrees)[:, tag], tag] = False
+            low, high = (limit[tag] for limit in self.ranges.now.clipped)
+            is_far = (view.raw[:count, tag] < low) | (view.raw[:count, tag] > high)
+            strange[is_alert & ~is_far & ~disagrees[:, tag], tag] = False
         if not np.count_nonzero(strange):
             return count, []
 
