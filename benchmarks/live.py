@@ -67,7 +67,9 @@ def server(command: list[object], folder: Path) -> Iterator[tuple[int, psutil.Pr
     )
     try:
         while process.poll() is None and time.perf_counter() < started + 120:
-            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            # The service listens before it has loaded its sensors, so only a reply counts.
+            with suppress(httpx.TransportError), client(port) as http:
+                http.get("/health")
                 break
             time.sleep(0.05)
         else:

@@ -9,12 +9,14 @@ import numpy as np
 from sublance.base.arrays import Floats
 from sublance.numerics.distances import squared_distances
 from sublance.numerics.rows import slabs
+from sublance.numerics.side_by_side import side_by_side
 
 Similarity = Callable[[Floats, Floats], Floats]
 
 LEAST_EXPONENT = -40.0
 """Smaller kernel values count for nothing, and their products are subnormal, which is slow."""
 _TILE = 256
+_ROWS_FOR_A_CORE = 8 * _TILE
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,15 @@ def tiles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
 
 
 def kernel_sums(kernel: Similarity, A: Floats, B: Floats, weights: Floats) -> Floats:
-    """kernel(A, B) @ weights, without the matrix."""
+    """kernel(A, B) @ weights, without the matrix. Many rows are shared between the cores."""
     sums = np.zeros(len(A))
-    for rows, columns in tiles(len(A), len(B)):
-        sums[rows] += kernel(A[rows], B[columns]) @ weights[columns]
+
+    def fill(share: slice) -> None:
+        own_rows, own_sums = A[share], sums[share]
+        for rows, columns in tiles(len(own_rows), len(B)):
+            own_sums[rows] += kernel(own_rows[rows], B[columns]) @ weights[columns]
+
+    side_by_side(fill, slabs(len(A), _ROWS_FOR_A_CORE))
     return sums
 
 
