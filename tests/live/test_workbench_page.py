@@ -26,7 +26,9 @@ def files(tmp_path):
 
 
 def test_an_engineer_goes_from_a_file_to_the_control_room(browser, serve, files, tmp_path):
-    server, faults = serve(command=OPEN, env={"TZ": "UTC"}), []
+    token = "0123456789abcdef"
+    server, faults = serve(command=OPEN, env={"TZ": "UTC", "SUBLANCE_TOKEN": token}), []
+    server.http.headers["Authorization"] = f"Bearer {token}"
     context = browser.new_context(locale="zh-CN", timezone_id="Asia/Shanghai")
     page = context.new_page()
     page.on("pageerror", lambda error: faults.append(error))
@@ -45,6 +47,8 @@ def test_an_engineer_goes_from_a_file_to_the_control_room(browser, serve, files,
         return page.locator(".nsewdrag").bounding_box()
 
     page.goto(f"{server.url}/workbench")
+    page.fill("input[type=password]", token)
+    page.keyboard.press("Enter")
     page.set_input_files("input[type=file]", files[0])
     page.wait_for_selector(".chart[data-drawn]")
     assert page.locator(".table tbody th").all_inner_texts() == ["time", "a", "Дутьё", MARKUP, "y"]

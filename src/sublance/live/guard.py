@@ -24,7 +24,8 @@ _HEADERS = {
 _SWAGGER = _OWN + b"; script-src 'self' 'unsafe-inline'"
 # These hold no plant data, and a browser must load the page before it can give the token.
 _OPEN = re.compile(
-    r"/(|docs|workbench|health|openapi\.json|(page(/room|/workbench)?|static-offline-docs)/[\w.-]+)"
+    r"/(|docs|workbench|workbench/report-frame|health|openapi\.json)"
+    r"|/(page(/room|/workbench)?|static-offline-docs)/[\w.-]+"
 )
 
 

@@ -36,7 +36,7 @@ function rowOf(one, tries, chosen) {
   return [
     element("a", { href: `#tries/${one.number}`, "aria-current": one === chosen ? "true" : "false" }, _("Try {number}", { number: one.number })),
     [one.name, one.live && element("span.live", _("live")),
-      element("div.faint.small", `${PLANTS[one.setup.plant][0]} · ${shortTime(one.started).slice(0, 16)}`)],
+      element("div.faint.small", `${PLANTS[one.setup.plant][0]} · `, element("time", shortTime(one.started).slice(0, 16)))],
     differences(one, tries), verdict, figure(0), figure(1),
   ];
 }
