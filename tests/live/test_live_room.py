@@ -312,6 +312,8 @@ def check_advice(page, server, name):
 
 @pytest.mark.slow
 def test_firefox_shows_the_cards_and_the_history_and_takes_a_result(firefox, host, tmp_path):
+    from selenium.webdriver import Keys
+
     frame = ending_now(plant(220, minutes=10))
     frame = frame.with_columns(pl.Series("time", [t.astimezone(UTC) for t in frame["time"]]))
     fit(frame[:200], "ridge").save(tmp_path / "si.sensor")
@@ -335,7 +337,7 @@ def test_firefox_shows_the_cards_and_the_history_and_takes_a_result(firefox, hos
     wait_for(".note", "10 readings")
     found(".heading .primary")[0].click()
     found("[name=sample]")[0].send_keys(f"{frame['time'][-1].astimezone(SHANGHAI):%d.%m.%Y %H:%M}")
-    found("[name=result]")[0].send_keys("0,45\n")
+    found("[name=result]")[0].send_keys("0,45", Keys.ENTER)
     wait_for(".said", "Sample: r19")
     assert labs(server)["r19"] == 0.45
     found(".said button")[0].click()

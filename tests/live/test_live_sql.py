@@ -41,13 +41,17 @@ def link(database, inside, sensor):
     return start
 
 
+QUICK = (0, 1, 2, 3, 4, 27)
+"""In the last, a slower table has a row at the very time when an estimate is due."""
+
+
 def at_row(row):
     return f"a = {NEW['a'][row]!r}"
 
 
 @ONLY_SQLITE
 @pytest.mark.parametrize(
-    "seed", [*range(5), *(pytest.param(n, marks=pytest.mark.slow) for n in range(5, 200))]
+    "seed", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in range(200)]
 )
 def test_a_backlog_of_any_tables_is_answered_as_predict_does(seed, database, link):
     case = generate(seed)
@@ -64,7 +68,9 @@ def test_a_backlog_of_any_tables_is_answered_as_predict_does(seed, database, lin
         share = 0.5 if "slow" in case.traits else 1
         assert abs(len(polled.rows) - share * NEW_SAMPLES) <= 2
         assert set(polled.results) <= set(given)
-        assert len(polled.results) == len(set(polled.results)) >= 0.8 * share * len(given)
+        # A result needs a reading of its own time, and slow tags give only every other one.
+        read = case.new[0].join(case.new[1], on="time", how="semi")["y"].drop_nulls()
+        assert len(polled.results) == len(set(polled.results)) >= 0.9 * read.n_unique()
     else:
         assert_as_predicted(polled.rows, sensor.predict(case.between(TRAINING, 999))[:NEW_SAMPLES])
         assert sorted(polled.results) == sorted(given)

@@ -32,7 +32,7 @@ class LMNetwork(Regressor):
             None is 0.15 with a given penalty, and 0 under the evidence rule.
         patience: How many validation failures in a row stop training.
         tolerance: Training stops when five epochs gain less than this share of the loss. None is
-            0.0001 with a given penalty, and under the evidence rule 10 / rows, at most 0.01.
+            0.0001 with a given penalty, and under the evidence rule 10 / rows, at most 0.003.
         population: How many members a GA or PSO search has.
         generations: How long that search runs.
         search_samples: It scores its members on at most this many evenly spaced rows.

@@ -82,7 +82,7 @@ class NetworkModel(Model):
     """How many validation failures in a row stop training."""
     tolerance: float | None = None
     """Training has stalled once five epochs gain less than this share of the loss. None is 0.0001
-    with a given penalty, and under the evidence rule the share of ten samples, at most 0.01."""
+    with a given penalty, and under the evidence rule the share of ten samples, at most 0.003."""
     population: int = 40
     generations: int = 100
     search_samples: int = 500
@@ -164,7 +164,8 @@ class NetworkModel(Model):
     def _tolerance(self, samples: int) -> float:
         if self.tolerance is not None:
             return self.tolerance
-        return min(10 / samples, 0.01) if self.penalty is None else 1e-4
+        # Under a looser one, a poor start that crosses a plateau is now and then left there.
+        return min(10 / samples, 0.003) if self.penalty is None else 1e-4
 
     def _first_weights(
         self, X: Floats, y: Floats, random: np.random.Generator

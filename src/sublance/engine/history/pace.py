@@ -20,20 +20,22 @@ def on_pace(
 
     Where no tag is fast enough to be averaged, every reading is on pace.
     """
-    step, last_row, previous = layout.step, dict[int, float](), dict[int, float]()
+    step, last_row = layout.step, dict[int, float]()
+    newest, previous = dict[int, float](), dict[int, float]()
     due = np.zeros(len(readings), bool)
     every = zip(readings.time.tolist(), readings.group.tolist(), strict=True)
     for index, (time, group) in enumerate(every):
         if group not in last_row:
             last_row[group] = history.latest.get(group, -np.inf)
-            previous[group] = _last_reading(history, group, time, step)
+            newest[group] = previous[group] = _last_reading(history, group, time, step)
+        if time > newest[group]:  # Two tables may each bring a reading of the same time.
+            previous[group], newest[group] = newest[group], time
         since = time - max(previous[group], last_row[group])
         if sampled and sampled[index] is not None:
             due[index] = sampled[index]
         else:
             nearest = since > step / 2 or time - last_row[group] + since / 2 > step
             due[index] = nearest or not layout.window
-        previous[group] = max(previous[group], time)
         if due[index]:
             last_row[group] = max(last_row[group], time)
     return due
