@@ -88,3 +88,9 @@ def check(seed, folder):
 )
 def test_any_table_gives_a_sound_sensor_or_our_own_error(seeds, tmp_path):
     assert sum(check(seed, tmp_path) for seed in seeds) >= len(seeds) / 5
+
+
+def test_a_target_that_is_nearly_all_one_code_is_refused():
+    frame, options = table_and_options(193)
+    with pytest.raises(sublance.SublanceError, match="look like codes"):
+        sublance.fit(frame[:48], "y", **options)

@@ -115,11 +115,14 @@ def test_the_response_is_the_planted_one_and_its_interval_holds(name, seeds):
     for seed in seeds:
         sensor = fit(furnace(seed, **PLANTS[name]), "ridge", test=0)
         rows = sensor.what_if({"Coal": "+1"}).rows
+        if rows.is_empty():  # The coal may have ended far from its usual range.
+            continue
         true = true_response(rows["rows"], 1)
         inside += rows.select(pl.lit(true).is_between("low", "high")).to_series().to_list()
         gains.append(rows["change"][-1] / GAIN)
         idle.append("no clear effect" in str(sensor.what_if({"Idle": 0.1})))
     many = len(seeds) > 10
+    assert len(gains) >= 0.95 * len(seeds)
     assert np.mean(gains) == pytest.approx(1, abs=0.15 if many else 0.35)
     assert np.mean(inside) > (0.85 if many else 0.7)
     assert np.mean(idle) > (0.85 if many else 0.4)

@@ -299,8 +299,8 @@ def _if_unseen(name: str, now: float, change: float, low: float, high: float) ->
         return []
     return [
         _(
-            "That takes {name} from {now} to {then}, outside what was seen, which is {low} to "
-            "{high}.",
+            "That takes {name} from {now} to {then}, outside what was seen in all but a few "
+            "rows: {low} to {high}.",
             name=name,
             now=number(now),
             then=number(now + change),

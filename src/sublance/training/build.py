@@ -3,7 +3,7 @@
 import numpy as np
 
 from sublance.base.arrays import Floats, Ints
-from sublance.base.errors import about_option
+from sublance.base.errors import SublanceError, about_option
 from sublance.base.languages import N_, _
 from sublance.base.progress import Progress
 from sublance.base.store import fork
@@ -21,6 +21,7 @@ from sublance.training.recipes import Recipe, recipe_of
 
 _MOST_CALIBRATION_SAMPLES = 600
 _MOST_SAMPLES = 20_000
+_FEWEST_SAMPLES = 4
 _SAMPLES_FOR_THREADS = 300
 _READING = N_("Reading the training rows")
 
@@ -92,6 +93,15 @@ def build(job: Job, progress: Progress, recipe: Recipe = recipe_of) -> tuple[Sen
     handover = _run_until_handover(sensor, samples, learns_online, progress)
     all_samples = samples.copy()
     all_samples.run(fork(sensor), handover, job.cut, progress, _(_READING))
+    if sum(map(len, all_samples.learned)) < _FEWEST_SAMPLES:
+        raise SublanceError(
+            _(
+                "Nearly all results of {target} look like codes or slips, so there is nothing to "
+                "learn from. If one number stands for no value, name it in --missing.",
+                target=job.spec.target,
+            ),
+            option="target",
+        )
     _tune(members, all_samples, samples, progress)
     _hand_over(sensor, Blend.of(members, adapts))
     # A model that is fitted in one go has seen the rows, so they could not be run again fairly.
@@ -122,7 +132,7 @@ def _tune(members: list[Member], all_samples: Samples, early: Samples, progress:
     """Choose each member's settings on all the samples, but fit it on the early ones alone."""
     X, y = all_samples.arrays()
     early_X, early_y = early.arrays()
-    if len(early_y) < 4:
+    if len(early_y) < _FEWEST_SAMPLES:
         early_X, early_y = X, y
     tuned, stage = list[Member](), _("Tuning")
 
