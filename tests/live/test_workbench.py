@@ -91,7 +91,7 @@ def test_the_whole_job_is_that_of_the_commands_and_outlasts_a_kill(serve, tmp_pa
     assert [try_of(server, number)["status"] for number in (2, 3)] == ["fitting", "waiting"]
     for number in (3, 2):
         post(server, f"tries/{number}/cancel")
-    until(lambda: try_of(server, 4)["status"] == "fitting", 60)
+    until(lambda: try_of(server, 4)["stage"], 60)
 
     server.kill()
     server = serve(command=OPEN)
