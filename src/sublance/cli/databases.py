@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from sublance.cli.options import Command, with_parameters
+from sublance.cli.options import Command, change_commands, with_parameters
 from sublance.io.database_url import with_rows_named
 
 _OPTIONS = {
@@ -19,22 +19,20 @@ _OPTIONS = {
 
 def add_to_commands(app: typer.Typer) -> None:
     """Each command that has the argument `files` gets --table and --query."""
-    for command in app.registered_commands:
-        if command.callback and "files" in inspect.signature(command.callback).parameters:
-            command.callback = _taking_databases(command.callback)
-    for group in app.registered_groups:
-        if group.typer_instance:
-            add_to_commands(group.typer_instance)
+    change_commands(app, _taking_databases)
 
 
 def _taking_databases(command: Command) -> Command:
+    parameters = dict(inspect.signature(command).parameters)
+    if "files" not in parameters:
+        return command
+
     @wraps(command)
     def run(
         files: list[str] | None, table: list[str] | None, query: list[str] | None, **others: Any
     ) -> None:
         command(files=with_rows_named(files or [], [*(table or []), *(query or [])]), **others)
 
-    parameters = dict(inspect.signature(command).parameters)
     # A URL must stay text, since a path would lose one of its two slashes.
     _, argument = get_args(parameters["files"].annotation)
     parameters["files"] = parameters["files"].replace(annotation=Annotated[list[str], argument])

@@ -20,7 +20,7 @@ from sublance.base.languages import (
     set_usual_language,
 )
 from sublance.base.options import fault_of
-from sublance.cli.options import Command, with_parameters
+from sublance.cli.options import Command, change_commands, with_parameters
 
 _VARIABLE = "SUBLANCE_LANG"
 
@@ -108,12 +108,7 @@ def _usage_fault(error: typer.TyperException) -> str:
 
 
 def add_to_commands(app: typer.Typer) -> None:
-    for command in app.registered_commands:
-        if command.callback:
-            command.callback = _taking_language(command.callback)
-    for group in app.registered_groups:
-        if group.typer_instance:
-            add_to_commands(group.typer_instance)
+    change_commands(app, _taking_language)
 
 
 def _taking_language(command: Command) -> Command:

@@ -49,6 +49,16 @@ def with_parameters(command: Command, parameters: list[inspect.Parameter]) -> Co
     return command
 
 
+def change_commands(app: typer.Typer, change: Callable[[Command], Command]) -> None:
+    """Put `change(command)` in the place of each command, those of the groups too."""
+    for command in app.registered_commands:
+        if command.callback:
+            command.callback = change(command.callback)
+    for group in app.registered_groups:
+        if group.typer_instance:
+            change_commands(group.typer_instance, change)
+
+
 def _typed_as(name: str, option: Option) -> Any:
     """The annotation from which Typer makes the option."""
     flag, text = flag_of(name), option.description

@@ -74,12 +74,12 @@ def _add_views(app: FastAPI, service: Service) -> None:
             if name in service.sensors:  # It may have been removed meanwhile.
                 states.append(views.state(service.sensor(name)))
             await asyncio.sleep(0)  # Hundreds of sensors must not hold up a reading.
-        return _json(sorted(states, key=views.severity, reverse=True))
+        return json_reply(sorted(states, key=views.severity, reverse=True))
 
     @app.get("/v1/sensors/{name}", response_model=replies.State)
     async def state(name: str, group: str | None = None) -> Response:
         """State and health. `estimate` is null unless it is current."""
-        return _json(views.state(service.sensor(name), group))
+        return json_reply(views.state(service.sensor(name), group))
 
     @app.get("/v1/sensors/{name}/groups", response_model=list[replies.GroupState])
     async def groups(name: str) -> Response:
@@ -88,7 +88,7 @@ def _add_views(app: FastAPI, service: Service) -> None:
         for row in served.side_by_side.rows if served.side_by_side else ():
             states.append(views.group_state(served, row))
             await asyncio.sleep(0)
-        return _json(states)
+        return json_reply(states)
 
     @app.get("/v1/sensors/{name}/history", response_model=list[replies.HistoryRow])
     async def history(
@@ -98,7 +98,7 @@ def _add_views(app: FastAPI, service: Service) -> None:
         group: str | None = None,
     ) -> Response:
         """The newest answers with their lab results. `before` is a `number`, to page back."""
-        return _json(views.history(service.sensor(name), limit, before, group))
+        return json_reply(views.history(service.sensor(name), limit, before, group))
 
     @app.get("/v1/sensors/{name}/trend", response_model=replies.Trend)
     async def trend(
@@ -114,12 +114,12 @@ def _add_views(app: FastAPI, service: Service) -> None:
         period = trends.Period(start, end, last)
         query = trends.query_for(service.sensor(name), period, group, quantity, points)
         async with drawing:
-            return _json(await asyncio.to_thread(trends.trend, query))
+            return json_reply(await asyncio.to_thread(trends.trend, query))
 
     @app.get("/v1/sensors/{name}/why", response_model=replies.Why)
     async def why(name: str, group: str | None = None) -> Response:
         """What has moved the estimate since the last sample, the largest part first."""
-        return _json(views.why(service.sensor(name), group))
+        return json_reply(views.why(service.sensor(name), group))
 
 
 def _add_typed(app: FastAPI, service: Service) -> None:
@@ -127,11 +127,11 @@ def _add_typed(app: FastAPI, service: Service) -> None:
 
     @app.get("/v1/typed/number", include_in_schema=False)
     async def number(text: str) -> Response:
-        return _json({"number": typed.number_in(text)})
+        return json_reply({"number": typed.number_in(text)})
 
     @app.get("/v1/sensors/{name}/typed/sample", include_in_schema=False)
     async def sample(name: str, text: str) -> Response:
-        return _json(typed.sample_for(service.sensor(name), text))
+        return json_reply(typed.sample_for(service.sensor(name), text))
 
 
 def _add_advice(app: FastAPI, service: Service) -> None:
@@ -146,7 +146,7 @@ def _add_advice(app: FastAPI, service: Service) -> None:
     @app.get("/v1/sensors/{name}/advice", response_model=advice.Shop)
     async def shop(name: str) -> Response:
         """The grades, elements and alloys that a request for this shop's advice may name."""
-        return _json(advice.shop_of(options_of_shop(name)))
+        return json_reply(advice.shop_of(options_of_shop(name)))
 
     @app.post(
         "/v1/sensors/{name}/advice",
@@ -156,7 +156,7 @@ def _add_advice(app: FastAPI, service: Service) -> None:
     async def shop_advice(name: str, request: Request) -> Response:
         """The cheapest additions that bring a heat into its grade, by this shop's fitted yields."""
         options, body = options_of_shop(name), await request.body()
-        return _json(await asyncio.to_thread(advice.from_shop, options, body))
+        return json_reply(await asyncio.to_thread(advice.from_shop, options, body))
 
     @app.post(
         "/v1/alloy/advice", response_model=advice.Advice, openapi_extra=_body(advice.plain_schema())
@@ -165,7 +165,7 @@ def _add_advice(app: FastAPI, service: Service) -> None:
         """The same for a plain request. One that is incomplete is put to the served shop."""
         served = {name: each.application for name, each in service.sensors.items()}
         shops = {name: each.options for name, each in served.items() if each.plant == "alloy"}
-        return _json(await asyncio.to_thread(advice.from_any, shops, await request.body()))
+        return json_reply(await asyncio.to_thread(advice.from_any, shops, await request.body()))
 
 
 def _add_monitoring(app: FastAPI, service: Service) -> None:
@@ -173,8 +173,8 @@ def _add_monitoring(app: FastAPI, service: Service) -> None:
     async def health() -> Response:
         """200 while events can be taken, and 503 while the journal cannot be written."""
         if service.fault:
-            return _json({"status": "the journal cannot be written"}, 503)
-        return _json({"status": "ok"})
+            return json_reply({"status": "the journal cannot be written"}, 503)
+        return json_reply({"status": "ok"})
 
     @app.get("/metrics", response_class=PlainTextResponse)
     async def metrics() -> Response:
@@ -182,13 +182,13 @@ def _add_monitoring(app: FastAPI, service: Service) -> None:
         return Response(generate_latest(Metrics(service)), media_type=CONTENT_TYPE_LATEST)
 
 
-def _json(content: object, status: int = 200) -> Response:
+def json_reply(content: object, status: int = 200) -> Response:
     return Response(to_json(content, inf_nan_mode="null"), status, media_type="application/json")
 
 
 def _refusing(status: int) -> Callable[[Request, Exception], Coroutine[Any, Any, Response]]:
     async def refuse(_request: Request, error: Exception) -> Response:
-        return _json({"detail": reworded(str(error))}, status)
+        return json_reply({"detail": reworded(str(error))}, status)
 
     return refuse
 

@@ -9,6 +9,7 @@ from typing import Any
 from sublance.base.errors import SublanceError
 from sublance.base.files import why_refused
 from sublance.base.languages import _
+from sublance.live.messages import TooLargeError
 from sublance.live.orders import Action
 from sublance.live.service import Service
 from sublance.live.workbench import checks, jobs
@@ -20,10 +21,6 @@ from sublance.live.workbench.tables import Reading
 from sublance.live.workbench.tries import Tries, Try
 from sublance.live.workbench.workers import Workers
 from sublance.training.options import FIT_OPTIONS
-
-
-class TooLargeError(SublanceError):
-    pass
 
 
 class OvertakenError(SublanceError):

@@ -16,12 +16,11 @@ from sublance.io.writing import save_csv, save_table
 from sublance.live import orders
 from sublance.live.workbench.folder import FILES, WorkFolder
 from sublance.live.workbench.setups import Setup
+from sublance.plants.demo import demo_tables
 from sublance.plants.folders import load
-from sublance.plants.silicon.simulator import simulate_furnace
 from sublance.report.charts import thinned
 
-_MOST_POINTS, _LAST_ROWS, _NEW_CASTS = 2000, 12, 24
-_SAMPLES = ("simulated-casts.csv", "simulated-new-casts.csv")
+_MOST_POINTS, _LAST_ROWS = 2000, 12
 
 
 def in_each_language(content: Any) -> dict[str, Any]:
@@ -34,9 +33,7 @@ def in_each_language(content: Any) -> dict[str, Any]:
 
 
 def write_samples(progress: Progress) -> None:
-    """A simulated furnace's history, and some later casts."""
-    casts = simulate_furnace()
-    for name, rows in zip(_SAMPLES, (casts[:-_NEW_CASTS], casts[-_NEW_CASTS:]), strict=True):
+    for name, rows in demo_tables().items():
         if not (FILES / name).exists():
             save_csv(rows, FILES / name)
 

@@ -10,7 +10,6 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field, NaiveDatetime, ValidationError
-from pydantic_core import to_json
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -19,10 +18,11 @@ from sublance.base.errors import SublanceError
 from sublance.base.files import write_text
 from sublance.base.languages import _, reworded
 from sublance.base.shell import command_line
-from sublance.live.messages import MAX_BODY_BYTES
+from sublance.live.messages import MAX_BODY_BYTES, TooLargeError
 from sublance.live.pages import FOLDER
+from sublance.live.web import json_reply
 from sublance.live.workbench import checks, jobs
-from sublance.live.workbench.bench import OvertakenError, TooLargeError, Workbench
+from sublance.live.workbench.bench import OvertakenError, Workbench
 from sublance.live.workbench.folder import MOST_UPLOAD_BYTES, NotFoundError
 from sublance.live.workbench.setups import Plant, Setup, form_of
 
@@ -226,8 +226,7 @@ def _add_uses(app: FastAPI, bench: Workbench) -> None:
 
 
 def _json(content: Any, status: int = 200) -> Response:
-    text = to_json(reworded(content), inf_nan_mode="null")
-    return Response(text, status, media_type="application/json")
+    return json_reply(reworded(content), status)
 
 
 def _download(path: Path) -> Response:
