@@ -14,6 +14,7 @@ from made_up import plant
 
 import sublance
 from sublance.live.workbench.folder import MOST_UPLOAD_BYTES
+from sublance.plants.alumina.simulator import simulate_daily
 
 OPEN = ("open", "work", "--no-browser")
 FRAME = plant(330, minutes=10)
@@ -200,6 +201,17 @@ def test_the_service_has_a_workbench_only_when_asked_and_then_behind_its_token(s
     assert upload(server, "x.csv", b"a\n1\n").status_code == 401
     server.http.headers["Authorization"] = f"Bearer {token}"
     assert upload(server, "x.csv", b"a\n1\n").status_code == 200
+
+
+def test_a_line_whose_pots_can_only_be_ranked_has_its_report(serve):
+    server = serve(command=OPEN)
+    upload(server, "daily.csv", simulate_daily(4, 30).drop("Al2O3 (%)"))
+    setup = post(server, "guess", {"plant": "alumina", "files": ["daily.csv"]}).json()
+    post(server, "tries", setup).raise_for_status()
+    done = ended(server, 1)
+    assert done["status"] == "done", done["outcome"]
+    assert (done["outcome"]["advice"], done["outcome"]["tags"]) == ("The pots are only ranked.", [])
+    assert "only ranks the pots" in server.http.get("/workbench/tries/1/report").text
 
 
 @pytest.mark.slow

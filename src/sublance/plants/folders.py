@@ -45,8 +45,13 @@ class PlantFitting(Protocol):
         """Repeat the application's own fit on tables from its journal. Gives the fit's summary."""
 
 
+def plants_in(folder: Path) -> list[str]:
+    """The plants whose fitted sensors it holds."""
+    return [plant for plant in _MARKS if any(any(folder.glob(mark)) for mark in _MARKS[plant])]
+
+
 def plant_of(folder: Path) -> PlantFolder:
-    found = [plant for plant in _MARKS if any(any(folder.glob(mark)) for mark in _MARKS[plant])]
+    found = plants_in(folder)
     if not found:
         raise SublanceError(
             _(

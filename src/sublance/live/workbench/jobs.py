@@ -17,7 +17,7 @@ from sublance.live import orders
 from sublance.live.workbench.folder import FILES, WorkFolder
 from sublance.live.workbench.setups import Setup
 from sublance.plants.demo import demo_tables
-from sublance.plants.folders import load
+from sublance.plants.folders import load, plants_in
 from sublance.report.charts import thinned
 
 _MOST_POINTS, _LAST_ROWS = 2000, 12
@@ -47,9 +47,14 @@ def fit(work: WorkFolder, setup: Setup, folder: Path, report: Path, progress: Pr
         fitted = plant.fit(files, *alloy_list, config, progress=progress)
     else:
         fitted = fit_sensor(files, progress=progress, **read_toml(config))
-    fitted.save(setup.fitted_in(folder))
+    fitted.save(saved := setup.fitted_in(folder))
     fitted.report(report, simulated=setup.is_simulated)
-    tags = changeable_tags(load(setup.fitted_in(folder)).application)
+    if not setup.plant:
+        tags = changeable_tags(fitted.application)
+    elif plants_in(saved):
+        tags = changeable_tags(load(saved).application)
+    else:  # A line whose pots were only ranked has no sensor.
+        tags = []
     return in_each_language(fitted.headline._asdict() | {"tags": tags})
 
 
